@@ -1,0 +1,37 @@
+AC_PREREQ([2.69])
+AC_INIT([runner], [0.1.0])
+AC_CONFIG_SRCDIR([include/runner/plugin.h])
+AC_CONFIG_AUX_DIR([aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_LN_S
+AM_PROG_AR
+LT_INIT([dlopen disable-static])
+AC_CANONICAL_HOST
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([OPENBLAS], [openblas])
+PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [:], [AC_MSG_ERROR([libltdl is missing])])
+
+dnl Debian's inih takes its limits from variables; elsewhere they are fixed when it is built.
+AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
+
+AC_OPENMP
+AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([the compiler has no OpenMP support])])
+
+AC_ARG_ENABLE([strict], [AS_HELP_STRING([--enable-strict], [more warnings, and as errors])])
+AM_CONDITIONAL([STRICT], [test "$enable_strict" = yes])
+
+AC_CONFIG_FILES([Makefile runner.pc runner-uninstalled.pc])
+AC_OUTPUT

@@ -1,0 +1,229 @@
+/* The binary interface between the host and a hook. Hooks include <runner/hook.h>, which adds the
+ * functions to call; bindings for other languages start here. */
+#ifndef RUNNER_HOOK_ABI_H
+#define RUNNER_HOOK_ABI_H
+
+#include <runner/pixels.h>
+#include <runner/plugin.h>
+#include <runner/tensor.h>
+
+typedef struct rn_hook rn_hook;
+typedef struct rn_hook_host rn_hook_host;
+
+enum { RN_JOB_TRAIN = 0, RN_JOB_TEST = 1, RN_JOB_PREDICT = 2, RN_JOB_PLAN = 3, RN_JOB_BENCH = 4 };
+
+/* The phase of a step, and of a scalar. RN_EPOCH is for scalars that sum up a training epoch. */
+enum { RN_TRAIN = 0, RN_VAL = 1, RN_TEST = 2, RN_EPOCH = 3 };
+
+/* What holds for the whole run. */
+typedef struct rn_run_info {
+    uint32_t size;
+    int32_t job;
+    int32_t rank;
+    int32_t world_size;
+    int32_t tta;     /* nonzero under --tta */
+    int32_t columns; /* of the terminal that shows progress; 0 if there is none */
+    int64_t seed;
+    int64_t epochs; /* 0 in a run measured in iterations; final from before_run on, as is `iters` */
+    int64_t iters;
+    int64_t samples[3]; /* by phase */
+    int64_t classes;
+    const char *const *class_names;
+    int64_t channels;
+    int64_t height;
+    int64_t width;
+    const double *mean; /* one a channel, in 0-255 units */
+    const double *std;
+    double crop_ratio;
+    int64_t views;   /* of each sample in the current evaluation pass */
+    const char *dir; /* the run folder, from before_run on; NULL unless training */
+} rn_run_info;
+
+/* Where the loop stands. Fields that do not exist at a point are zero. */
+typedef struct rn_step {
+    uint32_t size;
+    int32_t phase;
+    const rn_hook_host *host;
+    int64_t epoch;   /* training epochs completed */
+    int64_t iter;    /* training iterations completed */
+    int64_t index;   /* batches completed in this epoch or pass; above 0 after a resume inside it */
+    int64_t batches; /* in this epoch or pass */
+    double lr;
+    int64_t count;           /* samples in the batch */
+    const int64_t *samples;  /* their positions in the data set */
+    const rn_tensor *batch;  /* N, C, H, W: normalised floats, or bytes after rn_take_bytes */
+    const rn_tensor *labels; /* N integers */
+    const rn_tensor *logits; /* N, classes; from after_backward or after_*_iter on */
+    const rn_tensor *loss;   /* one float, the batch's mean; likewise */
+    const char *checkpoint;  /* at the checkpoint points, the file */
+} rn_step;
+
+enum { RN_NEITHER = 0, RN_GREATER = 1, RN_LESS = 2 };
+
+typedef struct rn_scalar {
+    uint32_t size;
+    int32_t phase;
+    const char *name;
+    double value;
+    int64_t iter;   /* when it was last published; -1 if never */
+    int64_t better; /* RN_GREATER, RN_LESS or RN_NEITHER */
+} rn_scalar;
+
+typedef struct rn_weight {
+    uint32_t size;
+    int32_t is_buffer; /* a statistic, not a parameter */
+    const char *name;  /* as in weight files: "conv1.weight" */
+    const rn_tensor *value;
+    const rn_tensor *gradient; /* NULL unless it is being trained; filled at after_backward */
+} rn_weight;
+
+/* The run's length, for `plan_length` to change. */
+typedef struct rn_length {
+    uint64_t size;
+    int64_t epochs; /* one of these two is 0, and stays so */
+    int64_t iters;
+    int64_t milestone_count;
+    int64_t *milestones; /* train.steps */
+} rn_length;
+
+/* One training step, for `plan_step` to change. */
+typedef struct rn_step_plan {
+    uint64_t size;
+    int64_t epoch; /* the pass over the data; read only */
+    int64_t index; /* the batch within it; read only */
+    int64_t batch;
+    int64_t height;
+    int64_t width;
+    double lr_factor;
+} rn_step_plan;
+
+enum { RN_FORWARD_PRE = 0, RN_FORWARD = 1, RN_BACKWARD = 2 };
+
+/* A call at a module. To replace `input` (forward_pre), `output` (forward) or `input_gradient`
+ * (backward), fill `replacement`, which is float32 and of the same shape, and set `replaced`. */
+typedef struct rn_module_call {
+    uint32_t size;
+    int32_t replaced;
+    const char *module;
+    const rn_tensor *input;
+    const rn_tensor *output;
+    const rn_tensor *input_gradient;
+    const rn_tensor *output_gradient;
+    const rn_tensor *replacement;
+} rn_module_call;
+
+/* One view of a test sample. The picture is resized as for evaluation, but for `crop_ratio`. Of
+ * the room that then remains around the crop, (room / grain) * x lies left of it; y likewise. */
+typedef struct rn_view {
+    double crop_ratio;
+    int32_t x;
+    int32_t y;
+    int32_t grain;
+    int32_t flip;
+} rn_view;
+
+typedef rn_status rn_callback(rn_hook *, const rn_step *);
+typedef rn_status rn_module_callback(rn_hook *, rn_module_call *);
+/* Turns one sample's logits, `views` rows of `classes`, into the logits that are scored. */
+typedef void rn_merge(rn_hook *, const float *logits, int64_t views, int64_t classes,
+                      float *merged);
+
+/* Described in <runner/hook.h>, under the same names with "rn_" in front. */
+struct rn_hook_host {
+    uint64_t size;
+    void (*explain)(const char *format, ...) RN_PRINTF(1);
+    void (*log)(rn_hook *, int32_t level, const char *format, ...) RN_PRINTF(3);
+    void (*request_validation)(rn_hook *);
+    rn_status (*request_save)(rn_hook *, const char *name);
+    void (*request_stop)(rn_hook *, const char *format, ...) RN_PRINTF(2);
+    void (*scale_rate)(rn_hook *, double factor);
+    double (*loss)(const rn_step *);
+
+    rn_status (*declare)(rn_hook *, int32_t phase, const char *name, int32_t better);
+    rn_status (*publish)(rn_hook *, int32_t phase, const char *name, double value);
+    rn_status (*publish_table)(rn_hook *, const char *name, const char *json);
+    rn_status (*watch)(rn_hook *, int32_t phase, const char *name, const rn_scalar **);
+    const rn_scalar *(*scalar_at)(rn_hook *, int64_t position);
+    const char *(*time_spent)(rn_hook *, int64_t position, double *seconds);
+    rn_status (*sum_over)(rn_hook *, const char *group, const rn_tensor *);
+
+    const rn_weight *(*weight_at)(rn_hook *, int64_t position);
+    rn_status (*new_tensor)(rn_hook *, const rn_tensor *like, const rn_tensor **);
+    rn_status (*copy)(rn_hook *, const rn_tensor *to, const rn_tensor *from);
+    rn_status (*blend)(rn_hook *, const rn_tensor *y, double a, const rn_tensor *x, double b);
+    rn_status (*swap)(rn_hook *, const rn_tensor *, const rn_tensor *);
+    rn_status (*normalize)(rn_hook *, const rn_tensor *to, const rn_tensor *bytes, int64_t axis,
+                           const rn_tensor *mean, const rn_tensor *std);
+
+    rn_status (*keep)(rn_hook *, const char *name, const rn_tensor *);
+    rn_status (*keep_in_place_of)(rn_hook *, const rn_weight *, const rn_tensor *);
+    const rn_tensor *(*saved)(rn_hook *, const char *name);
+
+    rn_status (*soft_labels)(rn_hook *, float **targets);
+    const char *(*sample_path)(rn_hook *, int32_t phase, int64_t sample);
+    rn_status (*sample_pixels)(rn_hook *, int32_t phase, int64_t sample, rn_pixels *);
+    rn_status (*forward)(rn_hook *, const rn_tensor *batch, const rn_tensor **logits);
+    rn_status (*wrap_test)(rn_hook *, const rn_view *, int64_t count, rn_merge *);
+    rn_status (*attach)(rn_hook *, const char *module, int32_t position, rn_module_callback *,
+                        int64_t *handle);
+    void (*detach)(rn_hook *, int64_t handle);
+    rn_status (*take_bytes)(rn_hook *, int64_t handle, const double *mean, const double *std);
+};
+
+/* One use of a hook in a config. The host owns it. */
+struct rn_hook {
+    const rn_hook_host *host;
+    void *state;
+    const char *name; /* NAME in [hook.NAME] */
+    const rn_run_info *run;
+};
+
+enum { RN_ALL_RANKS = 0, RN_FIRST_RANK = 1 };
+
+/* Every callback is optional. They run on one thread, lowest priority first. */
+typedef struct rn_hook_descriptor {
+    RN_DESCRIPTOR_FIELDS;
+    const char *priority;   /* a name or a number from 0 to 100; NULL is "normal", or 50 */
+    uint32_t ranks;         /* which ranks run it */
+    uint32_t state_version; /* of what it keeps; state from a later version is refused */
+
+    /* Checks options, declares scalars, attaches to modules. Also runs under `runner plan`, so
+     * weights and the run folder do not exist yet. If it fails, `destroy` is not called. */
+    rn_status (*create)(rn_hook *);
+    void (*destroy)(rn_hook *);
+
+    /* These are asked ahead of time and repeatedly: the answer may depend on nothing but the
+     * argument and the options. */
+    rn_status (*plan_length)(rn_hook *, rn_length *);
+    void (*plan_step)(rn_hook *, rn_step_plan *);
+
+    /* Hears every message but RN_PROGRESS, even while the hook is inside another callback. */
+    void (*on_message)(rn_hook *, int32_t level, const char *text);
+
+    rn_callback *before_run;
+    rn_callback *after_load_checkpoint;
+    rn_callback *before_train;
+    rn_callback *before_train_epoch;
+    rn_callback *before_train_iter;
+    rn_callback *after_backward;
+    rn_callback *after_train_iter;
+    rn_callback *after_train_epoch;
+    rn_callback *after_train;
+    rn_callback *before_val;
+    rn_callback *before_val_epoch;
+    rn_callback *before_val_iter;
+    rn_callback *after_val_iter;
+    rn_callback *after_val_epoch;
+    rn_callback *after_val;
+    rn_callback *before_test;
+    rn_callback *before_test_epoch;
+    rn_callback *before_test_iter;
+    rn_callback *after_test_iter;
+    rn_callback *after_test_epoch;
+    rn_callback *after_test;
+    rn_callback *before_save_checkpoint;
+    rn_callback *after_save_checkpoint;
+    rn_callback *after_run;
+} rn_hook_descriptor;
+
+#endif

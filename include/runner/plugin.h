@@ -1,0 +1,167 @@
+/* What plugins of every kind share: statuses, option schemas and the start of the descriptor.
+ *
+ * Structs that begin with `size` only ever grow at their end, and a zero field always means the
+ * behaviour from before it existed. Pointers are borrowed until the call returns unless noted. */
+#ifndef RUNNER_PLUGIN_H
+#define RUNNER_PLUGIN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RN_ABI_MAGIC 0x524e5252u
+#define RN_ABI_MAJOR 1u
+#define RN_ABI_MINOR 0u
+
+/* The version that `runner --plugins` shows. Define it when compiling a plugin. */
+#ifndef RN_PLUGIN_VERSION
+#define RN_PLUGIN_VERSION "0"
+#endif
+
+#define RN_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+#ifdef __cplusplus
+#define RN_EXPORT extern "C" __attribute__((visibility("default")))
+#else
+#define RN_EXPORT __attribute__((visibility("default")))
+#endif
+
+/* The values are also the program's exit statuses. */
+typedef int32_t rn_status;
+enum {
+    RN_OK = 0,
+    RN_FAILED = 1,       /* something went wrong while running */
+    RN_INVALID = 2,      /* the command line or the config is at fault */
+    RN_INTERRUPTED = 75, /* stopped on request, with a checkpoint saved; plugins never return it */
+};
+
+enum { RN_ERROR = 0, RN_WARNING = 1, RN_INFO = 2, RN_PROGRESS = 3 };
+
+/* The plugin's own struct: zeroed, then filled from its options. The host owns it. */
+#define rn_state(plugin) ((plugin)->state)
+
+/* Record a reason and yield the status to return. Safe on any thread. */
+#define rn_fail(plugin, ...) ((plugin)->host->explain(__VA_ARGS__), RN_FAILED)
+#define rn_refuse(plugin, ...) ((plugin)->host->explain(__VA_ARGS__), RN_INVALID)
+
+/* Return from the calling function unless `call` succeeds. */
+#define RN_TRY(call) \
+    do { \
+        const rn_status rn_tried = (call); \
+        if (rn_tried != RN_OK) \
+            return rn_tried; \
+    } while (0)
+
+/* List options. Like text options, they stay valid until the plugin is destroyed. */
+typedef struct rn_ints {
+    const int64_t *items;
+    int64_t count;
+} rn_ints;
+
+typedef struct rn_reals {
+    const double *items;
+    int64_t count;
+} rn_reals;
+
+typedef struct rn_texts {
+    const char *const *items;
+    int64_t count;
+} rn_texts;
+
+enum {
+    RN_TYPE_BOOL = 1,
+    RN_TYPE_INT = 2,
+    RN_TYPE_REAL = 3,
+    RN_TYPE_TEXT = 4,
+    RN_TYPE_PATH = 5,
+    RN_TYPE_CHOICE = 6,
+    RN_TYPE_INTS = 7,
+    RN_TYPE_REALS = 8,
+    RN_TYPE_TEXTS = 9,
+    RN_TYPE_PATHS = 10,
+    RN_TYPE_DEPRECATED = 11,
+    RN_TYPE_RENAMED = 12,
+};
+
+enum {
+    /* Counts in the section's `unit` option, or in iterations if it has none. Automatic scaling
+     * stretches a duration that is in iterations. */
+    RN_DURATION = 1,
+    /* A run cannot be resumed with another value. */
+    RN_FIXED = 2,
+};
+
+typedef struct rn_option {
+    const char *name;
+    uint32_t type;
+    uint32_t offset;     /* of the field in the plugin's struct */
+    const char *initial; /* the default, as text; NULL: required; "": may stay unset (0 or NaN) */
+    const char *help;
+    const char *range;   /* numbers: an interval, such as "[0, 1)" or "[1, inf)" */
+    const char *choices; /* RN_CHOICE: "epoch, iter"; the field receives the position */
+    uint64_t flags;
+} rn_option;
+
+/* The comparison is never run: it makes the compiler check the field's type. */
+#define RN_OPTION(kind, ctype, owner, field, ...) \
+    { \
+        .name = #field, .type = (kind), \
+        .offset = offsetof(owner, field) + 0 * sizeof((ctype *)0 == &((owner *)0)->field), \
+        __VA_ARGS__ \
+    }
+
+/* Each takes (struct, field, default, help), then any of .range, .choices and .flags. */
+#define RN_TYPED(kind, ctype, owner, field, text, ...) \
+    RN_OPTION(kind, ctype, owner, field, .initial = (text), .help = __VA_ARGS__)
+#define RN_BOOL(...) RN_TYPED(RN_TYPE_BOOL, bool, __VA_ARGS__)
+#define RN_INT(...) RN_TYPED(RN_TYPE_INT, int64_t, __VA_ARGS__)
+#define RN_REAL(...) RN_TYPED(RN_TYPE_REAL, double, __VA_ARGS__)
+#define RN_TEXT(...) RN_TYPED(RN_TYPE_TEXT, const char *, __VA_ARGS__)
+#define RN_PATH(...) RN_TYPED(RN_TYPE_PATH, const char *, __VA_ARGS__)
+#define RN_CHOICE(...) RN_TYPED(RN_TYPE_CHOICE, int32_t, __VA_ARGS__)
+#define RN_INTS(...) RN_TYPED(RN_TYPE_INTS, rn_ints, __VA_ARGS__)
+#define RN_REALS(...) RN_TYPED(RN_TYPE_REALS, rn_reals, __VA_ARGS__)
+#define RN_TEXTS(...) RN_TYPED(RN_TYPE_TEXTS, rn_texts, __VA_ARGS__)
+#define RN_PATHS(...) RN_TYPED(RN_TYPE_PATHS, rn_texts, __VA_ARGS__)
+
+/* clang-format off */
+/* A key that is ignored, with a warning that gives `why`. */
+#define RN_DEPRECATED(key, why) {.name = #key, .type = RN_TYPE_DEPRECATED, .help = (why)}
+/* A key that is refused, with an error that names its successor. */
+#define RN_RENAMED(key, successor) {.name = #key, .type = RN_TYPE_RENAMED, .help = #successor}
+#define RN_OPTIONS_END {.name = NULL}
+/* clang-format on */
+
+enum { RN_KIND_HOOK = 1, RN_KIND_READER = 2, RN_KIND_MODEL = 3, RN_KIND_BACKEND = 4 };
+
+/* Every descriptor starts with these fields. A module exports one, as `rn_plugin`. */
+#define RN_DESCRIPTOR_FIELDS \
+    uint32_t magic; \
+    uint32_t size; \
+    uint32_t abi_major; \
+    uint32_t abi_minor; /* the oldest host that will do */ \
+    uint32_t kind; \
+    uint32_t option_size; \
+    uint64_t state_size; \
+    const char *name; /* the file's name without ".so" */ \
+    const char *version; \
+    const char *summary; \
+    const rn_option *options
+
+typedef struct rn_descriptor {
+    RN_DESCRIPTOR_FIELDS;
+} rn_descriptor;
+
+#define RN_DESCRIBE(descriptor, its_kind, its_name, its_state_size, ...) \
+    RN_EXPORT const descriptor rn_plugin = {.magic = RN_ABI_MAGIC, \
+                                            .size = sizeof(descriptor), \
+                                            .abi_major = RN_ABI_MAJOR, \
+                                            .abi_minor = RN_ABI_MINOR, \
+                                            .kind = (its_kind), \
+                                            .option_size = sizeof(rn_option), \
+                                            .state_size = (its_state_size), \
+                                            .name = (its_name), \
+                                            .version = RN_PLUGIN_VERSION, \
+                                            __VA_ARGS__}
+
+#endif

@@ -1,0 +1,125 @@
+/* The model interface: all that the core knows of a network. Versioned with the build. */
+#ifndef RUNNER_PRIVATE_MODEL_H
+#define RUNNER_PRIVATE_MODEL_H
+
+#include <runner/hook_abi.h>
+#include <runner/private/backend.h>
+
+typedef struct rn_model rn_model;
+
+/* `name = text` in the section [model.MODULE]. */
+typedef struct rn_layer_line {
+    const char *module, *name, *text;
+    const char *origin; /* "file:line" */
+} rn_layer_line;
+
+/* The part of [train] that concerns the loss and the optimizer. */
+typedef struct rn_recipe {
+    int32_t optimizer;
+    double momentum;
+    bool nesterov;
+    rn_reals betas;
+    double eps;
+    double weight_decay;
+    bool decay_norm_and_bias;
+    double clip_norm;
+    double label_smoothing;
+    rn_reals class_weights;
+} rn_recipe;
+
+/* It and all it points at outlive the model. */
+typedef struct rn_model_spec {
+    const rn_layer_line *lines;
+    int64_t line_count;
+    int64_t classes;
+    int64_t seed;
+    bool trains;
+    const rn_recipe *recipe;
+    rn_texts freeze;
+    rn_texts lr_factors; /* "module:factor" */
+} rn_model_spec;
+
+enum { RN_PARAMETER, RN_BUFFER, RN_OPTIMIZER_STATE };
+
+typedef struct rn_named_tensor {
+    const char *name;
+    int32_t role;
+    bool per_class; /* its shape follows the number of classes */
+    rn_tensor value;
+    rn_tensor gradient; /* without data unless it is being trained */
+} rn_named_tensor;
+
+/* One unit of work in the current plan: a layer, or several fused. */
+typedef struct rn_layer_report {
+    const char *name, *type;
+    rn_tensor output; /* the shape alone */
+    int64_t parameters;
+    double forward_flops, backward_flops;
+    double forward_seconds, backward_seconds; /* totals since `profile` was switched on */
+} rn_layer_report;
+
+typedef struct rn_footprint {
+    double weights, training_state, activations; /* bytes */
+} rn_footprint;
+
+typedef rn_status rn_tap(void *context, rn_module_call *);
+
+typedef struct rn_model_host {
+    void (*explain)(const char *format, ...) RN_PRINTF(1);
+    /* Zeroed host memory that lasts as long as the model, or NULL with the reason recorded. */
+    void *(*allocate)(rn_model *, size_t bytes);
+    /* Fills `state` from words such as "out=32 bias=no". */
+    rn_status (*bind)(rn_model *, const rn_option *, const char *words, const char *origin,
+                      void *state);
+    /* Adds the nearest of `names`, and the list of them, to the recorded reason. */
+    void (*suggest)(const char *wrong, const char *const *names, size_t count);
+} rn_model_host;
+
+struct rn_model {
+    const rn_model_host *host;
+    void *state;
+    rn_backend *backend;
+};
+
+typedef struct rn_model_descriptor {
+    RN_DESCRIPTOR_FIELDS;
+    /* Reads the definition. Needs no back end, and is enough to check a config. */
+    rn_status (*define)(rn_model *, const rn_model_spec *);
+    /* Fixes the parameters' shapes for batches like `input`, which has no data. */
+    rn_status (*build)(rn_model *, const rn_tensor *input);
+    /* Lays out memory for such batches, taking none. */
+    rn_status (*plan)(rn_model *, const rn_tensor *input, bool training, rn_footprint *);
+    /* Takes memory for the weights, which it initialises, and for the largest plan so far. */
+    rn_status (*allocate)(rn_model *);
+    /* Safe at any stage. */
+    void (*destroy)(rn_model *);
+
+    /* `batch` is channels-last, in host memory. `step` counts from 1; 0 means evaluation. */
+    rn_status (*forward)(rn_model *, const rn_tensor *batch, int64_t step, rn_tensor *logits);
+    /* Of the logits as they now stand. `labels` and `targets` (or NULL) are in host memory. */
+    void (*loss)(rn_model *, const int32_t *labels, const float *targets, double gradient_scale,
+                 rn_tensor *loss);
+    rn_status (*backward)(rn_model *);
+    void (*update)(rn_model *, double rate, int64_t number);
+    /* The first step whose loss or gradient was not finite, or 0. Waits for the device. */
+    rn_status (*bad_step)(rn_model *, int64_t *step);
+
+    /* These two return NULL and false past the last position. */
+    const rn_named_tensor *(*tensor)(rn_model *, int64_t position);
+    bool (*report)(rn_model *, int64_t position, rn_layer_report *);
+    void (*profile)(rn_model *, bool on);
+
+    rn_status (*attach)(rn_model *, const char *module, int32_t position, rn_tap *, void *context,
+                        int64_t *handle);
+    void (*detach)(rn_model *, int64_t handle);
+    /* From now on batches are bytes, which must reach this attachment and nothing else. */
+    void (*send_bytes_to)(rn_model *, int64_t handle);
+
+    /* For reference docs: each layer type in turn, then NULL. */
+    const char *(*layer_type)(int64_t position, const char **summary, const rn_option **);
+} rn_model_descriptor;
+
+#define RN_MODEL(name, ...) \
+    RN_DESCRIBE(rn_model_descriptor, RN_KIND_MODEL, #name, sizeof(name), __VA_ARGS__)
+
+#endif

@@ -1,0 +1,65 @@
+/* The reader ABI: plugins that turn files into pixels.
+ *
+ * A reader handles files that hold one sample each (`decode`), or files that hold a whole data set
+ * (`open_set`, `read` and `close_set`). `decode` and `read` run on several threads at once. */
+#ifndef RUNNER_READER_H
+#define RUNNER_READER_H
+
+#include <runner/pixels.h>
+#include <runner/plugin.h>
+
+/* One sample on its way in. The host owns it and the memory behind `pixels`. */
+typedef struct rn_sample {
+    uint64_t size;
+    rn_pixels pixels;   /* set by rn_make_pixels, filled by the reader */
+    const char *notice; /* a constant that the reader may set; users are told once */
+} rn_sample;
+
+typedef struct rn_set {
+    uint64_t size;
+    void *handle; /* the reader's own */
+    int64_t count;
+    const int32_t *labels; /* one a sample, from 0; valid until `close_set` */
+    int64_t height;
+    int64_t width;
+    int64_t channels;
+    uint64_t fingerprint; /* changes when the samples do */
+} rn_set;
+
+typedef struct rn_reader_host {
+    uint64_t size;
+    void (*explain)(const char *format, ...) RN_PRINTF(1);
+    rn_status (*make_pixels)(rn_sample *, int64_t frames, int64_t height, int64_t width,
+                             int64_t channels);
+} rn_reader_host;
+
+typedef struct rn_reader {
+    const rn_reader_host *host;
+    void *state;
+} rn_reader;
+
+typedef struct rn_reader_descriptor {
+    RN_DESCRIPTOR_FIELDS;
+    /* "jpg, png": files so named are samples even if damaged, where others are passed over. */
+    const char *extensions;
+    /* Nonzero if a file that starts with these bytes (64 at most) is this reader's. */
+    int32_t (*accepts)(const uint8_t *start, uint64_t size);
+    rn_status (*decode)(rn_reader *, const uint8_t *file, uint64_t size, rn_sample *);
+    /* `labels` is the path that the user gave for them, or "". A failure leaves nothing open. */
+    rn_status (*open_set)(rn_reader *, const char *path, const char *labels, rn_set *);
+    rn_status (*read)(rn_reader *, const rn_set *, int64_t index, rn_sample *);
+    void (*close_set)(rn_reader *, rn_set *);
+} rn_reader_descriptor;
+
+/* Makes room for a sample, or refuses one past the pixel limit: call it before decoding. */
+static inline rn_status rn_make_pixels(rn_reader *reader, rn_sample *sample, int64_t frames,
+                                       int64_t height, int64_t width, int64_t channels)
+{
+    return reader->host->make_pixels(sample, frames, height, width, channels);
+}
+
+/* Exports a reader. `state_size` is that of the struct its options fill, or 0. */
+#define RN_READER(name, state_size, ...) \
+    RN_DESCRIBE(rn_reader_descriptor, RN_KIND_READER, #name, state_size, __VA_ARGS__)
+
+#endif
