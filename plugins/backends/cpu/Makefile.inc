@@ -1,0 +1,54 @@
+plugin_LTLIBRARIES += plugins/cpu.la
+plugins_cpu_la_SOURCES = \
+	plugins/backends/cpu/cpu.h \
+	plugins/backends/cpu/linear.c \
+	plugins/backends/cpu/plugin.c
+plugins_cpu_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) $(OPENBLAS_CFLAGS)
+plugins_cpu_la_LDFLAGS = $(MODULE_LDFLAGS)
+plugins_cpu_la_LIBADD = $(CPU_KERNELS) plugins/backends/reference/libreference.la \
+	$(OPENBLAS_LIBS) -lm
+
+# The vector kernels are built once for each instruction set.
+noinst_LTLIBRARIES += $(CPU_KERNELS)
+CPU_KERNEL_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno
+CPU_KERNEL_FILES = \
+	plugins/backends/cpu/conv.c \
+	plugins/backends/cpu/conv.h \
+	plugins/backends/cpu/elementwise.c \
+	plugins/backends/cpu/install.c \
+	plugins/backends/cpu/kernels.h \
+	plugins/backends/cpu/lines.h \
+	plugins/backends/cpu/multiply.c \
+	plugins/backends/cpu/multiply.h \
+	plugins/backends/cpu/norm.c \
+	plugins/backends/cpu/norm.h \
+	plugins/backends/cpu/norm_backward.c \
+	plugins/backends/cpu/pack.c \
+	plugins/backends/cpu/pool.c \
+	plugins/backends/cpu/pool.h \
+	plugins/backends/cpu/stem.c \
+	plugins/backends/cpu/sums.c \
+	plugins/backends/cpu/sums.h \
+	plugins/backends/cpu/taps.c \
+	plugins/backends/cpu/taps_gradient.c \
+	plugins/backends/cpu/update.c \
+	plugins/backends/cpu/vector.h \
+	plugins/backends/cpu/winograd.c \
+	plugins/backends/cpu/winograd.h \
+	plugins/backends/cpu/winograd_gradient.c \
+	plugins/backends/cpu/winograd_matrices.h \
+	plugins/backends/cpu/winograd_transforms.c \
+	plugins/backends/cpu/work.h
+
+CPU_KERNELS = plugins/backends/cpu/libbaseline.la
+plugins_backends_cpu_libbaseline_la_SOURCES = $(CPU_KERNEL_FILES)
+plugins_backends_cpu_libbaseline_la_CFLAGS = $(CPU_KERNEL_CFLAGS) -DISA='"baseline"'
+
+if X86_64
+CPU_KERNELS += plugins/backends/cpu/libavx2.la plugins/backends/cpu/libavx512.la
+plugins_backends_cpu_libavx2_la_SOURCES = $(CPU_KERNEL_FILES)
+plugins_backends_cpu_libavx2_la_CFLAGS = $(CPU_KERNEL_CFLAGS) -DISA='"avx2"' -mavx2 -mfma
+plugins_backends_cpu_libavx512_la_SOURCES = $(CPU_KERNEL_FILES)
+plugins_backends_cpu_libavx512_la_CFLAGS = $(CPU_KERNEL_CFLAGS) -DISA='"avx512"' \
+	-mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma
+endif

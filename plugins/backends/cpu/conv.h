@@ -1,0 +1,51 @@
+/* What the convolution algorithms share. */
+#ifndef CPU_CONV_H
+#define CPU_CONV_H
+
+#include "lines.h"
+#include "multiply.h"
+
+/* y from x or, with the weights transposed and mirrored, dx from dy. */
+typedef struct conv_pass {
+    const rn_conv *op;
+    bool backward;
+    rn_extent from, to;
+    const float *source;
+    float *destination;
+    bool add;
+} conv_pass;
+
+/* A way to compute a pass. Each worker has `scratch` floats of the operation's scratch memory. */
+typedef struct pass_method {
+    int64_t (*scratch)(const conv_pass *);
+    void (*run)(const conv_pass *, int worker, int workers, float *scratch);
+} pass_method;
+
+/* A way to compute the weights' gradient. It is cut into `blocks`, and where those are too few to
+ * go round, the batch is cut into parts as well. `run` adds one part's share of one block to
+ * `dweight`, which is laid out like the weights. */
+typedef struct gradient_method {
+    int64_t (*scratch)(const rn_conv *);
+    int64_t (*blocks)(const rn_conv *);
+    void (*run)(const rn_conv *, int64_t block, int64_t part, int64_t parts, float *dweight,
+                float *scratch);
+} gradient_method;
+
+extern const pass_method winograd_pass PER_ISA(winograd_pass);
+extern const gradient_method winograd_gradient PER_ISA(winograd_gradient);
+extern const pass_method stem_pass PER_ISA(stem_pass);
+extern const gradient_method stem_gradient PER_ISA(stem_gradient);
+extern const pass_method taps_pass PER_ISA(taps_pass);
+extern const gradient_method taps_gradient PER_ISA(taps_gradient);
+
+/* The input and output positions that one tap of the kernel connects. */
+typedef struct pairs {
+    int64_t *in, *out;
+    int64_t count;
+} pairs;
+
+/* Lists them for some `lines` of the output or, if `backward`, of the input. */
+void find_pairs(pairs *, const rn_conv *, int64_t tap, span lines, bool backward)
+    PER_ISA(find_pairs);
+
+#endif

@@ -1,0 +1,49 @@
+/* Winograd's F(4x4, 3x3): 36 multiplications for 16 outputs, in place of 144.
+ *
+ * With U = G w G' for a kernel and V = B' x B for a 6x6 patch, a 4x4 tile of the output is
+ * A' (U * V) A, where * multiplies point by point. Summed over the input channels, each of the 36
+ * points becomes a matrix product. Transposing gives the gradient dw = G' ((A dy A') * V) G.
+ *
+ * Every transform works on up to PANEL channels, and stores each point `stride` floats after the
+ * one before. */
+#ifndef CPU_WINOGRAD_H
+#define CPU_WINOGRAD_H
+
+#include "conv.h"
+
+enum { TILE = 4, PATCH = 6, POINTS = PATCH * PATCH };
+
+/* Some channels of an activation, seen as tiles or as the patches around them. */
+typedef struct tiling {
+    rn_extent tiles;  /* how many there are along each axis */
+    rn_extent extent; /* of the activation */
+    int64_t shift[3]; /* from a tile's corner to the first value that belongs to it */
+    int64_t channels;
+} tiling;
+
+static inline rn_extent tiles_over(rn_extent e)
+{
+    return (rn_extent){e.n, e.t, divide_up(e.h, TILE), divide_up(e.w, TILE), 1};
+}
+
+/* V for each of the tiles, as the rows of 36 panels. */
+void transform_patches(float *points, int64_t stride, const float *x, const tiling *, span tiles)
+    PER_ISA(transform_patches);
+/* A dy A', likewise. */
+void transform_tiles(float *points, int64_t stride, const float *dy, const tiling *, span tiles)
+    PER_ISA(transform_tiles);
+/* y = A' points A, or y += it. */
+void restore_tiles(const float *points, int64_t stride, float *y, const tiling *, span tiles,
+                   bool add) PER_ISA(restore_tiles);
+
+/* About what the transforms will first touch for these tiles. */
+region region_under(const float *data, const tiling *, span tiles) PER_ISA(region_under);
+
+/* U for one row of 36 panels, from nine rows that lie `tap_stride` apart. */
+void transform_kernels(float *points, int64_t stride, const float *weight, int64_t tap_stride,
+                       int64_t channels) PER_ISA(transform_kernels);
+/* dweight += G' points G, likewise. */
+void restore_kernels(const float *points, int64_t stride, float *dweight, int64_t tap_stride,
+                     int64_t channels) PER_ISA(restore_kernels);
+
+#endif
