@@ -14,6 +14,7 @@ CPU_KERNEL_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-e
 CPU_KERNEL_FILES = \
 	plugins/backends/cpu/conv.c \
 	plugins/backends/cpu/conv.h \
+	plugins/backends/cpu/depthwise.c \
 	plugins/backends/cpu/elementwise.c \
 	plugins/backends/cpu/install.c \
 	plugins/backends/cpu/kernels.h \
@@ -26,11 +27,15 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/pack.c \
 	plugins/backends/cpu/pool.c \
 	plugins/backends/cpu/pool.h \
+	plugins/backends/cpu/pool_average.c \
+	plugins/backends/cpu/pool_backward.c \
 	plugins/backends/cpu/stem.c \
 	plugins/backends/cpu/sums.c \
 	plugins/backends/cpu/sums.h \
 	plugins/backends/cpu/taps.c \
 	plugins/backends/cpu/taps_gradient.c \
+	plugins/backends/cpu/tile.c \
+	plugins/backends/cpu/tile.h \
 	plugins/backends/cpu/update.c \
 	plugins/backends/cpu/vector.h \
 	plugins/backends/cpu/winograd.c \

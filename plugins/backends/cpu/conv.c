@@ -4,8 +4,15 @@
 
 #include <string.h>
 
-/* Below this many channels, products over the channels alone are too short to be fast. */
-enum { FEW_CHANNELS = 16 };
+enum {
+    FEW_CHANNELS = 16,  /* with fewer, a product over the channels alone is too short to be fast */
+    FEW_POSITIONS = 96, /* with fewer, transforming the weights costs more than it saves */
+};
+
+typedef struct algorithm {
+    const pass_method *forward, *backward;
+    const gradient_method *gradient;
+} algorithm;
 
 static bool suits_winograd(const rn_conv *op)
 {
@@ -13,26 +20,23 @@ static bool suits_winograd(const rn_conv *op)
 
     return op->groups == 1 && kernel[1] == 3 && kernel[2] == 3 &&
            stride[0] * stride[1] * stride[2] == 1 && least(op->in.c, op->out.c) >= FEW_CHANNELS &&
-           least(op->out.h, op->out.w) >= 3;
+           least(op->out.h, op->out.w) >= 3 && rn_positions(op->out) >= FEW_POSITIONS;
 }
 
-static bool is_stem(const rn_conv *op)
+static algorithm algorithm_for(const rn_conv *op)
 {
-    return op->groups == 1 && op->in.c < FEW_CHANNELS && op->out.c % LANES == 0;
+    if (suits_winograd(op))
+        return (algorithm){&winograd_pass, &winograd_pass, &winograd_gradient};
+    if (op->groups == 1 && op->in.c < FEW_CHANNELS && op->out.c % LANES == 0)
+        return (algorithm){&stem_pass, &taps_pass, &stem_gradient};
+    if (op->groups == op->in.c && op->groups == op->out.c)
+        return (algorithm){&depthwise_pass, &depthwise_pass, &depthwise_gradient};
+    return (algorithm){&taps_pass, &taps_pass, &taps_gradient};
 }
 
 static const pass_method *pass_method_for(const conv_pass *pass)
 {
-    if (suits_winograd(pass->op))
-        return &winograd_pass;
-    return is_stem(pass->op) && !pass->backward ? &stem_pass : &taps_pass;
-}
-
-static const gradient_method *gradient_method_for(const rn_conv *op)
-{
-    if (suits_winograd(op))
-        return &winograd_gradient;
-    return is_stem(op) ? &stem_gradient : &taps_gradient;
+    return pass->backward ? algorithm_for(pass->op).backward : algorithm_for(pass->op).forward;
 }
 
 static conv_pass pass_of(const rn_conv *op, bool backward)
@@ -53,7 +57,7 @@ static void run_pass(const rn_conv *op, bool backward, int workers)
     const int64_t each = pass_scratch(&pass);
 
     EACH_WORKER(worker, workers)
-    pass_method_for(&pass)->run(&pass, worker, workers, (float *)op->scratch + worker * each);
+        pass_method_for(&pass)->run(&pass, worker, workers, (float *)op->scratch + worker * each);
 }
 
 /* The scratch memory holds each worker's own, then a gradient for every part but the first. */
@@ -64,7 +68,7 @@ typedef struct gradient_plan {
 
 static gradient_plan plan_gradient(const rn_conv *op, int workers)
 {
-    const gradient_method *method = gradient_method_for(op);
+    const gradient_method *method = algorithm_for(op).gradient;
     const int64_t blocks = method->blocks(op);
 
     return (gradient_plan){.method = method,
@@ -81,14 +85,12 @@ static void add_weight_gradient(const rn_conv *op, int workers)
     const int64_t spare_floats = (plan.parts - 1) * plan.weights;
     const int helpers = workers_for(spare_floats, workers);
 
-    EACH_WORKER(worker, helpers)
-    {
+    EACH_WORKER(worker, helpers) {
         const span mine = part_of(spare_floats, worker, helpers);
 
         memset(spares + mine.first, 0, (size_t)length(mine) * sizeof *spares);
     }
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const span tasks = part_of(plan.blocks * plan.parts, worker, workers);
 
         for (int64_t task = tasks.first; task < tasks.end; task++) {
@@ -99,8 +101,7 @@ static void add_weight_gradient(const rn_conv *op, int workers)
                              scratch + worker * plan.each);
         }
     }
-    EACH_WORKER(worker, helpers)
-    {
+    EACH_WORKER(worker, helpers) {
         const span mine = part_of(plan.weights, worker, helpers);
 
         for (const float *spare = spares; spare < spares + spare_floats; spare += plan.weights)
@@ -130,8 +131,7 @@ static void add_bias_gradient(const rn_conv *op, int threads)
 
 static void fill_with_bias(const rn_conv *op, int workers)
 {
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const span rows = part_of(rn_positions(op->out), worker, workers);
 
         for (int64_t row = rows.first; row < rows.end; row++)

@@ -35,6 +35,8 @@ extern const pass_method winograd_pass PER_ISA(winograd_pass);
 extern const gradient_method winograd_gradient PER_ISA(winograd_gradient);
 extern const pass_method stem_pass PER_ISA(stem_pass);
 extern const gradient_method stem_gradient PER_ISA(stem_gradient);
+extern const pass_method depthwise_pass PER_ISA(depthwise_pass);
+extern const gradient_method depthwise_gradient PER_ISA(depthwise_gradient);
 extern const pass_method taps_pass PER_ISA(taps_pass);
 extern const gradient_method taps_gradient PER_ISA(taps_gradient);
 
@@ -43,6 +45,17 @@ typedef struct pairs {
     int64_t *in, *out;
     int64_t count;
 } pairs;
+
+/* The scratch memory that `capacity` pairs take, and an empty list that lies in it. */
+static inline int64_t pairs_floats(int64_t capacity)
+{
+    return 2 * capacity * (int64_t)(sizeof(int64_t) / sizeof(float));
+}
+
+static inline pairs pairs_at(void *scratch, int64_t capacity)
+{
+    return (pairs){.in = scratch, .out = (int64_t *)scratch + capacity};
+}
 
 /* Lists them for some `lines` of the output or, if `backward`, of the input. */
 void find_pairs(pairs *, const rn_conv *, int64_t tap, span lines, bool backward)

@@ -7,8 +7,7 @@ void gate(rn_backend *backend, const rn_gate *op)
 {
     const int workers = workers_for(op->count, backend->threads);
 
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const rn_gate own = *op;
         const span mine = aligned_part_of(own.count, CACHE_LINE, worker, workers);
 
@@ -25,8 +24,7 @@ void axpby(rn_backend *backend, const rn_axpby *op)
 {
     const int workers = workers_for(op->count, backend->threads);
 
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const rn_axpby own = *op;
         const span mine = aligned_part_of(own.count, CACHE_LINE, worker, workers);
 
@@ -43,8 +41,7 @@ void dropout(rn_backend *backend, const rn_dropout *op)
 {
     const int workers = workers_for(op->count, backend->threads);
 
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const rn_dropout own = *op;
         const span mine = aligned_part_of(own.count, CACHE_LINE, worker, workers);
         const float scale = 1 / (1 - own.rate);
@@ -87,8 +84,7 @@ void transpose(rn_backend *backend, const rn_transpose *op)
     const int64_t size = op->rows * op->columns, strips = divide_up(op->columns, LANES);
     const int workers = workers_for(op->count * size, backend->threads);
 
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const span tasks = part_of(op->count * strips, worker, workers);
 
         for (int64_t task = tasks.first; task < tasks.end; task++)
@@ -133,8 +129,7 @@ void standardize(rn_backend *backend, const rn_standardize *op)
     const int64_t count = op->outer * op->channels * op->inner;
     const int workers = workers_for(count, backend->threads);
 
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const span mine = aligned_part_of(count, CACHE_LINE, worker, workers);
 
         for (int64_t first = mine.first; first < mine.end; first += RUN)

@@ -34,12 +34,12 @@ static void multiply(const rn_backend *backend, operand a, operand b, int64_t de
     const int workers = workers_for(rows * columns * depth / 16, threads);
 
     EACH_WORKER(worker, workers)
-    if (rows > columns)
-        multiply_part(a, b, depth, keep, c, columns,
-                      aligned_part_of(rows, CACHE_LINE, worker, workers), (span){0, columns});
-    else
-        multiply_part(a, b, depth, keep, c, columns, (span){0, rows},
-                      aligned_part_of(columns, CACHE_LINE, worker, workers));
+        if (rows > columns)
+            multiply_part(a, b, depth, keep, c, columns,
+                          aligned_part_of(rows, CACHE_LINE, worker, workers), (span){0, columns});
+        else
+            multiply_part(a, b, depth, keep, c, columns, (span){0, rows},
+                          aligned_part_of(columns, CACHE_LINE, worker, workers));
 }
 
 void linear_forward(rn_backend *backend, const rn_linear *op)

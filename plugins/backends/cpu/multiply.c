@@ -1,162 +1,103 @@
-/* c (+)= a b, a tile of c at a time. A tile stays in registers for the whole depth, and every few
- * steps of it ask for a piece of memory that a later tile or the caller will want. */
+/* c (+)= a b, a tile at a time, while fetching what later tiles and the caller will need. */
 #include "multiply.h"
-
-#if LANES == 16 || defined __aarch64__
-enum { TILE_VECTORS = 4 }; /* there are 32 registers */
-#else
-enum { TILE_VECTORS = 2 };
-#endif
+#include "tile.h"
 
 enum {
-    TILE_ROWS = 6,
     TILE_COLUMNS = TILE_VECTORS * LANES,
-    PIECE = 4 * CACHE_LINE,
     MAX_PIECES = 64,
-    STEPS_PER_PIECE = 8, /* of a whole panel: about what the memory can deliver */
+    STEPS_PER_PIECE = 8, /* over a whole panel: about the rate at which memory delivers */
 };
 
-typedef struct wishes {
-    const float *pieces[MAX_PIECES];
-    int32_t count, next;
-    int32_t interval; /* steps between two pieces */
-} wishes;
-
-typedef struct tile {
-    const product *of;
-    int64_t row, column;
-    wishes *wanted;
-} tile;
-
-INLINE void grant_wish(wishes *wanted)
+/* Lists pieces of the region from `next` up to at most `end`, and returns where the list ends. */
+INLINE const float **list_pieces(const float **next, const float **end, region *r)
 {
-    if (wanted->next == wanted->count)
-        return;
-    const float *piece = wanted->pieces[wanted->next++];
+    int64_t row = r->row, column = r->column;
 
-    UNROLLED
-    for (int i = 0; i < PIECE; i += CACHE_LINE)
-        __builtin_prefetch(piece + i, 0, 2);
-}
-
-INLINE void step(vector sums[TILE_ROWS][TILE_VECTORS], const float *const a[TILE_ROWS], int64_t at,
-                 const float *b, int rows, int vectors)
-{
-    UNROLLED
-    for (int i = 0; i < rows; i++) {
-        UNROLLED
-        for (int j = 0; j < vectors; j++)
-            sums[i][j] += a[i][at] * load(b + j * LANES);
-    }
-}
-
-INLINE void deliver(const tile *t, vector sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors)
-{
-    const product p = *t->of;
-    const int64_t row = t->row, column = t->column;
-
-    UNROLLED
-    for (int i = 0; i < rows; i++) {
-        float *c = p.c + offset_of(p.c_rows, row + i) + column;
-
-        UNROLLED
-        for (int j = 0; j < vectors; j++) {
-            const int64_t left = j < vectors - 1 ? LANES : p.columns - column - j * LANES;
-
-            if (p.add)
-                add_some(c + j * LANES, sums[i][j], left);
-            else
-                store_some(c + j * LANES, sums[i][j], left);
+    while (next < end && row < r->rows) {
+        *next++ = r->data + offset_of(r->along, row) + column;
+        column += PIECE;
+        if (column >= r->width) {
+            row++;
+            column = 0;
         }
     }
+    r->row = row;
+    r->column = column;
+    return next;
 }
 
-INLINE void multiply_tile(const tile *t, int rows, int vectors)
+static bool is_pending(const lookahead *ahead)
 {
-    const product *p = t->of;
-    const axis depth = p->a_depth;
-    const int64_t b_stride = p->b_stride;
-    const float *a[TILE_ROWS], *b = p->b + t->column;
-    vector sums[TILE_ROWS][TILE_VECTORS];
-
-    UNROLLED
-    for (int i = 0; i < rows; i++) {
-        a[i] = p->a + offset_of(p->a_rows, t->row + i);
-        UNROLLED
-        for (int j = 0; j < vectors; j++)
-            sums[i][j] = splat(0);
-    }
-    for (int64_t k = 0; k < p->depth;) {
-        const int64_t end = least(k + t->wanted->interval, p->depth);
-
-        grant_wish(t->wanted);
-        if (depth.index)
-            for (; k < end; k++, b += b_stride)
-                step(sums, a, depth.index[k], b, rows, vectors);
-        else
-            for (; k < end; k++, b += b_stride)
-                step(sums, a, k * depth.stride, b, rows, vectors);
-    }
-    deliver(t, sums, rows, vectors);
+    return ahead && (ahead->regions[0].row < ahead->regions[0].rows ||
+                     ahead->regions[1].row < ahead->regions[1].rows);
 }
 
-/* One function for each size of tile. */
-#define FOR_WIDTHS(apply, rows) apply(rows, 1) apply(rows, 2) apply(rows, 3) apply(rows, 4)
-#define FOR_SIZES(apply) \
-    FOR_WIDTHS(apply, 1) \
-    FOR_WIDTHS(apply, 2) \
-    FOR_WIDTHS(apply, 3) FOR_WIDTHS(apply, 4) FOR_WIDTHS(apply, 5) FOR_WIDTHS(apply, 6)
-#define DEFINE_TILE(rows, vectors) \
-    static void tile_##rows##_##vectors(const tile *t) \
-    { \
-        if ((vectors) <= TILE_VECTORS) \
-            multiply_tile(t, rows, vectors); \
-    }
-#define LIST_TILE(rows, vectors) [rows][vectors] = tile_##rows##_##vectors,
-
-FOR_SIZES(DEFINE_TILE)
-static void (*const tiles[TILE_ROWS + 1][5])(const tile *) = {FOR_SIZES(LIST_TILE)};
-
-static void wish_for(wishes *wanted, region *r, int64_t limit)
+/* Lists what to fetch during the tiles that begin at `row`, and returns how many pieces. */
+static int32_t plan_fetches(const float **pieces, const product *p, int64_t row)
 {
-    for (; wanted->count < limit && r->row < r->rows; r->column += PIECE) {
-        wanted->pieces[wanted->count++] = r->data + offset_of(r->along, r->row) + r->column;
-        if (r->column + PIECE >= r->width) {
-            r->row++;
-            r->column = -PIECE;
-        }
-    }
-}
-
-/* Chooses what to fetch while working on the tiles that begin at `row`. */
-static void make_wishes(wishes *wanted, const product *p, int64_t row)
-{
-    const int64_t next = row + TILE_ROWS, end = least(next + TILE_ROWS, p->rows);
+    const int64_t below = row + TILE_ROWS, bottom = least(below + TILE_ROWS, p->rows);
     const int64_t spare = divide_up(p->depth * p->columns, PANEL * STEPS_PER_PIECE);
-    const int32_t steps = (int32_t)(p->depth * divide_up(p->columns, TILE_COLUMNS));
+    const float **next = pieces, **end = pieces + MAX_PIECES;
 
-    wanted->count = wanted->next = 0;
-    if (p->fetch_a)
-        wish_for(wanted, &(region){p->a, p->a_rows, end, p->depth, next, 0}, MAX_PIECES);
     if (p->fetch_c)
-        wish_for(wanted, &(region){p->c, p->c_rows, end, p->columns, next, 0}, MAX_PIECES);
+        next = list_pieces(next, end, &(region){p->c, p->c_rows, bottom, p->columns, below, 0});
+    if (p->fetch_a)
+        next = list_pieces(next, end, &(region){p->a, p->a_rows, bottom, p->depth, below, 0});
     for (int i = 0; p->ahead && i < 2; i++)
-        wish_for(wanted, &p->ahead->regions[i], least(spare, MAX_PIECES));
-    wanted->interval = wanted->count > 0 ? (int32_t)most(1, steps / wanted->count) : steps;
+        next = list_pieces(next, pieces + least(spare, MAX_PIECES), &p->ahead->regions[i]);
+    *next = NULL;
+    return (int32_t)(next - pieces);
+}
+
+/* Points at the rows from `first`, given the rows before it. */
+INLINE void move_down(float **rows, const float *matrix, axis along, int64_t first, int64_t end)
+{
+    if (first + TILE_ROWS > end) {
+        for (int i = 0; i < end - first; i++)
+            rows[i] = (float *)matrix + offset_of(along, first + i);
+    } else if (first == 0 || along.index) {
+        UNROLLED
+        for (int i = 0; i < TILE_ROWS; i++)
+            rows[i] = (float *)matrix + offset_of(along, first + i);
+    } else {
+        UNROLLED
+        for (int i = 0; i < TILE_ROWS; i++)
+            rows[i] += TILE_ROWS * along.stride;
+    }
 }
 
 void multiply(const product *p)
 {
-    wishes wanted;
+    const int32_t steps = (int32_t)(p->depth * divide_up(p->columns, TILE_COLUMNS));
+    const float *pieces[MAX_PIECES + 1];
+    int32_t paced_for = 0;
+    tile t;
 
+    t.a_index = p->a_depth.index;
+    t.a_stride = p->a_depth.stride;
+    t.b = p->b;
+    t.b_stride = p->b_stride;
+    t.depth = t.interval = p->depth;
+    t.add = p->add;
     for (int64_t row = 0; row < p->rows; row += TILE_ROWS) {
-        const int64_t rows = least(TILE_ROWS, p->rows - row);
+        tile_kernel *const *kernels = tile_kernels[least(TILE_ROWS, p->rows - row) - 1];
 
-        make_wishes(&wanted, p, row);
-        for (int64_t column = 0; column < p->columns; column += TILE_COLUMNS) {
-            const int64_t vectors = divide_up(least(TILE_COLUMNS, p->columns - column), LANES);
+        t.pieces = pieces;
+        pieces[0] = NULL;
+        if (p->fetch_a || p->fetch_c || is_pending(p->ahead)) {
+            const int32_t count = plan_fetches(pieces, p, row);
 
-            tiles[rows][vectors](&(tile){p, row, column, &wanted});
+            if (count > 0 && count != paced_for)
+                t.interval = most(1, least(t.depth, steps / count));
+            paced_for = count;
+        }
+        move_down(t.a, p->a, p->a_rows, row, p->rows);
+        move_down(t.c, p->c, p->c_rows, row, p->rows);
+        for (t.column = 0; t.column < p->columns; t.column += TILE_COLUMNS) {
+            const uint64_t last = (uint64_t)least(TILE_COLUMNS, p->columns - t.column) - 1;
+
+            t.last_lanes = (int64_t)(last % LANES) + 1;
+            kernels[last / LANES](&t);
         }
     }
 }

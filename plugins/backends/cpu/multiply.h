@@ -35,7 +35,7 @@ typedef struct lookahead {
 typedef struct product {
     int64_t rows, columns, depth;
     const float *a;
-    axis a_rows, a_depth; /* an index along the depth comes with a stride of 1 */
+    axis a_rows, a_depth; /* one of the strides is 1; if the depth has an index, its own */
     const float *b;       /* its rows are read in whole vectors */
     int64_t b_stride;
     float *c;

@@ -113,5 +113,5 @@ void norm_forward(rn_backend *backend, const rn_norm *op)
         return;
     }
     EACH_WORKER(worker, workers)
-    normalize(op, part_of(rn_positions(op->in), worker, workers));
+        normalize(op, part_of(rn_positions(op->in), worker, workers));
 }

@@ -73,23 +73,12 @@ static void write_dx(const rn_norm *shared, affine through_statistics, span rows
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
             const vector x = stream_some(op.x + i, left);
-            vector dx = apply(through_statistics, x, c, left);
+            const vector dx = load_some(map.scale + c, left) * behind_relu(&op, map, x, i, c) +
+                              apply(through_statistics, x, c, left);
 
-            if (!op.pool)
-                dx += load_some(map.scale + c, left) * behind_relu(&op, map, x, i, c);
             fetch_ahead(op.dx + i);
             store_some(op.dx + i, dx, left);
         }
-}
-
-static void write_pooled_dx(const rn_norm *op, affine through_statistics, span lines)
-{
-    const rn_pool pooling = pooling_of(op);
-
-    for (int64_t line = lines.first; line < lines.end; line++) {
-        write_dx(op, through_statistics, (span){line * op->in.w, (line + 1) * op->in.w});
-        unpool_line(&pooling, line, record_of(op).scale);
-    }
 }
 
 void norm_backward(rn_backend *backend, const rn_norm *op)
@@ -115,11 +104,12 @@ void norm_backward(rn_backend *backend, const rn_norm *op)
         if (op->dbias)
             op->dbias[c] += dbias;
     }
-    if (!op->dx)
-        return;
-    EACH_WORKER(worker, workers)
-    if (op->pool)
-        write_pooled_dx(op, through_statistics, part_of(lines_in(op->in), worker, workers));
-    else
-        write_dx(op, through_statistics, part_of(rows, worker, workers));
+    if (op->dx && op->pool) {
+        const rn_pool pooling = pooling_of(op);
+
+        unpool_normalized(&pooling, record.scale, through_statistics, backend->threads);
+    } else if (op->dx) {
+        EACH_WORKER(worker, workers)
+            write_dx(op, through_statistics, part_of(rows, worker, workers));
+    }
 }

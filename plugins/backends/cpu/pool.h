@@ -1,4 +1,4 @@
-/* The parts of pooling that batch normalization fuses with. */
+/* The parts of pooling, and those that batch normalization fuses with. */
 #ifndef CPU_POOL_H
 #define CPU_POOL_H
 
@@ -21,7 +21,12 @@ INLINE vector apply(affine map, vector x, int64_t c, int64_t left)
 void pool_rectified(const rn_pool *, affine map, float *chosen, int threads)
     PER_ISA(pool_rectified);
 
-/* Adds to one line of dx its share of dy, times `scale` for each channel unless that is NULL. */
-void unpool_line(const rn_pool *, int64_t line, const float *scale) PER_ISA(unpool_line);
+/* dx = scale * (the gradient of the pooling) + map(x). */
+void unpool_normalized(const rn_pool *, const float *scale, affine map, int threads)
+    PER_ISA(unpool_normalized);
+
+/* One line of y, and one of dx. */
+void average_line(const rn_pool *, int64_t line) PER_ISA(average_line);
+void unaverage_line(const rn_pool *, int64_t line) PER_ISA(unaverage_line);
 
 #endif

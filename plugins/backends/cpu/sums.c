@@ -17,8 +17,7 @@ channel_sums sum_channels(rn_extent e, add_terms *add, const void *context, int 
     const int64_t width = round_up(e.c, CACHE_LINE), each = FLOATS_PER_CHANNEL / 2 * width;
     double *totals = scratch;
 
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         const span rows = part_of(rn_positions(e), worker, workers);
         double *mine = totals + worker * each;
         float *run = (void *)(mine + 2 * width);

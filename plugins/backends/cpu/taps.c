@@ -52,7 +52,7 @@ static int64_t most_pairs(const conv_pass *pass)
 
 static int64_t scratch_floats(const conv_pass *pass)
 {
-    return BLOCK_DEPTH * PANEL + 2 * most_pairs(pass) * (int64_t)(sizeof(int64_t) / sizeof(float));
+    return BLOCK_DEPTH * PANEL + pairs_floats(most_pairs(pass));
 }
 
 /* A part of the result. Channels count from the start of the group. */
@@ -161,7 +161,6 @@ static void run(const conv_pass *pass, int worker, int workers, float *scratch)
         parts_for(groups * fewest, divide_up(destinations, width), panels, workers);
     const int64_t down = parts_for(groups * across, fewest, lines, workers);
     const span tasks = part_of(down * groups * across, worker, workers);
-    int64_t *positions = (void *)(scratch + BLOCK_DEPTH * PANEL);
 
     for (int64_t task = tasks.first; task < tasks.end; task++)
         compute_block(
@@ -171,7 +170,7 @@ static void run(const conv_pass *pass, int worker, int workers, float *scratch)
                      .destinations = destinations,
                      .lines = part_of(lines, task / across / groups, down),
                      .columns = aligned_part_of(destinations, PANEL, task % across, across),
-                     .pairs = {.in = positions, .out = positions + most_pairs(pass)},
+                     .pairs = pairs_at(scratch + BLOCK_DEPTH * PANEL, most_pairs(pass)),
                      .panel = scratch});
 }
 

@@ -46,9 +46,9 @@ static int64_t lines_per_chunk(const rn_conv *op)
 
 static int64_t scratch_floats(const rn_conv *op)
 {
-    const int64_t per_position = DY_STRIDE + PANEL + 2 * sizeof(int64_t) / sizeof(float);
+    const int64_t positions = lines_per_chunk(op) * op->out.w;
 
-    return BLOCK_SLICES * SLICE_FLOATS + lines_per_chunk(op) * op->out.w * per_position;
+    return BLOCK_SLICES * SLICE_FLOATS + positions * (DY_STRIDE + PANEL) + pairs_floats(positions);
 }
 
 static int64_t block_count(const rn_conv *op)
@@ -166,8 +166,7 @@ static void run(const rn_conv *op, int64_t number, int64_t part, int64_t parts, 
                .dy = scratch + BLOCK_SLICES * SLICE_FLOATS};
 
     b.x = b.dy + positions * DY_STRIDE;
-    b.pairs.in = (void *)(b.x + positions * PANEL);
-    b.pairs.out = b.pairs.in + positions;
+    b.pairs = pairs_at(b.x + positions * PANEL, positions);
     sum_over(&b, part_of(lines_in(op->out), part, parts));
     deliver(&b, dweight);
 }

@@ -35,8 +35,7 @@ static double gradient_norm(const rn_update *op, int workers)
 {
     double shares[MAX_WORKERS], total = 0;
 
-    EACH_WORKER(worker, workers)
-    {
+    EACH_WORKER(worker, workers) {
         double mine = 0;
 
         for (int64_t i = 0; i < op->segment_count; i++)
@@ -108,7 +107,7 @@ void update(rn_backend *backend, const rn_update *op)
     const float clip = op->clip_norm > 0 ? (float)fmin(1, op->clip_norm / (norm + 1e-6)) : 1;
 
     EACH_WORKER(worker, workers)
-    for (const rn_segment *s = op->segments; s < op->segments + op->segment_count; s++)
-        (op->optimizer == RN_ADAMW ? step_adamw : step_sgd)(op, s, share_of(s, worker, workers),
-                                                            clip);
+        for (const rn_segment *s = op->segments; s < op->segments + op->segment_count; s++)
+            (op->optimizer == RN_ADAMW ? step_adamw : step_sgd)(op, s, share_of(s, worker, workers),
+                                                                clip);
 }

@@ -2,16 +2,23 @@
  *
  * With U = G w G' for a kernel and V = B' x B for a 6x6 patch, a 4x4 tile of the output is
  * A' (U * V) A, where * multiplies point by point. Summed over the input channels, each of the 36
- * points becomes a matrix product. Transposing gives the gradient dw = G' ((A dy A') * V) G.
- *
- * Every transform works on up to PANEL channels, and stores each point `stride` floats after the
- * one before. */
+ * points becomes a matrix product. Transposing gives the gradient dw = G' ((A dy A') * V) G. */
 #ifndef CPU_WINOGRAD_H
 #define CPU_WINOGRAD_H
 
 #include "conv.h"
 
-enum { TILE = 4, PATCH = 6, POINTS = PATCH * PATCH };
+enum {
+    TILE = 4,
+    PATCH = 6,
+    POINTS = PATCH * PATCH,
+    WIDTH = 2 * PANEL, /* the most channels in one transform */
+    BATCH = 36,        /* the most tiles */
+    /* Each point has a matrix of its own. The skew spreads them over the cache's sets. */
+    SKEW = 33 * CACHE_LINE,
+    POINT_STRIDE = BATCH * WIDTH + SKEW,
+    WEIGHT_STRIDE = WIDTH * WIDTH + SKEW,
+};
 
 /* Some channels of an activation, seen as tiles or as the patches around them. */
 typedef struct tiling {
@@ -19,6 +26,7 @@ typedef struct tiling {
     rn_extent extent; /* of the activation */
     int64_t shift[3]; /* from a tile's corner to the first value that belongs to it */
     int64_t channels;
+    int64_t stride; /* between the tiles in a point's matrix */
 } tiling;
 
 static inline rn_extent tiles_over(rn_extent e)
@@ -26,24 +34,30 @@ static inline rn_extent tiles_over(rn_extent e)
     return (rn_extent){e.n, e.t, divide_up(e.h, TILE), divide_up(e.w, TILE), 1};
 }
 
-/* V for each of the tiles, as the rows of 36 panels. */
-void transform_patches(float *points, int64_t stride, const float *x, const tiling *, span tiles)
+/* The next batch of at most BATCH tiles. */
+static inline span batch_from(int64_t first, span tiles)
+{
+    return (span){first, least(first + BATCH, tiles.end)};
+}
+
+/* V for each of the tiles, as a row in each point's matrix. */
+void transform_patches(float *points, const float *x, const tiling *, span tiles)
     PER_ISA(transform_patches);
 /* A dy A', likewise. */
-void transform_tiles(float *points, int64_t stride, const float *dy, const tiling *, span tiles)
+void transform_tiles(float *points, const float *dy, const tiling *, span tiles)
     PER_ISA(transform_tiles);
 /* y = A' points A, or y += it. */
-void restore_tiles(const float *points, int64_t stride, float *y, const tiling *, span tiles,
-                   bool add) PER_ISA(restore_tiles);
+void restore_tiles(const float *points, float *y, const tiling *, span tiles, bool add)
+    PER_ISA(restore_tiles);
 
 /* About what the transforms will first touch for these tiles. */
 region region_under(const float *data, const tiling *, span tiles) PER_ISA(region_under);
 
 /* U for one row of 36 panels, from nine rows that lie `tap_stride` apart. */
-void transform_kernels(float *points, int64_t stride, const float *weight, int64_t tap_stride,
-                       int64_t channels) PER_ISA(transform_kernels);
+void transform_kernels(float *points, const float *weight, int64_t tap_stride, int64_t channels)
+    PER_ISA(transform_kernels);
 /* dweight += G' points G, likewise. */
-void restore_kernels(const float *points, int64_t stride, float *dweight, int64_t tap_stride,
-                     int64_t channels) PER_ISA(restore_kernels);
+void restore_kernels(const float *points, float *dweight, int64_t tap_stride, int64_t channels)
+    PER_ISA(restore_kernels);
 
 #endif

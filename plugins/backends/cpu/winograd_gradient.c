@@ -1,46 +1,32 @@
 /* The gradient of a 3x3 convolution's weights, summed over the tiles in the Winograd domain.
  *
- * A block is one frame of the kernel for some output channels and PANEL input channels. Its 36
- * sums stay in the second-level cache, and are transformed back once. */
+ * A block is one frame of the kernel for WIDTH output and PANEL input channels. Its 36 sums stay
+ * near the core while the tiles go by, and are transformed back once. */
 #include "winograd.h"
 
-#ifndef GBATCH
-#define GBATCH 24
-#endif
-#ifndef OUTPUTS
-#define OUTPUTS 64
-#endif
-
-enum {
-    /* The extra line keeps the 36 points of one value out of a single cache set. */
-    SUM_STRIDE = OUTPUTS * PANEL + CACHE_LINE,
-    TILE_STRIDE = GBATCH * PANEL + CACHE_LINE,
-};
-
 typedef struct workspace {
-    float sums[POINTS][SUM_STRIDE];
-    float x[POINTS][TILE_STRIDE], dy[POINTS][TILE_STRIDE];
+    float sums[POINTS][WEIGHT_STRIDE];
+    float x[POINTS][POINT_STRIDE], dy[POINTS][POINT_STRIDE];
 } workspace;
 
 static void sum_over(span tiles, const float *x, const tiling *in, const float *dy,
                      const tiling *out, workspace *w)
 {
-    for (int64_t first = tiles.first; first < tiles.end; first += GBATCH) {
-        const span batch = {first, least(first + GBATCH, tiles.end)};
-        const span next = {batch.end, least(batch.end + GBATCH, tiles.end)};
+    for (int64_t first = tiles.first; first < tiles.end; first += BATCH) {
+        const span batch = batch_from(first, tiles), next = batch_from(batch.end, tiles);
         lookahead ahead = {{region_under(x, in, next), region_under(dy, out, next)}};
 
-        transform_patches(w->x[0], TILE_STRIDE, x, in, batch);
-        transform_tiles(w->dy[0], TILE_STRIDE, dy, out, batch);
+        transform_patches(w->x[0], x, in, batch);
+        transform_tiles(w->dy[0], dy, out, batch);
         for (int point = 0; point < POINTS; point++)
             multiply(&(product){.rows = out->channels,
                                 .columns = in->channels,
                                 .depth = length(batch),
                                 .a = w->dy[point],
                                 .a_rows = {.stride = 1},
-                                .a_depth = {.stride = PANEL},
+                                .a_depth = {.stride = out->stride},
                                 .b = w->x[point],
-                                .b_stride = PANEL,
+                                .b_stride = in->stride,
                                 .c = w->sums[point],
                                 .c_rows = {.stride = PANEL},
                                 .add = first > tiles.first,
@@ -53,20 +39,21 @@ static void run(const rn_conv *op, int64_t block, int64_t part, int64_t parts, f
 {
     const int64_t inputs = op->in.c, *pad = op->window.pad, frames = op->window.kernel[0];
     const int64_t across = divide_up(inputs, PANEL), frame = block / across % frames;
-    const int64_t c = block % across * PANEL, k = block / across / frames * OUTPUTS;
+    const int64_t c = block % across * PANEL, k = block / across / frames * WIDTH;
     const rn_extent grid = tiles_over(op->out);
-    const tiling in = {grid, op->in, {frame - pad[0], -pad[1], -pad[2]}, least(PANEL, inputs - c)};
-    const tiling out = {grid, op->out, {0}, least(OUTPUTS, op->out.c - k)};
+    const int64_t columns = least(PANEL, inputs - c), rows = least(WIDTH, op->out.c - k);
+    const tiling in = {
+        grid, op->in, {frame - pad[0], -pad[1], -pad[2]}, columns, round_up(columns, CACHE_LINE)};
+    const tiling out = {grid, op->out, {0}, rows, round_up(rows, CACHE_LINE)};
     const span tiles = part_of(rn_positions(grid), part, parts);
     workspace *w = (workspace *)scratch;
 
     if (length(tiles) == 0)
         return;
     sum_over(tiles, op->x + c, &in, op->dy + k, &out, w);
-    for (int64_t row = 0; row < out.channels; row++)
-        restore_kernels(w->sums[0] + row * PANEL, SUM_STRIDE,
-                        dweight + ((k + row) * frames + frame) * 9 * inputs + c, inputs,
-                        in.channels);
+    for (int64_t row = 0; row < rows; row++)
+        restore_kernels(w->sums[0] + row * PANEL,
+                        dweight + ((k + row) * frames + frame) * 9 * inputs + c, inputs, columns);
 }
 
 static int64_t scratch_floats(const rn_conv *op)
@@ -77,7 +64,7 @@ static int64_t scratch_floats(const rn_conv *op)
 
 static int64_t block_count(const rn_conv *op)
 {
-    return divide_up(op->out.c, OUTPUTS) * op->window.kernel[0] * divide_up(op->in.c, PANEL);
+    return divide_up(op->out.c, WIDTH) * op->window.kernel[0] * divide_up(op->in.c, PANEL);
 }
 
 const gradient_method winograd_gradient = {scratch_floats, block_count, run};

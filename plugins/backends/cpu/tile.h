@@ -1,0 +1,39 @@
+/* The innermost part of `multiply`: a few rows and vectors of c, held in registers. */
+#ifndef CPU_TILE_H
+#define CPU_TILE_H
+
+#include "kernels.h"
+
+#if LANES == 16 || defined __aarch64__
+#define TILE_VECTORS 4 /* there are 32 registers */
+#else
+#define TILE_VECTORS 2
+#endif
+
+enum {
+    TILE_ROWS = 6,
+    PIECE = 4 * CACHE_LINE, /* what is fetched at once */
+};
+
+typedef struct tile {
+    float *a[TILE_ROWS];
+    /* Step k reads a[i][a_index[k]] or, without an index, a[i][k * a_stride]. With a stride other
+     * than 1, the rows must be neighbours in memory. */
+    const int64_t *a_index;
+    int64_t a_stride;
+    const float *b;
+    int64_t b_stride, depth;
+    float *c[TILE_ROWS];
+    int64_t column, last_lanes; /* where it begins in b and c; how much of its last vector counts */
+    bool add;
+    /* Memory to fetch on the way, a piece every `interval` steps, up to a NULL. */
+    const float *const *pieces;
+    int64_t interval;
+} tile;
+
+typedef void tile_kernel(tile *);
+
+/* By the number of rows and of vectors, less one. */
+extern tile_kernel *const tile_kernels[TILE_ROWS][TILE_VECTORS] PER_ISA(tile_kernels);
+
+#endif
