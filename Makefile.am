@@ -4,7 +4,7 @@ AM_CPPFLAGS = -I$(top_srcdir)/include -D_GNU_SOURCE -DRN_PLUGIN_VERSION='"$(VERS
 BASE_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra
 AM_CFLAGS = $(BASE_CFLAGS)
 if STRICT
-AM_CFLAGS += -Werror -Wpedantic -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
+AM_CFLAGS += -Werror -Wpedantic -Wshadow=local -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wfloat-conversion -Wpointer-arith
 endif
 
@@ -15,7 +15,80 @@ plugindir = $(pkglibdir)/plugins
 plugin_LTLIBRARIES =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
-EXTRA_DIST =
+check_PROGRAMS =
+EXTRA_DIST = README.md bootstrap docs examples
 
-include plugins/backends/reference/Makefile.inc
+pkginclude_HEADERS = \
+	include/runner/hook.h \
+	include/runner/hook_abi.h \
+	include/runner/pixels.h \
+	include/runner/plugin.h \
+	include/runner/random.h \
+	include/runner/reader.h \
+	include/runner/runner.h \
+	include/runner/tensor.h
+noinst_HEADERS = \
+	include/runner/private/backend.h \
+	include/runner/private/extent.h \
+	include/runner/private/model.h \
+	include/runner/private/operations.h
+pkgconfig_DATA = runner.pc
+nobase_dist_pkgdata_DATA = \
+	configs/bench/resnet18.ini \
+	configs/bench/resnet50.ini \
+	configs/bench/small.ini \
+	configs/defaults.ini \
+	configs/fashion_mnist.ini \
+	configs/models/resnet18.ini \
+	configs/models/resnet34.ini \
+	configs/models/resnet50.ini \
+	configs/models/small.ini \
+	template/example.ini \
+	template/hook.c \
+	template/pack.mk \
+	template/test.sh
+
+include core/Makefile.inc
 include plugins/backends/cpu/Makefile.inc
+include plugins/backends/reference/Makefile.inc
+include plugins/hooks/best_checkpoint/Makefile.inc
+include plugins/hooks/checkpoint/Makefile.inc
+include plugins/hooks/early_stop/Makefile.inc
+include plugins/hooks/ema/Makefile.inc
+include plugins/hooks/evaluation/Makefile.inc
+include plugins/hooks/gpu_normalize/Makefile.inc
+include plugins/hooks/logger/Makefile.inc
+include plugins/hooks/metrics/Makefile.inc
+include plugins/hooks/timer/Makefile.inc
+include plugins/hooks/tta/Makefile.inc
+include plugins/models/graph/Makefile.inc
+include plugins/readers/idx/Makefile.inc
+include tests/Makefile.inc
+
+# The core looks for plugins/, configs/ and template/ in one folder: LIBDIR/runner once installed,
+# and until then uninstalled/ beside the program or the library.
+all-local:
+	@$(MKDIR_P) uninstalled .libs
+	@ln -sfn ../uninstalled .libs/uninstalled
+	@ln -sfn ../plugins/.libs uninstalled/plugins
+	@ln -sfn '$(abs_top_srcdir)/configs' uninstalled/configs
+	@ln -sfn '$(abs_top_srcdir)/template' uninstalled/template
+
+clean-local:
+	rm -rf uninstalled
+
+install-data-hook:
+	rm -f '$(DESTDIR)$(plugindir)'/*.la
+	ln -sfnr '$(DESTDIR)$(pkgdatadir)/configs' '$(DESTDIR)$(pkglibdir)/configs'
+	ln -sfnr '$(DESTDIR)$(pkgdatadir)/template' '$(DESTDIR)$(pkglibdir)/template'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(pkglibdir)/configs' '$(DESTDIR)$(pkglibdir)/template'
+	for module in $(plugin_LTLIBRARIES); do \
+		rm -f '$(DESTDIR)$(plugindir)'/"$$(basename "$$module" .la).so"; done
+
+docs: all
+	env -u RUNNER_PLUGIN_PATH XDG_DATA_HOME=/nonexistent ./runner --plugins --markdown \
+		> $(srcdir)/docs/options.md
+
+.PHONY: docs

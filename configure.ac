@@ -1,11 +1,22 @@
 AC_PREREQ([2.69])
 AC_INIT([runner], [0.1.0])
+
+dnl Autoconf tidies up with `rm -f core`, which complains about our folder of that name.
+rm() {
+    for rm_argument; do
+        shift
+        test "$rm_argument" = core || set -- "$[@]" "$rm_argument"
+    done
+    command rm "$[@]"
+}
+
 AC_CONFIG_SRCDIR([include/runner/plugin.h])
-AC_CONFIG_AUX_DIR([aux])
+AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wno-portability -Wno-syntax])
 AM_SILENT_RULES([yes])
 
+: "${CFLAGS=-O3 -g}"
 AC_PROG_CC
 AC_PROG_LN_S
 AM_PROG_AR
@@ -20,6 +31,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([OPENBLAS], [openblas])
+PKG_CHECK_MODULES([IMAGE], [libjpeg libpng libexif libtiff-4 libwebp stb])
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [:], [AC_MSG_ERROR([libltdl is missing])])

@@ -7,8 +7,9 @@
 #include <runner/hook_abi.h>
 
 /* Exports a hook named after `type`, the struct that holds its options and state. */
-#define RN_HOOK(type, ...) \
-    RN_DESCRIBE(rn_hook_descriptor, RN_KIND_HOOK, #type, sizeof(type), __VA_ARGS__)
+#define RN_HOOK(type, ...) RN_HOOK_NAMED(#type, type, __VA_ARGS__)
+#define RN_HOOK_NAMED(name, type, ...) \
+    RN_DESCRIBE(rn_hook_descriptor, RN_KIND_HOOK, name, sizeof(type), __VA_ARGS__)
 
 /* ---- Messages ---- */
 
@@ -41,11 +42,23 @@ static inline void rn_scale_rate(rn_hook *hook, double factor)
 #define RN_UNITS "epoch, iter"
 enum { RN_BY_EPOCH = 0, RN_BY_ITER = 1 };
 
-/* At after_train_iter or after_train_epoch: is the `unit` that just ended the run's last? */
-static inline bool rn_is_last(const rn_hook *hook, const rn_step *step, int32_t unit)
+/* For a callback that serves both after_train_iter and after_train_epoch: if a `unit` has just
+ * ended, how many are complete; else 0. A run measured in iterations counts passes as epochs. */
+static inline int64_t rn_completed(const rn_hook *hook, const rn_step *step, int32_t unit)
 {
-    return unit == RN_BY_ITER ? step->iter + 1 == hook->run->iters
-                              : step->epoch + 1 >= hook->run->epochs;
+    if (unit == RN_BY_ITER)
+        return step->count ? step->iter + 1 : 0;
+    if (hook->run->epochs)
+        return step->count ? 0 : step->epoch + 1;
+    return step->passes;
+}
+
+/* Likewise: has the run just reached its planned end? */
+static inline bool rn_at_end(const rn_hook *hook, const rn_step *step)
+{
+    if (hook->run->epochs)
+        return !step->count && step->epoch + 1 == hook->run->epochs;
+    return step->count && step->iter + 1 == hook->run->iters;
 }
 
 /* ---- Scalars ---- */

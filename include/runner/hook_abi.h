@@ -48,6 +48,7 @@ typedef struct rn_step {
     int64_t iter;    /* training iterations completed */
     int64_t index;   /* batches completed in this epoch or pass; above 0 after a resume inside it */
     int64_t batches; /* in this epoch or pass */
+    int64_t passes;  /* if this batch ends a pass over the training data, how many are done */
     double lr;
     int64_t count;           /* samples in the batch */
     const int64_t *samples;  /* their positions in the data set */

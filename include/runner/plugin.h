@@ -152,16 +152,15 @@ typedef struct rn_descriptor {
     RN_DESCRIPTOR_FIELDS;
 } rn_descriptor;
 
-#define RN_DESCRIBE(descriptor, its_kind, its_name, its_state_size, ...) \
-    RN_EXPORT const descriptor rn_plugin = {.magic = RN_ABI_MAGIC, \
-                                            .size = sizeof(descriptor), \
-                                            .abi_major = RN_ABI_MAJOR, \
-                                            .abi_minor = RN_ABI_MINOR, \
-                                            .kind = (its_kind), \
-                                            .option_size = sizeof(rn_option), \
-                                            .state_size = (its_state_size), \
-                                            .name = (its_name), \
-                                            .version = RN_PLUGIN_VERSION, \
-                                            __VA_ARGS__}
+/* The initialiser of a descriptor of the type `type`. */
+#define RN_DESCRIPTOR(type, its_kind, its_name, its_state_size, ...) \
+    { \
+        .magic = RN_ABI_MAGIC, .size = sizeof(type), .abi_major = RN_ABI_MAJOR, \
+        .abi_minor = RN_ABI_MINOR, .kind = (its_kind), .option_size = sizeof(rn_option), \
+        .state_size = (its_state_size), .name = (its_name), .version = RN_PLUGIN_VERSION, \
+        __VA_ARGS__ \
+    }
+
+#define RN_DESCRIBE(type, ...) RN_EXPORT const type rn_plugin = RN_DESCRIPTOR(type, __VA_ARGS__)
 
 #endif

@@ -1,7 +1,8 @@
 /* The back-end interface: memory, and the kernels that work in it. Versioned with the build.
  *
  * Calls take effect in order but may return before they have run. Only `download` and `wait`
- * wait, and they report any failure since the last of them. */
+ * wait, and they report any failure since the last of them. The source of an `upload` may be
+ * reused as soon as the call returns. */
 #ifndef RUNNER_PRIVATE_BACKEND_H
 #define RUNNER_PRIVATE_BACKEND_H
 

@@ -33,7 +33,8 @@ typedef struct rn_model_spec {
     int64_t line_count;
     int64_t classes;
     int64_t seed;
-    bool trains;
+    bool trains; /* if not, weights will be loaded and need no first values */
+    bool fuse;
     const rn_recipe *recipe;
     rn_texts freeze;
     rn_texts lr_factors; /* "module:factor" */
@@ -66,10 +67,12 @@ typedef rn_status rn_tap(void *context, rn_module_call *);
 
 typedef struct rn_model_host {
     void (*explain)(const char *format, ...) RN_PRINTF(1);
+    /* Puts "context: " before the recorded reason. */
+    void (*explain_context)(const char *format, ...) RN_PRINTF(1);
     /* Zeroed host memory that lasts as long as the model, or NULL with the reason recorded. */
     void *(*allocate)(rn_model *, size_t bytes);
-    /* Fills `state` from words such as "out=32 bias=no". */
-    rn_status (*bind)(rn_model *, const rn_option *, const char *words, const char *origin,
+    /* Fills `state` from words of that line, such as "out=32 bias=no". */
+    rn_status (*bind)(rn_model *, const rn_option *, const rn_layer_line *, const char *words,
                       void *state);
     /* Adds the nearest of `names`, and the list of them, to the recorded reason. */
     void (*suggest)(const char *wrong, const char *const *names, size_t count);

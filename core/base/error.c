@@ -1,0 +1,104 @@
+#include "core/base/error.h"
+
+#include "core/base/macros.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { LONGEST_COMPARED = 64, SHORT_LIST = 16, LONGEST_LIST = 80 };
+
+static _Thread_local char recorded[REASON_SIZE];
+
+const char *reason(void)
+{
+    return recorded;
+}
+
+void forget_reason(void)
+{
+    recorded[0] = 0;
+}
+
+void explain(const char *format, ...)
+{
+    char text[REASON_SIZE]; /* an argument may be the old reason */
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(recorded, text, strlen(text) + 1);
+}
+
+void explain_further(const char *format, ...)
+{
+    const size_t used = strlen(recorded);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(recorded + used, sizeof recorded - used, format, arguments);
+    va_end(arguments);
+}
+
+void explain_context(const char *format, ...)
+{
+    char context[REASON_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(context, sizeof context, format, arguments);
+    va_end(arguments);
+    explain("%s: %s", context, recorded);
+}
+
+/* Edits from one name to the other, where swapping two neighbours counts as one. */
+static size_t distance(const char *a, const char *b)
+{
+    const size_t rows = strnlen(a, LONGEST_COMPARED), columns = strnlen(b, LONGEST_COMPARED);
+    size_t edits[LONGEST_COMPARED + 1][LONGEST_COMPARED + 1] = {{0}};
+
+    for (size_t i = 0; i <= rows; i++)
+        for (size_t j = 0; j <= columns; j++) {
+            size_t best = i + j;
+
+            if (i > 0 && j > 0) {
+                const bool same = tolower((uint8_t)a[i - 1]) == tolower((uint8_t)b[j - 1]);
+
+                best = MIN(edits[i - 1][j - 1] + !same, MIN(edits[i - 1][j], edits[i][j - 1]) + 1);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = MIN(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = best;
+        }
+    return edits[rows][columns];
+}
+
+void suggest(const char *wrong, const char *const *names, size_t count)
+{
+    const char *nearest = NULL;
+    size_t least = strlen(wrong) / 2 + 1;
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t edits = distance(wrong, names[i]);
+
+        if (edits < least) {
+            least = edits;
+            nearest = names[i];
+        }
+    }
+    if (nearest)
+        explain_further("; did you mean '%s'?", nearest);
+    if (count == 0 || (nearest && count > SHORT_LIST))
+        return;
+    for (size_t i = 0; i < MIN(count, LONGEST_LIST); i++)
+        explain_further("%s%s", i ? ", " : " (valid: ", names[i]);
+    explain_further("%s)", count > LONGEST_LIST ? ", ..." : "");
+}
+
+activity *current_activity(void)
+{
+    static _Thread_local activity current;
+
+    return &current;
+}

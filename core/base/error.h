@@ -1,0 +1,52 @@
+/* Failures travel up as statuses; the reason waits in a per-thread buffer, like errno. */
+#ifndef RUNNER_ERROR_H
+#define RUNNER_ERROR_H
+
+#include <runner/plugin.h>
+
+#include <errno.h>
+#include <string.h>
+
+enum { REASON_SIZE = 4096 };
+
+const char *reason(void);
+void forget_reason(void);
+void explain(const char *format, ...) RN_PRINTF(1);
+void explain_further(const char *format, ...) RN_PRINTF(1);
+void explain_context(const char *format, ...) RN_PRINTF(1);
+
+/* Adds the nearest of `names` to the reason, and the list if it is short or nothing is near. */
+void suggest(const char *wrong, const char *const *names, size_t count);
+
+#define fail(...) (explain(__VA_ARGS__), RN_FAILED)
+#define refuse(...) (explain(__VA_ARGS__), RN_INVALID)
+#define fail_errno(doing, path) fail("cannot %s %s: %s", doing, path, strerror(errno))
+
+#define TRY RN_TRY
+
+/* As TRY, putting "context: " before the reason. */
+#define TRY_IN(call, ...) \
+    do { \
+        const rn_status tried_in = (call); \
+        if (tried_in != RN_OK) { \
+            explain_context(__VA_ARGS__); \
+            return tried_in; \
+        } \
+    } while (0)
+
+#define NEED(allocation) \
+    do { \
+        if (!(allocation)) \
+            return fail("out of memory"); \
+    } while (0)
+
+/* The plugin code that this thread is inside, for a crash handler to name. */
+typedef struct activity {
+    const char *volatile kind;
+    const char *volatile name; /* NULL outside plugins */
+    const char *volatile point;
+} activity;
+
+activity *current_activity(void);
+
+#endif

@@ -1,0 +1,206 @@
+#include "core/base/files.h"
+
+#include "core/base/text.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *absolute_path(pool *pool, const char *base, const char *path)
+{
+    const char *home = getenv("HOME");
+
+    if (home && path[0] == '~' && (path[1] == '/' || !path[1]))
+        return pool_format(pool, "%s%s", home, path + 1);
+    if (path[0] == '/')
+        return pool_format(pool, "%s", path);
+    while (after_prefix(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    return pool_format(pool, "%s%s%s", base, has_suffix(base, "/") ? "" : "/", path);
+}
+
+char *parent_of(pool *pool, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? pool_copy(pool, path, (size_t)MAX(1, slash - path)) : pool_format(pool, ".");
+}
+
+const char *last_component(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+bool is_folder(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+rn_status make_folders(const char *path)
+{
+    char prefix[PATH_MAX];
+
+    for (size_t end = 0; path[end];) {
+        end += 1 + strcspn(path + end + 1, "/");
+        snprintf(prefix, sizeof prefix, "%.*s", (int)end, path);
+        if (mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            return fail_errno("create the folder", prefix);
+    }
+    return is_folder(path) ? RN_OK : fail("%s is not a folder", path);
+}
+
+static rn_status read_names(pool *pool, DIR *folder, name_list *names)
+{
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.') {
+            APPEND(pool, *names, pool_format(pool, "%s", entry->d_name));
+            NEED(LAST(*names));
+        }
+    return RN_OK;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+rn_status list_folder(pool *pool, const char *path, name_list *names)
+{
+    DIR *folder = opendir(path);
+
+    *names = (name_list){0};
+    if (!folder)
+        return fail_errno("list", path);
+    const rn_status status = read_names(pool, folder, names);
+
+    closedir(folder);
+    if (status == RN_OK && names->count)
+        qsort(names->items, names->count, sizeof *names->items, by_bytes);
+    return status;
+}
+
+/* Reads to the end, since a pipe has no size to ask for. */
+static rn_status read_stream(pool *pool, FILE *file, const char *path, size_t limit, char **content,
+                             size_t *size)
+{
+    struct stat status;
+    size_t room = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size + 1 : 1;
+
+    for (*size = 0; room - 1 <= limit && *size <= limit; room = MIN(2 * room + 4096, limit + 1)) {
+        char *larger = NEW(pool, room + 1, char);
+
+        NEED(larger);
+        *content = *size ? memcpy(larger, *content, *size) : larger;
+        *size += fread(*content + *size, 1, room - *size, file);
+        if (ferror(file))
+            return fail_errno("read", path);
+        if (*size < room)
+            return RN_OK;
+    }
+    return fail("%s is larger than the limit of %g MiB", path, (double)limit / MIB);
+}
+
+rn_status read_file(pool *pool, const char *path, size_t limit, char **content, size_t *size)
+{
+    FILE *file = fopen(path, "rbe");
+
+    if (!file)
+        return fail_errno("open", path);
+    const rn_status status = read_stream(pool, file, path, limit, content, size);
+
+    fclose(file);
+    return status;
+}
+
+rn_status read_text(pool *pool, const char *path, size_t limit, char **text)
+{
+    size_t size;
+
+    TRY(read_file(pool, path, limit, text, &size));
+    if (strlen(*text) < size)
+        return fail("%s is not UTF-8 text: it has NUL bytes, as UTF-16 and binary files do", path);
+    if (after_prefix(*text, "\xef\xbb\xbf"))
+        *text += 3;
+    return RN_OK;
+}
+
+static rn_status write_synced(const char *path, file_writer *write, const void *context)
+{
+    FILE *file = fopen(path, "wbe");
+
+    if (!file)
+        return fail("%s", strerror(errno));
+    rn_status status = write(file, context);
+
+    if (status == RN_OK && (ferror(file) || fflush(file) != 0 || fsync(fileno(file)) != 0))
+        status = fail("%s", strerror(errno));
+    if (fclose(file) != 0 && status == RN_OK)
+        status = fail("%s", strerror(errno));
+    return status;
+}
+
+/* A rename survives a power cut only once its folder is synced. */
+static rn_status sync_folder(const char *path)
+{
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const bool synced = folder >= 0 && (fsync(folder) == 0 || errno == EINVAL);
+    const rn_status status = synced ? RN_OK : fail("%s", strerror(errno));
+
+    if (folder >= 0)
+        close(folder);
+    return status;
+}
+
+rn_status write_atomically(const char *path, file_writer *write, const void *context)
+{
+    char folder[PATH_MAX], temporary[PATH_MAX + 16];
+
+    /* One name for all, so that killed runs leave at most one such file behind. */
+    snprintf(folder, sizeof folder, "%.*s.", (int)(last_component(path) - path), path);
+    snprintf(temporary, sizeof temporary, "%spartial", folder);
+    rn_status status = write_synced(temporary, write, context);
+
+    if (status == RN_OK)
+        status = rename(temporary, path) == 0 ? sync_folder(folder) : fail("%s", strerror(errno));
+    if (status != RN_OK) {
+        unlink(temporary);
+        explain_context("cannot write %s", path);
+    }
+    return status;
+}
+
+static rn_status write_text(FILE *file, const void *text)
+{
+    return fputs(text, file) >= 0 ? RN_OK : fail("%s", strerror(errno));
+}
+
+rn_status write_text_atomically(const char *path, const char *text)
+{
+    return write_atomically(path, write_text, text);
+}
+
+static rn_status write_copy(FILE *file, const void *source_path)
+{
+    FILE *source = fopen(source_path, "rbe");
+    char block[1 << 16];
+
+    if (!source)
+        return fail_errno("open", (const char *)source_path);
+    while (!feof(source) && !ferror(source) && !ferror(file))
+        fwrite(block, 1, fread(block, 1, sizeof block, source), file);
+    const rn_status status = ferror(source) || ferror(file) ? fail("%s", strerror(errno)) : RN_OK;
+
+    fclose(source);
+    return status;
+}
+
+rn_status copy_atomically(const char *path, const char *source)
+{
+    return write_atomically(path, write_copy, source);
+}

@@ -1,0 +1,46 @@
+/* Allocations that are all freed together. Each returns NULL when memory runs out. */
+#ifndef RUNNER_POOL_H
+#define RUNNER_POOL_H
+
+#include "core/base/error.h"
+#include "core/base/macros.h"
+
+typedef struct pool {
+    union block *newest;
+} pool;
+
+void *pool_alloc(pool *, size_t count, size_t size); /* zeroed */
+char *pool_copy(pool *, const char *text, size_t length);
+char *pool_format(pool *, const char *format, ...) RN_PRINTF(2);
+void pool_free(pool *);
+
+#define NEW(pool, count, type) ((type *)pool_alloc(pool, (size_t)(count), sizeof(type)))
+
+/* A list that grows in a pool. Growing may move its items. */
+#define VECTOR(type) \
+    struct { \
+        type *items; \
+        size_t count, capacity; \
+    }
+
+typedef VECTOR(const char *) name_list;
+
+bool pool_grow(pool *, void *items_pointer, size_t count, size_t *capacity, size_t item_size);
+
+/* Appends, or returns from the calling function for lack of memory. */
+#define APPEND(pool, vector, ...) \
+    do { \
+        NEED(pool_grow(pool, &(vector).items, (vector).count, &(vector).capacity, \
+                       sizeof(__typeof__(*(vector).items)))); \
+        (vector).items[(vector).count] = (__VA_ARGS__); \
+        (vector).count++; \
+    } while (0)
+
+#define LAST(vector) ((vector).items[(vector).count - 1])
+
+static inline rn_texts texts_of(name_list list)
+{
+    return (rn_texts){list.items, (int64_t)list.count};
+}
+
+#endif

@@ -1,0 +1,147 @@
+#include "core/base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <wchar.h>
+#include <wctype.h>
+
+const char *after_prefix(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool has_suffix(const char *text, const char *suffix)
+{
+    const size_t length = strlen(text), wanted = strlen(suffix);
+
+    return length >= wanted && same(text + length - wanted, suffix);
+}
+
+char *trim(char *text)
+{
+    while (isspace((uint8_t)*text))
+        text++;
+    for (size_t length = strlen(text); length && isspace((uint8_t)text[length - 1]); length--)
+        text[length - 1] = '\0';
+    return text;
+}
+
+char *lowercase(char *text)
+{
+    for (char *c = text; *c; c++)
+        *c = (char)tolower((uint8_t)*c);
+    return text;
+}
+
+char *next_line(char **rest)
+{
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+
+    if (!*line)
+        return NULL;
+    *rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    return line;
+}
+
+const char *word_at(const char *list, int position, int *length)
+{
+    for (; *(list += strspn(list, ", ")); list += *length) {
+        *length = (int)strcspn(list, ", ");
+        if (position-- == 0)
+            return list;
+    }
+    return NULL;
+}
+
+int position_in(const char *list, const char *word)
+{
+    const char *entry;
+    int length;
+
+    for (int position = 0; (entry = word_at(list, position, &length)); position++)
+        if (strncasecmp(entry, word, (size_t)length) == 0 && !word[length])
+            return position;
+    return -1;
+}
+
+static void write_escaped(FILE *out, const char *text, bool keep_controls)
+{
+    while (*text) {
+        mbstate_t state = {0};
+        wchar_t character = 0;
+        const size_t length = mbrtowc(&character, text, strnlen(text, 4), &state);
+
+        if (length > 4 || character > 0x10ffff || (iswcntrl((wint_t)character) && !keep_controls))
+            fprintf(out, "\\x%02x", (uint8_t)*text++);
+        else {
+            fwrite(text, 1, length, out);
+            text += length;
+        }
+    }
+}
+
+static char *escaped(const char *text, bool keep_controls)
+{
+    char *result = NULL;
+    size_t size;
+    FILE *out = open_memstream(&result, &size);
+
+    if (!out)
+        return NULL;
+    write_escaped(out, text, keep_controls);
+    fclose(out);
+    return result;
+}
+
+void write_printable(FILE *out, const char *text)
+{
+    write_escaped(out, text, false);
+}
+
+char *printable(const char *text)
+{
+    return escaped(text, false);
+}
+
+json_t *json_text(const char *text)
+{
+    char *valid = escaped(text, true);
+    json_t *string = json_string(valid);
+
+    free(valid);
+    return string;
+}
+
+json_t *json_texts(rn_texts texts)
+{
+    json_t *array = json_array();
+
+    EACH(text, texts)
+        json_array_append_new(array, json_text(*text));
+    return array;
+}
+
+void tell(const listener *listener, int32_t level, const char *format, ...)
+{
+    char text[REASON_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (listener->hear)
+        listener->hear(listener->context, level, text);
+}
+
+json_t *json_value(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    return value == rint(value) && fabs(value) < 0x1p53 ? json_integer((json_int_t)value)
+                                                        : json_real(value);
+}

@@ -1,0 +1,49 @@
+/* Small string tools. They expect the thread's locale to be C with UTF-8 characters. */
+#ifndef RUNNER_TEXT_H
+#define RUNNER_TEXT_H
+
+#include "core/base/pool.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+static inline bool same(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+/* What follows `prefix` in `text`, or NULL if it starts otherwise. */
+const char *after_prefix(const char *text, const char *prefix);
+bool has_suffix(const char *text, const char *suffix);
+
+/* These two work in place. */
+char *trim(char *text);
+char *lowercase(char *text);
+
+/* Cuts the next line off `*rest`, whether it ends in LF, CRLF or CR. NULL at the end. */
+char *next_line(char **rest);
+
+/* The position of `word` in a list such as "epoch, iter", ignoring case; or -1. */
+int position_in(const char *list, const char *word);
+/* Entry `position` of such a list, or NULL. */
+const char *word_at(const char *list, int position, int *length);
+
+/* Writes `text` with control characters and bytes that are not UTF-8 as \xNN. */
+void write_printable(FILE *, const char *text);
+/* The same, as a string to free; NULL for lack of memory. */
+char *printable(const char *text);
+/* A JSON string of any bytes: those that are not UTF-8 become \xNN. */
+json_t *json_text(const char *text);
+json_t *json_texts(rn_texts);
+/* An integer if it is whole, and null if it is not finite. */
+json_t *json_value(double value);
+
+/* Where messages go. */
+typedef struct listener {
+    void (*hear)(void *context, int32_t level, const char *text);
+    void *context;
+} listener;
+
+void tell(const listener *, int32_t level, const char *format, ...) RN_PRINTF(3);
+
+#endif

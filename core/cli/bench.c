@@ -1,0 +1,136 @@
+/* runner bench: the functions that training calls, on one random batch. */
+#include "core/cli/cli.h"
+
+#include "core/base/machine.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum { LEAST_STEPS = 3, USUAL_SECONDS = 3 };
+
+typedef VECTOR(double) durations;
+
+static rn_status make_batch(run *run, pool *pool, batch *batch)
+{
+    rn_random random = rn_random_for(run->info.seed, "bench", 0, 0);
+    rn_tensor *input = &batch->input;
+
+    batch->count = run->config.train.batch;
+    *input = input_like(run, batch->count, run->how.height, run->how.width);
+    NEED((input->data = NEW(pool, tensor_bytes(input), char)) &&
+         (batch->labels = NEW(pool, batch->count, int32_t)));
+    for (int64_t i = 0, count = rn_elements(input); i < count; i++)
+        if (input->dtype == RN_U8)
+            ((uint8_t *)input->data)[i] = (uint8_t)rn_below(&random, 256);
+        else
+            ((float *)input->data)[i] = (float)rn_uniform(&random, -2, 2);
+    for (int64_t i = 0; i < batch->count; i++)
+        batch->labels[i] = (int32_t)rn_below(&random, run->classes.count);
+    return RN_OK;
+}
+
+static rn_status take_step(const command_line *line, step *step)
+{
+    run *run = step->run;
+
+    if (line->inference)
+        TRY(forward(run, &step->batch.input, 0, &step->logits));
+    else {
+        TRY(compute_gradients(step));
+        apply_update(run, run->config.train.lr);
+        run->progress.at.iter++;
+    }
+    return run->network.backend.ops.wait(&run->network.backend);
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static rn_status time_steps(command_line *line, step *step, durations *times)
+{
+    network *network = &step->run->network;
+    int64_t bad_step;
+
+    TRY(take_step(line, step)); /* touches the memory and starts the threads */
+    network->calls->profile(&network->model, true);
+    const double deadline = seconds_now() + USUAL_SECONDS;
+
+    do {
+        const double started = seconds_now();
+
+        TRY(take_step(line, step));
+        APPEND(&line->pool, *times, seconds_now() - started);
+    } while (line->steps ? (int64_t)times->count < line->steps
+                         : times->count < LEAST_STEPS || seconds_now() < deadline);
+    qsort(times->items, times->count, sizeof *times->items, ascending);
+    TRY(network->calls->bad_step(&network->model, &bad_step));
+    return bad_step ? fail("the loss became non-finite, so updates were skipped; lower train.lr")
+                    : RN_OK;
+}
+
+static double tidy(double value)
+{
+    return round(value * 1000) / 1000;
+}
+
+static json_t *layer_rows(run *run, double steps, bool inference)
+{
+    json_t *rows = json_array();
+    rn_layer_report layer;
+
+    for (int64_t i = 0; run->network.calls->report(&run->network.model, i, &layer); i++) {
+        const double flops = layer.forward_flops + (inference ? 0 : layer.backward_flops);
+        const double seconds = (layer.forward_seconds + layer.backward_seconds) / steps;
+
+        json_array_append_new(
+            rows, json_pack("{ss ss sf sf sf}", "name", layer.name, "type", layer.type,
+                            "forward_ms", tidy(1e3 * layer.forward_seconds / steps), "backward_ms",
+                            tidy(1e3 * layer.backward_seconds / steps), "gflop_per_s",
+                            seconds > 0 ? round(flops / seconds / 1e8) / 10 : 0));
+    }
+    return rows;
+}
+
+static rn_status bench(command_line *line, run *run)
+{
+    step step = step_for(run, RN_TRAIN);
+    durations times = {0};
+    struct rusage usage;
+
+    TRY(make_batch(run, &line->pool, &step.batch));
+    TRY(time_steps(line, &step, &times));
+    getrusage(RUSAGE_SELF, &usage);
+    const double median = (times.items[times.count / 2] + times.items[(times.count - 1) / 2]) / 2;
+    json_t *layers = layer_rows(run, (double)times.count, line->inference);
+    json_t *result =
+        json_pack("{sf sf sI sI sI ss}", "samples_per_s", tidy((double)step.batch.count / median),
+                  "step_ms", tidy(1e3 * median), "batch", (json_int_t)step.batch.count, "steps",
+                  (json_int_t)times.count, "peak_mib", (json_int_t)usage.ru_maxrss / 1024,
+                  "backend", run->network.backend.description);
+
+    if (line->json) {
+        json_object_set(result, "layers", layers);
+        print_json(result);
+    } else {
+        print_table(layers);
+        putchar('\n');
+        print_fields(result);
+    }
+    json_decref(layers);
+    json_decref(result);
+    return RN_OK;
+}
+
+rn_status command_bench(command_line *line)
+{
+    const job job = job_from(line, RN_JOB_BENCH);
+    run *run;
+    rn_status status = run_open(&run, &job);
+
+    if (status == RN_OK)
+        status = bench(line, run);
+    run_close(run);
+    return status;
+}

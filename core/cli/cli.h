@@ -1,0 +1,72 @@
+/* The `runner` program: the only part of the project that prints or exits. */
+#ifndef RUNNER_CLI_H
+#define RUNNER_CLI_H
+
+#include "core/loop/run.h"
+
+typedef struct command_line {
+    pool pool;
+    name_list words; /* all of it, as typed */
+    name_list operands, overrides, plugin_dirs;
+    const char *weights, *resume_from;
+    int64_t world_size, top, steps;
+    bool json, csv, markdown, resume, tta, explain, key_chains, inference;
+} command_line;
+
+typedef rn_status command_function(command_line *);
+
+command_function command_train, command_test, command_predict, command_inspect, command_config,
+    command_plan, command_bench, command_plugins, command_new_plugin, command_check_plugin;
+
+typedef struct command {
+    const char *name;
+    command_function *run;
+    const char *operands; /* as in the usage line */
+    size_t least_operands, most_operands;
+    const char *flags; /* those that it takes */
+    bool takes_overrides;
+    const char *summary;
+} command;
+
+/* arguments.c */
+rn_status parse_arguments(const command *, command_line *);
+void print_command_help(const command *);
+/* A job for the config that is the first operand. */
+job job_from(const command_line *, int32_t kind);
+
+/* console.c: messages go to standard error. */
+void show_message(void *unused, int32_t level, const char *text);
+void clear_progress(void);
+int terminal_columns(void);
+
+/* output.c: results go to standard output. */
+void print_json(const json_t *);
+void print_value(const json_t *);
+int width_of(const char *text); /* in terminal columns */
+/* An array of objects; the first one's keys are the columns. */
+void print_table(const json_t *rows);
+void print_markdown_table(const json_t *rows);
+/* An object, one key a line. */
+void print_fields(const json_t *);
+
+/* signals.c */
+void report_crashes(void);
+const atomic_int *catch_interrupts(void);
+
+/* child.c */
+typedef struct outcome {
+    json_t *result;        /* what the function returned; NULL if it never did */
+    const char *death;     /* in that case, why */
+    const char *out, *err; /* what it wrote */
+} outcome;
+
+/* Calls `function` in a child process, so that a plugin can do no harm to this one. */
+rn_status in_child(pool *, json_t *(*function)(void *), void *context, int seconds, outcome *);
+
+/* describe.c */
+json_t *describe_options(const rn_option *);
+/* Opens the module in a child process. If it is broken, the object's "error" says how. */
+rn_status probe_module(pool *, const char *path, json_t **description);
+const char *string_at(const json_t *object, const char *key); /* "" if there is none */
+
+#endif

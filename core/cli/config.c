@@ -1,0 +1,29 @@
+/* runner config */
+#include "core/cli/cli.h"
+
+static rn_status print_config(const command_line *line, config *config, network *network)
+{
+    const config_request request = job_from(line, RN_JOB_PLAN).config;
+    const int style = (line->key_chains ? DUMP_KEY_CHAINS : 0) | (line->explain ? DUMP_EXPLAIN : 0);
+    const char *text;
+
+    TRY(config_load(config, &request));
+    /* The data is not opened, so any number of classes will do to check the layers' lines. */
+    TRY(network_define(network, config, 1, false));
+    if (line->world_size)
+        TRY(config_scale(config, line->world_size));
+    TRY(config_dump(config, style, &text));
+    fputs(text, stdout);
+    return RN_OK;
+}
+
+rn_status command_config(command_line *line)
+{
+    config config = {0};
+    network network = {0};
+    const rn_status status = print_config(line, &config, &network);
+
+    network_close(&network);
+    config_free(&config);
+    return status;
+}

@@ -1,0 +1,68 @@
+/* runner new-plugin: copies the pack template, filling in its @MARKS@. */
+#include "core/cli/cli.h"
+
+#include "core/base/files.h"
+#include "core/base/machine.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static const struct {
+    const char *source, *target;
+} files[] = {
+    {"hook.c", "@NAME@/@NAME@.c"},
+    {"pack.mk", "@NAME@/Makefile"},
+    {"example.ini", "@NAME@/configs/example.ini"},
+    {"test.sh", "@NAME@/test.sh"},
+};
+
+typedef struct mark {
+    const char *mark, *value;
+} mark;
+
+static const char *fill_in(pool *pool, const char *text, const mark *marks)
+{
+    for (; marks->mark; marks++)
+        for (const char *at, *from = text; text && (at = strstr(from, marks->mark));) {
+            const int before = (int)(at - text);
+
+            text =
+                pool_format(pool, "%.*s%s%s", before, text, marks->value, at + strlen(marks->mark));
+            from = text ? text + before + strlen(marks->value) : NULL;
+        }
+    return text;
+}
+
+rn_status command_new_plugin(command_line *line)
+{
+    pool *pool = &line->pool;
+    const char *name = line->operands.items[0], *home;
+    char program[PATH_MAX], *text;
+
+    if (!is_plugin_name(name) || *name == '-' || strlen("hook.") + strlen(name) > MAX_SECTION_NAME)
+        return refuse("a plugin's name is up to 43 lower-case letters, digits, '_' and '-'");
+    if (!realpath("/proc/self/exe", program))
+        return fail_errno("find", "this program");
+    TRY(find_home(pool, &home));
+    const mark marks[] = {
+        {"@NAME@", name}, {"@RUNNER@", program}, {"@LIBDIR@", parent_of(pool, home)}, {0}};
+    const char *configs = fill_in(pool, "@NAME@/configs", marks);
+
+    NEED(marks[2].value && configs);
+    if (mkdir(name, 0777) != 0)
+        return errno == EEXIST ? refuse("%s already exists", name) : fail_errno("create", name);
+    TRY(make_folders(configs));
+    for (size_t i = 0; i < COUNT(files); i++) {
+        const char *source = pool_format(pool, "%s/template/%s", home, files[i].source);
+        const char *target = fill_in(pool, files[i].target, marks), *filled;
+
+        NEED(source && target);
+        TRY(read_text(pool, source, MAX_CONFIG_BYTES, &text));
+        NEED(filled = fill_in(pool, text, marks));
+        TRY(write_text_atomically(target, filled));
+        puts(target);
+    }
+    fprintf(stderr, "next:\n  make -C %s\n  %s train --plugin-dir %s %s://example.ini\n", name,
+            line->words.items[0], name, name);
+    return RN_OK;
+}

@@ -1,0 +1,91 @@
+/* runner plan */
+#include "core/cli/cli.h"
+
+#include <math.h>
+
+static json_t *hook_rows(const run *run)
+{
+    json_t *rows = json_array();
+
+    EACH(hook, run->hooks.all)
+        json_array_append_new(rows, json_pack("{ss ss si}", "name", hook->handle.name, "type",
+                                              hook->calls->name, "priority", hook->priority));
+    return rows;
+}
+
+static json_t *layer_rows(run *run, json_int_t *parameters)
+{
+    json_t *rows = json_array();
+    rn_layer_report layer;
+
+    for (int64_t i = 0; run->network.calls->report(&run->network.model, i, &layer); i++) {
+        *parameters += layer.parameters;
+        json_array_append_new(rows, json_pack("{ss ss ss sI}", "name", layer.name, "type",
+                                              layer.type, "output", shape_of(&layer.output).text,
+                                              "parameters", (json_int_t)layer.parameters));
+    }
+    return rows;
+}
+
+/* Each pass over the data, as it begins. */
+static json_t *epoch_rows(const run *run)
+{
+    const timeline *timeline = &run->timeline;
+    json_t *rows = json_array();
+
+    for (cursor at = {0}; run->info.samples[RN_TRAIN] && at.iter < run->info.iters; at.pass++) {
+        const rn_step_plan plan = plan_at(timeline, at);
+        const json_int_t iters = MIN(batches_in(timeline, at.pass), run->info.iters - at.iter);
+        json_t *size = plan.height == plan.width
+                           ? json_integer(plan.height)
+                           : json_pack("[II]", (json_int_t)plan.height, (json_int_t)plan.width);
+
+        json_array_append_new(rows,
+                              json_pack("{sI sI sI si so sf}", "epoch", (json_int_t)at.pass + 1,
+                                        "iters", iters, "batch", (json_int_t)plan.batch, "frames",
+                                        1, "size", size, "lr", rate_at(timeline, at)));
+        at.iter += iters;
+    }
+    return rows;
+}
+
+static json_t *mebibytes(double bytes)
+{
+    return json_real(round(bytes / MIB * 10) / 10);
+}
+
+static void show(run *run, bool as_json)
+{
+    const rn_footprint *bytes = &run->network.footprint;
+    json_int_t parameters = 0;
+    json_t *layers = layer_rows(run, &parameters), *part;
+    json_t *plan = json_pack(
+        "{so so s{sI so so so so} so}", "hooks", hook_rows(run), "layers", layers, "memory",
+        "parameters", parameters, "weights_mib", mebibytes(bytes->weights), "training_state_mib",
+        mebibytes(bytes->training_state), "activations_mib", mebibytes(bytes->activations),
+        "total_mib", mebibytes(bytes->weights + bytes->training_state + bytes->activations),
+        "epochs", epoch_rows(run));
+    const char *title, *gap = "";
+
+    if (as_json)
+        print_json(plan);
+    else
+        json_object_foreach(plan, title, part) {
+            printf("%s%s:\n", gap, title);
+            json_is_array(part) ? print_table(part) : print_fields(part);
+            gap = "\n";
+        }
+    json_decref(plan);
+}
+
+rn_status command_plan(command_line *line)
+{
+    const job job = job_from(line, RN_JOB_PLAN);
+    run *run;
+    const rn_status status = run_open(&run, &job);
+
+    if (status == RN_OK)
+        show(run, line->json);
+    run_close(run);
+    return status;
+}

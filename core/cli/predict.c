@@ -1,0 +1,132 @@
+/* runner predict: a test pass with one hook, which prints. */
+#include "core/cli/cli.h"
+
+#include "core/loop/ranking.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    const command_line *line;
+    rn_prediction *top;
+    float *logits;
+    int64_t top_count, printed;
+    int label_width;
+} predictions;
+
+/* A spreadsheet would run a cell that starts like a formula. */
+static void print_csv_cell(const char *text)
+{
+    char *shown = printable(text);
+
+    fputs(*text && strchr("=+-@", *text) ? "\"'" : "\"", stdout);
+    for (const char *c = shown; c && *c; c++)
+        printf(*c == '"' ? "\"%c" : "%c", *c);
+    fputs("\",", stdout);
+    free(shown);
+}
+
+static void print_as_json(const predictions *self, const rn_hook *hook, const char *path)
+{
+    json_t *top = json_array();
+
+    for (const rn_prediction *one = self->top; one < self->top + self->top_count; one++)
+        json_array_append_new(
+            top, json_pack("{ss so}", "label", one->label, "score", json_value(one->score)));
+    json_t *object =
+        json_pack("{so ss so sI so}", "path", json_text(path), "label", self->top->label, "score",
+                  json_value(self->top->score), "views", (json_int_t)hook->run->views, "top", top);
+
+    print_json(object);
+    json_decref(object);
+}
+
+static void print_sample(predictions *self, const rn_hook *hook, const char *path)
+{
+    if (self->line->json) {
+        print_as_json(self, hook, path);
+        return;
+    }
+    if (self->printed == 0 && self->line->csv)
+        puts("path,label,score,rank");
+    else if (self->printed == 0)
+        printf("score   %-*s  path\n", self->label_width, "label");
+    for (int64_t rank = 0; rank < self->top_count; rank++) {
+        const rn_prediction *one = &self->top[rank];
+
+        if (self->line->csv) {
+            print_csv_cell(path);
+            print_csv_cell(one->label);
+            printf("%.9g,%" PRId64 "\n", one->score, rank + 1);
+            continue;
+        }
+        printf("%.4f  ", one->score);
+        write_printable(stdout, one->label);
+        printf("%*s", MAX(0, self->label_width - width_of(one->label)) + 2, "");
+        write_printable(stdout, path);
+        putchar('\n');
+    }
+}
+
+static rn_status after_test_iter(rn_hook *hook, const rn_step *step)
+{
+    predictions *self = rn_state(hook);
+
+    for (int64_t i = 0; i < step->count; i++, self->printed++) {
+        const rn_tensor row = rn_slice(step->logits, i, 1);
+
+        TRY(rn_read(hook, &row, self->logits));
+        rank_classes(self->logits, hook->run, self->top, self->top_count);
+        print_sample(self, hook, rn_sample_path(hook, RN_TEST, step->samples[i]));
+    }
+    return RN_OK;
+}
+
+static const rn_hook_descriptor printer =
+    RN_OWN_HOOK(predictions, .after_test_iter = after_test_iter);
+
+static rn_status predict(command_line *line, run *run)
+{
+    predictions *self = NULL;
+
+    EACH(hook, run->hooks.all)
+        self = same(hook->calls->name, printer.name) ? hook->handle.state : self;
+    if (!self)
+        return refuse("the hook that prints the predictions cannot be switched off");
+    self->line = line;
+    self->top_count = MIN(MAX(1, line->top), run->classes.count);
+    self->label_width = width_of("label");
+    EACH(name, run->classes)
+        self->label_width = MAX(self->label_width, width_of(*name));
+    NEED((self->top = NEW(&line->pool, self->top_count, rn_prediction)) &&
+         (self->logits = NEW(&line->pool, run->classes.count, float)));
+    TRY(run_test(run));
+    const int64_t asked = run->info.samples[RN_TEST];
+
+    return self->printed == asked ? RN_OK
+                                  : fail("%" PRId64 " of %" PRId64 " files could not be read",
+                                         asked - self->printed, asked);
+}
+
+rn_status command_predict(command_line *line)
+{
+    static const rn_hook_descriptor *const own_hooks[] = {&printer, NULL};
+    job job = job_from(line, RN_JOB_PREDICT);
+    name_list overrides = {0};
+    run *run;
+
+    /* One bad file should not cost the answers for all the others. */
+    APPEND(&line->pool, overrides, "data.on_error=skip");
+    EACH(override, line->overrides)
+        APPEND(&line->pool, overrides, *override);
+    job.config.overrides = texts_of(overrides);
+    job.config.own_hooks = own_hooks;
+    job.weights = line->operands.items[0];
+    job.inputs = (rn_texts){line->operands.items + 1, (int64_t)line->operands.count - 1};
+    rn_status status = run_open(&run, &job);
+
+    if (status == RN_OK)
+        status = predict(line, run);
+    run_close(run);
+    return status;
+}

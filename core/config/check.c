@@ -1,0 +1,102 @@
+/* Rules that span several of the core's keys. */
+#include "core/config/config.h"
+
+#include "core/config/value.h"
+
+/* `key` has an effect only while `selector` has one of these values. */
+static const struct dependency {
+    const char *section, *key, *selector, *values;
+} dependencies[] = {
+    {"train", "steps", "schedule", "step"},          {"train", "gamma", "schedule", "step"},
+    {"train", "lr_end", "schedule", "step, cosine"}, {"train", "momentum", "optimizer", "sgd"},
+    {"train", "nesterov", "optimizer", "sgd"},       {"train", "betas", "optimizer", "adamw"},
+    {"train", "eps", "optimizer", "adamw"},          {"data", "crop_ratio", "resize", "crop"},
+};
+
+static setting *setting_of(const config *config, const char *section, const char *key)
+{
+    return find_setting(find_group(config, section), key);
+}
+
+/* A value is used or refused, unless a later layer has made it moot: then it gives way. */
+static rn_status drop_or_refuse(config *config, const char *section, setting *moot,
+                                const setting *cause)
+{
+    if (has_default_value(moot))
+        return RN_OK;
+    if (moot->origin.layer < cause->origin.layer)
+        return restore_default(&config->pool, moot);
+    const char *value = format_value(&config->pool, cause->option, cause->field);
+
+    NEED(value);
+    return refuse("%s: %s.%s would have no effect with %s.%s = %s (%s)", moot->origin.place,
+                  section, moot->option->name, section, cause->option->name, value,
+                  cause->origin.place);
+}
+
+static rn_status choose_one(config *config, const char *section, const char *key, const char *rival)
+{
+    setting *one = setting_of(config, section, key), *other = setting_of(config, section, rival);
+
+    if (has_default_value(one) || has_default_value(other))
+        return RN_OK;
+    return one->origin.layer <= other->origin.layer ? drop_or_refuse(config, section, one, other)
+                                                    : drop_or_refuse(config, section, other, one);
+}
+
+static rn_status check_dependency(config *config, const struct dependency *rule)
+{
+    const setting *selector = setting_of(config, rule->section, rule->selector);
+    const char *value = format_value(&config->pool, selector->option, selector->field);
+
+    NEED(value);
+    if (position_in(rule->values, value) >= 0)
+        return RN_OK;
+    return drop_or_refuse(config, rule->section, setting_of(config, rule->section, rule->key),
+                          selector);
+}
+
+static rn_status expect(const config *config, bool holds, const char *section, const char *key,
+                        const char *expected)
+{
+    return holds ? RN_OK
+                 : refuse("%s: %s.%s: expected %s", setting_of(config, section, key)->origin.place,
+                          section, key, expected);
+}
+
+static bool is_interval(rn_reals pair)
+{
+    return pair.count == 2 && pair.items[0] <= pair.items[1];
+}
+
+static bool never_falls(rn_ints list)
+{
+    for (int64_t i = 1; i < list.count; i++)
+        if (list.items[i] < list.items[i - 1])
+            return false;
+    return true;
+}
+
+rn_status check_settings(config *config)
+{
+    const data_settings *data = &config->data;
+    const rn_recipe *recipe = &config->recipe;
+
+    TRY(choose_one(config, "train", "epochs", "iters"));
+    TRY(choose_one(config, "data", "holdout", "val"));
+    for (size_t i = 0; i < COUNT(dependencies); i++)
+        TRY(check_dependency(config, &dependencies[i]));
+
+    TRY(expect(config, data->size.count <= 2, "data", "size", "a side, or a height and a width"));
+    TRY(expect(config, !data->crop_scale.count || is_interval(data->crop_scale), "data",
+               "crop_scale", "the least, then the greatest"));
+    TRY(expect(config, is_interval(data->crop_aspect), "data", "crop_aspect",
+               "the least, then the greatest"));
+    TRY(expect(config,
+               data->jitter.count < 4 || (data->jitter.count == 4 && data->jitter.items[3] <= 0.5),
+               "data", "jitter", "brightness, contrast, saturation, and a hue of at most 0.5"));
+    TRY(expect(config, never_falls(config->train.steps), "train", "steps", "a rising list"));
+    TRY(expect(config, recipe->betas.count == 2, "train", "betas", "two numbers"));
+    return expect(config, !recipe->nesterov || recipe->momentum > 0, "train", "nesterov",
+                  "a momentum above 0 to go with it");
+}

@@ -1,0 +1,239 @@
+/* Lays the defaults, a file's bases, the file and the overrides over one another. */
+#include "core/config/config.h"
+
+#include "core/base/files.h"
+#include "core/config/value.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_BASE_DEPTH = 16, MAX_FILES = 64 };
+
+typedef struct composer {
+    config *config;
+    pool *pool;
+    const char *working_folder;
+    const char *chain[MAX_BASE_DEPTH + 1]; /* the files being read, outermost first */
+    int depth;
+    int files;
+    int layers;
+} composer;
+
+static rn_status compose_file(composer *, const char *name, const char *folder);
+
+static const char *first_name(const config *config, const char *section_name)
+{
+    EACH(chain, config->key_chains)
+        if (same(chain->key, section_name))
+            return chain->text;
+    return section_name;
+}
+
+static rn_status overlay(composer *self, const tree *file, int layer)
+{
+    EACH(from, *file) {
+        const char *name = first_name(self->config, from->name);
+        const section *twin = name == from->name ? NULL : find_section(file, name);
+        section *onto;
+
+        if (twin)
+            return refuse("%s: [%s] and [%s] at %s are two names for one section; keep one",
+                          from->origin.place, from->name, twin->name, twin->origin.place);
+        if (same(name, "config"))
+            continue;
+        from->origin.layer = layer;
+        TRY(open_section(self->pool, &self->config->written, name, from->origin, &onto));
+        EACH(entry, from->entries) {
+            entry->origin.layer = layer;
+            TRY(put_entry(self->pool, onto, *entry));
+        }
+    }
+    return RN_OK;
+}
+
+static rn_status compose_bases(composer *self, const tree *file)
+{
+    typedef struct {
+        rn_texts base;
+    } config_section;
+    static const rn_option options[] = {
+        RN_TEXTS(config_section, base, "", "Configs to start from."), RN_OPTIONS_END};
+    const section *section = find_section(file, "config");
+    config_section values = {0};
+    group bound;
+
+    if (!section)
+        return RN_OK;
+    TRY(bind_section(self->pool, &self->config->listener, section,
+                     (schema[]){{options, &values}, {0}}, &bound));
+    const origin from = find_setting(&bound, "base")->origin;
+
+    EACH(base, values.base)
+        TRY_IN(compose_file(self, *base, from.folder), "%s", from.place);
+    return RN_OK;
+}
+
+/* A file may name a pack's config as its base, and say in the same breath where the pack is. */
+static rn_status note_plugin_path(composer *self, const tree *file)
+{
+    const entry *entry = find_entry(find_section(file, "run"), "plugin_path");
+    rn_texts folders;
+
+    if (!entry)
+        return RN_OK;
+    TRY_IN(parse_value(self->pool, &(rn_option){.type = RN_TYPE_PATHS}, entry->text,
+                       entry->origin.folder, &folders),
+           "%s", entry->origin.place);
+    EACH(folder, folders)
+        APPEND(self->pool, self->config->registry.configured, *folder);
+    return RN_OK;
+}
+
+static rn_status locate(composer *self, const char *name, const char *folder, const char **path)
+{
+    const char *scheme_end = strstr(name, "://");
+
+    if (scheme_end) {
+        const char *pack = pool_copy(self->pool, name, (size_t)(scheme_end - name));
+
+        NEED(pack);
+        TRY_IN(find_configs(&self->config->registry, pack, &folder), "%s", name);
+        name = scheme_end + 3;
+    }
+    NEED(*path = absolute_path(self->pool, folder, name));
+    return RN_OK;
+}
+
+static rn_status read_tree(composer *self, const char *path, const char *real, tree *file)
+{
+    const char *inside = after_prefix(path, self->working_folder);
+    const origin from = {inside && *inside == '/' ? inside + 1 : path, parent_of(self->pool, real),
+                         0};
+    char *text;
+
+    NEED(from.folder);
+    if (read_text(self->pool, path, MAX_CONFIG_BYTES, &text) != RN_OK)
+        return RN_INVALID;
+    return parse_ini(self->pool, text, from, file);
+}
+
+static rn_status enter_file(composer *self, const char *path)
+{
+    char real[PATH_MAX];
+    const char *identity = pool_format(self->pool, "%s", realpath(path, real) ? real : path);
+
+    NEED(identity);
+    for (int start = 0; start < self->depth; start++)
+        if (same(self->chain[start], identity)) {
+            explain("the bases form a cycle: ");
+            for (int i = start; i < self->depth; i++)
+                explain_further("%s -> ", last_component(self->chain[i]));
+            explain_further("%s", last_component(identity));
+            return RN_INVALID;
+        }
+    if (self->depth > MAX_BASE_DEPTH)
+        return refuse("bases are nested deeper than the limit of %d", MAX_BASE_DEPTH);
+    if (++self->files > MAX_FILES)
+        return refuse("a config is made of more than the limit of %d files", MAX_FILES);
+    self->chain[self->depth++] = identity;
+    return RN_OK;
+}
+
+static rn_status compose_file(composer *self, const char *name, const char *folder)
+{
+    const char *path;
+    tree file = {0};
+
+    TRY(locate(self, name, folder, &path));
+    TRY(enter_file(self, path));
+    TRY(read_tree(self, path, self->chain[self->depth - 1], &file));
+    TRY(note_plugin_path(self, &file));
+    TRY(compose_bases(self, &file));
+    self->depth--;
+    return overlay(self, &file, ++self->layers);
+}
+
+static rn_status compose_defaults(composer *self, const config_request *request)
+{
+    const char *path;
+    tree file = {0}, wanted = {0};
+
+    TRY(locate(self, "runner://defaults.ini", NULL, &path));
+    TRY(read_tree(self, path, path, &file));
+    EACH(section, file)
+        if (same(section->name, "key_chains")) {
+            EACH(chain, section->entries)
+                APPEND(self->pool, self->config->key_chains, *chain);
+        } else if (!request->text || !after_prefix(section->name, "hook."))
+            APPEND(self->pool, wanted, *section);
+    for (const rn_hook_descriptor *const *own = request->own_hooks; own && *own; own++) {
+        TRY(add_own_hook(&self->config->registry, *own));
+        APPEND(self->pool, wanted,
+               (section){.name = pool_format(self->pool, "hook.%s", (*own)->name),
+                         .origin.place = "the program"});
+        NEED(LAST(wanted).name);
+    }
+    return overlay(self, &wanted, 0);
+}
+
+static rn_status parse_override(composer *self, const char *argument, tree *parsed)
+{
+    static const char model[] = "model.";
+    const origin from = {"command line", self->working_folder, 0};
+    char *name = pool_format(self->pool, "%s", argument), *text, *key = NULL;
+    section *section;
+
+    NEED(name);
+    if ((text = strchr(name, '='))) {
+        *text++ = '\0';
+        /* A layer's name may have dots of its own. */
+        if (strncasecmp(name, model, strlen(model)) != 0 ||
+            !(key = strchr(name + strlen(model), '.')))
+            key = strrchr(name, '.');
+    }
+    if (!key)
+        return refuse("expected an override such as train.lr=0.1, not '%s'", argument);
+    *key++ = '\0';
+    fold_names(name, key);
+    if (same(name, "config"))
+        return refuse("'%s': bases can only be named in a file", argument);
+    if (strpbrk(argument, "\r\n") || strlen(text) > MAX_LINE_BYTES ||
+        strlen(name) > MAX_SECTION_NAME)
+        return refuse("the override of %s.%s is too long, or has a line break", name, key);
+    TRY(open_section(self->pool, parsed, name, from, &section));
+    return put_entry(self->pool, section, (entry){trim(key), trim(text), from});
+}
+
+static rn_status compose_text(composer *self, const config_request *request)
+{
+    char *text = pool_format(self->pool, "%s", request->text);
+    tree file = {0};
+
+    NEED(text);
+    TRY(parse_ini(self->pool, text, (origin){request->path, self->working_folder, 0}, &file));
+    return overlay(self, &file, ++self->layers);
+}
+
+rn_status compose_sources(config *config, const config_request *request)
+{
+    char working_folder[PATH_MAX];
+    composer self = {.config = config, .pool = &config->pool};
+    tree *overrides = NEW(self.pool, request->overrides.count, tree);
+
+    if (!getcwd(working_folder, sizeof working_folder))
+        return fail_errno("find", "the working directory");
+    NEED(overrides && (self.working_folder = pool_format(self.pool, "%s", working_folder)));
+    TRY(registry_open(&config->registry, self.pool, self.working_folder, request->plugin_dirs));
+    for (int64_t i = 0; i < request->overrides.count; i++) {
+        TRY(parse_override(&self, request->overrides.items[i], &overrides[i]));
+        TRY(note_plugin_path(&self, &overrides[i]));
+    }
+    TRY(compose_defaults(&self, request));
+    if (request->text)
+        TRY(compose_text(&self, request));
+    else if (request->path)
+        TRY(compose_file(&self, request->path, self.working_folder));
+    for (int64_t i = 0; i < request->overrides.count; i++)
+        TRY(overlay(&self, &overrides[i], ++self.layers));
+    return RN_OK;
+}

@@ -1,0 +1,137 @@
+/* Gives each section that was written to the schema that owns it. */
+#include "core/config/config.h"
+
+static const char *const core_sections[] = {"run", "data", "model", "train"};
+
+group *find_group(const config *config, const char *name)
+{
+    EACH(group, config->groups)
+        if (same(group->name, name))
+            return group;
+    return NULL;
+}
+
+bool has_validation(const config *config)
+{
+    return *config->data.val || config->data.holdout > 0;
+}
+
+static rn_status bind_named(config *config, const char *name, const schema *schemas, group *bound)
+{
+    const section *written = find_section(&config->written, name);
+    const section absent = {.name = name, .origin.place = "the config"};
+
+    return bind_section(&config->pool, &config->listener, written ? written : &absent, schemas,
+                        bound);
+}
+
+static rn_status resolve_core(config *config)
+{
+    const schema schemas[COUNT(core_sections)][3] = {
+        {{run_options, &config->run}},
+        {{data_options, &config->data}},
+        {{model_options, &config->model}},
+        {{train_options, &config->train}, {recipe_options, &config->recipe}},
+    };
+
+    for (size_t i = 0; i < COUNT(core_sections); i++) {
+        APPEND(&config->pool, config->groups, (group){0});
+        TRY(bind_named(config, core_sections[i], schemas[i], &LAST(config->groups)));
+    }
+    config->registry.configured.count = 0;
+    EACH(folder, config->run.plugin_path)
+        APPEND(&config->pool, config->registry.configured, *folder);
+    return RN_OK;
+}
+
+static rn_status bind_plugin(config *config, const module *module, void **state, group *bound)
+{
+    const char *name =
+        pool_format(&config->pool, "%s.%s", kind_name(module->about.kind), module->about.name);
+
+    NEED(name && (*state = pool_alloc(&config->pool, 1, module->about.state_size)));
+    return bind_named(config, name, (schema[]){{module->about.options, *state}, {0}}, bound);
+}
+
+rn_status config_open_plugin(config *config, uint32_t kind, const char *name, const module **module,
+                             void **state)
+{
+    group unused;
+
+    TRY(require_module(&config->registry, kind, name, module));
+    return bind_plugin(config, *module, state, &unused);
+}
+
+static rn_status resolve_plugin(config *config, const section *section, uint32_t kind)
+{
+    const module *module;
+    void *state;
+
+    TRY_IN(require_module(&config->registry, kind, strchr(section->name, '.') + 1, &module), "%s",
+           section->origin.place);
+    APPEND(&config->pool, config->groups, (group){0});
+    return bind_plugin(config, module, &state, &LAST(config->groups));
+}
+
+static rn_status resolve_layers(config *config, const section *section)
+{
+    const char *module = after_prefix(section->name, "model.");
+
+    EACH(entry, section->entries)
+        APPEND(&config->pool, config->layers,
+               (rn_layer_line){module, entry->key, entry->text, entry->origin.place});
+    APPEND(&config->pool, config->groups, (group){.name = section->name, .layers = section});
+    return RN_OK;
+}
+
+static rn_status refuse_section(config *config, const section *unknown)
+{
+    static const char *const families[] = {"config", "model.backbone", "model.cls_head"};
+    name_list names = {0};
+
+    for (size_t i = 0; i < COUNT(core_sections); i++)
+        APPEND(&config->pool, names, core_sections[i]);
+    for (size_t i = 0; i < COUNT(families); i++)
+        APPEND(&config->pool, names, families[i]);
+    EACH(section, config->written)
+        if (after_prefix(section->name, "hook."))
+            APPEND(&config->pool, names, section->name);
+    EACH(chain, config->key_chains)
+        APPEND(&config->pool, names, chain->key);
+    explain("%s: unknown section [%s]", unknown->origin.place, unknown->name);
+    suggest(unknown->name, names.items, names.count);
+    return RN_INVALID;
+}
+
+static rn_status resolve_section(config *config, const section *section)
+{
+    if (find_group(config, section->name))
+        return RN_OK;
+    if (after_prefix(section->name, "hook."))
+        return resolve_hook(config, section);
+    if (after_prefix(section->name, "model."))
+        return resolve_layers(config, section);
+    if (after_prefix(section->name, "backend."))
+        return resolve_plugin(config, section, RN_KIND_BACKEND);
+    if (after_prefix(section->name, "reader."))
+        return resolve_plugin(config, section, RN_KIND_READER);
+    return refuse_section(config, section);
+}
+
+rn_status config_load(config *config, const config_request *request)
+{
+    config->listener = request->listener;
+    TRY(compose_sources(config, request));
+    TRY(resolve_core(config));
+    /* Hooks go last, so that a dump reads from the general to the particular. */
+    for (int hooks = 0; hooks <= 1; hooks++)
+        EACH(section, config->written)
+            if (hooks == (after_prefix(section->name, "hook.") != NULL))
+                TRY(resolve_section(config, section));
+    return check_settings(config);
+}
+
+void config_free(config *config)
+{
+    pool_free(&config->pool);
+}

@@ -1,0 +1,103 @@
+/* [hook.NAME]: the keys that every hook takes, then those of the plugin that `type` names. */
+#include "core/config/config.h"
+
+#include "core/config/value.h"
+
+#include <stdlib.h>
+
+enum { ENABLED_NO, ENABLED_YES, ENABLED_AUTO };
+enum { TYPE, ENABLED, PRIORITY };
+
+static const rn_option common_options[] = {
+    [TYPE] = RN_TEXT(hook_settings, type, NULL, "The plugin."),
+    [ENABLED] = RN_CHOICE(hook_settings, enabled, "yes", "Auto is yes if there is validation data.",
+                          .choices = "no, yes, auto"),
+    [PRIORITY] = RN_TEXT(hook_settings, priority, "normal", "Lower runs first."),
+    RN_OPTIONS_END,
+};
+
+rn_status parse_priority(const char *text, int *priority)
+{
+    static const char names[] =
+        "highest, very_high, high, above_normal, normal, below_normal, low, very_low, lowest";
+    static const int values[] = {0, 10, 30, 40, 50, 60, 70, 90, 100};
+    const int position = position_in(names, text);
+    char *end;
+    const long number = strtol(text, &end, 10);
+
+    if (position < 0 && (end == text || *end || number < 0 || number > 100))
+        return refuse("expected a priority from 0 to 100 or one of %s, not '%s'", names, text);
+    *priority = position < 0 ? (int)number : values[position];
+    return RN_OK;
+}
+
+/* Reads one of the common keys ahead of the rest. */
+static rn_status peek(config *config, const section *section, const rn_option *option,
+                      hook_settings *hook, origin *from)
+{
+    const entry *entry = find_entry(section, option->name);
+
+    *from = entry ? entry->origin : section->origin;
+    TRY_IN(parse_value(&config->pool, option, entry ? entry->text : option->initial, ".",
+                       (char *)hook + option->offset),
+           "%s: %s.%s", from->place, section->name, option->name);
+    return RN_OK;
+}
+
+/* Leaving out a hook that was given options would ignore what the user asked for. */
+static rn_status check_untouched(const group *group)
+{
+    for (size_t i = PRIORITY + 1; i < group->settings.count; i++) {
+        const setting *setting = &group->settings.items[i];
+
+        if (!has_default_value(setting))
+            return refuse("%s: %s.%s needs validation data: set data.val, or %s.enabled=no",
+                          setting->origin.place, group->name, setting->option->name, group->name);
+    }
+    return RN_OK;
+}
+
+static rn_status bind_hook(config *config, const section *section, rn_option *common,
+                           hook_settings *hook)
+{
+    group bound;
+
+    if (hook->module->hook.priority)
+        common[PRIORITY].initial = hook->module->hook.priority;
+    NEED(hook->state = pool_alloc(&config->pool, 1, hook->module->about.state_size));
+    TRY(bind_section(&config->pool, &config->listener, section,
+                     (schema[]){{common, hook}, {hook->module->about.options, hook->state}, {0}},
+                     &bound));
+    TRY_IN(parse_priority(hook->priority, &hook->order), "%s: %s.priority",
+           find_setting(&bound, "priority")->origin.place, section->name);
+    APPEND(&config->pool, config->groups, bound);
+    if (hook->enabled == ENABLED_AUTO && !has_validation(config))
+        return *config->data.train ? check_untouched(&bound) : RN_OK;
+    if (hook->enabled != ENABLED_NO)
+        APPEND(&config->pool, config->hooks, hook);
+    return RN_OK;
+}
+
+rn_status resolve_hook(config *config, const section *section)
+{
+    hook_settings *hook = NEW(&config->pool, 1, hook_settings);
+    rn_option *common = NEW(&config->pool, COUNT(common_options), rn_option);
+    origin typed, switched;
+
+    NEED(hook && common);
+    memcpy(common, common_options, sizeof common_options);
+    common[TYPE].initial = hook->name = after_prefix(section->name, "hook.");
+    if (!is_plugin_name(hook->name))
+        return refuse("%s: a hook's name is made of letters, digits, '_' and '-', unlike '%s'",
+                      section->origin.place, hook->name);
+    TRY(peek(config, section, &common[TYPE], hook, &typed));
+    TRY(peek(config, section, &common[ENABLED], hook, &switched));
+    const rn_status loaded =
+        require_module(&config->registry, RN_KIND_HOOK, hook->type, &hook->module);
+
+    /* Switching off a base's hook must work where its plugin does not. */
+    if (loaded != RN_OK && hook->enabled == ENABLED_NO && switched.layer > section->origin.layer)
+        return RN_OK;
+    TRY_IN(loaded, "%s", typed.place);
+    return bind_hook(config, section, common, hook);
+}

@@ -1,0 +1,124 @@
+/* INI text into a tree. inih splits keys from values; it is fed line by line, because on its own
+ * it cuts long lines and names, overlooks empty sections and takes indentation for continuation. */
+#include "core/config/tree.h"
+#include "core/config/value.h"
+
+#include <ctype.h>
+#include <ini.h>
+
+typedef struct parser {
+    pool *pool;
+    tree *tree;
+    char *rest;
+    const char *file;
+    int line_number;
+    char *line;
+    origin here;
+    char *section_name;
+    section *section;
+    rn_status status;
+} parser;
+
+/* A comment starts at ';' or '#' after a blank, unless that is inside a quoted item. */
+static char *without_comment(char *text)
+{
+    bool item_starts = true;
+
+    for (char *c = text; *c; c++) {
+        const size_t quoted = item_starts ? quoted_length(c) : 0;
+
+        if (quoted)
+            c += quoted - 1;
+        else if ((*c == ';' || *c == '#') && (c == text || isspace((uint8_t)c[-1]))) {
+            *c = '\0';
+            break;
+        }
+        item_starts = *c == ',' || (item_starts && isspace((uint8_t)*c));
+    }
+    return trim(text);
+}
+
+static rn_status enter_section(parser *self)
+{
+    char *close = strchr(self->line, ']');
+
+    if (!close || *without_comment(close + 1))
+        return refuse("%s: expected [section] alone on its line", self->here.place);
+    NEED(self->section_name = pool_copy(self->pool, self->line + 1, close - self->line - 1));
+    self->section_name = trim(self->section_name);
+    if (!*self->section_name || strlen(self->section_name) > MAX_SECTION_NAME)
+        return refuse("%s: a section's name must have 1 to %d characters", self->here.place,
+                      MAX_SECTION_NAME);
+    fold_names(self->section_name, NULL);
+    return open_section(self->pool, self->tree, self->section_name, self->here, &self->section);
+}
+
+static rn_status check_line(parser *self, int room)
+{
+    const size_t limit = MIN(MAX_LINE_BYTES, (size_t)room - 2);
+
+    if (!*self->line || strchr(";#", *self->line))
+        return RN_OK;
+    NEED(self->here.place = pool_format(self->pool, "%s:%d", self->file, self->line_number));
+    if (strlen(self->line) > limit)
+        return refuse("%s: the line is longer than the limit of %zu bytes", self->here.place,
+                      limit);
+    return *self->line == '[' ? enter_section(self) : RN_OK;
+}
+
+static char *feed_line(char *buffer, int room, void *context)
+{
+    parser *self = context;
+
+    if (self->status != RN_OK || !(self->line = next_line(&self->rest)))
+        return NULL;
+    self->line_number++;
+    self->line = trim(self->line);
+    if ((self->status = check_line(self, room)) != RN_OK)
+        return NULL;
+    snprintf(buffer, (size_t)room, "%s\n", strchr(";#", *self->line) ? "" : self->line);
+    return buffer;
+}
+
+static rn_status add_entry(parser *self, const char *name, const char *value)
+{
+    char *key = pool_format(self->pool, "%s", name), *text = pool_format(self->pool, "%s", value);
+
+    NEED(key && text);
+    if (!self->section)
+        return refuse("%s: '%s' comes before any [section]", self->here.place, key);
+    if (!*key)
+        return refuse("%s: expected a key before the value", self->here.place);
+    fold_names(self->section_name, key);
+    const entry *twin = find_entry(self->section, key);
+
+    if (twin)
+        return refuse("%s: '%s' is already set in [%s] at %s", self->here.place, key,
+                      self->section_name, twin->origin.place);
+    return put_entry(self->pool, self->section, (entry){key, without_comment(text), self->here});
+}
+
+static int on_pair(void *context, const char *section_name, const char *name, const char *value)
+{
+    parser *self = context;
+
+    (void)section_name;
+    self->status = add_entry(self, name, value);
+    return 1;
+}
+
+rn_status parse_ini(pool *pool, char *text, origin from, tree *tree)
+{
+    parser self = {.pool = pool, .tree = tree, .rest = text, .file = from.place, .here = from};
+
+#if HAVE_DECL_INI_MAX_LINE
+    ini_max_line = MAX_LINE_BYTES + 3;
+    ini_allow_inline_comments = false;
+#endif
+    const int bad_line = ini_parse_stream(feed_line, &self, on_pair, &self);
+
+    if (bad_line)
+        return refuse("%s:%d: expected 'key = value', a [section] or a comment starting with ';'",
+                      self.file, bad_line);
+    return self.status;
+}

@@ -1,0 +1,33 @@
+/* Checks a section against option schemas, and fills the structs that they describe. */
+#ifndef RUNNER_SCHEMA_H
+#define RUNNER_SCHEMA_H
+
+#include "core/config/tree.h"
+
+typedef struct schema {
+    const rn_option *options; /* NULL for none */
+    void *state;
+} schema;
+
+/* One option with its value. */
+typedef struct setting {
+    const rn_option *option;
+    void *field;
+    origin origin;
+} setting;
+
+/* A section once resolved. A model's part has `layers` instead of settings. */
+typedef struct group {
+    const char *name;
+    VECTOR(setting) settings;
+    const section *layers;
+} group;
+
+/* The section's keys are shared among the schemas, whose list ends with a NULL state. */
+rn_status bind_section(pool *, const listener *, const section *, const schema *, group *);
+
+setting *find_setting(const group *, const char *key);
+bool has_default_value(const setting *);
+rn_status restore_default(pool *, setting *);
+
+#endif

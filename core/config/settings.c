@@ -1,0 +1,132 @@
+#include "core/config/settings.h"
+
+#define COUNTING "[1, 1e12]"
+#define FRACTION "[0, 1)"
+#define POSITIVE "(0, inf)"
+#define NOT_NEGATIVE "[0, inf)"
+#define FIXED .flags = RN_FIXED
+
+const rn_option run_options[] = {
+    RN_INT(run_settings, seed, "0", "Decides every random draw.", FIXED),
+    RN_PATH(run_settings, dir, "", "The run folder. Unset, a new one is made under runs/."),
+    RN_INT(run_settings, threads, "0", "Compute threads; 0 is one for each usable processor.",
+           .range = "[0, 1024]"),
+    RN_TEXT(run_settings, backend, "cpu", "The back-end plugin."),
+    RN_PATHS(run_settings, plugin_path, "", "More folders to seek plugins and packs in."),
+    RN_OPTIONS_END,
+};
+
+const rn_option data_options[] = {
+    RN_PATH(data_settings, train, "",
+            "Training data: a folder per class, a list file or an IDX images file."),
+    RN_PATH(data_settings, val, "", "Validation data, likewise."),
+    RN_PATH(data_settings, test, "", "Data for `runner test`, which otherwise scores val."),
+    RN_PATH(data_settings, train_labels, "", "The IDX labels of train, if not named as usual."),
+    RN_PATH(data_settings, val_labels, "", "The IDX labels of val, likewise."),
+    RN_PATH(data_settings, test_labels, "", "The IDX labels of test, likewise."),
+    RN_REAL(data_settings, holdout, "0", "With no val, the part of each class to validate on.",
+            .range = FRACTION, FIXED),
+    RN_TEXTS(data_settings, classes, "",
+             "Class names in label order, or how many there are. Unset, the data says."),
+    RN_TEXTS(data_settings, readers, "", "Reader plugins, tried in order on a file's content."),
+    RN_CHOICE(data_settings, on_error, "stop", "What to do about a file that cannot be read.",
+              .choices = "stop, skip"),
+    RN_INT(data_settings, max_pixels, "100000000", "Larger pictures are refused undecoded.",
+           .range = "[1, 2e9]"),
+    RN_INT(data_settings, cache_mib, "512", "Memory for keeping decoded pictures, in MiB.",
+           .range = "[0, 1e7]"),
+    RN_INT(data_settings, workers, "0", "Loader threads; 0 is as many as compute threads.",
+           .range = "[0, 1024]"),
+
+    RN_INTS(data_settings, size, "",
+            "The model's input: a side, or height and width. Unset, an IDX file's own, or 224.",
+            .range = "[1, 16384]", FIXED),
+    RN_INT(data_settings, channels, "", "1 for grey, 3 for colour. Unset, an IDX file's own, or 3.",
+           .range = "[1, 64]", FIXED),
+    RN_CHOICE(data_settings, resize, "crop", "How a picture of another shape is made to fit.",
+              .choices = "crop, pad, stretch", FIXED),
+    RN_CHOICE(data_settings, interpolation, "bilinear", "The resizing filter, antialiased.",
+              .choices = "bilinear, bicubic", FIXED),
+    RN_REAL(data_settings, crop_ratio, "1", "Resize to size / crop_ratio, then crop the centre.",
+            .range = "[0.1, 1]", FIXED),
+    RN_REALS(data_settings, mean, "", "Subtracted from pixels, in 0-255 units. Unset, ImageNet's.",
+             FIXED),
+    RN_REALS(data_settings, std, "", "Then divides them. Unset, ImageNet's.", .range = POSITIVE,
+             FIXED),
+
+    RN_BOOL(data_settings, flip, "no", "In training, mirror half the samples.", FIXED),
+    RN_INT(data_settings, pad, "0", "In training, add this black border, then crop at random.",
+           .range = "[0, 4096]", FIXED),
+    RN_REALS(data_settings, crop_scale, "",
+             "In training, resize a random crop with this least and greatest part of the area.",
+             .range = "(0, 1]", FIXED),
+    RN_REALS(data_settings, crop_aspect, "0.75, 1.3333",
+             "That crop's least and greatest ratio of width to height.", .range = "[0.01, 100]",
+             FIXED),
+    RN_REALS(data_settings, jitter, "",
+             "In training, vary brightness, contrast, saturation and hue by this much. One number "
+             "sets the first three.",
+             .range = "[0, 1]", FIXED),
+    RN_REAL(data_settings, erase, "0", "In training, the chance of blanking a random rectangle.",
+            .range = "[0, 1]", FIXED),
+    RN_OPTIONS_END,
+};
+
+const rn_option model_options[] = {
+    RN_TEXT(model_settings, type, "graph", "The model plugin.", FIXED),
+    RN_PATH(model_settings, init, "", "A safetensors file with weights to start from."),
+    RN_TEXTS(model_settings, freeze, "", "Modules or layers that are not trained.", FIXED),
+    RN_TEXTS(model_settings, lr_factors, "", "Rates for modules or layers, such as backbone:0.1."),
+    RN_BOOL(model_settings, fuse, "yes",
+            "Run neighbouring layers as one operation where possible."),
+    RN_OPTIONS_END,
+};
+
+const rn_option train_options[] = {
+    RN_INT(train_settings, epochs, "", "The run's length, in passes over the data.",
+           .range = "[1, 1e6]"),
+    RN_INT(train_settings, iters, "", "The run's length, in batches; in place of epochs.",
+           .range = COUNTING, .flags = RN_DURATION),
+    RN_INT(train_settings, batch, "32", "Samples in a step, over all ranks.", .range = "[1, 1e7]",
+           FIXED),
+    RN_INT(train_settings, eval_batch, "", "Samples in an evaluation step. Unset, as batch.",
+           .range = "[1, 1e7]"),
+    RN_INT(train_settings, accumulate, "1", "Batches whose mean gradient makes one update.",
+           .range = COUNTING, FIXED),
+    RN_BOOL(train_settings, shuffle, "yes", "Take the samples in a new order each epoch.", FIXED),
+    RN_BOOL(train_settings, drop_last, "no", "Leave out an epoch's last batch if it is short.",
+            FIXED),
+    RN_REAL(train_settings, lr, "0.01", "The learning rate.", .range = NOT_NEGATIVE),
+    RN_CHOICE(train_settings, schedule, "step", "How the rate falls; cosine moves every iteration.",
+              .choices = "step, cosine, constant"),
+    RN_REAL(train_settings, lr_end, "0", "Where cosine ends, and the least that step falls to.",
+            .range = NOT_NEGATIVE),
+    RN_INTS(train_settings, steps, "", "When step lowers the rate, in the run's unit.",
+            .range = COUNTING),
+    RN_REAL(train_settings, gamma, "0.1", "What step multiplies the rate by.", .range = POSITIVE),
+    RN_INT(train_settings, warmup, "0", "Iterations over which the rate rises to the schedule's.",
+           .range = "[0, 1e12]", .flags = RN_DURATION),
+    RN_REAL(train_settings, warmup_factor, "0.001", "The part of the rate that warm-up starts at.",
+            .range = "[0, 1]"),
+    RN_INT(train_settings, reference_world_size, "0",
+           "The number of ranks these values were chosen for; 0 turns automatic scaling off.",
+           .range = "[0, 1e6]"),
+    RN_OPTIONS_END,
+};
+
+const rn_option recipe_options[] = {
+    RN_CHOICE(rn_recipe, optimizer, "sgd", "The optimizer.", .choices = "sgd, adamw", FIXED),
+    RN_REAL(rn_recipe, momentum, "0.9", "SGD's momentum.", .range = FRACTION),
+    RN_BOOL(rn_recipe, nesterov, "no", "Use Nesterov momentum in SGD."),
+    RN_REALS(rn_recipe, betas, "0.9, 0.999", "AdamW's two decay rates.", .range = FRACTION),
+    RN_REAL(rn_recipe, eps, "1e-8", "Added to AdamW's denominator.", .range = POSITIVE),
+    RN_REAL(rn_recipe, weight_decay, "0", "Weight decay.", .range = NOT_NEGATIVE),
+    RN_BOOL(rn_recipe, decay_norm_and_bias, "yes", "Decay biases and batch-norm parameters too."),
+    RN_REAL(rn_recipe, clip_norm, "0", "Scale the gradient down to this L2 norm; 0 is no limit.",
+            .range = NOT_NEGATIVE),
+    RN_REAL(rn_recipe, label_smoothing, "0", "The part of each label spread over all classes.",
+            .range = "[0, 1]"),
+    RN_REALS(rn_recipe, class_weights, "", "A weight in the loss for each class.",
+             .range = POSITIVE),
+    RN_OPTIONS_END,
+};

@@ -1,0 +1,71 @@
+/* The core's own sections. Each field is described by its option in settings.c. */
+#ifndef RUNNER_SETTINGS_H
+#define RUNNER_SETTINGS_H
+
+#include <runner/private/model.h>
+
+typedef struct run_settings {
+    int64_t seed;
+    const char *dir;
+    int64_t threads;
+    const char *backend;
+    rn_texts plugin_path;
+} run_settings;
+
+enum { RESIZE_CROP, RESIZE_PAD, RESIZE_STRETCH };
+enum { BILINEAR, BICUBIC };
+enum { ON_ERROR_STOP, ON_ERROR_SKIP };
+
+typedef struct data_settings {
+    const char *train, *val, *test;
+    const char *train_labels, *val_labels, *test_labels;
+    double holdout;
+    rn_texts classes;
+    rn_texts readers;
+    int32_t on_error;
+    int64_t max_pixels;
+    int64_t cache_mib;
+    int64_t workers;
+
+    rn_ints size;
+    int64_t channels;
+    int32_t resize;
+    int32_t interpolation;
+    double crop_ratio;
+    rn_reals mean, std;
+
+    bool flip;
+    int64_t pad;
+    rn_reals crop_scale, crop_aspect;
+    rn_reals jitter;
+    double erase;
+} data_settings;
+
+typedef struct model_settings {
+    const char *type;
+    const char *init;
+    rn_texts freeze;
+    rn_texts lr_factors;
+    bool fuse;
+} model_settings;
+
+enum { SCHEDULE_STEP, SCHEDULE_COSINE, SCHEDULE_CONSTANT };
+
+typedef struct train_settings {
+    int64_t epochs, iters;
+    int64_t batch, eval_batch;
+    int64_t accumulate;
+    bool shuffle, drop_last;
+    double lr, lr_end;
+    int32_t schedule;
+    rn_ints steps;
+    double gamma;
+    int64_t warmup;
+    double warmup_factor;
+    int64_t reference_world_size;
+} train_settings;
+
+extern const rn_option run_options[], data_options[], model_options[], train_options[];
+extern const rn_option recipe_options[]; /* the rest of [train] */
+
+#endif

@@ -1,0 +1,22 @@
+/* Typed values from text, and back to text that reads as the same bits. */
+#ifndef RUNNER_VALUE_H
+#define RUNNER_VALUE_H
+
+#include "core/base/text.h"
+
+/* The length of the quoted string that `text` starts with, quotes included; or 0.
+ * Inside, a quote is written twice. */
+size_t quoted_length(const char *text);
+/* Removes the quotes, in place, from text that is one quoted string. */
+char *unquote(char *text);
+
+/* Of the field that an option fills; 0 if it has none. */
+size_t field_size(const rn_option *);
+const char *type_name(const rn_option *);
+
+/* Relative paths start from `folder`. */
+rn_status parse_value(pool *, const rn_option *, const char *text, const char *folder, void *field);
+/* NULL for lack of memory. */
+const char *format_value(pool *, const rn_option *, const void *field);
+
+#endif

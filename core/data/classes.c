@@ -1,0 +1,132 @@
+/* From the labels that data sets carry to the model's classes. */
+#include "core/data/dataset.h"
+
+#include "core/data/order.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static bool is_number(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+static bool all_numbers(rn_texts names)
+{
+    EACH(name, names)
+        if (!is_number(*name))
+            return false;
+    return true;
+}
+
+rn_status numbered_classes(pool *pool, int64_t count, rn_texts *classes)
+{
+    if (count < 1 || count > MAX_CLASSES)
+        return refuse("expected from 1 to %d classes, not %" PRId64, MAX_CLASSES, count);
+    typedef char digits[24];
+    const char **names = NEW(pool, count, const char *);
+    digits *texts = NEW(pool, count, digits);
+
+    NEED(names && texts);
+    for (int64_t i = 0; i < count; i++) {
+        snprintf(texts[i], sizeof texts[i], "%" PRId64, i);
+        names[i] = texts[i];
+    }
+    *classes = (rn_texts){names, count};
+    return RN_OK;
+}
+
+static int by_name(const void *a, const void *b, void *as_numbers)
+{
+    const char *one = *(const char *const *)a, *other = *(const char *const *)b;
+
+    return *(bool *)as_numbers ? strverscmp(one, other) : strcmp(one, other);
+}
+
+rn_status classes_found(const dataset *data, rn_texts *classes)
+{
+    name_list names = {0};
+
+    EACH(label, data->labels)
+        APPEND(data->pool, names, label->name);
+    *classes = texts_of(names);
+    bool as_numbers = all_numbers(*classes);
+
+    if (names.count)
+        qsort_r(names.items, names.count, sizeof *names.items, by_name, &as_numbers);
+    return RN_OK;
+}
+
+static rn_status match_labels(dataset *data, rn_texts classes, json_t *numbers)
+{
+    const bool numbers_are_names = all_numbers(classes);
+    int32_t *matches = NEW(data->pool, data->labels.count, int32_t), *next = matches;
+
+    NEED(numbers && matches);
+    for (int64_t i = 0; i < classes.count; i++) {
+        json_t *valid = json_string(classes.items[i]);
+
+        json_decref(valid);
+        if (!valid)
+            return fail("the class name '%s' is not UTF-8", classes.items[i]);
+        if (json_object_get(numbers, classes.items[i]))
+            return refuse("the class '%s' is named twice", classes.items[i]);
+        NEED(json_object_set_new_nocheck(numbers, classes.items[i], json_integer(i)) == 0);
+    }
+    EACH(label, data->labels) {
+        const json_t *named = data->set_reader ? NULL : json_object_get(numbers, label->name);
+        const bool by_position = data->set_reader || (is_number(label->name) && !numbers_are_names);
+        const int64_t position = by_position ? strtoll(label->name, NULL, 10) : INT64_MAX;
+
+        if (!named && position >= classes.count) {
+            explain("%s: '%s' is not one of the model's %" PRId64 " classes", label->place,
+                    label->name, classes.count);
+            suggest(label->name, classes.items, (size_t)classes.count);
+            return RN_FAILED;
+        }
+        *next++ = (int32_t)(named ? json_integer_value(named) : position);
+    }
+    EACH(record, data->records)
+        record->label = matches[record->label];
+    return RN_OK;
+}
+
+rn_status match_classes(dataset *data, rn_texts classes)
+{
+    json_t *numbers = json_object();
+    const rn_status status = match_labels(data, classes, numbers);
+
+    json_decref(numbers);
+    return status;
+}
+
+rn_status hold_out(dataset *train, dataset *val, int64_t classes, double part, int64_t seed)
+{
+    int64_t *sizes = NEW(train->pool, classes, int64_t), *seen = NEW(train->pool, classes, int64_t);
+    size_t kept = 0;
+
+    NEED(sizes && seen);
+    *val = (dataset){.path = train->path,
+                     .readers = train->readers,
+                     .pool = train->pool,
+                     .set_reader = train->set_reader,
+                     .set = train->set};
+    EACH(record, train->records)
+        sizes[record->label]++;
+    EACH(record, train->records) {
+        const int64_t size = sizes[record->label];
+        const int64_t wanted = MIN(size - 1, MAX(1, llround(part * (double)size)));
+        const rn_random key = rn_random_for(seed, "holdout", record->label, 0);
+
+        if (shuffled(key, seen[record->label]++, size) < wanted)
+            APPEND(val->pool, val->records, *record);
+        else
+            train->records.items[kept++] = *record;
+    }
+    train->records.count = kept;
+    if (!val->records.count)
+        return refuse("data.holdout needs a class with two samples or more");
+    NEED(val->reported = NEW(val->pool, val->records.count, bool));
+    return RN_OK;
+}

@@ -1,0 +1,16 @@
+/* Changes to the colours of 8-bit pixels. */
+#ifndef RUNNER_COLOUR_H
+#define RUNNER_COLOUR_H
+
+#include "core/base/pool.h"
+
+#include <runner/pixels.h>
+#include <runner/random.h>
+
+/* Grey to colour or back, in new memory, if `pixels` has another number of channels. */
+rn_status convert_channels(pool *scratch, rn_pixels *pixels, int64_t channels);
+
+/* torchvision's ColorJitter: brightness, contrast, saturation and hue, in a random order. */
+void jitter_colours(const rn_pixels *, rn_reals amounts, rn_random *);
+
+#endif

@@ -1,0 +1,126 @@
+#include "core/data/dataset.h"
+
+#include "core/base/files.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+rn_status add_record(dataset *self, const char *file, int32_t label)
+{
+    APPEND(self->pool, self->records, (record){file, dataset_size(self), label});
+    return RN_OK;
+}
+
+static rn_status index_set(dataset *self, const char *labels)
+{
+    reader *reader = self->set_reader;
+    int32_t highest = 0;
+    rn_texts names;
+
+    self->set.size = sizeof self->set;
+    TRY(reader->calls->open_set(&reader->handle, self->path, labels, &self->set));
+    self->owns_set = true;
+    for (int64_t i = 0; i < self->set.count; i++) {
+        const int32_t label = self->set.labels[i];
+
+        if (label < 0 || label >= MAX_CLASSES)
+            return fail("%s: sample %" PRId64 " has the impossible label %d", self->path, i, label);
+        highest = MAX(highest, label);
+        TRY(add_record(self, NULL, label));
+    }
+    TRY(numbered_classes(self->pool, highest + 1, &names));
+    EACH(name, names)
+        APPEND(self->pool, self->labels, (label){*name, self->path});
+    return RN_OK;
+}
+
+static rn_status finish(dataset *self)
+{
+    if (!self->records.count)
+        return fail("%s holds no samples", self->path);
+    NEED(self->reported = NEW(self->pool, self->records.count, bool));
+    return RN_OK;
+}
+
+rn_status dataset_open(dataset *self, readers *readers, const char *path, const char *labels)
+{
+    const bool folder = is_folder(path);
+
+    *self = (dataset){.path = path, .readers = readers, .pool = &readers->config->pool};
+    if (!folder)
+        TRY(find_set_reader(readers, path, &self->set_reader));
+    if (self->set_reader)
+        TRY(index_set(self, labels));
+    else if (*labels)
+        return refuse("a labels file was given, but %s is not an IDX file", path);
+    else {
+        TRY(load_all_readers(readers));
+        TRY(folder ? index_class_folders(self) : index_list(self));
+    }
+    return finish(self);
+}
+
+rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
+{
+    int64_t strays = 0;
+
+    *self = (dataset){.path = paths.items[0], .readers = readers, .pool = &readers->config->pool};
+    if (paths.count == 1 && !is_folder(self->path))
+        TRY(find_set_reader(readers, self->path, &self->set_reader));
+    if (self->set_reader)
+        return dataset_open(self, readers, self->path, "");
+    TRY(load_all_readers(readers));
+    EACH(path, paths)
+        TRY(is_folder(*path) ? index_files_under(self, *path, 0, &strays)
+                             : add_record(self, *path, 0));
+    return finish(self);
+}
+
+void dataset_close(dataset *self)
+{
+    if (self->owns_set)
+        self->set_reader->calls->close_set(&self->set_reader->handle, &self->set);
+}
+
+rn_status dataset_read(const dataset *self, int64_t sample, canvas *canvas, rn_pixels *pixels)
+{
+    const record *record = &self->records.items[sample];
+    reader *reader = self->set_reader;
+
+    canvas->sample.notice = NULL;
+    if (reader)
+        TRY_IN(reader->calls->read(&reader->handle, &self->set, record->position, &canvas->sample),
+               "%s#%" PRId64, self->path, record->position);
+    else if (self->cache && cache_find(self->cache, sample, pixels))
+        return RN_OK;
+    else
+        TRY(decode_file(self->readers, record->file, canvas));
+    *pixels = canvas->sample.pixels;
+    if (self->cache)
+        cache_offer(self->cache, sample, pixels);
+    return RN_OK;
+}
+
+void dataset_name(const dataset *self, int64_t sample, char *name, size_t size)
+{
+    const record *record = &self->records.items[sample];
+
+    if (record->file)
+        snprintf(name, size, "%s", record->file);
+    else
+        snprintf(name, size, "%s#%" PRId64, self->path, record->position);
+}
+
+uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
+{
+    uint64_t hash = self->set.fingerprint;
+
+    EACH(name, classes)
+        hash = XXH3_64bits_withSeed(*name, strlen(*name), hash);
+    EACH(record, self->records) {
+        const char *name = record->file ? last_component(record->file) : "";
+
+        hash = XXH3_64bits_withSeed(name, strlen(name), hash + (uint64_t)record->label);
+    }
+    return hash;
+}

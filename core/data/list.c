@@ -1,0 +1,189 @@
+/* A data set that is a text file with a path and a label on each line. */
+#include "core/data/dataset.h"
+
+#include "core/base/files.h"
+#include "core/config/value.h"
+
+#include <sys/stat.h>
+
+enum { MAX_LIST_BYTES = 1 << 30, MAX_ROW_BYTES = 8192, MAX_COLUMNS = 64, MAX_PREAMBLE = 8 };
+
+typedef struct row {
+    char text[MAX_ROW_BYTES + 1];
+    char *fields[MAX_COLUMNS];
+    int count; /* up to the last field that is not empty */
+} row;
+
+typedef struct list {
+    dataset *data;
+    const char *folder;
+    json_t *label_numbers; /* by name */
+    int line;
+    const char *header; /* the last line before the first sample */
+    int preamble;
+    char separator; /* 0 until the first sample has shown it */
+    int path_column, label_column, columns;
+} list;
+
+/* Either side may have blanks of its own, so the path runs to the last picture extension. */
+static char *end_of_path(const list *self, char *text)
+{
+    char *last_blank = NULL, *end = NULL;
+
+    for (char *blank = text; (blank = strchr(blank, ' ')); blank++) {
+        *blank = '\0';
+        end = has_sample_extension(self->data->readers, text) ? blank : end;
+        *(last_blank = blank) = ' ';
+    }
+    if (!end && !has_sample_extension(self->data->readers, text))
+        end = last_blank;
+    return end ? end : text + strlen(text);
+}
+
+static void split(const list *self, const char *line, char separator, row *row)
+{
+    char *rest = memcpy(row->text, line, strlen(line) + 1);
+
+    row->count = 0;
+    for (int column = 0; column < MAX_COLUMNS && rest; column++) {
+        char *field = rest + strspn(rest, " ");
+        const size_t quoted = quoted_length(field);
+        char *end = strchrnul(field + quoted, separator);
+
+        if (separator == ' ' && !quoted)
+            end = column == 0 ? end_of_path(self, field) : field + strlen(field);
+        rest = *end ? end + 1 : NULL;
+        *end = '\0';
+        row->fields[column] = trim(unquote(trim(field)));
+        row->count = *row->fields[column] ? column + 1 : row->count;
+    }
+}
+
+/* Lists made on Windows have backslashes, which elsewhere may be part of a name. */
+static bool locate(const list *self, const char *field, char path[PATH_MAX])
+{
+    struct stat status;
+
+    snprintf(path, PATH_MAX, "%s%s%s", *field == '/' ? "" : self->folder, *field == '/' ? "" : "/",
+             field);
+    if (stat(path, &status) == 0)
+        return S_ISREG(status.st_mode);
+    for (char *slash = path; (slash = strchr(slash, '\\'));)
+        *slash = '/';
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static rn_status choose_label_column(list *self, const row *first)
+{
+    int others = 0;
+    row header;
+
+    split(self, self->header ? self->header : "", self->separator, &header);
+    self->columns = MAX(header.count, first->count);
+    for (int column = 0; column < header.count; column++)
+        if (column != self->path_column &&
+            position_in("label, labels, class, category, target", header.fields[column]) >= 0) {
+            self->label_column = column;
+            return RN_OK;
+        }
+    for (int column = 0; column < first->count; column++)
+        if (column != self->path_column && *first->fields[column]) {
+            self->label_column = column;
+            others++;
+        }
+    return others == 1 ? RN_OK
+                       : fail("expected a path and one label, or a header with a 'label' column");
+}
+
+/* The first line with a picture's name and something else in it shows how the file is laid out. */
+static rn_status learn_layout(list *self, const char *line)
+{
+    char path[PATH_MAX];
+    row row;
+
+    for (const char *separator = "\t;, "; *separator; separator++) {
+        split(self, line, *separator, &row);
+        for (int column = 0; column < row.count && (row.count > 1 || *separator == ' '); column++)
+            if (has_sample_extension(self->data->readers, row.fields[column]) ||
+                (locate(self, row.fields[column], path) &&
+                 has_sample_content(self->data->readers, path))) {
+                self->separator = *separator;
+                self->path_column = column;
+                return choose_label_column(self, &row);
+            }
+    }
+    self->header = line;
+    return ++self->preamble <= MAX_PREAMBLE ? RN_OK
+                                            : fail("expected the path of a picture, and a label");
+}
+
+static rn_status number_of(list *self, const char *name, int32_t *number)
+{
+    const json_t *known = json_object_get(self->label_numbers, name);
+    dataset *data = self->data;
+
+    *number = (int32_t)(known ? (size_t)json_integer_value(known) : data->labels.count);
+    if (known)
+        return RN_OK;
+    const label fresh = {pool_format(data->pool, "%s", name),
+                         pool_format(data->pool, "%s:%d", data->path, self->line)};
+
+    NEED(fresh.name && fresh.place &&
+         json_object_set_new_nocheck(self->label_numbers, name, json_integer(*number)) == 0);
+    APPEND(data->pool, data->labels, fresh);
+    return RN_OK;
+}
+
+static rn_status add_line(list *self, const char *line)
+{
+    char path[PATH_MAX];
+    int32_t label;
+    row row;
+
+    if (strlen(line) > MAX_ROW_BYTES)
+        return fail("the line is longer than the limit of %d bytes", MAX_ROW_BYTES);
+    if (!self->separator)
+        TRY(learn_layout(self, line));
+    if (!self->separator)
+        return RN_OK;
+    split(self, line, self->separator, &row);
+    if (row.count <= MAX(self->path_column, self->label_column) || row.count > self->columns ||
+        !*row.fields[self->path_column] || !*row.fields[self->label_column])
+        return fail("expected a path and a label, set apart as on the first line of samples");
+    if (!locate(self, row.fields[self->path_column], path) &&
+        self->data->readers->config->data.on_error == ON_ERROR_STOP)
+        return fail("there is no file %s", path);
+    const char *file = pool_format(self->data->pool, "%s", path);
+
+    NEED(file);
+    TRY(number_of(self, row.fields[self->label_column], &label));
+    return add_record(self->data, file, label);
+}
+
+static rn_status add_lines(list *self, pool *scratch)
+{
+    char *text;
+
+    NEED(self->label_numbers && (self->folder = parent_of(scratch, self->data->path)));
+    TRY(read_text(scratch, self->data->path, MAX_LIST_BYTES, &text));
+    for (char *line; (line = next_line(&text));) {
+        self->line++;
+        if (line[strspn(line, " \t,;\"")] && !after_prefix(line, "# "))
+            TRY_IN(add_line(self, line), "%s:%d", self->data->path, self->line);
+    }
+    if (self->header && !self->separator)
+        return fail("%s: expected the path of a picture and a label on each line",
+                    self->data->path);
+    return RN_OK;
+}
+
+rn_status index_list(dataset *data)
+{
+    list self = {.data = data, .label_numbers = json_object()};
+    pool scratch = {0};
+    const rn_status status = add_lines(&self, &scratch);
+
+    json_decref(self.label_numbers);
+    pool_free(&scratch);
+    return status;
+}

@@ -1,0 +1,38 @@
+/* The reader plugins of data.readers, loaded as they are needed. */
+#ifndef RUNNER_READERS_H
+#define RUNNER_READERS_H
+
+#include "core/config/config.h"
+
+typedef struct reader {
+    rn_reader handle;
+    const rn_reader_descriptor *calls;
+} reader;
+
+typedef struct readers {
+    config *config;
+    VECTOR(reader *) loaded;
+} readers;
+
+/* Memory that one thread decodes into, again and again. Start from canvas_for. */
+typedef struct canvas {
+    rn_sample sample; /* first, for make_pixels to find the rest */
+    int64_t max_pixels;
+    uint8_t *memory;
+    size_t capacity;
+} canvas;
+
+canvas canvas_for(const data_settings *);
+void canvas_free(canvas *);
+rn_status make_pixels(rn_sample *, int64_t frames, int64_t height, int64_t width, int64_t channels);
+
+/* The reader of a file that holds a whole data set, or NULL if `path` is not one. */
+rn_status find_set_reader(readers *, const char *path, reader **);
+
+/* The rest need this called first, and are then safe on any thread. */
+rn_status load_all_readers(readers *);
+bool has_sample_extension(const readers *, const char *path);
+bool has_sample_content(const readers *, const char *path);
+rn_status decode_file(const readers *, const char *path, canvas *);
+
+#endif

@@ -1,0 +1,153 @@
+/* <runner/runner.h> */
+#include "core/loop/ranking.h"
+#include "core/loop/run.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+struct rn_classifier {
+    run *run;
+    pthread_mutex_t model_lock;
+};
+
+static locale_t own_locale;
+
+static void make_own_locale(void)
+{
+    own_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* The program's locale may write 0.5 as 0,5. Returns the one to put back. */
+static locale_t use_own_locale(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, make_own_locale);
+    return uselocale(own_locale);
+}
+
+static rn_texts until_null(const char *const *texts)
+{
+    rn_texts list = {texts, 0};
+
+    while (texts && texts[list.count])
+        list.count++;
+    return list;
+}
+
+const char *rn_last_error(void)
+{
+    return reason();
+}
+
+static rn_status open_run(rn_classifier *self, const job *job)
+{
+    TRY(run_open(&self->run, job));
+    return load_weights(self->run, &self->run->loaded.file, false);
+}
+
+rn_status rn_classifier_open(const char *checkpoint, const char *const *overrides,
+                             rn_classifier **opened)
+{
+    const job job = {
+        .kind = RN_JOB_PREDICT, .weights = checkpoint, .config.overrides = until_null(overrides)};
+    rn_classifier *self = calloc(1, sizeof *self);
+
+    *opened = NULL;
+    NEED(self);
+    pthread_mutex_init(&self->model_lock, NULL);
+    const locale_t theirs = use_own_locale();
+    const rn_status status = open_run(self, &job);
+
+    uselocale(theirs);
+    if (status == RN_OK)
+        *opened = self;
+    else
+        rn_classifier_close(self);
+    return status;
+}
+
+void rn_classifier_close(rn_classifier *self)
+{
+    if (!self)
+        return;
+    run_close(self->run);
+    pthread_mutex_destroy(&self->model_lock);
+    free(self);
+}
+
+int64_t rn_classifier_classes(const rn_classifier *self)
+{
+    return self->run->classes.count;
+}
+
+static rn_status classify(rn_classifier *self, pool *scratch, const rn_pixels *pixels,
+                          rn_prediction *top, int64_t count)
+{
+    run *run = self->run;
+    const preprocessing *how = &run->how;
+    rn_tensor input = input_like(run, 1, how->height, how->width), logits, fetched;
+
+    if (count < 1 || count > run->classes.count)
+        return refuse("expected a count from 1 to the %" PRId64 " classes", run->classes.count);
+    if (!pixels->data || pixels->height < 1 || pixels->width < 1 || pixels->channels < 1)
+        return refuse("the picture is empty");
+    NEED(input.data = NEW(scratch, tensor_bytes(&input), char));
+    TRY(transform(how, pixels, &(framing){how->height, how->width, how->centre, NULL}, input.data));
+    pthread_mutex_lock(&self->model_lock);
+    rn_status status = forward(run, &input, 0, &logits);
+
+    if (status == RN_OK)
+        status = fetch_tensor(&run->network.backend, scratch, &logits, &fetched);
+    pthread_mutex_unlock(&self->model_lock);
+    if (status == RN_OK)
+        rank_classes(fetched.data, &run->info, top, count);
+    return status;
+}
+
+rn_status rn_classify_pixels(rn_classifier *self, const rn_pixels *pixels, rn_prediction *top,
+                             int64_t count)
+{
+    pool scratch = {0};
+    const rn_status status = classify(self, &scratch, pixels, top, count);
+
+    pool_free(&scratch);
+    return status;
+}
+
+rn_status rn_classify_file(rn_classifier *self, const char *path, rn_prediction *top, int64_t count)
+{
+    canvas canvas = canvas_for(&self->run->config.data);
+    rn_status status = decode_file(&self->run->readers, path, &canvas);
+
+    if (status == RN_OK)
+        status = rn_classify_pixels(self, &canvas.sample.pixels, top, count);
+    canvas_free(&canvas);
+    return status;
+}
+
+rn_status rn_train(const rn_training *theirs)
+{
+    rn_training given = {0};
+    run *run;
+
+    memcpy(&given, theirs, MIN(theirs->size, sizeof given));
+    if (!given.config)
+        return refuse("rn_training needs its size and a config");
+    const job job = {.kind = RN_JOB_TRAIN,
+                     .resume = given.resume,
+                     .config = {.path = given.config,
+                                .overrides = until_null(given.overrides),
+                                .own_hooks = given.hooks,
+                                .listener = {given.on_message, given.context}}};
+    const locale_t locale = use_own_locale();
+    rn_status status = run_open(&run, &job);
+
+    if (status == RN_OK)
+        status = run_training(run);
+    run_close(run);
+    uselocale(locale);
+    return status;
+}

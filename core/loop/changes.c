@@ -1,0 +1,99 @@
+/* Compares a resumed run's config and data with those in its checkpoint. */
+#include "core/loop/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define START_AFRESH "; to start a new run from these weights, use model.init and another run.dir"
+
+static const char *text_or_unset(const entry *entry)
+{
+    return entry && *entry->text ? entry->text : "(unset)";
+}
+
+static rn_status compare_data(run *self)
+{
+    const json_t *fingerprints = json_object_get(self->loaded.progress, "data");
+
+    for (size_t phase = RN_TRAIN; phase <= RN_VAL; phase++) {
+        const char *saved = json_string_value(json_array_get(fingerprints, phase));
+
+        if (!saved || strtoull(saved, NULL, 16) != self->fingerprints[phase])
+            return refuse("cannot resume: data.%s has other samples or classes than when %s was "
+                          "saved" START_AFRESH,
+                          phase == RN_TRAIN ? "train" : "val", self->loaded.file.path);
+    }
+    return RN_OK;
+}
+
+/* Layers are compared by position, since their order is part of the model. */
+static rn_status compare_layers(const section *old, const section *now, const char *name)
+{
+    const size_t old_count = old ? old->entries.count : 0, now_count = now ? now->entries.count : 0;
+
+    for (size_t i = 0; i < MAX(old_count, now_count); i++) {
+        const entry *was = i < old_count ? &old->entries.items[i] : NULL;
+        const entry *is = i < now_count ? &now->entries.items[i] : NULL;
+
+        if (!was || !is || !same(was->key, is->key) || !same(was->text, is->text))
+            return refuse(
+                "cannot resume: the model changed at %s.%s, from '%s' to '%s'" START_AFRESH, name,
+                is    ? is->key
+                : was ? was->key
+                      : "",
+                text_or_unset(was), text_or_unset(is));
+    }
+    return RN_OK;
+}
+
+static rn_status compare_section(run *self, const section *now, bool report, bool *changed)
+{
+    const section *old = find_section(&self->loaded.config, now->name);
+
+    if (after_prefix(now->name, "model."))
+        return compare_layers(old, now, now->name);
+    if (!old && report)
+        tell(&self->config.listener, RN_INFO, "changed: [%s] is new", now->name);
+    *changed |= !old;
+    EACH(is, now->entries) {
+        const entry *was = find_entry(old, is->key);
+        const setting *setting = find_setting(find_group(&self->config, now->name), is->key);
+
+        /* A key that the checkpoint lacks is newer than it, and can only keep its default. */
+        if (!old || !setting || (was ? same(was->text, is->text) : has_default_value(setting)) ||
+            setting->field == &self->config.run.dir)
+            continue;
+        if (setting->option->flags & RN_FIXED)
+            return refuse("cannot resume: %s.%s changed from %s to %s" START_AFRESH, now->name,
+                          is->key, text_or_unset(was), text_or_unset(is));
+        if (report)
+            tell(&self->config.listener, RN_INFO, "changed: %s.%s: %s -> %s", now->name, is->key,
+                 text_or_unset(was), text_or_unset(is));
+        *changed |= after_prefix(now->name, "hook.") || same(now->name, "train");
+    }
+    return RN_OK;
+}
+
+rn_status compare_with_checkpoint(run *self, bool report, bool *changed)
+{
+    pool *pool = &self->config.pool;
+    json_t *as_saved = json_text(self->resolved);
+    char *text = as_saved ? pool_format(pool, "%s", json_string_value(as_saved)) : NULL;
+    tree now = {0};
+
+    json_decref(as_saved);
+    NEED(text);
+    TRY(parse_ini(pool, text, (origin){"the resolved config", ".", 0}, &now));
+    *changed = false;
+    EACH(section, now)
+        TRY(compare_section(self, section, report, changed));
+    EACH(old, self->loaded.config)
+        if (!find_section(&now, old->name)) {
+            if (after_prefix(old->name, "model."))
+                TRY(compare_layers(old, NULL, old->name));
+            if (report)
+                tell(&self->config.listener, RN_INFO, "changed: [%s] is gone", old->name);
+            *changed = true;
+        }
+    return compare_data(self);
+}

@@ -1,0 +1,134 @@
+/* One pass over the validation or test data. */
+#include "core/loop/run.h"
+
+#include "core/base/machine.h"
+
+/* Validation and testing have the same six points, in the same order. */
+enum { BEFORE, BEFORE_PASS, BEFORE_BATCH, AFTER_BATCH, AFTER_PASS, AFTER };
+
+static rn_status fire_stage(step *step, int stage)
+{
+    return fire(step, (step->shown.phase == RN_VAL ? BEFORE_VAL : BEFORE_TEST) + stage);
+}
+
+static rn_status forward_views(step *step)
+{
+    run *run = step->run;
+    const int64_t views = run->test_wrap.count, classes = run->classes.count;
+    const int64_t count = step->batch.count;
+    float *logits = NEW(&step->memory, count * views * classes, float);
+    float *merged = NEW(&step->memory, count * classes, float);
+    rn_tensor input = step->batch.input;
+
+    NEED(logits && merged);
+    for (int64_t view = 0; view < views; view++) {
+        const rn_tensor rows = {logits + view * classes, RN_F32, RN_HOST, 2, {count, classes},
+                                {views * classes, 1}};
+
+        input.data = (char *)step->batch.input.data + (size_t)view * step->batch.view_stride;
+        TRY(forward(run, &input, 0, &step->logits));
+        TRY(copy_tensor(&run->network.backend, &rows, &step->logits));
+    }
+    const activity outer = enter_hook(run->test_wrap.hook, "merge");
+
+    for (int64_t i = 0; i < count; i++)
+        run->test_wrap.merge(&run->test_wrap.hook->handle, logits + i * views * classes, views,
+                             classes, merged + i * classes);
+    leave_hook(outer, RN_OK);
+    const rn_tensor result = rn_array(merged, RN_F32, 2, step->logits.shape);
+
+    return copy_tensor(&run->network.backend, &step->logits, &result);
+}
+
+static rn_status score_batch(step *step)
+{
+    run *run = step->run;
+
+    show_batch(step);
+    TRY(fire_stage(step, BEFORE_BATCH));
+    if (step->shown.phase == RN_TEST && run->test_wrap.count)
+        TRY(forward_views(step));
+    else
+        TRY(forward(run, &step->batch.input, 0, &step->logits));
+    TRY(measure_loss(step, 0));
+    return fire_stage(step, AFTER_BATCH);
+}
+
+static rn_status score_batches(step *step, loader *loader)
+{
+    run *run = step->run;
+    const int64_t samples = run->info.samples[step->shown.phase], size = eval_batch(run);
+    int64_t ordered = 0, skipped = 0;
+
+    for (; step->shown.index < step->shown.batches; step->shown.index++) {
+        const uint64_t started = ticks_now();
+
+        for (; ordered < samples && loader_has_room(loader); ordered += size)
+            TRY(loader_order(loader, (batch_order){0, ordered, MIN(size, samples - ordered),
+                                                   run->how.height, run->how.width}));
+        TRY(loader_take(loader, &step->batch));
+        run->clocks[CLOCK_DATA] += ticks_now() - started;
+        skipped += step->batch.skipped;
+        const rn_status status = step->batch.count ? score_batch(step) : RN_OK;
+
+        end_batch(step);
+        loader_release(loader);
+        TRY(status);
+    }
+    if (skipped == samples)
+        return fail("none of the samples to score could be read");
+    return run->config.data.on_error == ON_ERROR_SKIP
+               ? publish(run, step->shown.phase, "skipped", (double)skipped)
+               : RN_OK;
+}
+
+rn_status evaluate(run *run, int32_t phase)
+{
+    step step = step_for(run, phase);
+    loader *loader = NULL;
+
+    step.shown.batches = (run->info.samples[phase] + eval_batch(run) - 1) / eval_batch(run);
+    TRY(fire_stage(&step, BEFORE));
+    if (run->info.tta && !run->test_wrap.count)
+        return refuse("--tta has no views: add flip = yes, scales or crops to [%s], or pass "
+                      "%s.flip=yes",
+                      run->job.tta_section, run->job.tta_section);
+    const feed feed = feed_for(run, phase);
+
+    run->info.views = feed.view_count;
+    TRY(fire_stage(&step, BEFORE_PASS));
+    rn_status status = loader_open(&feed, &loader);
+
+    if (status == RN_OK)
+        status = score_batches(&step, loader);
+    loader_close(loader);
+    TRY(status);
+    TRY(fire_stage(&step, AFTER_PASS));
+    return fire_stage(&step, AFTER);
+}
+
+static void compare_preprocessing(run *run)
+{
+    json_t *ours = preprocessing_as_json(run), *theirs;
+    const char *key;
+
+    json_object_foreach(run->loaded.preprocessing, key, theirs)
+        if (!json_equal(theirs, json_object_get(ours, key)))
+            tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", key,
+                 run->loaded.file.path);
+    json_decref(ours);
+}
+
+rn_status run_test(run *run)
+{
+    step step = step_for(run, RN_TEST);
+
+    compare_preprocessing(run);
+    TRY(fire(&step, BEFORE_RUN));
+    TRY(load_weights(run, &run->loaded.file, false));
+    step.shown.checkpoint = run->loaded.file.path;
+    TRY(fire(&step, AFTER_LOAD_CHECKPOINT));
+    step.shown.checkpoint = NULL;
+    TRY(evaluate(run, RN_TEST));
+    return fire(&step, AFTER_RUN);
+}

@@ -1,0 +1,184 @@
+/* Opens the data that a job needs, and settles its classes and preprocessing. */
+#include "core/loop/run.h"
+
+#include "core/config/value.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { USUAL_SIDE = 224, USUAL_CHANNELS = 3 };
+
+static const double imagenet_mean[] = {123.675, 116.28, 103.53}, imagenet_grey_mean = 117.04;
+static const double imagenet_std[] = {58.395, 57.12, 57.375}, imagenet_grey_std = 57.53;
+
+static const char *place_of(const run *self, const char *key)
+{
+    return find_setting(find_group(&self->config, "data"), key)->origin.place;
+}
+
+static rn_status open_set(run *self, int32_t phase, const char *key, const char *path,
+                          const char *labels)
+{
+    if (*path)
+        TRY_IN(dataset_open(&self->data[phase], &self->readers, path, labels), "data.%s", key);
+    return RN_OK;
+}
+
+static rn_status open_sets(run *self)
+{
+    const data_settings *data = &self->config.data;
+    const int32_t kind = self->job.kind, scored = kind == RN_JOB_TEST ? RN_TEST : RN_VAL;
+
+    if (kind == RN_JOB_PREDICT)
+        return self->job.inputs.count
+                   ? dataset_gather(&self->data[RN_TEST], &self->readers, self->job.inputs)
+                   : load_all_readers(&self->readers);
+    if (kind == RN_JOB_TRAIN && !*data->train)
+        return refuse("there is no training data: set data.train");
+    if (kind == RN_JOB_TEST && !*data->test && !has_validation(&self->config))
+        return refuse("there is nothing to score: set data.test or data.val");
+    if (kind != RN_JOB_TEST || (!*data->test && !*data->val) ||
+        (!self->loaded.classes.count && !data->classes.count))
+        TRY(open_set(self, RN_TRAIN, "train", data->train, data->train_labels));
+    if (kind == RN_JOB_TEST && *data->test)
+        return open_set(self, RN_TEST, "test", data->test, data->test_labels);
+    return open_set(self, scored, "val", data->val, data->val_labels);
+}
+
+static const dataset *first_set(const run *self)
+{
+    for (size_t phase = 0; phase < COUNT(self->data); phase++)
+        if (self->data[phase].path)
+            return &self->data[phase];
+    return NULL;
+}
+
+static rn_status settle_classes(run *self)
+{
+    const rn_texts given = self->config.data.classes;
+    char *end = NULL;
+    const int64_t count = given.count == 1 ? strtoll(given.items[0], &end, 10) : 0;
+
+    self->classes = self->loaded.classes.count ? self->loaded.classes : given;
+    if (!self->loaded.classes.count && end && !*end)
+        TRY_IN(numbered_classes(&self->config.pool, count, &self->classes), "%s: data.classes",
+               place_of(self, "classes"));
+    if (self->classes.count)
+        return RN_OK;
+    if (!first_set(self))
+        return refuse("the classes are unknown: set data.train, or data.classes");
+    return classes_found(first_set(self), &self->classes);
+}
+
+static rn_status label_sets(run *self)
+{
+    const config *config = &self->config;
+    dataset *scored = &self->data[self->job.kind == RN_JOB_TEST ? RN_TEST : RN_VAL];
+
+    for (size_t phase = 0; phase < COUNT(self->data); phase++)
+        if (self->data[phase].labels.count)
+            TRY(match_classes(&self->data[phase], self->classes));
+    if (config->data.holdout > 0 && self->data[RN_TRAIN].path && !scored->path)
+        return hold_out(&self->data[RN_TRAIN], scored, self->classes.count, config->data.holdout,
+                        config->run.seed);
+    return RN_OK;
+}
+
+static rn_status per_channel(run *self, const char *key, rn_reals given, const double *colour,
+                             double grey, double *values)
+{
+    const int64_t channels = self->how.channels;
+
+    if (given.count > 1 && given.count != channels)
+        return refuse("%s: data.%s has %" PRId64 " values, and there are %" PRId64 " channels",
+                      place_of(self, key), key, given.count, channels);
+    for (int64_t c = 0; c < channels; c++)
+        values[c] = given.count ? given.items[c % given.count] : channels == 3 ? colour[c] : grey;
+    if (values[0] > 0 && values[0] < 1)
+        tell(&self->config.listener, RN_WARNING,
+             "%s: data.%s looks like 0-1 units, but pixels run from 0 to 255: multiply it by 255",
+             place_of(self, key), key);
+    return RN_OK;
+}
+
+static rn_status settle_preprocessing(run *self)
+{
+    const data_settings *data = &self->config.data;
+    const rn_set *own =
+        first_set(self) && first_set(self)->set_reader ? &first_set(self)->set : NULL;
+    const rn_ints size = data->size;
+    preprocessing *how = &self->how;
+
+    how->settings = data;
+    how->centre = (rn_view){.crop_ratio = data->crop_ratio, .x = 1, .y = 1, .grain = 2};
+    how->height = size.count ? size.items[0] : own ? own->height : USUAL_SIDE;
+    how->width = size.count ? size.items[size.count - 1] : own ? own->width : USUAL_SIDE;
+    how->channels = data->channels ? data->channels : own ? own->channels : USUAL_CHANNELS;
+    if (how->channels < 1 || how->channels > MAX_INPUT_CHANNELS)
+        return fail("expected from 1 to %d channels in the data", MAX_INPUT_CHANNELS);
+    TRY(per_channel(self, "mean", data->mean, imagenet_mean, imagenet_grey_mean, how->mean));
+    return per_channel(self, "std", data->std, imagenet_std, imagenet_grey_std, how->std);
+}
+
+rn_status open_inputs(run *self)
+{
+    self->readers.config = &self->config;
+    self->canvas = canvas_for(&self->config.data);
+    self->cache_budget = self->config.data.cache_mib << 20;
+    TRY(open_sets(self));
+    TRY(settle_classes(self));
+    TRY(label_sets(self));
+    for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
+        self->fingerprints[phase] = dataset_fingerprint(&self->data[phase], self->classes);
+    for (dataset *data = self->data; data < self->data + COUNT(self->data); data++)
+        if (self->job.kind == RN_JOB_TRAIN && data->path && !data->set_reader)
+            NEED(data->cache = cache_new(data->pool, dataset_size(data), &self->cache_budget));
+    return settle_preprocessing(self);
+}
+
+void close_inputs(run *self)
+{
+    canvas_free(&self->canvas);
+    for (size_t phase = 0; phase < COUNT(self->data); phase++) {
+        cache_empty(self->data[phase].cache);
+        dataset_close(&self->data[phase]);
+    }
+}
+
+static const char *text_of(run *self, const char *key)
+{
+    const setting *setting = find_setting(find_group(&self->config, "data"), key);
+
+    return format_value(&self->config.pool, setting->option, setting->field);
+}
+
+json_t *preprocessing_as_json(run *self)
+{
+    const preprocessing *how = &self->how;
+    json_t *mean = json_array(), *std = json_array();
+
+    for (int64_t c = 0; c < how->channels; c++) {
+        json_array_append_new(mean, json_real(how->mean[c]));
+        json_array_append_new(std, json_real(how->std[c]));
+    }
+    return json_pack("{s[ii] si ss ss sf so so}", "size", (int)how->height, (int)how->width,
+                     "channels", (int)how->channels, "resize", text_of(self, "resize"),
+                     "interpolation", text_of(self, "interpolation"), "crop_ratio",
+                     how->settings->crop_ratio, "mean", mean, "std", std);
+}
+
+feed feed_for(run *self, int32_t phase)
+{
+    const bool wrapped = phase == RN_TEST && self->test_wrap.count;
+    const int64_t workers = self->config.data.workers;
+
+    return (feed){.data = &self->data[phase],
+                  .how = &self->how,
+                  .seed = self->config.run.seed,
+                  .augment = phase == RN_TRAIN,
+                  .shuffle = phase == RN_TRAIN && self->config.train.shuffle,
+                  .views = wrapped ? self->test_wrap.views : &self->how.centre,
+                  .view_count = wrapped ? self->test_wrap.count : 1,
+                  .workers = workers ? (int)workers : self->network.backend.threads,
+                  .listener = &self->config.listener};
+}

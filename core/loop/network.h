@@ -1,0 +1,24 @@
+/* The model plugin and the back end that it runs on. */
+#ifndef RUNNER_NETWORK_H
+#define RUNNER_NETWORK_H
+
+#include "core/config/config.h"
+
+typedef struct network {
+    rn_model model; /* first, for the host's functions to find the rest */
+    const rn_model_descriptor *calls;
+    rn_model_spec spec;
+    rn_backend backend;
+    config *config;
+    rn_footprint footprint; /* the largest of the plans so far */
+} network;
+
+/* Reads the layers, which checks them as far as can be done without data. */
+rn_status network_define(network *, config *, int64_t classes, bool trains);
+rn_status network_open_backend(network *);
+rn_status network_plan(network *, const rn_tensor *input, bool training);
+/* Refuses a model that does not fit beside `other_bytes` of host memory. */
+rn_status network_allocate(network *, double other_bytes);
+void network_close(network *);
+
+#endif

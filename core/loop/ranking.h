@@ -1,0 +1,9 @@
+#ifndef RUNNER_RANKING_H
+#define RUNNER_RANKING_H
+
+#include <runner/runner.h>
+
+/* The `count` likeliest classes, of at least as many. Of equal ones, the lower comes first. */
+void rank_classes(const float *logits, const rn_run_info *, rn_prediction *top, int64_t count);
+
+#endif

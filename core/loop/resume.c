@@ -1,0 +1,194 @@
+/* Finds the newest sound checkpoint of a run, and puts the run back as it was then. */
+#include "core/loop/run.h"
+
+#include "core/base/files.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct candidate {
+    const char *path;
+    int64_t iter;
+} candidate;
+
+static int64_t integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    const candidate *one = a, *other = b;
+
+    return one->iter == other->iter  ? strcmp(other->path, one->path)
+           : one->iter < other->iter ? 1
+                                     : -1;
+}
+
+static rn_status open_newest(run *self)
+{
+    pool *pool = &self->config.pool;
+    VECTOR(candidate) found = {0};
+    name_list names;
+
+    TRY(list_folder(pool, self->info.dir, &names));
+    EACH(name, names) {
+        candidate file = {.iter = INT64_MAX}; /* one that cannot be read may have been the newest */
+
+        if (!has_suffix(*name, CHECKPOINT_SUFFIX))
+            continue;
+        TRY(folder_path(self, pool, *name, &file.path));
+        if (checkpoint_peek(&self->loaded, file.path) == RN_OK)
+            file.iter = self->loaded.progress ? integer_at(self->loaded.progress, "iter") : -1;
+        checkpoint_close(&self->loaded);
+        if (file.iter >= 0)
+            APPEND(pool, found, file);
+    }
+    if (!found.count)
+        return RN_OK;
+    qsort(found.items, found.count, sizeof *found.items, newest_first);
+    EACH(file, found) {
+        if (checkpoint_open(&self->loaded, file->path) == RN_OK)
+            return RN_OK;
+        tell(&self->config.listener, RN_WARNING, "%s; falling back to another checkpoint",
+             reason());
+        checkpoint_close(&self->loaded);
+    }
+    return fail("no checkpoint in %s is sound; remove them to start the run again", self->info.dir);
+}
+
+rn_status find_resume_point(run *self)
+{
+    bool changed;
+
+    if (self->job.resume)
+        TRY(open_newest(self));
+    if (!self->loaded.progress && self->job.resume_from) {
+        TRY(checkpoint_open(&self->loaded, self->job.resume_from));
+        if (!self->loaded.progress)
+            return refuse("%s holds weights alone; use model.init", self->job.resume_from);
+    }
+    return self->loaded.progress ? compare_with_checkpoint(self, false, &changed) : RN_OK;
+}
+
+static rn_status restore_progress(run *self)
+{
+    const json_t *saved = self->loaded.progress;
+    progress *now = &self->progress;
+
+    *now = (progress){
+        .at = {integer_at(saved, "iter"), integer_at(saved, "epoch"), integer_at(saved, "batch"),
+               integer_at(saved, "sample")},
+        .updates = integer_at(saved, "updates"),
+        .accumulated = integer_at(saved, "accumulated"),
+        .skipped = integer_at(saved, "skipped"),
+        .rate_factor = json_number_value(json_object_get(saved, "rate_factor")),
+    };
+    self->epoch = self->info.epochs ? now->at.pass : 0;
+    self->saved_iter = now->at.iter;
+    if ((now->at.iter | now->at.pass | now->at.index | now->at.offset | now->accumulated) < 0 ||
+        order_at(&self->timeline, now->at).count < 1)
+        return fail("%s is at a step that this run does not have", self->loaded.file.path);
+    return RN_OK;
+}
+
+static rn_status restore_tensor(run *self, const char *name, const rn_tensor *view)
+{
+    const rn_tensor *saved = safetensors_find(&self->loaded.file, name);
+
+    if (!saved)
+        return fail("%s lacks the tensor %s", self->loaded.file.path, name);
+    TRY_IN(copy_tensor(&self->network.backend, view, saved), "%s", name);
+    return RN_OK;
+}
+
+static rn_status restore_model(run *self)
+{
+    pool *pool = &self->loaded.file.memory;
+    named_views state = {0};
+
+    EACH(weight, self->weights) {
+        const char *name = weight->shown.name, *live = pool_format(pool, "live/%s", name);
+
+        NEED(live);
+        TRY(restore_tensor(self, safetensors_find(&self->loaded.file, live) ? live : name,
+                           weight->shown.value));
+        if (weight->stand_in.data)
+            TRY(restore_tensor(self, name, &weight->stand_in));
+    }
+    TRY(list_state(self, pool, &state));
+    EACH(tensor, state)
+        TRY(restore_tensor(self, tensor->name, &tensor->view));
+    return RN_OK;
+}
+
+static rn_status restore_hook(run *self, const hook *hook)
+{
+    const json_t *hooks = json_object_get(self->loaded.progress, "hooks");
+    const json_t *then = json_object_get(hooks, hook->handle.name);
+    const char *type = json_string_value(json_array_get(then, 0));
+    const char *prefix = pool_format(&self->loaded.file.memory, "hook/%s/", hook->handle.name);
+
+    NEED(prefix);
+    if (!type || !same(type, hook->calls->name))
+        return RN_OK;
+    if (json_integer_value(json_array_get(then, 1)) > hook->calls->state_version)
+        return refuse("the state of hook '%s' was saved by a later version of it; upgrade the "
+                      "plugin, or disable the hook",
+                      hook->handle.name);
+    EACH(kept, self->kept) {
+        const rn_tensor *saved = safetensors_find(&self->loaded.file, kept->name);
+
+        if (!after_prefix(kept->name, prefix))
+            continue;
+        if (saved && same_shape(saved, &kept->view))
+            TRY(restore_tensor(self, kept->name, &kept->view));
+        else
+            tell(&self->config.listener, RN_WARNING,
+                 "%s starts afresh: the checkpoint has no such state, or of another size",
+                 kept->name);
+    }
+    return RN_OK;
+}
+
+/* The process may have died between the copies of one save. */
+static rn_status finish_copies(run *self)
+{
+    const safetensors *source = &self->loaded.file;
+    const json_t *names = json_object_get(self->loaded.progress, "files");
+    const char *name, *path;
+
+    for (size_t i = 0; (name = json_string_value(json_array_get(names, i))); i++) {
+        safetensors copy;
+
+        if (strchr(name, '/') || !has_suffix(name, CHECKPOINT_SUFFIX))
+            continue;
+        TRY(folder_path(self, &self->config.pool, name, &path));
+        const bool is_there = safetensors_open(&copy, path) == RN_OK && copy.size == source->size &&
+                              memcmp(copy.bytes, source->bytes, copy.size) == 0;
+
+        safetensors_close(&copy);
+        if (!is_there)
+            TRY(copy_atomically(path, source->path));
+    }
+    return RN_OK;
+}
+
+rn_status restore_checkpoint(run *self)
+{
+    const char *stopped = json_string_value(json_object_get(self->loaded.progress, "stopped"));
+    bool changed;
+
+    self->resumed = true;
+    TRY(restore_progress(self));
+    tell(&self->config.listener, RN_INFO, "resuming from %s at step %" PRId64 " of %" PRId64,
+         self->loaded.file.path, self->progress.at.iter, self->info.iters);
+    TRY(compare_with_checkpoint(self, true, &changed));
+    TRY(restore_model(self));
+    EACH(hook, self->hooks.all)
+        TRY(restore_hook(self, hook));
+    /* A hook's verdict stands until the user changes something that could alter it. */
+    if (stopped && !changed)
+        snprintf(self->requests.stop, sizeof self->requests.stop, "%s", stopped);
+    return finish_copies(self);
+}

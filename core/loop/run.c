@@ -1,0 +1,181 @@
+/* Sets a job up, in an order that finds every fault it can before the first step. */
+#include "core/loop/run.h"
+
+#include "core/base/machine.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static void hear(void *context, int32_t level, const char *text)
+{
+    run *self = context;
+
+    tell(&self->job.config.listener, level, "%s", text);
+    hooks_relay(&self->hooks, level, text);
+}
+
+rn_tensor input_like(const run *self, int64_t count, int64_t height, int64_t width)
+{
+    const rn_extent extent = {count, 1, height, width, self->how.channels};
+
+    return rn_view_of(NULL, input_dtype(&self->how), RN_HOST, extent, 4);
+}
+
+int64_t eval_batch(const run *self)
+{
+    const train_settings *train = &self->config.train;
+
+    return train->eval_batch ? train->eval_batch : train->batch;
+}
+
+static bool learns(const run *self)
+{
+    return self->job.kind != RN_JOB_TEST && self->job.kind != RN_JOB_PREDICT;
+}
+
+static rn_status open_config(run *self)
+{
+    config_request request = self->job.config;
+    const train_settings *train = &self->config.train;
+
+    request.listener = (listener){hear, self};
+    if (self->job.kind == RN_JOB_PREDICT) {
+        TRY(checkpoint_open(&self->loaded, request.path = self->job.weights));
+        TRY(checkpoint_as_config(&self->loaded, self->job.tta_section, &request.text));
+    }
+    TRY(config_load(&self->config, &request));
+    TRY(config_dump(&self->config, 0, &self->resolved));
+    TRY(config_scale(&self->config, self->info.world_size));
+    if (self->job.kind == RN_JOB_TRAIN && !train->epochs && !train->iters)
+        return refuse("the run has no length: set train.epochs or train.iters");
+    if (self->job.resume && !*self->config.run.dir)
+        return refuse("--resume needs run.dir, the folder of the run to continue");
+    return self->job.kind == RN_JOB_TEST ? checkpoint_open(&self->loaded, self->job.weights)
+                                         : RN_OK;
+}
+
+static void describe(run *self)
+{
+    rn_run_info *info = &self->info;
+
+    info->seed = self->config.run.seed;
+    info->epochs = self->config.train.epochs;
+    info->iters = self->config.train.iters;
+    for (size_t phase = 0; phase < COUNT(self->data); phase++)
+        info->samples[phase] = dataset_size(&self->data[phase]);
+    info->classes = self->classes.count;
+    info->class_names = self->classes.items;
+    info->channels = self->how.channels;
+    info->height = self->how.height;
+    info->width = self->how.width;
+    info->mean = self->how.mean;
+    info->std = self->how.std;
+    info->crop_ratio = self->config.data.crop_ratio;
+}
+
+static rn_status plan_batches(run *self, batch_order order, bool training, double *loader_bytes)
+{
+    const rn_tensor input = input_like(self, order.count, order.height, order.width);
+
+    *loader_bytes = MAX(*loader_bytes, LOADER_DEPTH * (double)tensor_bytes(&input));
+    return network_plan(&self->network, &input, training);
+}
+
+/* Training goes last, so that its plan is the one that `runner plan` sees. */
+static rn_status plan_memory(run *self, double *loader_bytes)
+{
+    const int64_t samples = MAX(self->info.samples[RN_VAL], self->info.samples[RN_TEST]);
+    const batch_order evaluation = {.count = MIN(eval_batch(self), MAX(1, samples)),
+                                    .height = self->how.height,
+                                    .width = self->how.width};
+
+    TRY(plan_batches(self, evaluation, false, loader_bytes));
+    if (!learns(self))
+        return RN_OK;
+    const int64_t known = self->info.samples[RN_TRAIN];
+
+    TRY(timeline_build(&self->timeline, &self->config, &self->hooks,
+                       known ? known : self->config.train.batch, &self->how));
+    self->info.epochs = self->timeline.length.epochs;
+    self->info.iters = self->timeline.length.iters;
+    EACH(shape, self->timeline.shapes)
+        TRY(plan_batches(self, *shape, true, loader_bytes));
+    return RN_OK;
+}
+
+static rn_status list_weights(run *self)
+{
+    network *network = &self->network;
+    const rn_named_tensor *tensor;
+
+    for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
+        if (tensor->role != RN_OPTIMIZER_STATE) {
+            const rn_weight shown = {sizeof shown, tensor->role == RN_BUFFER, tensor->name,
+                                     &tensor->value,
+                                     tensor->gradient.data ? &tensor->gradient : NULL};
+
+            APPEND(&self->config.pool, self->weights, (weight){.shown = shown, .tensor = tensor});
+        }
+    return RN_OK;
+}
+
+static rn_status open_model(run *self)
+{
+    network *network = &self->network;
+    const rn_tensor input = input_like(self, 1, self->how.height, self->how.width);
+    const hook pattern = {.handle = {.host = &hook_host, .run = &self->info}, .run = self};
+    double loader_bytes = 0;
+
+    TRY(network_define(network, &self->config, self->classes.count, learns(self)));
+    TRY(network->calls->build(&network->model, &input));
+    TRY(network_open_backend(network));
+    TRY(hooks_create(&self->hooks, &self->config, pattern));
+    TRY(plan_memory(self, &loader_bytes));
+    if (self->job.kind == RN_JOB_PLAN)
+        return RN_OK;
+    TRY(network_allocate(network, loader_bytes));
+    return list_weights(self);
+}
+
+rn_status run_open(run **opened, const job *job)
+{
+    run *self = *opened = calloc(1, sizeof *self);
+
+    NEED(self);
+    self->job = *job;
+    self->info = (rn_run_info){.size = sizeof self->info,
+                               .job = job->kind,
+                               .world_size = 1,
+                               .tta = job->tta_section != NULL,
+                               .columns = job->columns,
+                               .views = 1};
+    self->progress.rate_factor = 1;
+    self->folder_lock = -1;
+    self->opened_ticks = ticks_now();
+    self->opened_seconds = seconds_now();
+    NEED(self->tables = json_object());
+    TRY(open_config(self));
+    TRY(open_inputs(self));
+    describe(self);
+    return open_model(self);
+}
+
+void run_close(run *self)
+{
+    if (!self)
+        return;
+    rn_backend *backend = &self->network.backend;
+
+    hooks_destroy(&self->hooks);
+    EACH(memory, self->device_memory)
+        backend->ops.release(backend, *memory);
+    network_close(&self->network);
+    close_inputs(self);
+    checkpoint_close(&self->loaded);
+    if (self->folder_lock >= 0)
+        close(self->folder_lock);
+    json_decref(self->tables);
+    pool_free(&self->requests.memory);
+    config_free(&self->config);
+    free(self);
+}

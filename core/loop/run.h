@@ -1,0 +1,152 @@
+/* One job, from its config to its last hook point. */
+#ifndef RUNNER_RUN_H
+#define RUNNER_RUN_H
+
+#include "core/loop/checkpoint.h"
+#include "core/loop/network.h"
+#include "core/loop/scalars.h"
+#include "core/loop/timeline.h"
+
+typedef struct job {
+    int32_t kind; /* RN_JOB_TRAIN and its fellows */
+    config_request config;
+    bool resume;
+    const char *resume_from;
+    const char *weights;     /* to test or predict with */
+    const char *tta_section; /* under --tta, the hook section that gives the views */
+    rn_texts inputs;         /* files and folders to predict */
+    int columns;
+    const atomic_int *interrupt; /* nonzero: save and stop */
+} job;
+
+/* All that a checkpoint needs besides tensors. */
+typedef struct progress {
+    cursor at;
+    int64_t updates;
+    int64_t accumulated; /* batches in the gradient since the last update */
+    int64_t skipped;
+    double rate_factor;
+} progress;
+
+typedef struct requests {
+    bool validation;
+    pool memory; /* for `saves`, until they are made */
+    name_list saves;
+    char stop[512]; /* the reason; empty if there is none */
+} requests;
+
+typedef struct weight {
+    rn_weight shown; /* first, for the host's functions to find the rest */
+    const rn_named_tensor *tensor;
+    rn_tensor stand_in; /* if it has data, checkpoints present this instead */
+} weight;
+
+/* A step as hooks see it, and what its pointers lead to. */
+typedef struct step {
+    rn_step shown; /* first, likewise */
+    struct run *run;
+    batch batch;
+    rn_tensor labels, logits, loss;
+    float *soft_labels;
+    pool memory; /* for this batch only */
+} step;
+
+enum { CLOCK_DATA, CLOCK_COMPUTE, CLOCK_SAVING, CLOCK_COUNT };
+
+typedef struct run {
+    job job;
+    config config;
+    const char *resolved; /* the config as text, before scaling */
+    rn_run_info info;
+
+    readers readers;
+    dataset data[3]; /* by phase */
+    rn_texts classes;
+    preprocessing how;
+    atomic_llong cache_budget;
+    uint64_t fingerprints[2]; /* of the training and validation data */
+
+    network network;
+    VECTOR(weight) weights;
+    bool inside_model;
+    timeline timeline;
+    progress progress;
+    int64_t epoch;
+    step *step; /* the one with a batch, if any */
+
+    checkpoint loaded; /* the file that the job starts from */
+    bool resumed;
+    int folder_lock;
+    int64_t saved_iter;
+
+    hook_table hooks;
+    requests requests;
+    scalars scalars;
+    json_t *tables;
+    named_views kept;
+    VECTOR(void *) device_memory;
+    struct {
+        rn_view *views;
+        int64_t count;
+        rn_merge *merge;
+        hook *hook;
+    } test_wrap;
+    canvas canvas; /* these three hold answers to hooks' questions */
+    rn_tensor extra_logits;
+    char sample_name[4200];
+
+    uint64_t clocks[CLOCK_COUNT], opened_ticks;
+    double opened_seconds;
+} run;
+
+/* run.c: gets ready for the job's first step. Close it even after a failure. */
+rn_status run_open(run **, const job *);
+void run_close(run *);
+rn_tensor input_like(const run *, int64_t count, int64_t height, int64_t width);
+int64_t eval_batch(const run *);
+
+/* inputs.c */
+rn_status open_inputs(run *);
+void close_inputs(run *);
+json_t *preprocessing_as_json(run *);
+feed feed_for(run *, int32_t phase);
+
+/* step.c */
+step step_for(run *, int32_t phase);
+rn_status fire(step *, point);
+rn_status publish(run *, int32_t phase, const char *name, double value);
+void show_batch(step *);
+void end_batch(step *);
+rn_status forward(run *, const rn_tensor *input, int64_t number, rn_tensor *logits);
+rn_status measure_loss(step *, double gradient_scale);
+rn_status compute_gradients(step *);
+void apply_update(run *, double rate);
+
+/* train.c and evaluate.c: each does its whole job. */
+rn_status run_training(run *);
+rn_status run_test(run *);
+rn_status evaluate(run *, int32_t phase);
+
+/* folder.c */
+rn_status claim_folder(run *);
+rn_status record_config(run *);
+rn_status folder_path(run *, pool *, const char *name, const char **path);
+
+/* save.c: under each name that was requested, and as "last". */
+rn_status save_checkpoint(run *);
+rn_status request_save(run *, const char *name);
+rn_status list_state(run *, pool *, named_views *);
+
+/* resume.c: `loaded` stays empty if the run starts afresh. */
+rn_status find_resume_point(run *);
+rn_status restore_checkpoint(run *);
+
+/* changes.c: refuses what a resume may not change. `changed` tells of the recipe or the hooks. */
+rn_status compare_with_checkpoint(run *, bool report, bool *changed);
+
+/* weights.c */
+rn_status load_weights(run *, const safetensors *, bool may_reset_head);
+
+extern const rn_hook_host hook_host;
+
+#endif

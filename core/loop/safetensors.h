@@ -1,0 +1,39 @@
+/* The safetensors format, with a checksum among the metadata. */
+#ifndef RUNNER_SAFETENSORS_H
+#define RUNNER_SAFETENSORS_H
+
+#include "core/base/text.h"
+#include "core/loop/tensor.h"
+
+typedef struct named_view {
+    const char *name;
+    rn_tensor view;
+} named_view;
+
+typedef VECTOR(named_view) named_views;
+
+/* Replaces `path` atomically. Refuses a float32 value that is not finite. */
+rn_status safetensors_write(const char *path, rn_backend *, named_views, json_t *metadata);
+
+typedef struct safetensors {
+    const char *path;
+    pool memory;
+    char *bytes;
+    size_t size, header_size;
+    json_t *header;
+    named_views tensors; /* sorted by name */
+} safetensors;
+
+/* Checks the structure. `file` needs closing even after a failure. */
+rn_status safetensors_open(safetensors *file, const char *path);
+void safetensors_close(safetensors *);
+/* Reads every byte. A file from another program has no checksum, and passes. */
+rn_status safetensors_verify(const safetensors *);
+
+/* Both return NULL if there is none. */
+const char *safetensors_note(const safetensors *, const char *key);
+const rn_tensor *safetensors_find(const safetensors *, const char *name);
+
+const char *dtype_name(int32_t dtype);
+
+#endif

@@ -1,0 +1,145 @@
+/* Writes checkpoints. */
+#include "core/loop/run.h"
+
+#include "core/base/files.h"
+#include "core/base/machine.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static rn_status add_view(pool *pool, named_views *views, const char *prefix, const char *name,
+                          const rn_tensor *view)
+{
+    APPEND(pool, *views, (named_view){pool_format(pool, "%s%s", prefix, name), *view});
+    NEED(LAST(*views).name);
+    return RN_OK;
+}
+
+/* The optimizer's state, and the gradient so far if an update is still to come. */
+rn_status list_state(run *self, pool *pool, named_views *views)
+{
+    network *network = &self->network;
+    const rn_named_tensor *tensor;
+
+    for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
+        if (tensor->role == RN_OPTIMIZER_STATE)
+            TRY(add_view(pool, views, "optimizer/", tensor->name, &tensor->value));
+        else if (tensor->gradient.data && self->progress.accumulated)
+            TRY(add_view(pool, views, "gradient/", tensor->name, &tensor->gradient));
+    return RN_OK;
+}
+
+static rn_status list_tensors(run *self, pool *pool, named_views *views)
+{
+    EACH(weight, self->weights) {
+        const char *name = weight->shown.name;
+
+        if (weight->stand_in.data)
+            TRY(add_view(pool, views, "", name, &weight->stand_in));
+        TRY(add_view(pool, views, weight->stand_in.data ? "live/" : "", name, weight->shown.value));
+    }
+    EACH(kept, self->kept)
+        APPEND(pool, *views, *kept);
+    return list_state(self, pool, views);
+}
+
+static json_t *progress_as_json(run *self)
+{
+    const progress *now = &self->progress;
+    json_t *hooks = json_object(), *data = json_array();
+
+    EACH(hook, self->hooks.all)
+        json_object_set_new(hooks, hook->handle.name,
+                            json_pack("[si]", hook->calls->name, (int)hook->calls->state_version));
+    for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
+        json_array_append_new(data, json_sprintf("%016" PRIx64, self->fingerprints[phase]));
+    return json_pack("{sI sI sI sI sI sI sI sI sf so so so so so}", "iter",
+                     (json_int_t)now->at.iter, "iters", (json_int_t)self->info.iters, "epoch",
+                     (json_int_t)now->at.pass, "batch", (json_int_t)now->at.index, "sample",
+                     (json_int_t)now->at.offset, "updates", (json_int_t)now->updates, "accumulated",
+                     (json_int_t)now->accumulated, "skipped", (json_int_t)now->skipped,
+                     "rate_factor", now->rate_factor, "scores",
+                     scalars_as_json(&self->scalars, RN_VAL, now->at.iter), "stopped",
+                     json_text(self->requests.stop), "files",
+                     json_texts(texts_of(self->requests.saves)), "hooks", hooks, "data", data);
+}
+
+/* Metadata values must be strings. Takes `value`. */
+static json_t *as_string(json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    json_t *string = json_string(text);
+
+    free(text);
+    json_decref(value);
+    return string;
+}
+
+static rn_status write_checkpoint(run *self, pool *scratch, const char *path)
+{
+    named_views views = {0};
+
+    TRY(list_tensors(self, scratch, &views));
+    json_t *metadata = json_pack(
+        "{ss ss so so so so}", "format", "pt", "runner.version", CHECKPOINT_VERSION,
+        "runner.progress", as_string(progress_as_json(self)), "runner.classes",
+        as_string(json_texts(self->classes)), "runner.preprocessing",
+        as_string(preprocessing_as_json(self)), "runner.config", json_text(self->resolved));
+
+    NEED(metadata);
+    const rn_status status = safetensors_write(path, &self->network.backend, views, metadata);
+
+    json_decref(metadata);
+    return status;
+}
+
+/* Each name gets a copy, not a link, so that damage to one file spares the others. */
+static rn_status write_all(run *self, pool *scratch, step *step)
+{
+    const uint64_t started = ticks_now();
+    const char *first = NULL, *path;
+
+    EACH(name, self->requests.saves) {
+        TRY(folder_path(self, scratch, *name, &path));
+        TRY(first ? copy_atomically(path, first) : write_checkpoint(self, scratch, path));
+        first = first ? first : path;
+    }
+    self->saved_iter = self->progress.at.iter;
+    self->clocks[CLOCK_SAVING] += ticks_now() - started;
+    const name_list saved = self->requests.saves;
+
+    self->requests.saves = (name_list){0};
+    EACH(name, saved) {
+        TRY(folder_path(self, scratch, *name, &step->shown.checkpoint));
+        TRY(fire(step, AFTER_SAVE_CHECKPOINT));
+    }
+    return RN_OK;
+}
+
+rn_status request_save(run *self, const char *name)
+{
+    requests *requests = &self->requests;
+
+    if (!*name || *name == '.' || strchr(name, '/'))
+        return refuse("'%s' cannot be a checkpoint's name", name);
+    NEED(name = pool_format(&requests->memory, "%s" CHECKPOINT_SUFFIX, name));
+    EACH(asked, requests->saves)
+        if (same(*asked, name))
+            return RN_OK;
+    APPEND(&requests->memory, requests->saves, name);
+    return RN_OK;
+}
+
+rn_status save_checkpoint(run *self)
+{
+    requests *requests = &self->requests;
+    step step = step_for(self, RN_TRAIN);
+
+    TRY(request_save(self, "last"));
+    TRY(folder_path(self, &requests->memory, requests->saves.items[0], &step.shown.checkpoint));
+    TRY(fire(&step, BEFORE_SAVE_CHECKPOINT));
+    TRY(write_all(self, &requests->memory, &step));
+    if (!requests->saves.count)
+        pool_free(&requests->memory);
+    return RN_OK;
+}

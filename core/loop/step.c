@@ -1,0 +1,113 @@
+/* The parts of a step that training, evaluation and the benchmark share. */
+#include "core/loop/run.h"
+
+#include "core/base/machine.h"
+
+#include <inttypes.h>
+
+step step_for(run *run, int32_t phase)
+{
+    return (step){.shown = {.size = sizeof(rn_step), .phase = phase, .host = &hook_host},
+                  .run = run};
+}
+
+rn_status fire(step *self, point point)
+{
+    self->shown.epoch = self->run->epoch;
+    self->shown.iter = self->run->progress.at.iter;
+    return hooks_fire(&self->run->hooks, point, &self->shown);
+}
+
+rn_status publish(run *run, int32_t phase, const char *name, double value)
+{
+    rn_scalar *scalar;
+
+    TRY(declare_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
+    scalar->value = value;
+    scalar->iter = run->progress.at.iter;
+    return RN_OK;
+}
+
+void show_batch(step *self)
+{
+    self->labels = rn_vector(self->batch.labels, RN_I32, self->batch.count);
+    self->shown.count = self->batch.count;
+    self->shown.samples = self->batch.samples;
+    self->shown.batch = &self->batch.input;
+    self->shown.labels = &self->labels;
+    self->run->step = self;
+}
+
+void end_batch(step *self)
+{
+    const rn_step was = self->shown;
+
+    pool_free(&self->memory);
+    self->run->step = NULL;
+    *self = step_for(self->run, was.phase);
+    self->shown.index = was.index;
+    self->shown.batches = was.batches;
+    self->shown.lr = was.lr;
+}
+
+static uint64_t enter_model(run *run)
+{
+    run->inside_model = true;
+    return ticks_now();
+}
+
+static rn_status leave_model(run *run, uint64_t entered, rn_status status)
+{
+    run->inside_model = false;
+    run->clocks[CLOCK_COMPUTE] += ticks_now() - entered;
+    return status;
+}
+
+rn_status forward(run *run, const rn_tensor *input, int64_t number, rn_tensor *logits)
+{
+    network *network = &run->network;
+    const uint64_t entered = enter_model(run);
+
+    return leave_model(run, entered,
+                       network->calls->forward(&network->model, input, number, logits));
+}
+
+rn_status measure_loss(step *self, double gradient_scale)
+{
+    network *network = &self->run->network;
+
+    for (int64_t i = 0; i < self->batch.count; i++)
+        if (self->batch.labels[i] < 0 || self->batch.labels[i] >= self->run->classes.count)
+            return fail("a hook wrote the label %d, and there are %" PRId64 " classes",
+                        self->batch.labels[i], self->run->classes.count);
+    network->calls->loss(&network->model, self->batch.labels, self->soft_labels, gradient_scale,
+                         &self->loss);
+    self->shown.logits = &self->logits;
+    self->shown.loss = &self->loss;
+    return RN_OK;
+}
+
+rn_status compute_gradients(step *self)
+{
+    run *run = self->run;
+    progress *progress = &run->progress;
+    /* The run may end before the last group of batches is full. */
+    const int64_t left = run->info.iters - (progress->at.iter - progress->accumulated);
+    const int64_t group = MAX(1, MIN(run->config.train.accumulate, left));
+
+    TRY(forward(run, &self->batch.input, progress->at.iter + 1, &self->logits));
+    TRY(measure_loss(self, 1 / (double)group));
+    progress->accumulated++;
+    const uint64_t entered = enter_model(run);
+
+    return leave_model(run, entered, run->network.calls->backward(&run->network.model));
+}
+
+void apply_update(run *run, double rate)
+{
+    const uint64_t entered = enter_model(run);
+
+    run->network.calls->update(&run->network.model, rate, ++run->progress.updates);
+    run->progress.accumulated = 0;
+    leave_model(run, entered, RN_OK);
+}

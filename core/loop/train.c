@@ -1,0 +1,225 @@
+/* The training loop. */
+#include "core/loop/run.h"
+
+#include "core/base/files.h"
+#include "core/base/machine.h"
+
+#include <inttypes.h>
+
+/* Asking a device whether all is finite stalls it, so that is done only this often, and before
+ * anything depends on the weights. Meanwhile the device itself withholds a bad update. */
+enum { HEALTH_INTERVAL = 16, SAMPLES_NAMED = 8 };
+
+typedef struct trainer {
+    run *run;
+    feed feed;
+    loader *loader;
+    cursor ordered;
+    batch_order recent[HEALTH_INTERVAL]; /* by iteration */
+    step step;
+    bool interrupted;
+} trainer;
+
+static bool is_finished(const run *run)
+{
+    return run->progress.at.iter >= run->info.iters;
+}
+
+static bool is_stopping(const trainer *self)
+{
+    return self->interrupted || *self->run->requests.stop || is_finished(self->run);
+}
+
+static rn_status check_health(trainer *self)
+{
+    network *network = &self->run->network;
+    char *name = self->run->sample_name;
+    int64_t bad;
+
+    TRY(network->calls->bad_step(&network->model, &bad));
+    if (!bad)
+        return RN_OK;
+    const batch_order *order = &self->recent[(bad - 1) % HEALTH_INTERVAL];
+
+    explain("the loss or its gradient is not finite at step %" PRId64 ", which made no update and "
+            "no checkpoint; try a lower train.lr, or look at the samples:",
+            bad);
+    for (int64_t i = 0; i < MIN(order->count, SAMPLES_NAMED); i++) {
+        dataset_name(self->feed.data, sample_at(&self->feed, order->pass, order->first + i), name,
+                     sizeof self->run->sample_name);
+        explain_further("%s %s", i ? "," : "",
+                        self->feed.data->set_reader ? last_component(name) : name);
+    }
+    if (order->count > SAMPLES_NAMED)
+        explain_further(" and %" PRId64 " more", order->count - SAMPLES_NAMED);
+    return RN_FAILED;
+}
+
+/* A file that cannot be read ends the run, but need not cost the steps since the last save. */
+static rn_status save_and_fail(trainer *self)
+{
+    char cause[REASON_SIZE];
+
+    snprintf(cause, sizeof cause, "%s", reason());
+    if (self->run->progress.at.iter > self->run->saved_iter) {
+        TRY_IN(check_health(self), "%s; also", cause);
+        TRY_IN(save_checkpoint(self->run), "%s; also", cause);
+    }
+    return fail("%s", cause);
+}
+
+static rn_status fetch_batch(trainer *self)
+{
+    run *run = self->run;
+    const uint64_t started = ticks_now();
+
+    while (self->ordered.iter < run->info.iters && loader_has_room(self->loader)) {
+        TRY(loader_order(self->loader, order_at(&run->timeline, self->ordered)));
+        self->ordered = cursor_after(&run->timeline, self->ordered);
+    }
+    if (loader_take(self->loader, &self->step.batch) != RN_OK)
+        return save_and_fail(self);
+    run->clocks[CLOCK_DATA] += ticks_now() - started;
+    run->progress.skipped += self->step.batch.skipped;
+    return run->config.data.on_error == ON_ERROR_SKIP
+               ? publish(run, RN_TRAIN, "skipped", (double)run->progress.skipped)
+               : RN_OK;
+}
+
+static rn_status learn_from_batch(trainer *self)
+{
+    run *run = self->run;
+    step *step = &self->step;
+    const progress *progress = &run->progress;
+    const double scheduled = rate_at(&run->timeline, progress->at);
+
+    show_batch(step);
+    step->shown.lr = scheduled * progress->rate_factor;
+    TRY(fire(step, BEFORE_TRAIN_ITER));
+    TRY(compute_gradients(step));
+    if (progress->accumulated >= run->config.train.accumulate ||
+        progress->at.iter + 1 == run->info.iters) {
+        TRY(fire(step, AFTER_BACKWARD));
+        apply_update(run, step->shown.lr = scheduled * progress->rate_factor);
+    }
+    if (run->network.backend.device == RN_HOST || (progress->at.iter + 1) % HEALTH_INTERVAL == 0)
+        TRY(check_health(self));
+    return fire(step, AFTER_TRAIN_ITER);
+}
+
+static rn_status train_iteration(trainer *self)
+{
+    run *run = self->run;
+    const cursor at = run->progress.at, next = cursor_after(&run->timeline, at);
+    rn_step *shown = &self->step.shown;
+
+    TRY(fetch_batch(self));
+    self->recent[at.iter % HEALTH_INTERVAL] = order_at(&run->timeline, at);
+    shown->passes = next.pass > at.pass ? next.pass : 0;
+    const rn_status status = self->step.batch.count ? learn_from_batch(self) : check_health(self);
+
+    end_batch(&self->step);
+    loader_release(self->loader);
+    shown->index++;
+    run->progress.at = next;
+    return status;
+}
+
+static rn_status serve_requests(trainer *self)
+{
+    run *run = self->run;
+    requests *requests = &run->requests;
+
+    if (requests->validation && run->info.samples[RN_VAL]) {
+        TRY(check_health(self));
+        TRY(evaluate(run, RN_VAL));
+    }
+    requests->validation = false;
+    self->interrupted = run->job.interrupt && *run->job.interrupt;
+    if (!requests->saves.count && !is_stopping(self))
+        return RN_OK;
+    TRY(check_health(self));
+    return save_checkpoint(run);
+}
+
+/* A run measured in iterations is one long epoch. */
+static rn_status train_epoch(trainer *self)
+{
+    run *run = self->run;
+    const bool by_epoch = run->info.epochs > 0;
+    rn_step *shown = &self->step.shown;
+
+    shown->index = by_epoch ? run->progress.at.index : run->progress.at.iter;
+    shown->batches = by_epoch ? batches_in(&run->timeline, run->epoch) : run->info.iters;
+    TRY(fire(&self->step, BEFORE_TRAIN_EPOCH));
+    do {
+        TRY(train_iteration(self));
+        /* What an epoch's last step asks for waits for the epoch's own end. */
+        if (by_epoch && run->progress.at.pass > run->epoch) {
+            TRY(fire(&self->step, AFTER_TRAIN_EPOCH));
+            run->epoch++;
+            return serve_requests(self);
+        }
+        TRY(serve_requests(self));
+    } while (!is_stopping(self));
+    return by_epoch || !is_finished(run) ? RN_OK : fire(&self->step, AFTER_TRAIN_EPOCH);
+}
+
+static rn_status load_start(run *run, step *step)
+{
+    const char *init = run->config.model.init;
+
+    if (run->loaded.progress)
+        TRY(restore_checkpoint(run));
+    else if (*init) {
+        TRY_IN(checkpoint_open(&run->loaded, init), "model.init");
+        TRY_IN(load_weights(run, &run->loaded.file, true), "model.init");
+    } else
+        return RN_OK;
+    step->shown.checkpoint = run->loaded.file.path;
+    TRY(fire(step, AFTER_LOAD_CHECKPOINT));
+    step->shown.checkpoint = NULL;
+    checkpoint_close(&run->loaded);
+    return RN_OK;
+}
+
+static rn_status train(trainer *self)
+{
+    run *run = self->run;
+    const listener *listener = &run->config.listener;
+
+    TRY(claim_folder(run));
+    TRY(find_resume_point(run));
+    TRY(fire(&self->step, BEFORE_RUN));
+    tell(listener, RN_INFO, "training in %s on %s", run->info.dir,
+         run->network.backend.description);
+    TRY(load_start(run, &self->step));
+    TRY(fire(&self->step, BEFORE_TRAIN));
+    TRY(record_config(run));
+    self->ordered = run->progress.at;
+    TRY(loader_open(&self->feed, &self->loader));
+    if (is_finished(run))
+        tell(listener, RN_INFO, "the run is complete; raise its length to train on");
+    while (!is_stopping(self))
+        TRY(train_epoch(self));
+    if (*run->requests.stop)
+        tell(listener, RN_INFO, "stopped at step %" PRId64 " by %s", run->progress.at.iter,
+             run->requests.stop);
+    else if (!is_finished(run))
+        tell(listener, RN_INFO, "interrupted at step %" PRId64 " of %" PRId64 ", and saved",
+             run->progress.at.iter, run->info.iters);
+    TRY(fire(&self->step, AFTER_TRAIN));
+    TRY(fire(&self->step, AFTER_RUN));
+    return *run->requests.stop || is_finished(run) ? RN_OK : RN_INTERRUPTED;
+}
+
+rn_status run_training(run *run)
+{
+    trainer self = {.run = run, .feed = feed_for(run, RN_TRAIN), .step = step_for(run, RN_TRAIN)};
+    const rn_status status = train(&self);
+
+    loader_close(self.loader);
+    if (status == RN_FAILED || status == RN_INVALID)
+        hooks_relay(&run->hooks, RN_ERROR, reason());
+    return status;
+}

@@ -1,0 +1,108 @@
+/* The rules that a descriptor must keep. */
+#include "core/plugin/module.h"
+
+#include "core/config/value.h"
+
+enum { MAX_OPTIONS = 256, MAX_STATE_BYTES = 1 << 30 };
+
+static const struct {
+    const char *name;
+    size_t size;
+    bool is_private; /* versioned with the build, not the ABI */
+} kinds[] = {
+    [RN_KIND_HOOK] = {"hook", sizeof(rn_hook_descriptor), false},
+    [RN_KIND_READER] = {"reader", sizeof(rn_reader_descriptor), false},
+    [RN_KIND_MODEL] = {"model", sizeof(rn_model_descriptor), true},
+    [RN_KIND_BACKEND] = {"backend", sizeof(rn_backend_descriptor), true},
+};
+
+const char *kind_name(uint32_t kind)
+{
+    return kind < COUNT(kinds) ? kinds[kind].name : NULL;
+}
+
+bool is_plugin_name(const char *name)
+{
+    return name && *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-")];
+}
+
+static rn_status check_option(pool *pool, const rn_descriptor *about, const rn_option *option)
+{
+    const char *range = option->range;
+    rn_texts largest_field;
+
+    if (!is_plugin_name(option->name))
+        return refuse("a name is made of lower-case letters, digits, '_' and '-'");
+    if (about->kind == RN_KIND_HOOK && position_in("type, enabled, priority", option->name) >= 0)
+        return refuse("every hook has that key already");
+    for (const rn_option *earlier = about->options; earlier < option; earlier++)
+        if (same(earlier->name, option->name))
+            return refuse("it is declared twice");
+    if (!type_name(option) || !option->help)
+        return refuse("it needs a known type and a help text");
+    if (option->offset + field_size(option) > about->state_size)
+        return refuse("its field lies outside the plugin's struct");
+    if (option->type == RN_TYPE_CHOICE && !option->choices)
+        return refuse("it needs choices");
+    if (range && !(strspn(range, "[(") == 1 && strchr(range, ',') && strpbrk(range, "])")))
+        return refuse("its range must be an interval such as [0, 1)");
+    if (option->initial && field_size(option))
+        TRY_IN(parse_value(pool, option, option->initial, ".", &largest_field), "its default");
+    return RN_OK;
+}
+
+/* The module's array may have shorter or longer entries than ours. */
+static rn_status adopt_options(pool *pool, rn_descriptor *about)
+{
+    const char *theirs = (const char *)about->options;
+    VECTOR(rn_option) options = {0};
+
+    if (theirs && about->option_size < offsetof(rn_option, range))
+        return refuse("its descriptor gives an impossible size for an option");
+    do {
+        if (options.count > MAX_OPTIONS)
+            return refuse("its options do not end with RN_OPTIONS_END");
+        APPEND(pool, options, (rn_option){0});
+        if (theirs)
+            memcpy(&LAST(options), theirs + (options.count - 1) * about->option_size,
+                   MIN(about->option_size, sizeof(rn_option)));
+    } while (LAST(options).name);
+    about->options = options.items;
+    for (const rn_option *option = about->options; option->name; option++)
+        TRY_IN(check_option(pool, about, option), "option '%s'", option->name);
+    return RN_OK;
+}
+
+rn_status module_adopt(pool *pool, const void *descriptor, module *module)
+{
+    const rn_descriptor *theirs = descriptor;
+    rn_descriptor *about = &module->about;
+
+    if (theirs->magic != RN_ABI_MAGIC)
+        return refuse("its rn_plugin is not a descriptor");
+    if (theirs->abi_major != RN_ABI_MAJOR || theirs->abi_minor > RN_ABI_MINOR)
+        return refuse("it was built for ABI %u.%u, and this runner has ABI %u.%u",
+                      theirs->abi_major, theirs->abi_minor, RN_ABI_MAJOR, RN_ABI_MINOR);
+    if (theirs->size < sizeof *theirs || !kind_name(theirs->kind))
+        return refuse("its descriptor has an impossible size or an unknown kind");
+    *module = (struct module){.path = "the program"};
+    memcpy(about, theirs, MIN(theirs->size, kinds[theirs->kind].size));
+    about->version = about->version ? about->version : "0";
+    about->summary = about->summary ? about->summary : "";
+    if (!is_plugin_name(about->name))
+        return refuse("its name must be made of lower-case letters, digits, '_' and '-'");
+    if (kinds[about->kind].is_private &&
+        (about->size != kinds[about->kind].size || !same(about->version, RN_PLUGIN_VERSION)))
+        return refuse("a %s must come from the same build as the program, version %s",
+                      kind_name(about->kind), RN_PLUGIN_VERSION);
+    if (about->state_size > MAX_STATE_BYTES)
+        return refuse("its struct is larger than 1 GiB");
+    if (about->kind == RN_KIND_READER) {
+        const rn_reader_descriptor *reader = &module->reader;
+
+        if (!reader->accepts ||
+            !(reader->open_set ? reader->read && reader->close_set : reader->decode != NULL))
+            return refuse("a reader needs accepts, and decode or all of open_set, read, close_set");
+    }
+    return adopt_options(pool, about);
+}

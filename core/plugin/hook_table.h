@@ -1,0 +1,70 @@
+/* The hooks of a run, and for each point those that have a callback there, in order. */
+#ifndef RUNNER_HOOK_TABLE_H
+#define RUNNER_HOOK_TABLE_H
+
+#include "core/config/config.h"
+
+/* In the order of the descriptor's fields. */
+typedef enum point {
+    BEFORE_RUN,
+    AFTER_LOAD_CHECKPOINT,
+    BEFORE_TRAIN,
+    BEFORE_TRAIN_EPOCH,
+    BEFORE_TRAIN_ITER,
+    AFTER_BACKWARD,
+    AFTER_TRAIN_ITER,
+    AFTER_TRAIN_EPOCH,
+    AFTER_TRAIN,
+    BEFORE_VAL,
+    BEFORE_VAL_EPOCH,
+    BEFORE_VAL_ITER,
+    AFTER_VAL_ITER,
+    AFTER_VAL_EPOCH,
+    AFTER_VAL,
+    BEFORE_TEST,
+    BEFORE_TEST_EPOCH,
+    BEFORE_TEST_ITER,
+    AFTER_TEST_ITER,
+    AFTER_TEST_EPOCH,
+    AFTER_TEST,
+    BEFORE_SAVE_CHECKPOINT,
+    AFTER_SAVE_CHECKPOINT,
+    AFTER_RUN,
+    POINT_COUNT
+} point;
+
+extern const char *const point_names[POINT_COUNT];
+rn_callback *callback_at(const rn_hook_descriptor *, point);
+
+typedef struct hook {
+    rn_hook handle; /* first, for the host's functions to find the rest */
+    struct run *run;
+    const rn_hook_descriptor *calls;
+    int priority;
+    bool created;
+    uint64_t ticks; /* spent in its callbacks */
+} hook;
+
+typedef struct subscription {
+    rn_callback *callback;
+    hook *hook;
+} subscription;
+
+typedef struct hook_table {
+    VECTOR(hook) all; /* by priority, then config order */
+    VECTOR(subscription) at[POINT_COUNT];
+    bool relaying; /* a message is on its way to the hooks */
+} hook_table;
+
+/* `pattern` has the fields that all hooks share. Destroy the table even after a failure. */
+rn_status hooks_create(hook_table *, config *, hook pattern);
+void hooks_destroy(hook_table *);
+
+rn_status hooks_fire(hook_table *, point, const rn_step *);
+void hooks_relay(hook_table *, int32_t level, const char *text);
+
+/* Brackets for any other call into a hook: they name it in a crash, and in a failure's reason. */
+activity enter_hook(const hook *, const char *point);
+rn_status leave_hook(activity outer, rn_status);
+
+#endif

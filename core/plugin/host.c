@@ -1,0 +1,168 @@
+/* The host table, and its functions for messages, requests and scalars. */
+#include "core/plugin/host.h"
+
+#include "core/base/machine.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+RN_PRINTF(3) static void host_log(rn_hook *hook, int32_t level, const char *format, ...)
+{
+    const listener *listener = &run_of(hook)->config.listener;
+    char text[REASON_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (level <= RN_WARNING)
+        tell(listener, MAX(level, RN_ERROR), "hook '%s': %s", hook->name, text);
+    else
+        tell(listener, MIN(level, RN_PROGRESS), "%s", text);
+}
+
+static void host_request_validation(rn_hook *hook)
+{
+    run_of(hook)->requests.validation = true;
+}
+
+static rn_status host_request_save(rn_hook *hook, const char *name)
+{
+    return request_save(run_of(hook), name);
+}
+
+RN_PRINTF(2) static void host_request_stop(rn_hook *hook, const char *format, ...)
+{
+    requests *requests = &run_of(hook)->requests;
+    va_list arguments;
+
+    if (*requests->stop)
+        return;
+    const int used = snprintf(requests->stop, sizeof requests->stop, "hook '%.64s': ", hook->name);
+
+    va_start(arguments, format);
+    vsnprintf(requests->stop + used, sizeof requests->stop - (size_t)used, format, arguments);
+    va_end(arguments);
+}
+
+static void host_scale_rate(rn_hook *hook, double factor)
+{
+    double *product = &run_of(hook)->progress.rate_factor;
+
+    if (factor >= 0 && isfinite(*product * factor))
+        *product *= factor;
+    else
+        host_log(hook, RN_WARNING, "the rate cannot be scaled by %g", factor);
+}
+
+static double host_loss(const rn_step *shown)
+{
+    float loss = NAN;
+    const rn_tensor target = rn_vector(&loss, RN_F32, 1);
+
+    if (shown->loss)
+        copy_tensor(&((const step *)shown)->run->network.backend, &target, shown->loss);
+    return loss;
+}
+
+static rn_status host_declare(rn_hook *hook, int32_t phase, const char *name, int32_t better)
+{
+    run *run = run_of(hook);
+    rn_scalar *scalar;
+
+    TRY(declare_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
+    scalar->better = better;
+    return RN_OK;
+}
+
+static rn_status host_publish(rn_hook *hook, int32_t phase, const char *name, double value)
+{
+    return publish(run_of(hook), phase, name, value);
+}
+
+static rn_status host_publish_table(rn_hook *hook, const char *name, const char *json)
+{
+    json_t *table = json_loads(json, 0, NULL);
+    const bool stored =
+        json_is_array(table) && json_object_set(run_of(hook)->tables, name, table) == 0;
+
+    json_decref(table);
+    return stored ? RN_OK : fail("the table '%s' is not a JSON array", name);
+}
+
+static rn_status host_watch(rn_hook *hook, int32_t phase, const char *name, const rn_scalar **found)
+{
+    run *run = run_of(hook);
+    rn_scalar *scalar;
+
+    TRY(require_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
+    *found = scalar;
+    return RN_OK;
+}
+
+static const rn_scalar *host_scalar_at(rn_hook *hook, int64_t position)
+{
+    const scalars *all = &run_of(hook)->scalars;
+
+    return (size_t)position < all->count ? all->items[position] : NULL;
+}
+
+static const char *host_time_spent(rn_hook *handle, int64_t position, double *seconds)
+{
+    static const char *const names[CLOCK_COUNT] = {"data", "compute", "saving"};
+    const run *run = run_of(handle);
+    const double tick =
+        (seconds_now() - run->opened_seconds) / (double)(ticks_now() - run->opened_ticks);
+
+    if ((size_t)position >= CLOCK_COUNT + run->hooks.all.count)
+        return NULL;
+    const hook *hook =
+        position < CLOCK_COUNT ? NULL : &run->hooks.all.items[position - CLOCK_COUNT];
+
+    *seconds = tick * (double)(hook ? hook->ticks : run->clocks[position]);
+    return hook ? hook->handle.name : names[position];
+}
+
+/* A run is one process, so each group has one member and the sum is already there. */
+static rn_status host_sum_over(rn_hook *hook, const char *group, const rn_tensor *values)
+{
+    (void)hook;
+    if (position_in("world, data", group) < 0)
+        return fail("unknown rank group '%s' (valid: world, data)", group);
+    return check_tensor(values);
+}
+
+const rn_hook_host hook_host = {
+    .size = sizeof hook_host,
+    .explain = explain,
+    .log = host_log,
+    .request_validation = host_request_validation,
+    .request_save = host_request_save,
+    .request_stop = host_request_stop,
+    .scale_rate = host_scale_rate,
+    .loss = host_loss,
+    .declare = host_declare,
+    .publish = host_publish,
+    .publish_table = host_publish_table,
+    .watch = host_watch,
+    .scalar_at = host_scalar_at,
+    .time_spent = host_time_spent,
+    .sum_over = host_sum_over,
+    .weight_at = host_weight_at,
+    .new_tensor = host_new_tensor,
+    .copy = host_copy,
+    .blend = host_blend,
+    .swap = host_swap,
+    .normalize = host_normalize,
+    .keep = host_keep,
+    .keep_in_place_of = host_keep_in_place_of,
+    .saved = host_saved,
+    .soft_labels = host_soft_labels,
+    .sample_path = host_sample_path,
+    .sample_pixels = host_sample_pixels,
+    .forward = host_forward,
+    .wrap_test = host_wrap_test,
+    .attach = host_attach,
+    .detach = host_detach,
+    .take_bytes = host_take_bytes,
+};

@@ -1,0 +1,169 @@
+/* The host's functions for samples and the model. */
+#include "core/plugin/host.h"
+
+#include "core/base/machine.h"
+
+#include <math.h>
+
+enum { MAX_VIEWS = 1024 };
+
+rn_status host_soft_labels(rn_hook *hook, float **targets)
+{
+    step *step = run_of(hook)->step;
+    const int64_t classes = hook->run->classes;
+
+    if (!step || step->shown.phase != RN_TRAIN || step->shown.loss)
+        return fail("soft labels can only be set at before_train_iter");
+    if (!step->soft_labels) {
+        NEED(step->soft_labels = NEW(&step->memory, step->batch.count * classes, float));
+        for (int64_t i = 0; i < step->batch.count * classes; i++)
+            step->soft_labels[i] = step->batch.labels[i / classes] == i % classes ? 1 : 0;
+    }
+    *targets = step->soft_labels;
+    return RN_OK;
+}
+
+static const dataset *set_with(rn_hook *hook, int32_t phase, int64_t sample)
+{
+    const bool exists =
+        phase >= RN_TRAIN && phase <= RN_TEST && sample >= 0 && sample < hook->run->samples[phase];
+
+    return exists ? &run_of(hook)->data[phase] : NULL;
+}
+
+const char *host_sample_path(rn_hook *hook, int32_t phase, int64_t sample)
+{
+    const dataset *data = set_with(hook, phase, sample);
+    run *run = run_of(hook);
+
+    if (!data)
+        return NULL;
+    dataset_name(data, sample, run->sample_name, sizeof run->sample_name);
+    return run->sample_name;
+}
+
+rn_status host_sample_pixels(rn_hook *hook, int32_t phase, int64_t sample, rn_pixels *pixels)
+{
+    const dataset *data = set_with(hook, phase, sample);
+    const activity inside = *current_activity();
+    const rn_status status = data ? dataset_read(data, sample, &run_of(hook)->canvas, pixels)
+                                  : fail("there is no such sample");
+
+    *current_activity() = inside;
+    return status;
+}
+
+/* The model reuses its memory, so the step's own logits move out of the way. */
+static rn_status shelter_logits(run *run)
+{
+    step *step = run->step;
+
+    if (!step || !step->shown.logits)
+        return RN_OK;
+    const rn_tensor logits = step->logits;
+
+    return fetch_tensor(&run->network.backend, &step->memory, &logits, &step->logits);
+}
+
+rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **logits)
+{
+    run *run = run_of(hook);
+    pool scratch = {0};
+
+    TRY(check_tensor(batch));
+    if (run->inside_model || !run->weights.count)
+        return fail("a forward pass cannot run from create or from a module callback");
+    if (batch->rank != 4 || batch->shape[1] != run->how.channels || rn_elements(batch) == 0)
+        return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
+    TRY(shelter_logits(run));
+    rn_tensor input = input_like(run, batch->shape[0], batch->shape[2], batch->shape[3]);
+    const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
+
+    NEED(input.data = NEW(&scratch, tensor_bytes(&input), char));
+    rn_status status = copy_tensor(&run->network.backend, &input, batch);
+
+    if (status == RN_OK)
+        status = forward(run, &input, 0, &run->extra_logits);
+    pool_free(&scratch);
+    run->clocks[CLOCK_COMPUTE] = compute;
+    *logits = &run->extra_logits;
+    return status;
+}
+
+rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, rn_merge *merge)
+{
+    run *run = run_of(handle);
+
+    if (run->step)
+        return fail("the test step cannot be wrapped or unwrapped in the middle of a pass");
+    if (run->test_wrap.count && run->test_wrap.hook != (hook *)handle)
+        return refuse("hook '%s' has already wrapped the test", run->test_wrap.hook->handle.name);
+    if (count < 0 || count > MAX_VIEWS || (count && !merge))
+        return refuse("expected a merge function and at most %d views", MAX_VIEWS);
+    NEED(run->test_wrap.views = NEW(&run->config.pool, count, rn_view));
+    for (int64_t i = 0; i < count; i++) {
+        if (!(views[i].crop_ratio >= 0.05 && views[i].crop_ratio <= 1) || views[i].grain < 1)
+            return refuse("a view's crop must lie within the resized picture and be at least "
+                          "0.05 of it, not %g",
+                          views[i].crop_ratio);
+        run->test_wrap.views[i] = views[i];
+    }
+    run->test_wrap.count = count;
+    run->test_wrap.merge = merge;
+    run->test_wrap.hook = (hook *)handle;
+    return RN_OK;
+}
+
+typedef struct attachment {
+    hook *hook;
+    rn_module_callback *callback;
+} attachment;
+
+static rn_status call_attachment(void *context, rn_module_call *call)
+{
+    const attachment *self = context;
+    const activity outer = enter_hook(self->hook, call->module);
+    const uint64_t started = ticks_now();
+    const rn_status status = self->callback(&self->hook->handle, call);
+    const uint64_t spent = ticks_now() - started;
+
+    self->hook->ticks += spent;
+    self->hook->run->clocks[CLOCK_COMPUTE] -= spent;
+    return leave_hook(outer, status);
+}
+
+rn_status host_attach(rn_hook *handle, const char *module, int32_t position,
+                      rn_module_callback *callback, int64_t *attached)
+{
+    network *network = &run_of(handle)->network;
+    attachment *context = NEW(&network->config->pool, 1, attachment);
+
+    NEED(context);
+    if (position < RN_FORWARD_PRE || position > RN_BACKWARD || !callback)
+        return refuse("expected a callback and a position (valid: forward_pre, forward, backward)");
+    *context = (attachment){(hook *)handle, callback};
+    return network->calls->attach(&network->model, module, position, call_attachment, context,
+                                  attached);
+}
+
+void host_detach(rn_hook *hook, int64_t attached)
+{
+    network *network = &run_of(hook)->network;
+
+    network->calls->detach(&network->model, attached);
+}
+
+rn_status host_take_bytes(rn_hook *handle, int64_t attached, const double *mean, const double *std)
+{
+    run *run = run_of(handle);
+
+    if (((hook *)handle)->created)
+        return fail("bytes can only be asked for in create");
+    if (run->how.keep_bytes)
+        return refuse("another hook already normalises the batches, which is done exactly once");
+    run->how.keep_bytes = true;
+    memmove(run->how.mean, mean, (size_t)run->how.channels * sizeof *mean);
+    memmove(run->how.std, std, (size_t)run->how.channels * sizeof *std);
+    run->network.calls->send_bytes_to(&run->network.model, attached);
+    return RN_OK;
+}

@@ -1,0 +1,30 @@
+/* One shared object, loaded and checked. Modules stay loaded until the process ends. */
+#ifndef RUNNER_MODULE_H
+#define RUNNER_MODULE_H
+
+#include "core/base/text.h"
+
+#include <runner/hook_abi.h>
+#include <runner/private/model.h>
+#include <runner/reader.h>
+
+/* The descriptor is a copy, zero beyond what the module knew of when it was built. */
+typedef struct module {
+    const char *path;
+    union {
+        rn_descriptor about;
+        rn_hook_descriptor hook;
+        rn_reader_descriptor reader;
+        rn_model_descriptor model;
+        rn_backend_descriptor backend;
+    };
+} module;
+
+const char *kind_name(uint32_t kind);
+bool is_plugin_name(const char *name);
+
+rn_status module_load(pool *, const char *path, module *);
+/* Checks and copies a descriptor that is already in memory. */
+rn_status module_adopt(pool *, const void *descriptor, module *);
+
+#endif

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Run by `make check`.
+set -eu
+: "${RUNNER:=runner}"
+run=$(mktemp -d)
+trap 'rm -rf "$run"' EXIT
+
+"$RUNNER" check-plugin ./@NAME@.so
+
+"$RUNNER" train --plugin-dir . configs/example.ini run.dir="$run" hook.@NAME@.max_loss=0.01
+grep -q "stopped at step 1 by hook '@NAME@'" "$run/log.txt"
+echo "ok    it stops a run whose loss is too high"
