@@ -1,0 +1,26 @@
+plugin_LTLIBRARIES += plugins/graph.la
+plugins_graph_la_SOURCES = \
+	plugins/models/graph/compile.c \
+	plugins/models/graph/define.c \
+	plugins/models/graph/execute.c \
+	plugins/models/graph/fuse.c \
+	plugins/models/graph/graph.h \
+	plugins/models/graph/layers/add.c \
+	plugins/models/graph/layers/batchnorm.c \
+	plugins/models/graph/layers/conv.c \
+	plugins/models/graph/layers/dropout.c \
+	plugins/models/graph/layers/flatten.c \
+	plugins/models/graph/layers/layers.h \
+	plugins/models/graph/layers/linear.c \
+	plugins/models/graph/layers/pool.c \
+	plugins/models/graph/layers/relu.c \
+	plugins/models/graph/layers/stage.c \
+	plugins/models/graph/layers/tap.c \
+	plugins/models/graph/layers/window.c \
+	plugins/models/graph/optimizer.c \
+	plugins/models/graph/parameters.c \
+	plugins/models/graph/plan.c \
+	plugins/models/graph/plugin.c \
+	plugins/models/graph/shapes.c
+plugins_graph_la_LDFLAGS = $(MODULE_LDFLAGS)
+plugins_graph_la_LIBADD = -lm

@@ -1,0 +1,231 @@
+/* The engine. A config's lines become layers; layers and module hooks are compiled into nodes,
+ * which are fused; and for each shape of input the nodes' memory is planned in one arena. */
+#ifndef RUNNER_GRAPH_H
+#define RUNNER_GRAPH_H
+
+#include <runner/private/model.h>
+
+#include <string.h>
+#include <sys/param.h>
+
+#define TRY RN_TRY
+#define fail(graph, ...) rn_fail((graph)->model, __VA_ARGS__)
+#define refuse(graph, ...) rn_refuse((graph)->model, __VA_ARGS__)
+
+enum { MAX_LAYERS = 4096, MAX_ATTACHMENTS = 1024, MAX_INPUTS = 2, MAX_PARAMETERS = 4 };
+enum { FROM_INPUT = -1, FROM_NOWHERE = -2 };
+
+typedef struct graph graph;
+typedef struct layer layer;
+typedef struct node node;
+
+/* ---- Layers: the model as defined ---- */
+
+typedef enum filling { CONSTANT, UNIFORM, NORMAL } filling;
+
+typedef struct parameter {
+    rn_named_tensor shown;
+    filling filling;
+    double scale;  /* the constant, the bound, or the standard deviation */
+    int64_t first; /* its place among the weights */
+    bool trained;
+} parameter;
+
+/* What a node asks of the memory plan. */
+typedef struct needs {
+    bool input_for_backward, output_for_backward;
+    size_t saved, forward_scratch, backward_scratch;
+    double flops; /* of the forward pass */
+} needs;
+
+typedef struct layer_type {
+    const char *name, *summary;
+    const rn_option *options; /* their struct starts with `const char *from` */
+    size_t options_size;
+    /* A block has only this: it adds the layers that it stands for. */
+    rn_status (*expand)(graph *, const layer *);
+
+    /* Optional: checks the options, and finds a second input. */
+    rn_status (*check)(graph *, layer *);
+    /* Optional: changes the output's shape, which starts as the input's. */
+    rn_status (*shape)(graph *, node *);
+    /* Optional: adds parameters, once the shapes are known. */
+    rn_status (*declare)(graph *, layer *, const node *);
+    needs (*needs)(const graph *, const node *); /* optional */
+    rn_status (*forward)(graph *, node *);
+    rn_status (*backward)(graph *, node *);
+    bool can_add_to_gradient; /* honours `adds` for its first input */
+} layer_type;
+
+struct layer {
+    const layer_type *type;
+    const char *name;
+    const rn_layer_line *line;
+    void *options;
+    int inputs[MAX_INPUTS]; /* earlier layers, FROM_INPUT or FROM_NOWHERE */
+    parameter *parameters[MAX_PARAMETERS];
+    int parameter_count;
+    bool frozen;
+    double rate_factor;
+};
+
+/* Consecutive layers. */
+typedef struct module {
+    int first, last;
+} module;
+
+typedef struct attachment {
+    int64_t handle;
+    const char *name;
+    module module;
+    int32_t position;
+    rn_tap *call;
+    void *context;
+    bool detached;
+} attachment;
+
+/* ---- Nodes: the model as run ---- */
+
+/* A part of the arena, in use from one moment to another. Node i runs forward at moment i, and
+ * backward at the mirror image of that. */
+typedef struct buffer {
+    size_t bytes, offset;
+    int first, last;
+} buffer;
+
+typedef struct value {
+    rn_extent extent;
+    int rank;
+    int32_t dtype;
+    bool needs_gradient;
+    buffer data, gradient;
+} value;
+
+struct node {
+    const layer_type *type;
+    layer *layer;
+    node *in[MAX_INPUTS];
+    value out;
+
+    /* Layers fused into a batch norm. A second input is a residual. */
+    bool relu;
+    const layer *pool;
+    char label[40];
+
+    /* A module hook's nodes, at the module's entry and exit. */
+    const attachment *attachment;
+    node *partner;
+    bool is_exit;
+
+    buffer saved, forward_scratch, backward_scratch;
+    bool adds[MAX_INPUTS];    /* a later node has already written that input's gradient */
+    buffer spare[MAX_INPUTS]; /* where the gradient goes first, if the layer cannot add */
+    double flops, forward_seconds, backward_seconds;
+};
+
+struct graph {
+    rn_model *model;
+    rn_backend *backend;
+    const rn_model_spec *spec;
+    layer *layers;
+    int layer_count;
+
+    parameter **parameters;
+    int parameter_count;
+    int64_t weight_count, trained_count; /* floats; the trained ones come first */
+    float *weights, *gradients, *moments[2];
+    rn_named_tensor *optimizer_state;
+    int state_count;
+    rn_segment *segments;
+    int segment_count;
+    float *class_weights;
+    rn_health *health;
+
+    attachment *attachments;
+    int attachment_count;
+    int64_t last_handle, bytes_handle;
+
+    node *nodes; /* the input, then the rest in order, ending with the logits */
+    int node_count;
+    bool stale; /* the nodes must be compiled again */
+    bool planned, training;
+    buffer labels, targets;
+    size_t planned_bytes, largest_plan, arena_bytes;
+    char *arena;
+    const void *input;
+    int64_t step; /* the latest in training */
+    bool profiling;
+};
+
+/* define.c */
+rn_status define(graph *);
+const layer_type *layer_type_at(int64_t position);
+/* Adds a layer from text such as "conv out=8". */
+rn_status append_layer(graph *, const rn_layer_line *, const char *name, const char *text);
+rn_status find_module(graph *, const char *name, module *);
+rn_status find_source(graph *, const char *name, int *source);
+char *format(graph *, const char *format, ...) RN_PRINTF(2); /* lasts as long as the model */
+/* Puts the layer's place and name before a reason. */
+rn_status blame(graph *, const layer *, rn_status);
+
+/* compile.c, fuse.c, shapes.c and plan.c */
+rn_status compile(graph *, bool with_fusion);
+void fuse(graph *);
+rn_status infer_shapes(graph *, const rn_tensor *input, bool declare);
+rn_status plan(graph *, const rn_tensor *input, bool training);
+
+/* parameters.c and optimizer.c */
+rn_status add_parameter(graph *, layer *, const char *suffix, int32_t role, rn_tensor shape,
+                        filling, double scale);
+rn_status lay_out_parameters(graph *);
+rn_status take_memory(graph *, size_t bytes, void *pointer);
+rn_status allocate_parameters(graph *);
+int moment_count(const graph *);
+rn_status allocate_optimizer(graph *);
+void update(graph *, double rate, int64_t number);
+
+/* execute.c */
+rn_status fit_arena(graph *);
+rn_status forward(graph *, const rn_tensor *batch, int64_t step, rn_tensor *logits);
+void measure_loss(graph *, const int32_t *labels, const float *targets, double gradient_scale);
+rn_status backward(graph *);
+
+static inline node *last_node(const graph *self)
+{
+    return &self->nodes[self->node_count - 1];
+}
+
+static inline void *address(const graph *self, const buffer *buffer)
+{
+    return buffer->bytes ? self->arena + buffer->offset : NULL;
+}
+
+static inline void *data_of(const graph *self, const node *node)
+{
+    return node == self->nodes ? (void *)self->input : address(self, &node->out.data);
+}
+
+static inline float *gradient_of(const graph *self, const node *node)
+{
+    return address(self, &node->out.gradient);
+}
+
+/* Where a node puts the gradient of one of its inputs; NULL if that is not wanted. */
+static inline float *input_gradient(const graph *self, const node *node, int input)
+{
+    if (node->spare[input].bytes)
+        return address(self, &node->spare[input]);
+    return node->in[input] ? gradient_of(self, node->in[input]) : NULL;
+}
+
+static inline rn_tensor view_of(const graph *self, const node *node, void *data, int32_t dtype)
+{
+    return rn_view_of(data, dtype, self->backend->device, node->out.extent, node->out.rank);
+}
+
+static inline size_t float_bytes(const node *node)
+{
+    return (size_t)rn_volume(node->out.extent) * sizeof(float);
+}
+
+#endif

@@ -1,0 +1,51 @@
+/* The layer types, and what several of them share. */
+#ifndef RUNNER_LAYERS_H
+#define RUNNER_LAYERS_H
+
+#include "../graph.h"
+
+extern const layer_type conv_layer, batchnorm_layer, relu_layer, maxpool_layer, avgpool_layer,
+    dropout_layer, flatten_layer, linear_layer, add_layer, stage_block, tap_node;
+
+#define FROM_OPTION(owner) \
+    RN_TEXT(owner, from, "", "An earlier layer, or `input`, to read in place of the previous one.")
+#define SIZE_RANGE "[1, 1e9]"
+
+/* For layers whose only option is `from`. */
+typedef struct plain_options {
+    const char *from;
+} plain_options;
+
+extern const rn_option plain_schema[];
+
+#define OPS(graph) ((graph)->backend->ops)
+
+/* Both are NULL if the layer has no such parameter, or it is not being trained. */
+static inline float *weights_at(const layer *layer, int position)
+{
+    return position < layer->parameter_count ? layer->parameters[position]->shown.value.data : NULL;
+}
+
+static inline float *gradients_at(const layer *layer, int position)
+{
+    return position < layer->parameter_count ? layer->parameters[position]->shown.gradient.data
+                                             : NULL;
+}
+
+/* window.c: each list is one number, or height and width. An empty kernel covers the input. */
+rn_status check_window(graph *, rn_ints kernel, rn_ints stride, rn_ints pad);
+rn_window window_over(rn_extent, rn_ints kernel, rn_ints stride, rn_ints pad);
+rn_status slide(graph *, const rn_window *, value *);
+
+/* pool.c */
+rn_window pool_window(const layer *, rn_extent in);
+rn_status pool_shape(graph *, const layer *, value *);
+
+/* linear.c: the weight and bias of a convolution or a linear layer. */
+#define INIT_OPTION(owner) \
+    RN_CHOICE(owner, init, "default", \
+              "PyTorch's default, or normal with a variance of 2 / fan-out, or zeros.", \
+              .choices = "default, kaiming, zeros")
+rn_status declare_weights(graph *, layer *, rn_tensor weight, bool bias, int32_t init);
+
+#endif

@@ -1,0 +1,93 @@
+#include "layers.h"
+
+typedef struct {
+    const char *from;
+    rn_ints kernel, stride, pad;
+} pool;
+
+static const rn_option options[] = {
+    RN_INTS(pool, kernel, "", "A side, or height x width. Unset, the whole input.",
+            .range = "[1, 16384]"),
+    RN_INTS(pool, stride, "", "Likewise. Unset, the kernel.", .range = "[1, 16384]"),
+    RN_INTS(pool, pad, "0", "Added on each side; at most half the kernel.", .range = "[0, 8192]"),
+    FROM_OPTION(pool),
+    RN_OPTIONS_END,
+};
+
+static rn_status check(graph *self, layer *layer)
+{
+    const pool *pool = layer->options;
+
+    return check_window(self, pool->kernel, pool->stride, pool->pad);
+}
+
+rn_window pool_window(const layer *layer, rn_extent in)
+{
+    const pool *pool = layer->options;
+
+    return window_over(in, pool->kernel, pool->stride, pool->pad);
+}
+
+rn_status pool_shape(graph *self, const layer *layer, value *value)
+{
+    const rn_window window = pool_window(layer, value->extent);
+
+    for (int axis = 0; axis < 3; axis++)
+        if (2 * window.pad[axis] > window.kernel[axis])
+            return refuse(self, "its padding is more than half its kernel");
+    if (layer->type == &maxpool_layer && rn_taps(&window) > RN_MAX_POOL_TAPS)
+        return refuse(self, "max pooling covers at most %d positions", RN_MAX_POOL_TAPS);
+    return slide(self, &window, value);
+}
+
+static rn_status shape(graph *self, node *node)
+{
+    return pool_shape(self, node->layer, &node->out);
+}
+
+static needs max_needs(const graph *self, const node *node)
+{
+    (void)self;
+    return (needs){.saved = node->out.needs_gradient ? (size_t)rn_volume(node->out.extent) : 0};
+}
+
+static rn_pool operation(const graph *self, const node *node)
+{
+    const rn_extent in = node->in[0]->out.extent;
+
+    return (rn_pool){.in = in,
+                     .out = node->out.extent,
+                     .window = pool_window(node->layer, in),
+                     .average = node->type == &avgpool_layer,
+                     .x = data_of(self, node->in[0]),
+                     .y = data_of(self, node),
+                     .winners = address(self, &node->saved),
+                     .dy = gradient_of(self, node),
+                     .dx = input_gradient(self, node, 0)};
+}
+
+static rn_status pool_forward(graph *self, node *node)
+{
+    const rn_pool op = operation(self, node);
+
+    OPS(self).pool_forward(self->backend, &op);
+    return RN_OK;
+}
+
+static rn_status pool_backward(graph *self, node *node)
+{
+    const rn_pool op = operation(self, node);
+
+    OPS(self).pool_backward(self->backend, &op);
+    return RN_OK;
+}
+
+#define POOLING \
+    .options = options, .options_size = sizeof(pool), .check = check, .shape = shape, \
+    .forward = pool_forward, .backward = pool_backward
+
+const layer_type maxpool_layer = {
+    .name = "maxpool", .summary = "Max pooling.", .needs = max_needs, POOLING};
+
+const layer_type avgpool_layer = {
+    .name = "avgpool", .summary = "Average pooling; padding counts as zeros.", POOLING};

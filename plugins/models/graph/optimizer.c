@@ -1,0 +1,75 @@
+/* The optimizer's state, under PyTorch's names, and its step. */
+#include "graph.h"
+
+static const char *const moment_names[][2] = {
+    [RN_SGD] = {"momentum_buffer"},
+    [RN_ADAMW] = {"exp_avg", "exp_avg_sq"},
+};
+
+int moment_count(const graph *self)
+{
+    return self->spec->recipe->optimizer == RN_ADAMW ? 2 : 1;
+}
+
+static rn_status add_segment(graph *self, const layer *layer, const parameter *parameter)
+{
+    const rn_recipe *recipe = self->spec->recipe;
+    const bool decays = recipe->decay_norm_and_bias || parameter->shown.value.rank > 1;
+
+    self->segments[self->segment_count++] =
+        (rn_segment){parameter->first, rn_elements(&parameter->shown.value),
+                     (float)layer->rate_factor, decays ? (float)recipe->weight_decay : 0};
+    for (int moment = 0; moment < moment_count(self); moment++) {
+        rn_named_tensor *state = &self->optimizer_state[self->state_count++];
+
+        *state = (rn_named_tensor){.role = RN_OPTIMIZER_STATE, .value = parameter->shown.value};
+        state->value.data = self->moments[moment] + parameter->first;
+        state->name =
+            format(self, "%s/%s", moment_names[recipe->optimizer][moment], parameter->shown.name);
+        if (!state->name)
+            return RN_FAILED;
+    }
+    return RN_OK;
+}
+
+rn_status allocate_optimizer(graph *self)
+{
+    const size_t most = (size_t)self->parameter_count;
+
+    self->segments = self->model->host->allocate(self->model, most * sizeof(rn_segment));
+    self->optimizer_state =
+        self->model->host->allocate(self->model, 2 * most * sizeof(rn_named_tensor));
+    if (!self->segments || !self->optimizer_state)
+        return RN_FAILED;
+    for (int moment = 0; moment < moment_count(self); moment++)
+        TRY(take_memory(self, (size_t)self->trained_count * sizeof(float), &self->moments[moment]));
+    for (const layer *layer = self->layers; layer < self->layers + self->layer_count; layer++)
+        for (int i = 0; i < layer->parameter_count; i++)
+            if (layer->parameters[i]->trained)
+                TRY(add_segment(self, layer, layer->parameters[i]));
+    return RN_OK;
+}
+
+void update(graph *self, double rate, int64_t number)
+{
+    const rn_recipe *recipe = self->spec->recipe;
+    const rn_update op = {.optimizer = recipe->optimizer,
+                          .nesterov = recipe->nesterov,
+                          .rate = rate,
+                          .momentum = recipe->momentum,
+                          .beta1 = recipe->betas.items[0],
+                          .beta2 = recipe->betas.items[1],
+                          .eps = recipe->eps,
+                          .clip_norm = recipe->clip_norm,
+                          .number = number,
+                          .step = self->step,
+                          .segments = self->segments,
+                          .segment_count = self->segment_count,
+                          .weights = self->weights,
+                          .gradients = self->gradients,
+                          .first_moment = self->moments[0],
+                          .second_moment = self->moments[1],
+                          .health = self->health};
+
+    self->backend->ops.update(self->backend, &op);
+}

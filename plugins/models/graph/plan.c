@@ -1,0 +1,181 @@
+/* Gives every buffer of a step its lifetime, and then a place in the arena that it shares with
+ * buffers that live at other times. */
+#include "graph.h"
+
+#include <stdlib.h>
+
+enum { ALIGNMENT = 64, BUFFERS_PER_NODE = 7 };
+
+static int forward_moment(const graph *self, const node *node)
+{
+    return (int)(node - self->nodes);
+}
+
+static int backward_moment(const graph *self, const node *node)
+{
+    return 2 * self->node_count - forward_moment(self, node);
+}
+
+static buffer at_moment(size_t bytes, int moment)
+{
+    return (buffer){.bytes = bytes, .first = moment, .last = moment};
+}
+
+static void keep_until(buffer *buffer, int moment)
+{
+    buffer->last = MAX(buffer->last, moment);
+}
+
+static bool needs_gradient(const node *node)
+{
+    if (node->attachment ? node->attachment->position == RN_BACKWARD
+                         : node->layer->parameter_count && node->layer->parameters[0]->trained)
+        return true;
+    return node->in[0]->out.needs_gradient || (node->in[1] && node->in[1]->out.needs_gradient);
+}
+
+static void plan_forward(graph *self, node *node)
+{
+    const int now = forward_moment(self, node), later = backward_moment(self, node);
+
+    node->out.needs_gradient = self->training && needs_gradient(node);
+    const needs needs = node->type->needs ? node->type->needs(self, node) : (struct needs){0};
+
+    node->flops = needs.flops;
+    node->out.data = at_moment(float_bytes(node), now);
+    node->saved = at_moment(needs.saved, now);
+    node->forward_scratch = at_moment(needs.forward_scratch, now);
+    node->backward_scratch =
+        at_moment(node->out.needs_gradient ? needs.backward_scratch : 0, later);
+    for (int input = 0; input < MAX_INPUTS; input++) {
+        node->adds[input] = false;
+        node->spare[input] = (buffer){0};
+        if (node->in[input])
+            keep_until(&node->in[input]->out.data, now);
+    }
+    if (node->is_exit)
+        keep_until(&node->partner->out.data, now);
+    if (!node->out.needs_gradient)
+        return;
+    keep_until(&node->saved, later);
+    if (needs.input_for_backward)
+        keep_until(&node->in[0]->out.data, later);
+    if (needs.output_for_backward)
+        keep_until(&node->out.data, later);
+}
+
+static void plan_backward(graph *self, node *node)
+{
+    const int now = backward_moment(self, node);
+
+    keep_until(&node->out.gradient, now);
+    if (node->partner && !node->is_exit)
+        keep_until(&node->partner->out.gradient, now);
+    for (int input = 0; input < MAX_INPUTS; input++) {
+        struct node *source = node->in[input];
+
+        if (!source || !source->out.needs_gradient)
+            continue;
+        node->adds[input] = source->out.gradient.bytes > 0;
+        if (!node->adds[input])
+            source->out.gradient = at_moment(float_bytes(source), now);
+        else if (input > 0 || !node->type->can_add_to_gradient)
+            node->spare[input] = at_moment(float_bytes(source), now);
+    }
+}
+
+static void plan_lifetimes(graph *self)
+{
+    const int loss_moment = self->node_count, end = backward_moment(self, self->nodes);
+    value *input = &self->nodes->out;
+    node *logits = last_node(self);
+
+    /* A back end in ordinary memory reads the batch where the loader left it. */
+    if (self->backend->device != RN_HOST)
+        input->data =
+            at_moment((size_t)(rn_volume(input->extent) * rn_dtype_size(input->dtype)), 0);
+    for (node *node = self->nodes + 1; node <= logits; node++)
+        plan_forward(self, node);
+    keep_until(&logits->out.data, end);
+    self->labels = at_moment((size_t)input->extent.n * sizeof(int32_t), loss_moment);
+    self->targets = at_moment(self->training ? float_bytes(logits) : 0, loss_moment);
+    if (logits->out.needs_gradient)
+        logits->out.gradient = at_moment(float_bytes(logits), loss_moment);
+    for (node *node = logits; node > self->nodes; node--)
+        if (node->out.needs_gradient)
+            plan_backward(self, node);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    const buffer *one = *(buffer *const *)a, *other = *(buffer *const *)b;
+
+    return one->bytes == other->bytes  ? one->first - other->first
+           : one->bytes < other->bytes ? 1
+                                       : -1;
+}
+
+/* Each buffer, largest first, takes the lowest place that is free for as long as it lives.
+ * Those already placed are kept in order of their offsets. */
+static size_t place(buffer **buffers, size_t count)
+{
+    size_t total = 0;
+
+    qsort(buffers, count, sizeof(buffer *), largest_first);
+    for (size_t placed = 0; placed < count && buffers[placed]->bytes; placed++) {
+        buffer *next = buffers[placed];
+        size_t at = placed;
+
+        next->offset = 0;
+        for (size_t i = 0; i < placed && buffers[i]->offset < next->offset + next->bytes; i++)
+            if (buffers[i]->first <= next->last && next->first <= buffers[i]->last)
+                next->offset =
+                    MAX(next->offset, roundup(buffers[i]->offset + buffers[i]->bytes, ALIGNMENT));
+        for (; at > 0 && buffers[at - 1]->offset > next->offset; at--)
+            buffers[at] = buffers[at - 1];
+        buffers[at] = next;
+        total = MAX(total, next->offset + next->bytes);
+    }
+    return total;
+}
+
+static rn_status place_all(graph *self)
+{
+    buffer **buffers = calloc((size_t)self->node_count * BUFFERS_PER_NODE + 2, sizeof(buffer *));
+    size_t count = 0;
+
+    if (!buffers)
+        return fail(self, "out of memory");
+    buffers[count++] = &self->labels;
+    buffers[count++] = &self->targets;
+    for (node *node = self->nodes; node <= last_node(self); node++) {
+        buffer *own[BUFFERS_PER_NODE] = {
+            &node->out.data,         &node->out.gradient, &node->saved,   &node->forward_scratch,
+            &node->backward_scratch, &node->spare[0],     &node->spare[1]};
+
+        memcpy(buffers + count, own, sizeof own);
+        count += BUFFERS_PER_NODE;
+    }
+    self->planned_bytes = place(buffers, count);
+    self->largest_plan = MAX(self->largest_plan, self->planned_bytes);
+    free(buffers);
+    return RN_OK;
+}
+
+rn_status plan(graph *self, const rn_tensor *input, bool training)
+{
+    const rn_extent extent = rn_extent_of(input);
+
+    if (self->stale)
+        TRY(compile(self, self->spec->fuse));
+    if (self->planned && self->training == training && self->nodes->out.dtype == input->dtype &&
+        memcmp(&extent, &self->nodes->out.extent, sizeof extent) == 0)
+        return RN_OK;
+    self->planned = false;
+    self->training = training;
+    TRY(infer_shapes(self, input, false));
+    plan_lifetimes(self);
+    TRY(place_all(self));
+    self->planned = true;
+    return RN_OK;
+}

@@ -1,0 +1,190 @@
+/* The engine as the core sees it. */
+#include "graph.h"
+
+#include <stdlib.h>
+
+static rn_status graph_define(rn_model *model, const rn_model_spec *spec)
+{
+    graph *self = rn_state(model);
+
+    self->model = model;
+    self->backend = model->backend;
+    self->spec = spec;
+    return define(self);
+}
+
+static rn_status graph_build(rn_model *model, const rn_tensor *input)
+{
+    graph *self = rn_state(model);
+
+    if (!self->layer_count)
+        return refuse(self, "the model has no layers: write them in [model.backbone] and "
+                            "[model.cls_head], or name a base such as runner://models/small.ini");
+    self->parameters = model->host->allocate(model, (size_t)self->layer_count * MAX_PARAMETERS *
+                                                        sizeof(parameter *));
+    self->attachments = model->host->allocate(model, MAX_ATTACHMENTS * sizeof(attachment));
+    if (!self->parameters || !self->attachments)
+        return RN_FAILED;
+    TRY(compile(self, false));
+    TRY(infer_shapes(self, input, true));
+    return lay_out_parameters(self);
+}
+
+static rn_status graph_plan(rn_model *model, const rn_tensor *input, bool training,
+                            rn_footprint *footprint)
+{
+    graph *self = rn_state(model);
+
+    TRY(plan(self, input, training));
+    *footprint = (rn_footprint){
+        .weights = (double)self->weight_count * sizeof(float),
+        .training_state = (double)self->trained_count * sizeof(float) * (1 + moment_count(self)),
+        .activations = (double)self->planned_bytes,
+    };
+    return RN_OK;
+}
+
+static rn_status graph_allocate(rn_model *model)
+{
+    TRY(allocate_parameters(rn_state(model)));
+    TRY(allocate_optimizer(rn_state(model)));
+    return fit_arena(rn_state(model));
+}
+
+static void graph_destroy(rn_model *model)
+{
+    graph *self = rn_state(model);
+    void *taken[] = {self->weights,       self->gradients, self->moments[0], self->moments[1],
+                     self->class_weights, self->health,    self->arena};
+
+    for (size_t i = 0; i < sizeof taken / sizeof taken[0]; i++)
+        if (taken[i])
+            self->backend->ops.release(self->backend, taken[i]);
+    free(self->nodes);
+}
+
+static rn_status graph_forward(rn_model *model, const rn_tensor *batch, int64_t step,
+                               rn_tensor *logits)
+{
+    return forward(rn_state(model), batch, step, logits);
+}
+
+static void graph_loss(rn_model *model, const int32_t *labels, const float *targets,
+                       double gradient_scale, rn_tensor *loss)
+{
+    graph *self = rn_state(model);
+
+    measure_loss(self, labels, targets, gradient_scale);
+    *loss = rn_vector(&self->health->loss, RN_F32, 1);
+    loss->device = self->backend->device;
+}
+
+static rn_status graph_backward(rn_model *model)
+{
+    return backward(rn_state(model));
+}
+
+static void graph_update(rn_model *model, double rate, int64_t number)
+{
+    update(rn_state(model), rate, number);
+}
+
+static rn_status graph_bad_step(rn_model *model, int64_t *step)
+{
+    const graph *self = rn_state(model);
+
+    return self->backend->ops.download(self->backend, step, &self->health->bad_step, sizeof *step);
+}
+
+static const rn_named_tensor *graph_tensor(rn_model *model, int64_t position)
+{
+    const graph *self = rn_state(model);
+
+    if (position < self->parameter_count)
+        return &self->parameters[position]->shown;
+    position -= self->parameter_count;
+    return position < self->state_count ? &self->optimizer_state[position] : NULL;
+}
+
+static bool graph_report(rn_model *model, int64_t position, rn_layer_report *report)
+{
+    const graph *self = rn_state(model);
+
+    if (position + 1 >= self->node_count)
+        return false;
+    const node *node = &self->nodes[position + 1];
+    const layer *layer = node->layer;
+    const bool trained = layer->parameter_count && layer->parameters[0]->trained;
+
+    *report = (rn_layer_report){
+        .name = node->attachment ? node->attachment->name : layer->name,
+        .type = node->label,
+        .output = view_of(self, node, NULL, RN_F32),
+        .forward_flops = node->flops,
+        .backward_flops = node->flops * (trained + node->in[0]->out.needs_gradient),
+        .forward_seconds = node->forward_seconds,
+        .backward_seconds = node->backward_seconds,
+    };
+    for (int i = 0; i < layer->parameter_count && !node->attachment; i++)
+        if (layer->parameters[i]->shown.role == RN_PARAMETER)
+            report->parameters += rn_elements(&layer->parameters[i]->shown.value);
+    return true;
+}
+
+static void graph_profile(rn_model *model, bool on)
+{
+    ((graph *)rn_state(model))->profiling = on;
+}
+
+static rn_status graph_attach(rn_model *model, const char *name, int32_t position, rn_tap *call,
+                              void *context, int64_t *handle)
+{
+    graph *self = rn_state(model);
+    attachment fresh = {
+        .name = format(self, "%s", name), .position = position, .call = call, .context = context};
+
+    TRY(fresh.name ? find_module(self, name, &fresh.module) : RN_FAILED);
+    if (self->attachment_count == MAX_ATTACHMENTS)
+        return refuse(self, "more than the limit of %d module hooks", MAX_ATTACHMENTS);
+    *handle = fresh.handle = ++self->last_handle;
+    self->attachments[self->attachment_count++] = fresh;
+    self->stale = true;
+    return RN_OK;
+}
+
+static void graph_detach(rn_model *model, int64_t handle)
+{
+    graph *self = rn_state(model);
+
+    for (int i = 0; i < self->attachment_count; i++)
+        if (self->attachments[i].handle == handle)
+            self->attachments[i].detached = self->stale = true;
+}
+
+static void graph_send_bytes_to(rn_model *model, int64_t handle)
+{
+    graph *self = rn_state(model);
+
+    self->bytes_handle = handle > 0 ? handle : -1;
+    self->stale = true;
+}
+
+static const char *graph_layer_type(int64_t position, const char **summary,
+                                    const rn_option **schema)
+{
+    const layer_type *type = layer_type_at(position);
+
+    if (!type)
+        return NULL;
+    *summary = type->summary;
+    *schema = type->options;
+    return type->name;
+}
+
+RN_MODEL(graph, .summary = "Networks defined layer by layer in the config.", .define = graph_define,
+         .build = graph_build, .plan = graph_plan, .allocate = graph_allocate,
+         .destroy = graph_destroy, .forward = graph_forward, .loss = graph_loss,
+         .backward = graph_backward, .update = graph_update, .bad_step = graph_bad_step,
+         .tensor = graph_tensor, .report = graph_report, .profile = graph_profile,
+         .attach = graph_attach, .detach = graph_detach, .send_bytes_to = graph_send_bytes_to,
+         .layer_type = graph_layer_type);
