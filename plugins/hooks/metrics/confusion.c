@@ -1,0 +1,77 @@
+#include "confusion.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+typedef struct tally {
+    json_int_t samples, predicted, correct;
+} tally;
+
+static int by_cell(const void *a, const void *b)
+{
+    const verdict *one = a, *other = b;
+
+    return one->label != other->label ? one->label - other->label
+                                      : one->predicted - other->predicted;
+}
+
+/* Takes `rows`. */
+static rn_status publish_rows(rn_hook *hook, const char *name, json_t *rows)
+{
+    char *text = json_dumps(rows, JSON_COMPACT);
+    const rn_status status =
+        text ? rn_publish_table(hook, name, text) : rn_fail(hook, "out of memory");
+
+    free(text);
+    json_decref(rows);
+    return status;
+}
+
+static json_t *confusion_rows(const char *const *names, verdict *verdicts, int64_t count)
+{
+    json_t *rows = json_array();
+
+    qsort(verdicts, (size_t)count, sizeof *verdicts, by_cell);
+    for (int64_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && by_cell(&verdicts[first], &verdicts[end]) == 0)
+            end++;
+        json_array_append_new(rows, json_pack("{ss ss sI}", "label", names[verdicts[first].label],
+                                              "predicted", names[verdicts[first].predicted],
+                                              "count", (json_int_t)(end - first)));
+    }
+    return rows;
+}
+
+static double ratio(json_int_t part, json_int_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static json_t *class_rows(const rn_run_info *run, const verdict *verdicts, int64_t count)
+{
+    tally *tallies = calloc((size_t)run->classes, sizeof *tallies);
+    json_t *rows = tallies ? json_array() : NULL;
+
+    for (int64_t i = 0; tallies && i < count; i++) {
+        tallies[verdicts[i].label].samples++;
+        tallies[verdicts[i].predicted].predicted++;
+        tallies[verdicts[i].label].correct += verdicts[i].label == verdicts[i].predicted;
+    }
+    for (int64_t i = 0; tallies && i < run->classes; i++) {
+        const tally *own = &tallies[i];
+
+        json_array_append_new(
+            rows, json_pack("{ss sI sf sf sf}", "class", run->class_names[i], "samples",
+                            own->samples, "precision", ratio(own->correct, own->predicted),
+                            "recall", ratio(own->correct, own->samples), "f1",
+                            ratio(2 * own->correct, own->samples + own->predicted)));
+    }
+    free(tallies);
+    return rows;
+}
+
+rn_status publish_tables(rn_hook *hook, verdict *verdicts, int64_t count)
+{
+    RN_TRY(publish_rows(hook, "classes", class_rows(hook->run, verdicts, count)));
+    return publish_rows(hook, "confusion", confusion_rows(hook->run->class_names, verdicts, count));
+}

@@ -1,0 +1,104 @@
+#include <runner/hook.h>
+
+#include <stdio.h>
+#include <time.h>
+
+typedef struct pace {
+    double mark; /* when the last step ended */
+    double data_time, time;
+    int64_t steps;
+} pace;
+
+typedef struct {
+    pace training, evaluation; /* totals: since this process began, and in this pass */
+} timer;
+
+static double now(void)
+{
+    struct timespec clock;
+
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    return (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
+}
+
+static pace *pace_of(rn_hook *hook, const rn_step *step)
+{
+    timer *self = rn_state(hook);
+
+    return step->phase == RN_TRAIN ? &self->training : &self->evaluation;
+}
+
+static rn_status before_epoch(rn_hook *hook, const rn_step *step)
+{
+    if (step->phase != RN_TRAIN)
+        *pace_of(hook, step) = (pace){0};
+    pace_of(hook, step)->mark = now();
+    return RN_OK;
+}
+
+/* Validating and saving in mid-epoch are no part of the next step. */
+static rn_status after_pause(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    ((timer *)rn_state(hook))->training.mark = now();
+    return RN_OK;
+}
+
+/* Training publishes each step's times, and evaluation its means so far. */
+static rn_status publish(rn_hook *hook, const rn_step *step, const char *name, double latest,
+                         double total)
+{
+    return rn_publish(hook, step->phase, name,
+                      step->phase == RN_TRAIN ? latest
+                                              : total / (double)pace_of(hook, step)->steps);
+}
+
+static rn_status before_iter(rn_hook *hook, const rn_step *step)
+{
+    pace *pace = pace_of(hook, step);
+    const double waited = now() - pace->mark;
+
+    pace->steps++;
+    pace->data_time += waited;
+    return publish(hook, step, "data_time", waited, pace->data_time);
+}
+
+static rn_status after_iter(rn_hook *hook, const rn_step *step)
+{
+    pace *pace = pace_of(hook, step);
+    const double ended = now(), took = ended - pace->mark;
+    const int64_t left =
+        (step->phase == RN_TRAIN ? hook->run->iters - step->iter : step->batches - step->index) - 1;
+
+    pace->mark = ended;
+    pace->time += took;
+    RN_TRY(publish(hook, step, "time", took, pace->time));
+    return rn_publish(hook, step->phase, "eta", pace->time / (double)pace->steps * (double)left);
+}
+
+static rn_status after_train(rn_hook *hook, const rn_step *step)
+{
+    enum { CORE_PARTS = 3 };
+    char line[2048] = "";
+    size_t used = 0;
+    const char *name;
+    double seconds;
+
+    (void)step;
+    for (int64_t i = 0; used < sizeof line && (name = rn_time_spent(hook, i, &seconds)); i++)
+        used += (size_t)snprintf(line + used, sizeof line - used, "%s%s %.3f",
+                                 i == CORE_PARTS ? "; hooks: "
+                                 : i             ? ", "
+                                                 : "",
+                                 name, seconds);
+    rn_log(hook, RN_INFO, "seconds spent: %s", line);
+    return RN_OK;
+}
+
+RN_HOOK(timer, .summary = "Time the data, the compute and each hook; estimate the time left.",
+        .before_train_epoch = before_epoch, .before_train_iter = before_iter,
+        .after_train_iter = after_iter, .after_train = after_train,
+        .before_val_epoch = before_epoch, .before_val_iter = before_iter,
+        .after_val_iter = after_iter, .after_val = after_pause, .before_test_epoch = before_epoch,
+        .before_test_iter = before_iter, .after_test_iter = after_iter,
+        .after_save_checkpoint = after_pause);

@@ -1,0 +1,115 @@
+/* Test-time augmentation: scores several views of each sample and merges the results. */
+#include <runner/hook.h>
+
+#include <math.h>
+
+enum { CENTRE, THREE, TEN };
+enum { MEAN_PROBABILITY, MEAN_LOGIT };
+enum { MAX_SCALES = 16, MAX_VIEWS = MAX_SCALES * 10 };
+
+typedef struct {
+    bool flip;
+    rn_reals scales;
+    int32_t crops, merge;
+    rn_view views[MAX_VIEWS];
+    int64_t count;
+} tta;
+
+static const rn_option options[] = {
+    RN_BOOL(tta, flip, "no", "Also score each view mirrored."),
+    RN_REALS(tta, scales, "1", "Enlarge the picture by each of these before cropping.",
+             .range = "[0.1, 2]"),
+    RN_CHOICE(tta, crops, "centre",
+              "Three spans the long side; ten is the corners and centre, each also mirrored.",
+              .choices = "centre, three, ten, center"),
+    RN_CHOICE(tta, merge, "prob", "Take the mean of the probabilities, or of the logits.",
+              .choices = "prob, logit"),
+    RN_OPTIONS_END,
+};
+
+static const struct {
+    int count, grain;
+    struct {
+        int32_t x, y;
+    } places[5];
+} crops[] = {
+    [CENTRE] = {1, 2, {{1, 1}}},
+    [THREE] = {3, 2, {{0, 0}, {2, 2}, {1, 1}}},
+    [TEN] = {5, 4, {{0, 0}, {4, 0}, {0, 4}, {4, 4}, {2, 2}}},
+};
+
+static rn_status create(rn_hook *hook)
+{
+    tta *self = rn_state(hook);
+    const int kind = self->crops <= TEN ? self->crops : CENTRE;
+    /* Three crops are as large as the short side. */
+    const double ratio = kind == THREE ? 1 : hook->run->crop_ratio;
+
+    if (self->scales.count < 1 || self->scales.count > MAX_SCALES)
+        return rn_refuse(hook, "expected from 1 to %d scales", MAX_SCALES);
+    for (const double *scale = self->scales.items; scale < self->scales.items + self->scales.count;
+         scale++) {
+        if (*scale < ratio)
+            return rn_refuse(hook,
+                             "at a scale of %g the crop is larger than the picture; the "
+                             "least is %g",
+                             *scale, ratio);
+        for (int place = 0; place < crops[kind].count; place++)
+            for (int32_t flip = 0; flip <= (self->flip || kind == TEN); flip++)
+                self->views[self->count++] =
+                    (rn_view){ratio / *scale, crops[kind].places[place].x,
+                              crops[kind].places[place].y, crops[kind].grain, flip};
+    }
+    return RN_OK;
+}
+
+static double log_sum_exp(const float *logits, int64_t classes)
+{
+    double highest = logits[0], total = 0;
+
+    for (int64_t c = 1; c < classes; c++)
+        highest = fmax(highest, logits[c]);
+    for (int64_t c = 0; c < classes; c++)
+        total += exp(logits[c] - highest);
+    return highest + log(total);
+}
+
+/* A mean probability is returned as its logarithm, whose softmax is that mean again. */
+static void merge(rn_hook *hook, const float *logits, int64_t views, int64_t classes, float *merged)
+{
+    const bool of_logits = ((const tta *)rn_state(hook))->merge == MEAN_LOGIT;
+    double normalisers[MAX_VIEWS];
+    float terms[MAX_VIEWS] = {0};
+
+    for (int64_t view = 0; view < views; view++)
+        normalisers[view] = log_sum_exp(logits + view * classes, classes);
+    for (int64_t c = 0; c < classes; c++) {
+        double total = 0;
+
+        for (int64_t view = 0; view < views; view++) {
+            total += logits[view * classes + c];
+            terms[view] = (float)(logits[view * classes + c] - normalisers[view]);
+        }
+        merged[c] = (float)(of_logits ? total / (double)views
+                                      : log_sum_exp(terms, views) - log((double)views));
+    }
+}
+
+static rn_status before_test(rn_hook *hook, const rn_step *step)
+{
+    const tta *self = rn_state(hook);
+    const bool has_views = self->count > 1 || self->scales.items[0] != 1;
+
+    (void)step;
+    return hook->run->tta && has_views ? rn_wrap_test(hook, self->views, self->count, merge)
+                                       : RN_OK;
+}
+
+static rn_status after_test(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    return hook->run->tta ? rn_wrap_test(hook, NULL, 0, NULL) : RN_OK;
+}
+
+RN_HOOK(tta, .summary = "Under --tta, merge the scores of flips, scales and crops.",
+        .options = options, .create = create, .before_test = before_test, .after_test = after_test);

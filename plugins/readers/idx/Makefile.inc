@@ -1,0 +1,5 @@
+plugin_LTLIBRARIES += plugins/idx.la
+plugins_idx_la_SOURCES = plugins/readers/idx/idx.c
+plugins_idx_la_CFLAGS = $(AM_CFLAGS) $(ZLIB_CFLAGS) $(XXHASH_CFLAGS)
+plugins_idx_la_LDFLAGS = $(MODULE_LDFLAGS)
+plugins_idx_la_LIBADD = $(ZLIB_LIBS) $(XXHASH_LIBS)
