@@ -4,21 +4,20 @@
 typedef enum walk { ALONG_ROWS, DOWN_COLUMNS, BY_INDEX } walk;
 
 typedef struct state {
-    int rows, vectors;
     vector sums[TILE_ROWS][TILE_VECTORS];
     const float *a[TILE_ROWS], *b;
 } state;
 
-INLINE void step(state *s, const tile *t, walk how, int64_t k)
+INLINE void step(state *s, const tile *t, int rows, int vectors, walk how, int64_t k)
 {
     UNROLLED
-    for (int i = 0; i < s->rows; i++) {
+    for (int i = 0; i < rows; i++) {
         const float a = how == ALONG_ROWS     ? s->a[i][k]
                         : how == DOWN_COLUMNS ? s->a[0][k * t->a_stride + i]
                                               : s->a[i][t->a_index[k]];
 
         UNROLLED
-        for (int j = 0; j < s->vectors; j++)
+        for (int j = 0; j < vectors; j++)
             s->sums[i][j] += a * load(s->b + j * LANES);
     }
     s->b += t->b_stride;
@@ -31,7 +30,7 @@ INLINE void fetch_piece(const float *piece)
         __builtin_prefetch(piece + i, 0, 2);
 }
 
-INLINE void sum_over_depth(state *s, tile *t, walk how)
+INLINE void sum_over_depth(state *s, tile *t, int rows, int vectors, walk how)
 {
     const float *const *pieces = t->pieces;
     int64_t k = 0;
@@ -39,18 +38,18 @@ INLINE void sum_over_depth(state *s, tile *t, walk how)
     for (int64_t end = t->interval; *pieces && end <= t->depth; end += t->interval) {
         fetch_piece(*pieces++);
         do
-            step(s, t, how, k);
+            step(s, t, rows, vectors, how, k);
         while (++k < end);
     }
     for (; k < t->depth; k++)
-        step(s, t, how, k);
+        step(s, t, rows, vectors, how, k);
     t->pieces = pieces;
 }
 
 INLINE void multiply_tile(tile *t, int rows, int vectors)
 {
     const int64_t column = t->column, last_lanes = t->last_lanes;
-    state s = {.rows = rows, .vectors = vectors, .b = t->b + column};
+    state s = {.b = t->b + column};
 
     UNROLLED
     for (int i = 0; i < rows; i++)
@@ -66,11 +65,11 @@ INLINE void multiply_tile(tile *t, int rows, int vectors)
         }
     }
     if (t->a_index)
-        sum_over_depth(&s, t, BY_INDEX);
+        sum_over_depth(&s, t, rows, vectors, BY_INDEX);
     else if (t->a_stride == 1)
-        sum_over_depth(&s, t, ALONG_ROWS);
+        sum_over_depth(&s, t, rows, vectors, ALONG_ROWS);
     else
-        sum_over_depth(&s, t, DOWN_COLUMNS);
+        sum_over_depth(&s, t, rows, vectors, DOWN_COLUMNS);
     UNROLLED
     for (int i = 0; i < rows; i++) {
         float *c = t->c[i] + column;

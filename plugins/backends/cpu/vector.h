@@ -24,7 +24,12 @@
 
 /* For code whose loops must unroll so that its arrays become registers. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__ /* which takes GCC's limit for an order, and unrolls every nested loop that often \
+                  */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 36")
+#endif
 
 typedef float vector __attribute__((vector_size(4 * LANES)));
 typedef float unaligned __attribute__((vector_size(4 * LANES), aligned(4)));
