@@ -39,6 +39,7 @@ nobase_dist_pkgdata_DATA = \
 	configs/bench/small.ini \
 	configs/defaults.ini \
 	configs/fashion_mnist.ini \
+	configs/finetune_resnet18.ini \
 	configs/models/resnet18.ini \
 	configs/models/resnet34.ini \
 	configs/models/resnet50.ini \
@@ -63,6 +64,7 @@ include plugins/hooks/timer/Makefile.inc
 include plugins/hooks/tta/Makefile.inc
 include plugins/models/graph/Makefile.inc
 include plugins/readers/idx/Makefile.inc
+include plugins/readers/image/Makefile.inc
 include tests/Makefile.inc
 
 # The core looks for plugins/, configs/ and template/ in one folder: LIBDIR/runner once installed,

@@ -1,0 +1,29 @@
+# A hook pack that builds from the installed headers alone. Against a build tree:
+#   PKG_CONFIG_PATH=path/to/build make
+PLUGIN_DIR ?= $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/runner/plugins
+FLAGS := -O2 -Wall -Wextra -fPIC -fvisibility=hidden -shared -Wl,-z,defs \
+	-DRN_PLUGIN_VERSION='"1.0"' $(shell pkg-config --cflags runner)
+
+MODULES = mixup.so gradient_stats.so plateau.so
+MODULES += $(if $(shell command -v $(CXX)),weight_norm.so)
+MODULES += $(if $(shell command -v rustc),step_limit.so)
+
+all: $(MODULES)
+
+%.so: %.c
+	$(CC) -std=c11 $(FLAGS) $(CFLAGS) -o $@ $< -lm
+
+%.so: %.cpp
+	$(CXX) -std=c++20 $(FLAGS) -Wno-missing-field-initializers $(CXXFLAGS) -o $@ $<
+
+%.so: %.rs
+	rustc --edition 2021 --crate-type cdylib -O -C panic=abort -C strip=symbols -o $@ $<
+
+install: all
+	install -D -m 644 -t '$(PLUGIN_DIR)/pack' $(MODULES)
+	install -D -m 644 -t '$(PLUGIN_DIR)/pack/configs' configs/*.ini
+
+clean:
+	rm -f *.so
+
+.PHONY: all install clean

@@ -1,0 +1,46 @@
+#include <runner/hook.h>
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t interval;
+} gradient_stats;
+
+static const rn_option options[] = {
+    RN_INT(gradient_stats, interval, "10", "Iterations between measurements.", .range = "[1, inf)"),
+    RN_OPTIONS_END,
+};
+
+static rn_status measure(rn_hook *hook, const rn_tensor *gradient, double *squares, double *largest)
+{
+    const int64_t count = rn_elements(gradient);
+    float *values = calloc((size_t)count, sizeof *values);
+    const rn_status status =
+        values ? rn_read(hook, gradient, values) : rn_fail(hook, "out of memory");
+
+    for (int64_t i = 0; status == RN_OK && i < count; i++) {
+        *squares += (double)values[i] * values[i];
+        *largest = fmax(*largest, fabsf(values[i]));
+    }
+    free(values);
+    return status;
+}
+
+static rn_status after_backward(rn_hook *hook, const rn_step *step)
+{
+    const gradient_stats *self = rn_state(hook);
+    double squares = 0, largest = 0;
+    const rn_weight *weight;
+
+    if ((step->iter + 1) % self->interval != 0)
+        return RN_OK;
+    for (int64_t i = 0; (weight = rn_weight_at(hook, i)); i++)
+        if (weight->gradient)
+            RN_TRY(measure(hook, weight->gradient, &squares, &largest));
+    RN_TRY(rn_publish(hook, RN_TRAIN, "grad_norm", sqrt(squares)));
+    return rn_publish(hook, RN_TRAIN, "grad_max", largest);
+}
+
+RN_HOOK(gradient_stats, .summary = "Log the gradient's norm and its largest value.",
+        .options = options, .after_backward = after_backward);

@@ -1,0 +1,99 @@
+/* Mixup and CutMix: each sample is mixed with its mirror image in the batch, and so is its label.
+ */
+#include <runner/hook.h>
+#include <runner/random.h>
+
+#include <stdlib.h>
+
+typedef struct {
+    double alpha, cutmix;
+} mixup;
+
+static const rn_option options[] = {
+    RN_REAL(mixup, alpha, "0.2", "Shares are drawn from Beta(alpha, alpha).", .range = "[0.05, 4]"),
+    RN_REAL(mixup, cutmix, "0", "The chance of swapping a box, rather than blending.",
+            .range = "[0, 1]"),
+    RN_OPTIONS_END,
+};
+
+typedef struct box {
+    int64_t top, left, height, width;
+} box;
+
+/* Jöhnk's method. */
+static double draw_beta(rn_random *random, double alpha)
+{
+    for (;;) {
+        const double x = pow(rn_uniform(random, 0, 1), 1 / alpha);
+        const double y = pow(rn_uniform(random, 0, 1), 1 / alpha);
+
+        if (x + y > 0 && x + y <= 1)
+            return x / (x + y);
+    }
+}
+
+/* Each of the two takes `share` of the other. */
+static void mix(float *one, float *other, int64_t count, double share)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const float moved = (float)share * (other[i] - one[i]);
+
+        one[i] += moved;
+        other[i] -= moved;
+    }
+}
+
+static void mix_pictures(const rn_tensor *batch, float *values, box box, double share)
+{
+    const int64_t count = batch->shape[0], size = rn_elements(batch) / count;
+    const int64_t height = batch->shape[batch->rank - 2], width = batch->shape[batch->rank - 1];
+
+    for (int64_t i = 0; i < count / 2; i++)
+        for (int64_t plane = 0; plane < size; plane += height * width)
+            for (int64_t y = box.top; y < box.top + box.height; y++) {
+                const int64_t at = plane + y * width + box.left;
+
+                mix(values + i * size + at, values + (count - 1 - i) * size + at, box.width, share);
+            }
+}
+
+static rn_status rewrite(rn_hook *hook, const rn_step *step, float *values)
+{
+    const mixup *self = rn_state(hook);
+    const rn_tensor *batch = step->batch;
+    const int64_t height = batch->shape[batch->rank - 2], width = batch->shape[batch->rank - 1];
+    const int64_t classes = hook->run->classes;
+    /* Drawn from the step's number, so a resumed run draws the same. */
+    rn_random random = rn_random_for(hook->run->seed, hook->name, step->iter, hook->run->rank);
+    const bool cuts = rn_uniform(&random, 0, 1) < self->cutmix;
+    double share = draw_beta(&random, self->alpha);
+    box box = {0, 0, height, width};
+    float *targets;
+
+    if (cuts) {
+        box.height = llround((double)height * sqrt(share));
+        box.width = llround((double)width * sqrt(share));
+        box.top = rn_below(&random, height - box.height + 1);
+        box.left = rn_below(&random, width - box.width + 1);
+        share = (double)(box.height * box.width) / (double)(height * width);
+    }
+    RN_TRY(rn_read(hook, batch, values));
+    mix_pictures(batch, values, box, cuts ? 1 : share);
+    RN_TRY(rn_write(hook, batch, values));
+    RN_TRY(rn_soft_labels(hook, &targets));
+    for (int64_t i = 0; i < step->count / 2; i++)
+        mix(targets + i * classes, targets + (step->count - 1 - i) * classes, classes, share);
+    return rn_publish(hook, RN_TRAIN, "mixed_share", share);
+}
+
+static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
+{
+    float *values = malloc((size_t)rn_elements(step->batch) * sizeof *values);
+    const rn_status status = values ? rewrite(hook, step, values) : rn_fail(hook, "out of memory");
+
+    free(values);
+    return status;
+}
+
+RN_HOOK(mixup, .summary = "Train on blends and collages of samples.", .options = options,
+        .before_train_iter = before_train_iter);
