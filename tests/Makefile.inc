@@ -1,0 +1,67 @@
+EXTRA_DIST += tests/run tests/peers tests/fixtures tests/parity tests/bench
+
+# Without -rpath, a module that is not installed becomes a static archive.
+TEST_MODULE_FLAGS = $(MODULE_LDFLAGS) -rpath /nowhere -lm
+check_LTLIBRARIES += tests/plugins/dump.la
+tests_plugins_dump_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/guarded.la
+tests_plugins_guarded_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/nudge.la
+tests_plugins_nudge_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/sabotage.la
+tests_plugins_sabotage_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/script.la
+tests_plugins_script_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/tap.la
+tests_plugins_tap_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/trace.la
+tests_plugins_trace_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+tests_plugins_guarded_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
+tests_plugins_guarded_la_LIBADD = plugins/backends/reference/libreference.la
+
+if HAVE_CRITERION
+include tests/kernels/Makefile.inc
+
+check_PROGRAMS += tests/run-tests
+tests_run_tests_SOURCES = \
+	tests/e2e/config.c \
+	tests/e2e/engine.c \
+	tests/e2e/hooks.c \
+	tests/e2e/lifecycle.c \
+	tests/e2e/module_hooks.c \
+	tests/e2e/packs.c \
+	tests/e2e/refusals.c \
+	tests/e2e/resume.c \
+	tests/support/support.c \
+	tests/support/support.h
+tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \
+	-DSOURCE_TREE='"$(abs_top_srcdir)"' -DBUILD_TREE='"$(abs_top_builddir)"' \
+	-DBUILD_CFLAGS='"$(CFLAGS)"' $(CRITERION_CFLAGS) $(JANSSON_CFLAGS) $(IMAGE_CFLAGS)
+tests_run_tests_CFLAGS = $(BASE_CFLAGS)
+tests_run_tests_LDADD = $(CRITERION_LIBS) $(JANSSON_LIBS) $(IMAGE_LIBS) -lm
+
+check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
+	@$(srcdir)/tests/run
+else
+check-local:
+	@echo 'The tests need Criterion: install libcriterion-dev, and run configure again.'; exit 1
+endif
+
+EXTRA_PROGRAMS = tests/bench/dispatch
+tests_bench_dispatch_CPPFLAGS = $(CORE_CPPFLAGS)
+tests_bench_dispatch_LDADD = core/libcore.la
+CLEANFILES = $(EXTRA_PROGRAMS) tests/results.tap
+
+# Each of these takes minutes or more, and Python with the peers. ONLY=NAME runs one part.
+PEERS = $(srcdir)/tests/peers
+
+parity: all $(check_LTLIBRARIES)
+	$(PEERS) $(srcdir)/tests/parity/check.py $(ONLY)
+
+acceptance: all
+	$(PEERS) $(srcdir)/tests/parity/acceptance.py $(ONLY)
+
+bench: all tests/bench/dispatch
+	$(PEERS) $(srcdir)/tests/bench/bench.py $(ONLY)
+
+.PHONY: parity acceptance bench

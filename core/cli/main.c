@@ -1,6 +1,7 @@
 #include "core/cli/cli.h"
 
 #include <locale.h>
+#include <stdlib.h>
 
 static const command commands[] = {
     {"train", command_train, "CONFIG", 1, 1, "resume, resume-from, plugin-dir", true,
@@ -92,6 +93,10 @@ int main(int argc, const char **argv)
     command_line line = {.words = {argv, (size_t)argc, (size_t)argc}};
 
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* By default an idle OpenMP thread spins for many milliseconds, on a core that the loader or
+     * another process needs. This is read when a back end loads libgomp. */
+    if (!getenv("OMP_WAIT_POLICY"))
+        setenv("GOMP_SPINCOUNT", "4000", 0);
     report_crashes();
     rn_status status = dispatch(&line);
 

@@ -65,6 +65,7 @@ static void describe(run *self)
         info->samples[phase] = dataset_size(&self->data[phase]);
     info->classes = self->classes.count;
     info->class_names = self->classes.items;
+    info->batch_rank = input_like(self, 1, 1, 1).rank;
     info->channels = self->how.channels;
     info->height = self->how.height;
     info->width = self->how.width;

@@ -29,6 +29,7 @@ typedef struct rn_run_info {
     int64_t samples[3]; /* by phase */
     int64_t classes;
     const char *const *class_names;
+    int64_t batch_rank; /* axes of a batch */
     int64_t channels;
     int64_t height;
     int64_t width;

@@ -32,18 +32,11 @@ static const struct {
 static rn_status normalize_hook(rn_hook *hook, rn_module_call *call)
 {
     const gpu_normalize *self = rn_state(hook);
-    const int64_t rank = call->input->rank;
-    const int32_t format = self->input_format ? self->input_format
-                           : rank == 6        ? NPTCHW
-                           : rank == 5        ? NCTHW
-                                              : NCHW;
 
-    if (rank != formats[format].rank)
-        return rn_refuse(hook, "input_format has %" PRId64 " axes, and the batch has %" PRId64,
-                         formats[format].rank, rank);
     call->replaced = 1;
-    return rn_normalize(hook, call->replacement, call->input, formats[format].channel_axis,
-                        self->device_mean, self->device_std);
+    return rn_normalize(hook, call->replacement, call->input,
+                        formats[self->input_format].channel_axis, self->device_mean,
+                        self->device_std);
 }
 
 static rn_status per_channel(rn_hook *hook, const char *key, rn_reals given, const double *of_data,
@@ -68,8 +61,14 @@ static rn_status create(rn_hook *hook)
 {
     gpu_normalize *self = rn_state(hook);
     double mean[MAX_CHANNELS], std[MAX_CHANNELS];
+    const int64_t rank = hook->run->batch_rank;
     int64_t handle;
 
+    if (self->input_format == FORMAT_AUTO)
+        self->input_format = rank == 6 ? NPTCHW : rank == 5 ? NCTHW : NCHW;
+    if (rank != formats[self->input_format].rank)
+        return rn_refuse(hook, "input_format has %" PRId64 " axes, and the batch has %" PRId64,
+                         formats[self->input_format].rank, rank);
     RN_TRY(per_channel(hook, "mean", self->mean, hook->run->mean, mean, &self->device_mean));
     RN_TRY(per_channel(hook, "std", self->std, hook->run->std, std, &self->device_std));
     RN_TRY(rn_attach(hook, self->hooked_module, self->hook_pos, normalize_hook, &handle));

@@ -1,0 +1,223 @@
+/* Never lose a run. */
+#include "support.h"
+
+#include <runner/random.h>
+
+SUITE(resume);
+
+/* Everything that has state, or draws random numbers. */
+#define RICH \
+    "runner train tiny.ini train.epochs=4 data.flip=yes data.pad=1 data.erase=0.3 " \
+    "data.jitter=0.2 'model.cls_head.drop=dropout rate=0.2' train.accumulate=3 train.warmup=9 " \
+    "hook.ema.momentum=0.1 hook.logger.interval=1 hook.trace.show=batches "
+#define TINY "runner train tiny.ini run.dir=run "
+
+static const char *steady_metrics(const char *folder)
+{
+    return succeeds("sed -E 's/, \"(data_time|time|eta)\": [^,}]*//g' %s/metrics.jsonl", folder)
+        .out;
+}
+
+static void assert_same_run(const char *one, const char *other)
+{
+    const char *files[] = {"last", "best"};
+
+    for (size_t i = 0; i < COUNT(files); i++)
+        assert_near(checkpoint_difference(text("%s/%s.safetensors", one, files[i]),
+                                          text("%s/%s.safetensors", other, files[i]), false),
+                    0, 0);
+    assert_same(steady_metrics(one), steady_metrics(other));
+}
+
+Test(resume, three_signals_change_nothing)
+{
+    const char *recipes[] = {"train.schedule=cosine train.nesterov=yes",
+                             "train.optimizer=adamw train.steps=1,3 run.threads=2",
+                             "train.iters=28 train.schedule=constant train.clip_norm=0.5"};
+    /* In mid-epoch with a gradient pending, at an epoch's end, and straight after one. */
+    const char *stops[] = {"term hook.sabotage.at=4", "int hook.sabotage.at=14",
+                           "usr1 hook.sabotage.at=15"};
+
+    for (size_t i = 0; i < COUNT(recipes); i++) {
+        succeeds("rm -rf a b trace.txt; " RICH "%s run.dir=a && mv trace.txt unbroken.txt",
+                 recipes[i]);
+        for (size_t stop = 0; stop < COUNT(stops); stop++)
+            exits(75, RICH "%s run.dir=b --resume hook.sabotage.action=%s", recipes[i],
+                  stops[stop]);
+        succeeds(RICH "%s run.dir=b --resume data.workers=3", recipes[i]);
+        assert_same_run("b", "a");
+        assert_same(read_file("trace.txt"), read_file("unbroken.txt"));
+    }
+}
+
+Test(resume, kills_at_random_moments_change_nothing)
+{
+    const char *job = RICH "train.epochs=30 hook.checkpoint.unit=iter hook.checkpoint.interval=2 "
+                           "hook.checkpoint.keep=1";
+    rn_random random = rn_random_for(7, "kills", 0, 0);
+    int kills = 0;
+
+    succeeds("%s run.dir=a", job);
+    /* The wait starts once the run is under way, so that it lands in training on any machine. */
+    for (; kills < 12; kills++) {
+        const result done =
+            shell(": >progress; %s run.dir=b --resume 2>progress & "
+                  "until grep -qE 'Epoch|error|complete' progress; do sleep 0.002; done; "
+                  "sleep %.4f; kill -9 $!; wait $!",
+                  job, rn_uniform(&random, 0, 0.015));
+
+        if (done.status == 0)
+            break;
+        cr_assert_eq(done.status, 137, "%s", read_file("progress"));
+        succeeds(
+            "for file in b/*.safetensors; do [ ! -e $file ] || runner inspect $file || exit; done");
+    }
+    cr_assert_geq(kills, 2);
+    succeeds("%s run.dir=b --resume", job);
+    assert_same_run("b", "a");
+}
+
+Test(resume, the_printed_command_continues_the_run)
+{
+    const result stopped = exits(75, "runner train tiny.ini hook.sabotage.action=term "
+                                     "'model.cls_head.drop=dropout rate=0.1'");
+    const char *command = strstr(stopped.err, "to continue: ");
+
+    cr_assert(command, "%s", stopped.err);
+    assert_has(succeeds("%s", command + strlen("to continue: ")).err, "at step 3 of 14");
+    assert_same(succeeds("ls runs | wc -l").out, "1\n");
+}
+
+Test(resume, damage_falls_back_to_the_previous_checkpoint)
+{
+    const char *harms[] = {
+        "truncate -s -1 $file", "truncate -s 40 $file",
+        "printf '\\125' | dd of=$file bs=1 conv=notrunc seek=$(($(wc -c <$file) - 9))",
+        "sed -i 's/lr = 0.02/lr = 0.03/' $file"};
+
+    succeeds(TINY "hook.best_checkpoint.enabled=no && mv run whole");
+    for (size_t i = 0; i < COUNT(harms); i++) {
+        succeeds("rm -rf run; cp -r whole run; for file in run/last.safetensors "
+                 "run/epoch_2.safetensors; do %s; done",
+                 harms[i]);
+        exits(1, "runner inspect run/last.safetensors");
+        const result done = succeeds(TINY "hook.best_checkpoint.enabled=no --resume");
+
+        assert_has(done.err, "falling back");
+        assert_has(done.err, "epoch_1.safetensors at step 7");
+        assert_near(checkpoint_difference("run/last.safetensors", "whole/last.safetensors", false),
+                    0, 0);
+    }
+    fails(1, "no checkpoint in", "truncate -s 99 run/*.safetensors; " TINY "--resume");
+}
+
+Test(resume, a_save_that_was_cut_short_is_finished)
+{
+    succeeds(TINY "train.epochs=1 && rm run/last.safetensors run/best.safetensors");
+    assert_has(succeeds(TINY "train.epochs=1 --resume").err, "the run is complete");
+    succeeds("cmp run/last.safetensors run/epoch_1.safetensors");
+    succeeds("cmp run/best.safetensors run/epoch_1.safetensors");
+}
+
+Test(resume, a_failing_write_keeps_the_old_checkpoint)
+{
+    const char *job = TINY "hook.checkpoint.keep=1 hook.logger.enabled=no";
+
+    succeeds("%s train.epochs=1", job);
+    fails(1, "epoch_2.safetensors: File too large", "ulimit -f 8; %s --resume", job);
+    assert_near(
+        number(parse_json(succeeds("runner inspect --json run/epoch_1.safetensors").out), "iter"),
+        7, 0);
+    assert_same(succeeds("ls -A run | grep -e partial -e epoch").out, "epoch_1.safetensors\n");
+}
+
+Test(resume, the_best_score_survives_a_stop)
+{
+    const char *job = TINY "hook.script.scores=0.9,0.7,0.9 hook.best_checkpoint.monitor=score "
+                           "train.epochs=3";
+
+    exits(75, "%s hook.sabotage.action=term hook.sabotage.at=9", job);
+    succeeds("%s --resume", job);
+    succeeds("cmp run/best.safetensors run/epoch_1.safetensors");
+}
+
+Test(resume, from_best_as_from_any_checkpoint)
+{
+    const char *job = "runner train tiny.ini hook.script.scores=0.1,0.9,0.5 train.epochs=4 "
+                      "hook.best_checkpoint.monitor=score hook.checkpoint.interval=3 "
+                      "hook.checkpoint.keep=1";
+
+    succeeds("%s run.dir=a", job);
+    assert_has(succeeds("%s run.dir=b --resume-from a/best.safetensors", job).err, "at step 14");
+    assert_near(checkpoint_difference("b/last.safetensors", "a/last.safetensors", false), 0, 0);
+}
+
+Test(resume, early_stop_remembers)
+{
+    const char *job = TINY "train.epochs=9 hook.script.scores=0.1,0.5,0.55,0.4,0.5,0.9 "
+                           "hook.early_stop.monitor=score hook.early_stop.patience=3";
+
+    exits(137, "%s hook.sabotage.action=kill hook.sabotage.at=31", job);
+    assert_has(succeeds("%s --resume", job).err, "stopped at step 35 by hook 'early_stop'");
+    assert_lacks(succeeds("%s --resume", job).err, "Epoch(train)");
+    assert_has(succeeds("%s --resume hook.early_stop.patience=9", job).err, "Epoch(val) [9]");
+}
+
+Test(resume, changes_are_printed_or_refused_by_name)
+{
+    succeeds(TINY "hook.ema.enabled=yes");
+    fails(2, "the model changed at model.backbone.relu1",
+          TINY "--resume model.backbone.relu1=batchnorm");
+    fails(2, "data.flip changed from no to yes", TINY "--resume data.flip=yes");
+    fails(2, "train.batch changed from 8 to 4", TINY "--resume train.batch=4");
+    write_idx("other", 50, 3, 9);
+    fails(2, "data.train has other samples", TINY "--resume data.train=other-images-idx3-ubyte");
+    fails(2, "use model.init", TINY "--resume data.val=other-images-idx3-ubyte");
+
+    const result done = succeeds("mkdir moved; mv train-* moved; " TINY "--resume train.epochs=3 "
+                                 "hook.logger.window=3 data.train=moved/train-images-idx3-ubyte");
+
+    assert_has(done.err, "changed: train.epochs: 2 -> 3");
+    assert_has(done.err, "changed: hook.logger.window: 10 -> 3");
+    assert_has(done.err, "changed: [hook.ema] is gone");
+}
+
+Test(resume, a_folder_holds_one_run)
+{
+    fails(2, "--resume needs run.dir", "runner train tiny.ini --resume");
+    succeeds(TINY "--resume");
+    fails(2, "already holds a run", TINY);
+    fails(2, "would overwrite", "cp tiny.ini config.ini; runner train tiny.ini run.dir=. --resume");
+    fails(1, "cannot create the folder", "runner train tiny.ini run.dir=tiny.ini/run");
+}
+
+Test(resume, two_processes_cannot_share_a_folder)
+{
+    fails(2, "another process is using the run folder",
+          TINY "hook.sabotage.action=wait >/dev/null 2>&1 & until [ -e waiting ]; do sleep 0.01; "
+               "done; " TINY "--resume; second=$?; rm waiting; wait $! && exit $second");
+}
+
+Test(resume, nothing_non_finite_reaches_a_checkpoint)
+{
+    const char *job = "rm -rf run; " TINY "hook.checkpoint.unit=iter train.shuffle=no";
+    const char *faults[][2] = {{"nan_input", "not finite at step 3"},
+                               {"nan_gradient", "ubyte#16, train-images-idx3-ubyte#17"},
+                               {"nan_buffer", "bn1.running_var is not finite"}};
+
+    for (size_t i = 0; i < COUNT(faults); i++) {
+        fails(1, faults[i][1], "%s hook.sabotage.action=%s", job, faults[i][0]);
+        succeeds("cmp run/last.safetensors run/iter_2.safetensors");
+        cr_assert(!exists("run/iter_3.safetensors"));
+    }
+    fails(1, "not finite at step 3", "runner train tiny.ini hook.sabotage.action=nan_input");
+}
+
+Test(resume, the_saved_config_reproduces_the_run)
+{
+    succeeds(RICH "run.dir=a && mkdir elsewhere && cd elsewhere && "
+                  "runner train ../a/config.ini run.dir=../b");
+    assert_same_run("b", "a");
+    succeeds(RICH "run.dir=c run.seed=1");
+    cr_assert_gt(checkpoint_difference("c/last.safetensors", "a/last.safetensors", true), 0.01);
+}
