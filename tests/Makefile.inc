@@ -25,13 +25,18 @@ include tests/kernels/Makefile.inc
 check_PROGRAMS += tests/run-tests
 tests_run_tests_SOURCES = \
 	tests/e2e/config.c \
+	tests/e2e/datasets.c \
 	tests/e2e/engine.c \
 	tests/e2e/hooks.c \
 	tests/e2e/lifecycle.c \
 	tests/e2e/module_hooks.c \
 	tests/e2e/packs.c \
+	tests/e2e/pictures.c \
+	tests/e2e/predict.c \
 	tests/e2e/refusals.c \
 	tests/e2e/resume.c \
+	tests/support/pictures.c \
+	tests/support/pictures.h \
 	tests/support/support.c \
 	tests/support/support.h
 tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \

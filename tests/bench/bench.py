@@ -1,0 +1,118 @@
+"""make bench: each figure is a ratio to a peer that ran just before or after, on the same cores.
+
+ROUNDS sets the number of such pairs, and MODES which of PyTorch's modes compete.
+"""
+
+import os
+import sys
+from pathlib import Path
+from statistics import median
+
+from common import BUILD, DEMO, RUNNER, SOURCE, THREADS, run_parts, timed, verdict
+
+HERE = Path(__file__).parent
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
+MODES = os.environ.get("MODES", "default channels_last compile").split()
+
+
+def spread(values, unit="x"):
+    return f"{median(values):.2f}{unit} ({min(values):.2f} to {max(values):.2f})"
+
+
+def last_top1(run):
+    return float(run.output.rsplit("top1: ", 1)[1].split()[0])
+
+
+def dispatch(_):
+    cost = float(timed(BUILD / "tests/bench/dispatch").output.split()[0])
+    verdict(cost < 20, f"a call to an empty hook: {cost:.1f} ns (target: under 20)")
+
+
+def demo(folder):
+    ours, theirs = [], []
+    for turn in range(ROUNDS):
+        # Our first line comes at step 10, so this overstates our time to step 1.
+        ours.append(timed(RUNNER, "train", DEMO, f"run.dir={folder}/{turn}", marker="Epoch(train)"))
+        theirs.append(timed(sys.executable, HERE / "mmengine_demo.py", folder, marker="first step"))
+        for name, run in [("runner", ours[-1]), ("mmengine", theirs[-1])]:
+            print(
+                f"      {name}: {run.seconds:.1f} s, first step {run.until_marker:.2f} s, "
+                f"{run.peak_mib:.0f} MiB, top-1 {last_top1(run):.4f}",
+                flush=True,
+            )
+    speed = [b.seconds / a.seconds for a, b in zip(ours, theirs)]
+    start = [b.until_marker / a.until_marker for a, b in zip(ours, theirs)]
+    peak = max(run.peak_mib for run in ours)
+    verdict(median(speed) >= 1.5, f"the demo against mmengine: {spread(speed)} (target 1.5)")
+    verdict(median(start) >= 5, f"its first step: {spread(start)} sooner (target 5)")
+    verdict(peak <= 250, f"its peak memory: {peak:.0f} MiB (target 250)")
+    verdict(last_top1(ours[0]) >= 0.905, f"its top-1: {last_top1(ours[0])} (target 0.905)")
+
+
+def our_step(model, *options):
+    return timed(RUNNER, "bench", SOURCE / f"configs/bench/{model}.ini", "--json", *options)
+
+
+def their_step(model, batch, mode):
+    return timed(sys.executable, HERE / "torch_step.py", model, str(batch), mode)
+
+
+def speed_of(run):
+    return run.last_json()["samples_per_s"]
+
+
+def training_step(model, target, memory_target=None):
+    ratios, memory = [], []
+    for _ in range(ROUNDS):
+        ours = our_step(model)
+        peers = {mode: their_step(model, ours.last_json()["batch"], mode) for mode in MODES}
+        ratios.append(speed_of(ours) / max(map(speed_of, peers.values())))
+        memory.append(ours.peak_mib / min(run.peak_mib for run in peers.values()))
+        runs = {"runner": ours, **peers}.items()
+        figures = [f"{name} {speed_of(run):.1f}/s {run.peak_mib:.0f} MiB" for name, run in runs]
+        print("      " + ", ".join(figures), flush=True)
+    verdict(
+        median(ratios) >= target, f"{model} against PyTorch: {spread(ratios)} (target {target})"
+    )
+    if memory_target:
+        text = f"its peak memory: {spread(memory, '')} of PyTorch's (target {memory_target})"
+        verdict(median(memory) <= memory_target, text)
+
+
+def small(_):
+    training_step("small", 2.5)
+
+
+def resnet18(_):
+    training_step("resnet18", 1.8, 0.6)
+
+
+def resnet50(_):
+    training_step("resnet50", 1.3, 0.6)
+
+
+def inference(_):
+    for batch in (1, 32):
+        ratios = [
+            speed_of(our_step("resnet18", "--inference", f"train.batch={batch}"))
+            / speed_of(their_step("resnet18", batch, "onnx"))
+            for _ in range(ROUNDS)
+        ]
+        text = f"inference at batch {batch} against ONNX Runtime: {spread(ratios)} (target 1)"
+        verdict(median(ratios) >= 1, text)
+
+
+def threads(_):
+    for model in ("small", "resnet18"):
+        ratios = [
+            speed_of(our_step(model, "run.threads=2")) / speed_of(our_step(model, "run.threads=1"))
+            for _ in range(ROUNDS)
+        ]
+        verdict(
+            median(ratios) >= 1.7, f"{model}, two threads to one: {spread(ratios)} (target 1.7)"
+        )
+
+
+if __name__ == "__main__":
+    print(f"{THREADS} threads, {ROUNDS} rounds: median (least to greatest)")
+    run_parts(dispatch, demo, small, resnet18, resnet50, inference, threads)

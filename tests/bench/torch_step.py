@@ -1,0 +1,67 @@
+"""Times PyTorch's training step, or ONNX Runtime's inference, as `runner bench` does ours.
+
+Usage: torch_step.py MODEL BATCH MODE, where MODE is default, channels_last, compile or onnx.
+"""
+
+import io
+import json
+import statistics
+import sys
+import time
+
+import torch
+import torch.nn.functional as F
+from common import THREADS
+from small import small
+
+
+def build(name, batch):
+    if name == "small":
+        return small(), torch.randn(batch, 1, 28, 28)
+    import torchvision
+
+    return torchvision.models.get_model(name, num_classes=10), torch.randn(batch, 3, 224, 224)
+
+
+def training_step(model, images, mode):
+    if mode != "default":
+        model = model.to(memory_format=torch.channels_last)
+        images = images.to(memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(model.parameters(), 0.001, momentum=0.9)
+    labels = torch.randint(10, (len(images),))
+    forward = torch.compile(model) if mode == "compile" else model
+
+    def step():
+        optimizer.zero_grad()
+        F.cross_entropy(forward(images), labels).backward()
+        optimizer.step()
+
+    return step
+
+
+def onnx_step(model, images):
+    import onnxruntime
+
+    exported = io.BytesIO()
+    torch.onnx.export(model.eval(), (images,), exported, input_names=["x"], dynamo=False)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(exported.getvalue(), options)
+    return lambda: session.run(None, {"x": images.numpy()})
+
+
+def main(name, batch, mode):
+    torch.set_num_threads(THREADS)
+    model, images = build(name, int(batch))
+    step = onnx_step(model, images) if mode == "onnx" else training_step(model, images, mode)
+    step()
+    times = []
+    while len(times) < 3 or sum(times) < 3:
+        started = time.monotonic()
+        step()
+        times.append(time.monotonic() - started)
+    print(json.dumps({"samples_per_s": len(images) / statistics.median(times)}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
