@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const struct {
     const char *source, *target;
@@ -44,6 +45,11 @@ rn_status command_new_plugin(command_line *line)
     if (!realpath("/proc/self/exe", program))
         return fail_errno("find", "this program");
     TRY(find_home(pool, &home));
+    const char *bundled = pool_format(pool, "%s/plugins/%s.so", home, name);
+
+    NEED(bundled);
+    if (same(name, "runner") || access(bundled, F_OK) == 0)
+        return refuse("'%s' is the name of a part of runner; choose another", name);
     const mark marks[] = {
         {"@NAME@", name}, {"@RUNNER@", program}, {"@LIBDIR@", parent_of(pool, home)}, {0}};
     const char *configs = fill_in(pool, "@NAME@/configs", marks);

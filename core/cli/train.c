@@ -20,7 +20,9 @@ static void print_word(const char *lead, const char *word)
 static void print_resume_command(const command_line *line, const run *run)
 {
     clear_progress();
-    fputs("to continue:", stderr);
+    fputs(*run->requests.stop ? "to continue, change the option that stopped it in:"
+                              : "to continue:",
+          stderr);
     EACH(word, line->words)
         print_word("", *word);
     if (!*run->config.run.dir)

@@ -7,10 +7,15 @@
 static const struct dependency {
     const char *section, *key, *selector, *values;
 } dependencies[] = {
-    {"train", "steps", "schedule", "step"},          {"train", "gamma", "schedule", "step"},
-    {"train", "lr_end", "schedule", "step, cosine"}, {"train", "momentum", "optimizer", "sgd"},
-    {"train", "nesterov", "optimizer", "sgd"},       {"train", "betas", "optimizer", "adamw"},
-    {"train", "eps", "optimizer", "adamw"},          {"data", "crop_ratio", "resize", "crop"},
+    {"train", "steps", "schedule", "step"},
+    {"train", "gamma", "schedule", "step"},
+    {"train", "lr_end", "schedule", "step, cosine"},
+    {"train", "momentum", "optimizer", "sgd"},
+    {"train", "nesterov", "optimizer", "sgd"},
+    {"train", "betas", "optimizer", "adamw"},
+    {"train", "eps", "optimizer", "adamw"},
+    {"data", "crop_ratio", "resize", "crop"},
+    {"data", "crop_scale", "resize", "crop, stretch"},
 };
 
 static setting *setting_of(const config *config, const char *section, const char *key)
@@ -42,6 +47,20 @@ static rn_status choose_one(config *config, const char *section, const char *key
         return RN_OK;
     return one->origin.layer <= other->origin.layer ? drop_or_refuse(config, section, one, other)
                                                     : drop_or_refuse(config, section, other, one);
+}
+
+/* Steps that a base gave in one unit mean nothing in the other. */
+static rn_status choose_unit(config *config)
+{
+    const bool had_both = config->train.epochs && config->train.iters;
+    setting *steps = setting_of(config, "train", "steps");
+
+    TRY(choose_one(config, "train", "epochs", "iters"));
+    const setting *length = setting_of(config, "train", config->train.epochs ? "epochs" : "iters");
+
+    return had_both && steps->origin.layer < length->origin.layer
+               ? restore_default(&config->pool, steps)
+               : RN_OK;
 }
 
 static rn_status check_dependency(config *config, const struct dependency *rule)
@@ -82,7 +101,7 @@ rn_status check_settings(config *config)
     const data_settings *data = &config->data;
     const rn_recipe *recipe = &config->recipe;
 
-    TRY(choose_one(config, "train", "epochs", "iters"));
+    TRY(choose_unit(config));
     TRY(choose_one(config, "data", "holdout", "val"));
     for (size_t i = 0; i < COUNT(dependencies); i++)
         TRY(check_dependency(config, &dependencies[i]));

@@ -1,6 +1,8 @@
 /* Gives each section that was written to the schema that owns it. */
 #include "core/config/config.h"
 
+#include "core/config/value.h"
+
 static const char *const core_sections[] = {"run", "data", "model", "train"};
 
 group *find_group(const config *config, const char *name)
@@ -77,9 +79,14 @@ static rn_status resolve_layers(config *config, const section *section)
 {
     const char *module = after_prefix(section->name, "model.");
 
-    EACH(entry, section->entries)
+    EACH(entry, section->entries) {
+        char *text = pool_format(&config->pool, "%s", entry->text);
+
+        NEED(text);
+        entry->text = unquote(text);
         APPEND(&config->pool, config->layers,
                (rn_layer_line){module, entry->key, entry->text, entry->origin.place});
+    }
     APPEND(&config->pool, config->groups, (group){.name = section->name, .layers = section});
     return RN_OK;
 }

@@ -99,5 +99,8 @@ rn_status resolve_hook(config *config, const section *section)
     if (loaded != RN_OK && hook->enabled == ENABLED_NO && switched.layer > section->origin.layer)
         return RN_OK;
     TRY_IN(loaded, "%s", typed.place);
+    /* Nor does a hook that is only ever switched off need its required options. */
+    if (hook->enabled == ENABLED_NO && section->entries.count == 1 && section->origin.layer > 0)
+        return RN_OK;
     return bind_hook(config, section, common, hook);
 }

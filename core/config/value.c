@@ -32,7 +32,6 @@ typedef struct any_list {
     int64_t count;
 } any_list;
 
-/* An optional integer that was left unset reads as 0; a range that lacks 0 tells the two apart. */
 static bool in_range(const char *range, double value)
 {
     char *comma;
@@ -146,13 +145,12 @@ static rn_status parse_list(pool *pool, const rn_option *option, char *text, con
     const uint32_t type = types[option->type].item;
     const char *separators = type == RN_TYPE_INT ? ", \txX" : type == RN_TYPE_REAL ? ", \t" : ",";
     const size_t size = types[type].size;
+    const bool numeric = type == RN_TYPE_INT || type == RN_TYPE_REAL;
+    const size_t length = strlen(numeric ? unquote(text) : text);
 
-    if (type == RN_TYPE_INT || type == RN_TYPE_REAL) {
-        const size_t length = strlen(unquote(text));
-
-        if (length > 1 && strchr("[(", text[0]) && strchr("])", text[length - 1]))
-            text[0] = text[length - 1] = ' ';
-    }
+    if (length > 1 && ((text[0] == '[' && text[length - 1] == ']') ||
+                       (numeric && text[0] == '(' && text[length - 1] == ')')))
+        text[0] = text[length - 1] = ' ';
     *list = (any_list){pool_alloc(pool, strlen(text) / 2 + 1, size), 0};
     NEED(list->items);
     while (*(text += strspn(text, " \t"))) {
@@ -207,7 +205,7 @@ static void write_text(FILE *out, const char *text, bool in_list)
     const size_t length = strlen(text);
 
     if (!length ? !in_list
-                : !strpbrk(text, ",;#\"'") && !isspace((uint8_t)text[0]) &&
+                : !strpbrk(text, ",;#\"'[") && !isspace((uint8_t)text[0]) &&
                       !isspace((uint8_t)text[length - 1])) {
         fputs(text, out);
         return;
@@ -230,6 +228,7 @@ static void write_item(FILE *out, const rn_option *option, uint32_t type, const 
 
         fprintf(out, "%.*s", length, word);
     } else if (type == RN_TYPE_INT) {
+        /* An unset integer reads as 0, and is known by a range that lacks 0. */
         if (*(const int64_t *)field || in_range(option->range, 0))
             fprintf(out, "%" PRId64, *(const int64_t *)field);
     } else if (type == RN_TYPE_REAL) {

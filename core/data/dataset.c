@@ -120,7 +120,9 @@ uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
     EACH(record, self->records) {
         const char *name = record->file ? last_component(record->file) : "";
 
-        hash = XXH3_64bits_withSeed(name, strlen(name), hash + (uint64_t)record->label);
+        hash = XXH3_64bits_withSeed(name, strlen(name),
+                                    hash + (uint64_t)record->position * MAX_CLASSES +
+                                        (uint64_t)record->label);
     }
     return hash;
 }

@@ -19,8 +19,11 @@ typedef struct list {
     const char *folder;
     json_t *label_numbers; /* by name */
     int line;
-    const char *header; /* the last line before the first sample */
-    int preamble;
+    struct {
+        const char *text;
+        int line;
+    } preamble[MAX_PREAMBLE]; /* the lines before the layout was known: a title, a header */
+    int preamble_count;
     char separator; /* 0 until the first sample has shown it */
     int path_column, label_column, columns;
 } list;
@@ -73,12 +76,22 @@ static bool locate(const list *self, const char *field, char path[PATH_MAX])
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+/* A line whose file is missing and of an unknown kind must not pass for a title. */
+static bool looks_like_sample(const list *self, const char *line)
+{
+    row row;
+
+    split(self, line, self->separator, &row);
+    return row.count > MAX(1, self->path_column) && strpbrk(row.fields[self->path_column], "./\\");
+}
+
 static rn_status choose_label_column(list *self, const row *first)
 {
     int others = 0;
     row header;
 
-    split(self, self->header ? self->header : "", self->separator, &header);
+    split(self, self->preamble_count ? self->preamble[self->preamble_count - 1].text : "",
+          self->separator, &header);
     self->columns = MAX(header.count, first->count);
     for (int column = 0; column < header.count; column++)
         if (column != self->path_column &&
@@ -112,9 +125,11 @@ static rn_status learn_layout(list *self, const char *line)
                 return choose_label_column(self, &row);
             }
     }
-    self->header = line;
-    return ++self->preamble <= MAX_PREAMBLE ? RN_OK
-                                            : fail("expected the path of a picture, and a label");
+    if (self->preamble_count == MAX_PREAMBLE)
+        return fail("expected the path of a picture, and a label");
+    self->preamble[self->preamble_count].text = line;
+    self->preamble[self->preamble_count++].line = self->line;
+    return RN_OK;
 }
 
 static rn_status number_of(list *self, const char *name, int32_t *number)
@@ -134,30 +149,47 @@ static rn_status number_of(list *self, const char *name, int32_t *number)
     return RN_OK;
 }
 
-static rn_status add_line(list *self, const char *line)
+static rn_status add_sample(list *self, const char *line)
 {
     char path[PATH_MAX];
     int32_t label;
     row row;
 
-    if (strlen(line) > MAX_ROW_BYTES)
-        return fail("the line is longer than the limit of %d bytes", MAX_ROW_BYTES);
-    if (!self->separator)
-        TRY(learn_layout(self, line));
-    if (!self->separator)
-        return RN_OK;
     split(self, line, self->separator, &row);
     if (row.count <= MAX(self->path_column, self->label_column) || row.count > self->columns ||
         !*row.fields[self->path_column] || !*row.fields[self->label_column])
         return fail("expected a path and a label, set apart as on the first line of samples");
+    const char *name = row.fields[self->label_column];
+
+    if (self->separator == ' ' && strchr(name, ' ') && !name[strspn(name, "0123456789 ")])
+        return fail("expected one label after the path, not the numbers '%s'", name);
     if (!locate(self, row.fields[self->path_column], path) &&
         self->data->readers->config->data.on_error == ON_ERROR_STOP)
         return fail("there is no file %s", path);
     const char *file = pool_format(self->data->pool, "%s", path);
 
     NEED(file);
-    TRY(number_of(self, row.fields[self->label_column], &label));
+    TRY(number_of(self, name, &label));
     return add_record(self->data, file, label);
+}
+
+/* On a failure, `self->line` is the line at fault. */
+static rn_status add_line(list *self, const char *line)
+{
+    const int number = self->line;
+
+    if (strlen(line) > MAX_ROW_BYTES)
+        return fail("the line is longer than the limit of %d bytes", MAX_ROW_BYTES);
+    if (self->separator)
+        return add_sample(self, line);
+    TRY(learn_layout(self, line));
+    for (int i = 0; self->separator && i < self->preamble_count; i++)
+        if (looks_like_sample(self, self->preamble[i].text)) {
+            self->line = self->preamble[i].line;
+            TRY(add_sample(self, self->preamble[i].text));
+        }
+    self->line = number;
+    return self->separator ? add_sample(self, line) : RN_OK;
 }
 
 static rn_status add_lines(list *self, pool *scratch)
@@ -171,7 +203,7 @@ static rn_status add_lines(list *self, pool *scratch)
         if (line[strspn(line, " \t,;\"")] && !after_prefix(line, "# "))
             TRY_IN(add_line(self, line), "%s:%d", self->data->path, self->line);
     }
-    if (self->header && !self->separator)
+    if (self->preamble_count && !self->separator)
         return fail("%s: expected the path of a picture and a label on each line",
                     self->data->path);
     return RN_OK;

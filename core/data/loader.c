@@ -230,6 +230,22 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
     return RN_OK;
 }
 
+/* A training step cannot be empty, so the next sample that can be read stands in. */
+static rn_status find_stand_in(const feed *feed, const slot *emptied)
+{
+    const int64_t size = dataset_size(feed->data);
+    canvas canvas = canvas_for(feed->how->settings);
+    rn_status status = RN_FAILED;
+    slot single = *emptied;
+
+    for (int64_t step = emptied->order.count; step < size && status != RN_OK; step++) {
+        single.order.first = (emptied->order.first + step) % size;
+        status = prepare(feed, &single, 0, &canvas);
+    }
+    canvas_free(&canvas);
+    return status == RN_OK ? RN_OK : fail("no sample of %s can be read", feed->data->path);
+}
+
 rn_status loader_take(loader *self, batch *batch)
 {
     slot *slot = &self->slots[self->released % LOADER_DEPTH];
@@ -241,10 +257,16 @@ rn_status loader_take(loader *self, batch *batch)
         pthread_cond_wait(&self->batch_finished, &self->lock);
     pthread_mutex_unlock(&self->lock);
     TRY(sift(self, slot, &kept));
+    const int64_t skipped = slot->order.count - kept;
+
+    if (!kept && self->feed.augment) {
+        TRY(find_stand_in(&self->feed, slot));
+        kept = 1;
+    }
     const rn_extent extent = {kept, 1, slot->order.height, slot->order.width, how->channels};
 
     *batch = (struct batch){.count = kept,
-                            .skipped = slot->order.count - kept,
+                            .skipped = skipped,
                             .samples = slot->samples,
                             .labels = slot->labels,
                             .input = rn_view_of(slot->inputs, input_dtype(how), RN_HOST, extent, 4),

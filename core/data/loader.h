@@ -25,7 +25,7 @@ typedef struct batch_order {
 } batch_order;
 
 typedef struct batch {
-    int64_t count, skipped; /* together, what was ordered */
+    int64_t count, skipped; /* in training, the count is never 0 */
     int64_t *samples;
     int32_t *labels;
     rn_tensor input;    /* the first view */

@@ -45,7 +45,7 @@ const char *rn_last_error(void)
 static rn_status open_run(rn_classifier *self, const job *job)
 {
     TRY(run_open(&self->run, job));
-    return load_weights(self->run, &self->run->loaded.file, false);
+    return load_weights(self->run, false);
 }
 
 rn_status rn_classifier_open(const char *checkpoint, const char *const *overrides,

@@ -1,9 +1,6 @@
 /* Compares a resumed run's config and data with those in its checkpoint. */
 #include "core/loop/run.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #define START_AFRESH "; to start a new run from these weights, use model.init and another run.dir"
 
 static const char *text_or_unset(const entry *entry)
@@ -13,16 +10,11 @@ static const char *text_or_unset(const entry *entry)
 
 static rn_status compare_data(run *self)
 {
-    const json_t *fingerprints = json_object_get(self->loaded.progress, "data");
-
-    for (size_t phase = RN_TRAIN; phase <= RN_VAL; phase++) {
-        const char *saved = json_string_value(json_array_get(fingerprints, phase));
-
-        if (!saved || strtoull(saved, NULL, 16) != self->fingerprints[phase])
+    for (int32_t phase = RN_TRAIN; phase <= RN_VAL; phase++)
+        if (!was_trained_with(self, phase, self->fingerprints[phase]))
             return refuse("cannot resume: data.%s has other samples or classes than when %s was "
                           "saved" START_AFRESH,
                           phase == RN_TRAIN ? "train" : "val", self->loaded.file.path);
-    }
     return RN_OK;
 }
 
@@ -76,24 +68,20 @@ static rn_status compare_section(run *self, const section *now, bool report, boo
 
 rn_status compare_with_checkpoint(run *self, bool report, bool *changed)
 {
-    pool *pool = &self->config.pool;
-    json_t *as_saved = json_text(self->resolved);
-    char *text = as_saved ? pool_format(pool, "%s", json_string_value(as_saved)) : NULL;
-    tree now = {0};
-
-    json_decref(as_saved);
-    NEED(text);
-    TRY(parse_ini(pool, text, (origin){"the resolved config", ".", 0}, &now));
     *changed = false;
-    EACH(section, now)
+    EACH(section, self->recorded)
         TRY(compare_section(self, section, report, changed));
     EACH(old, self->loaded.config)
-        if (!find_section(&now, old->name)) {
+        if (!find_section(&self->recorded, old->name)) {
             if (after_prefix(old->name, "model."))
                 TRY(compare_layers(old, NULL, old->name));
             if (report)
                 tell(&self->config.listener, RN_INFO, "changed: [%s] is gone", old->name);
             *changed = true;
         }
+    const char *key = changed_preprocessing(self);
+
+    if (key)
+        return refuse("cannot resume: the preprocessing's %s has changed" START_AFRESH, key);
     return compare_data(self);
 }

@@ -54,6 +54,17 @@ static rn_status score_batch(step *step)
     return fire_stage(step, AFTER_BATCH);
 }
 
+/* Neither a signal nor a bad file should cost the training that came before this pass. */
+static rn_status take_batch(step *step, loader *loader)
+{
+    run *run = step->run;
+    const rn_status status =
+        is_interrupted(run) ? RN_INTERRUPTED : loader_take(loader, &step->batch);
+
+    run->requests.set_aside = status != RN_OK;
+    return status;
+}
+
 static rn_status score_batches(step *step, loader *loader)
 {
     run *run = step->run;
@@ -66,7 +77,7 @@ static rn_status score_batches(step *step, loader *loader)
         for (; ordered < samples && loader_has_room(loader); ordered += size)
             TRY(loader_order(loader, (batch_order){0, ordered, MIN(size, samples - ordered),
                                                    run->how.height, run->how.width}));
-        TRY(loader_take(loader, &step->batch));
+        TRY(take_batch(step, loader));
         run->clocks[CLOCK_DATA] += ticks_now() - started;
         skipped += step->batch.skipped;
         const rn_status status = step->batch.count ? score_batch(step) : RN_OK;
@@ -75,7 +86,7 @@ static rn_status score_batches(step *step, loader *loader)
         loader_release(loader);
         TRY(status);
     }
-    if (skipped == samples)
+    if ((run->requests.set_aside = skipped == samples))
         return fail("none of the samples to score could be read");
     return run->config.data.on_error == ON_ERROR_SKIP
                ? publish(run, step->shown.phase, "skipped", (double)skipped)
@@ -107,25 +118,16 @@ rn_status evaluate(run *run, int32_t phase)
     return fire_stage(&step, AFTER);
 }
 
-static void compare_preprocessing(run *run)
-{
-    json_t *ours = preprocessing_as_json(run), *theirs;
-    const char *key;
-
-    json_object_foreach(run->loaded.preprocessing, key, theirs)
-        if (!json_equal(theirs, json_object_get(ours, key)))
-            tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", key,
-                 run->loaded.file.path);
-    json_decref(ours);
-}
-
 rn_status run_test(run *run)
 {
+    const char *key = changed_preprocessing(run);
     step step = step_for(run, RN_TEST);
 
-    compare_preprocessing(run);
+    if (key)
+        tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", key,
+             run->loaded.file.path);
     TRY(fire(&step, BEFORE_RUN));
-    TRY(load_weights(run, &run->loaded.file, false));
+    TRY(load_weights(run, false));
     step.shown.checkpoint = run->loaded.file.path;
     TRY(fire(&step, AFTER_LOAD_CHECKPOINT));
     step.shown.checkpoint = NULL;

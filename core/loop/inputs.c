@@ -70,18 +70,39 @@ static rn_status settle_classes(run *self)
     return classes_found(first_set(self), &self->classes);
 }
 
+bool was_trained_with(const run *self, int32_t phase, uint64_t fingerprint)
+{
+    const json_t *fingerprints = json_object_get(self->loaded.progress, "data");
+    const char *saved = json_string_value(json_array_get(fingerprints, (size_t)phase));
+
+    return saved && strtoull(saved, NULL, 16) == fingerprint;
+}
+
+/* A test must hold out what the checkpoint's run did, or it would score training samples. */
+static rn_status split_off(run *self, dataset *scored)
+{
+    const entry *its_seed = find_entry(find_section(&self->loaded.config, "run"), "seed");
+    const int64_t seed = its_seed ? strtoll(its_seed->text, NULL, 10) : self->config.run.seed;
+
+    TRY(hold_out(&self->data[RN_TRAIN], scored, self->classes.count, self->config.data.holdout,
+                 seed));
+    if (its_seed && !was_trained_with(self, RN_VAL, dataset_fingerprint(scored, self->classes)))
+        return refuse("data.holdout would not give the samples that %s was validated on; set "
+                      "data.test",
+                      self->loaded.file.path);
+    return RN_OK;
+}
+
 static rn_status label_sets(run *self)
 {
-    const config *config = &self->config;
     dataset *scored = &self->data[self->job.kind == RN_JOB_TEST ? RN_TEST : RN_VAL];
 
     for (size_t phase = 0; phase < COUNT(self->data); phase++)
         if (self->data[phase].labels.count)
             TRY(match_classes(&self->data[phase], self->classes));
-    if (config->data.holdout > 0 && self->data[RN_TRAIN].path && !scored->path)
-        return hold_out(&self->data[RN_TRAIN], scored, self->classes.count, config->data.holdout,
-                        config->run.seed);
-    return RN_OK;
+    return self->config.data.holdout > 0 && self->data[RN_TRAIN].path && !scored->path
+               ? split_off(self, scored)
+               : RN_OK;
 }
 
 static rn_status per_channel(run *self, const char *key, rn_reals given, const double *colour,
@@ -165,6 +186,18 @@ json_t *preprocessing_as_json(run *self)
                      "channels", (int)how->channels, "resize", text_of(self, "resize"),
                      "interpolation", text_of(self, "interpolation"), "crop_ratio",
                      how->settings->crop_ratio, "mean", mean, "std", std);
+}
+
+const char *changed_preprocessing(run *self)
+{
+    json_t *ours = preprocessing_as_json(self), *theirs;
+    const char *key;
+
+    json_object_foreach(self->loaded.preprocessing, key, theirs)
+        if (!json_equal(theirs, json_object_get(ours, key)))
+            break;
+    json_decref(ours);
+    return key;
 }
 
 feed feed_for(run *self, int32_t phase)

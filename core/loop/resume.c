@@ -25,6 +25,18 @@ static int newest_first(const void *a, const void *b)
                                      : -1;
 }
 
+/* Other weights may be kept in the folder too, under names that no save gave them. */
+static bool was_saved_as(const checkpoint *file, const char *name)
+{
+    const json_t *names = json_object_get(file->progress, "files");
+    const char *given;
+
+    for (size_t i = 0; (given = json_string_value(json_array_get(names, i))); i++)
+        if (same(given, name))
+            return true;
+    return false;
+}
+
 static rn_status open_newest(run *self)
 {
     pool *pool = &self->config.pool;
@@ -39,7 +51,8 @@ static rn_status open_newest(run *self)
             continue;
         TRY(folder_path(self, pool, *name, &file.path));
         if (checkpoint_peek(&self->loaded, file.path) == RN_OK)
-            file.iter = self->loaded.progress ? integer_at(self->loaded.progress, "iter") : -1;
+            file.iter =
+                was_saved_as(&self->loaded, *name) ? integer_at(self->loaded.progress, "iter") : -1;
         checkpoint_close(&self->loaded);
         if (file.iter >= 0)
             APPEND(pool, found, file);
@@ -86,9 +99,29 @@ static rn_status restore_progress(run *self)
     };
     self->epoch = self->info.epochs ? now->at.pass : 0;
     self->saved_iter = now->at.iter;
-    if ((now->at.iter | now->at.pass | now->at.index | now->at.offset | now->accumulated) < 0 ||
-        order_at(&self->timeline, now->at).count < 1)
-        return fail("%s is at a step that this run does not have", self->loaded.file.path);
+    if (!is_on_timeline(&self->timeline, now->at))
+        return refuse("cannot resume: the steps before step %" PRId64 " of %s would now have other "
+                      "batches, through scaling or a hook's plan",
+                      now->at.iter, self->loaded.file.path);
+    return RN_OK;
+}
+
+static rn_status restore_requests(run *self, bool changed)
+{
+    const json_t *postponed = json_object_get(self->loaded.progress, "after_validation");
+    const char *stopped = json_string_value(json_object_get(self->loaded.progress, "stopped"));
+    char name[NAME_MAX + 1];
+
+    /* A hook's verdict stands until the user changes something that could alter it. */
+    if (stopped && !changed)
+        snprintf(self->requests.stop, sizeof self->requests.stop, "%s", stopped);
+    self->requests.validation = postponed != NULL;
+    for (size_t i = 0; json_is_string(json_array_get(postponed, i)); i++) {
+        snprintf(name, sizeof name, "%s", json_string_value(json_array_get(postponed, i)));
+        if (has_suffix(name, CHECKPOINT_SUFFIX))
+            *strrchr(name, '.') = '\0';
+        TRY(request_save(self, name));
+    }
     return RN_OK;
 }
 
@@ -176,7 +209,6 @@ static rn_status finish_copies(run *self)
 
 rn_status restore_checkpoint(run *self)
 {
-    const char *stopped = json_string_value(json_object_get(self->loaded.progress, "stopped"));
     bool changed;
 
     self->resumed = true;
@@ -187,8 +219,6 @@ rn_status restore_checkpoint(run *self)
     TRY(restore_model(self));
     EACH(hook, self->hooks.all)
         TRY(restore_hook(self, hook));
-    /* A hook's verdict stands until the user changes something that could alter it. */
-    if (stopped && !changed)
-        snprintf(self->requests.stop, sizeof self->requests.stop, "%s", stopped);
+    TRY(restore_requests(self, changed));
     return finish_copies(self);
 }

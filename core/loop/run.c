@@ -33,6 +33,21 @@ static bool learns(const run *self)
     return self->job.kind != RN_JOB_TEST && self->job.kind != RN_JOB_PREDICT;
 }
 
+/* What could not be read back must not be written. */
+static rn_status read_back_config(run *self)
+{
+    json_t *as_saved = json_text(self->resolved);
+    char *text =
+        as_saved ? pool_format(&self->config.pool, "%s", json_string_value(as_saved)) : NULL;
+
+    json_decref(as_saved);
+    NEED(text);
+    if (strlen(text) > MAX_CONFIG_BYTES / 2)
+        return refuse("the resolved config is larger than the limit of 0.5 MiB");
+    return parse_ini(&self->config.pool, text, (origin){"the resolved config", ".", 0},
+                     &self->recorded);
+}
+
 static rn_status open_config(run *self)
 {
     config_request request = self->job.config;
@@ -45,6 +60,7 @@ static rn_status open_config(run *self)
     }
     TRY(config_load(&self->config, &request));
     TRY(config_dump(&self->config, 0, &self->resolved));
+    TRY(read_back_config(self));
     TRY(config_scale(&self->config, self->info.world_size));
     if (self->job.kind == RN_JOB_TRAIN && !train->epochs && !train->iters)
         return refuse("the run has no length: set train.epochs or train.iters");

@@ -30,8 +30,9 @@ typedef struct progress {
 
 typedef struct requests {
     bool validation;
-    pool memory; /* for `saves`, until they are made */
-    name_list saves;
+    bool set_aside; /* a validation was cut short, so all of these wait for the resume */
+    pool memory;    /* for `saves`, until they are made */
+    name_list saves, postponed;
     char stop[512]; /* the reason; empty if there is none */
 } requests;
 
@@ -57,6 +58,7 @@ typedef struct run {
     job job;
     config config;
     const char *resolved; /* the config as text, before scaling */
+    tree recorded;        /* that text, as a checkpoint will give it back */
     rn_run_info info;
 
     readers readers;
@@ -105,10 +107,19 @@ void run_close(run *);
 rn_tensor input_like(const run *, int64_t count, int64_t height, int64_t width);
 int64_t eval_batch(const run *);
 
+static inline bool is_interrupted(const run *self)
+{
+    return self->job.interrupt && *self->job.interrupt;
+}
+
 /* inputs.c */
 rn_status open_inputs(run *);
 void close_inputs(run *);
 json_t *preprocessing_as_json(run *);
+/* The first key in which that differs from the loaded checkpoint's, or NULL. */
+const char *changed_preprocessing(run *);
+/* Whether the loaded checkpoint had this data in the phase RN_TRAIN or RN_VAL. */
+bool was_trained_with(const run *, int32_t phase, uint64_t fingerprint);
 feed feed_for(run *, int32_t phase);
 
 /* step.c */
@@ -144,8 +155,8 @@ rn_status restore_checkpoint(run *);
 /* changes.c: refuses what a resume may not change. `changed` tells of the recipe or the hooks. */
 rn_status compare_with_checkpoint(run *, bool report, bool *changed);
 
-/* weights.c */
-rn_status load_weights(run *, const safetensors *, bool may_reset_head);
+/* weights.c: from `loaded`. */
+rn_status load_weights(run *, bool may_reset_head);
 
 extern const rn_hook_host hook_host;
 

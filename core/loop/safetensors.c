@@ -44,7 +44,7 @@ static rn_status write_tensor(FILE *file, XXH3_state_t *hash, rn_backend *backen
     rn_tensor copy;
 
     TRY(fetch_tensor(backend, scratch, &tensor->view, &copy));
-    for (int64_t i = copy.dtype == RN_F32 ? rn_elements(&copy) : 0; i-- > 0;)
+    for (int64_t i = copy.dtype == RN_F32 && !tensor->any_value ? rn_elements(&copy) : 0; i-- > 0;)
         if (!isfinite(((const float *)copy.data)[i]))
             return fail("%s is not finite; the earlier checkpoints are intact", tensor->name);
     XXH3_64bits_update(hash, copy.data, tensor_bytes(&copy));
@@ -180,8 +180,9 @@ static rn_status add_tensor(safetensors *file, const char *name, json_t *descrip
     if ((uint64_t)end > file->size - data_start)
         return fail("the file is truncated");
     APPEND(&file->memory, file->tensors,
-           (named_view){name, rn_array(file->bytes + data_start + start, dtype,
-                                       (int64_t)json_array_size(axes), shape)});
+           (named_view){.name = name,
+                        .view = rn_array(file->bytes + data_start + start, dtype,
+                                         (int64_t)json_array_size(axes), shape)});
     return RN_OK;
 }
 

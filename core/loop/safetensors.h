@@ -8,6 +8,7 @@
 typedef struct named_view {
     const char *name;
     rn_tensor view;
+    bool any_value; /* may be written even if it is not finite */
 } named_view;
 
 typedef VECTOR(named_view) named_views;

@@ -10,7 +10,7 @@
 static rn_status add_view(pool *pool, named_views *views, const char *prefix, const char *name,
                           const rn_tensor *view)
 {
-    APPEND(pool, *views, (named_view){pool_format(pool, "%s%s", prefix, name), *view});
+    APPEND(pool, *views, (named_view){pool_format(pool, "%s%s", prefix, name), *view, false});
     NEED(LAST(*views).name);
     return RN_OK;
 }
@@ -53,15 +53,17 @@ static json_t *progress_as_json(run *self)
                             json_pack("[si]", hook->calls->name, (int)hook->calls->state_version));
     for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
         json_array_append_new(data, json_sprintf("%016" PRIx64, self->fingerprints[phase]));
-    return json_pack("{sI sI sI sI sI sI sI sI sf so so so so so}", "iter",
-                     (json_int_t)now->at.iter, "iters", (json_int_t)self->info.iters, "epoch",
-                     (json_int_t)now->at.pass, "batch", (json_int_t)now->at.index, "sample",
-                     (json_int_t)now->at.offset, "updates", (json_int_t)now->updates, "accumulated",
-                     (json_int_t)now->accumulated, "skipped", (json_int_t)now->skipped,
-                     "rate_factor", now->rate_factor, "scores",
-                     scalars_as_json(&self->scalars, RN_VAL, now->at.iter), "stopped",
-                     json_text(self->requests.stop), "files",
-                     json_texts(texts_of(self->requests.saves)), "hooks", hooks, "data", data);
+    return json_pack(
+        "{sI sI sI sI sI sI sI sI sf so so so so* so so}", "iter", (json_int_t)now->at.iter,
+        "iters", (json_int_t)self->info.iters, "epoch", (json_int_t)now->at.pass, "batch",
+        (json_int_t)now->at.index, "sample", (json_int_t)now->at.offset, "updates",
+        (json_int_t)now->updates, "accumulated", (json_int_t)now->accumulated, "skipped",
+        (json_int_t)now->skipped, "rate_factor", now->rate_factor, "scores",
+        scalars_as_json(&self->scalars, RN_VAL, now->at.iter), "stopped",
+        json_text(self->requests.stop), "files", json_texts(texts_of(self->requests.saves)),
+        "after_validation",
+        self->requests.set_aside ? json_texts(texts_of(self->requests.postponed)) : NULL, "hooks",
+        hooks, "data", data);
 }
 
 /* Metadata values must be strings. Takes `value`. */
@@ -133,8 +135,12 @@ rn_status request_save(run *self, const char *name)
 rn_status save_checkpoint(run *self)
 {
     requests *requests = &self->requests;
-    step step = step_for(self, RN_TRAIN);
+    step step = step_for(self, requests->set_aside ? RN_VAL : RN_TRAIN);
 
+    if (requests->set_aside) {
+        requests->postponed = requests->saves;
+        requests->saves = (name_list){0};
+    }
     TRY(request_save(self, "last"));
     TRY(folder_path(self, &requests->memory, requests->saves.items[0], &step.shown.checkpoint));
     TRY(fire(&step, BEFORE_SAVE_CHECKPOINT));

@@ -49,6 +49,19 @@ int64_t batches_in(const timeline *self, int64_t pass)
     return at.iter;
 }
 
+bool is_on_timeline(const timeline *self, cursor wanted)
+{
+    cursor at = {0};
+
+    if (wanted.pass < 0 || wanted.pass > wanted.iter)
+        return false;
+    if (!self->planners.count)
+        at = (cursor){wanted.pass * batches_in(self, 0), wanted.pass, 0, 0};
+    while (at.iter < wanted.iter && at.pass <= wanted.pass)
+        at = cursor_after(self, at);
+    return memcmp(&at, &wanted, sizeof at) == 0;
+}
+
 double rate_at(const timeline *self, cursor at)
 {
     const train_settings *train = self->settings;

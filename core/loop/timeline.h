@@ -30,5 +30,6 @@ batch_order order_at(const timeline *, cursor);
 double rate_at(const timeline *, cursor);
 cursor cursor_after(const timeline *, cursor);
 int64_t batches_in(const timeline *, int64_t pass);
+bool is_on_timeline(const timeline *, cursor);
 
 #endif

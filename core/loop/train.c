@@ -116,7 +116,7 @@ static rn_status train_iteration(trainer *self)
     TRY(fetch_batch(self));
     self->recent[at.iter % HEALTH_INTERVAL] = order_at(&run->timeline, at);
     shown->passes = next.pass > at.pass ? next.pass : 0;
-    const rn_status status = self->step.batch.count ? learn_from_batch(self) : check_health(self);
+    const rn_status status = learn_from_batch(self);
 
     end_batch(&self->step);
     loader_release(self->loader);
@@ -132,10 +132,13 @@ static rn_status serve_requests(trainer *self)
 
     if (requests->validation && run->info.samples[RN_VAL]) {
         TRY(check_health(self));
-        TRY(evaluate(run, RN_VAL));
+        const rn_status status = evaluate(run, RN_VAL);
+
+        if (status != RN_OK && status != RN_INTERRUPTED)
+            return requests->set_aside ? save_and_fail(self) : status;
     }
     requests->validation = false;
-    self->interrupted = run->job.interrupt && *run->job.interrupt;
+    self->interrupted = is_interrupted(run);
     if (!requests->saves.count && !is_stopping(self))
         return RN_OK;
     TRY(check_health(self));
@@ -162,7 +165,7 @@ static rn_status train_epoch(trainer *self)
         }
         TRY(serve_requests(self));
     } while (!is_stopping(self));
-    return by_epoch || !is_finished(run) ? RN_OK : fire(&self->step, AFTER_TRAIN_EPOCH);
+    return by_epoch || run->requests.set_aside ? RN_OK : fire(&self->step, AFTER_TRAIN_EPOCH);
 }
 
 static rn_status load_start(run *run, step *step)
@@ -173,7 +176,7 @@ static rn_status load_start(run *run, step *step)
         TRY(restore_checkpoint(run));
     else if (*init) {
         TRY_IN(checkpoint_open(&run->loaded, init), "model.init");
-        TRY_IN(load_weights(run, &run->loaded.file, true), "model.init");
+        TRY_IN(load_weights(run, true), "model.init");
     } else
         return RN_OK;
     step->shown.checkpoint = run->loaded.file.path;
@@ -194,23 +197,28 @@ static rn_status train(trainer *self)
     tell(listener, RN_INFO, "training in %s on %s", run->info.dir,
          run->network.backend.description);
     TRY(load_start(run, &self->step));
+    self->step.shown.index = run->progress.at.index;
     TRY(fire(&self->step, BEFORE_TRAIN));
     TRY(record_config(run));
     self->ordered = run->progress.at;
     TRY(loader_open(&self->feed, &self->loader));
-    if (is_finished(run))
+    if (run->requests.validation && run->resumed)
+        TRY(serve_requests(self));
+    else if (is_finished(run))
         tell(listener, RN_INFO, "the run is complete; raise its length to train on");
     while (!is_stopping(self))
         TRY(train_epoch(self));
-    if (*run->requests.stop)
-        tell(listener, RN_INFO, "stopped at step %" PRId64 " by %s", run->progress.at.iter,
-             run->requests.stop);
-    else if (!is_finished(run))
+    const bool is_over = !run->requests.set_aside && (*run->requests.stop || is_finished(run));
+
+    if (!is_over)
         tell(listener, RN_INFO, "interrupted at step %" PRId64 " of %" PRId64 ", and saved",
              run->progress.at.iter, run->info.iters);
+    else if (*run->requests.stop)
+        tell(listener, RN_INFO, "stopped at step %" PRId64 " by %s", run->progress.at.iter,
+             run->requests.stop);
     TRY(fire(&self->step, AFTER_TRAIN));
     TRY(fire(&self->step, AFTER_RUN));
-    return *run->requests.stop || is_finished(run) ? RN_OK : RN_INTERRUPTED;
+    return is_over ? RN_OK : RN_INTERRUPTED;
 }
 
 rn_status run_training(run *run)

@@ -28,8 +28,20 @@ static bool is_other_head(const weight *weight, const rn_tensor *saved)
     return weight->tensor->per_class && (!saved || same_shape(&resized, saved));
 }
 
-rn_status load_weights(run *self, const safetensors *file, bool may_reset_head)
+static bool names_other_classes(const run *self)
 {
+    const rn_texts theirs = self->loaded.classes;
+    bool differ = theirs.count && theirs.count != self->classes.count;
+
+    for (int64_t i = 0; i < theirs.count && !differ; i++)
+        differ = !same(theirs.items[i], self->classes.items[i]);
+    return differ;
+}
+
+rn_status load_weights(run *self, bool may_reset_head)
+{
+    const safetensors *file = &self->loaded.file;
+    const bool head_is_stale = may_reset_head && names_other_classes(self);
     const char *reset = "";
     size_t loaded = 0;
 
@@ -37,7 +49,8 @@ rn_status load_weights(run *self, const safetensors *file, bool may_reset_head)
         const char *name = weight->shown.name;
         const rn_tensor *saved = safetensors_find(file, name);
 
-        if (saved && same_shape(saved, weight->shown.value)) {
+        if (saved && same_shape(saved, weight->shown.value) &&
+            !(head_is_stale && weight->tensor->per_class)) {
             TRY(copy_tensor(&self->network.backend, weight->shown.value, saved));
             loaded++;
         } else if (may_reset_head && is_other_head(weight, saved))

@@ -90,7 +90,8 @@ rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **
     return status;
 }
 
-rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, rn_merge *merge)
+rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, uint64_t view_size,
+                         rn_merge *merge)
 {
     run *run = run_of(handle);
 
@@ -102,11 +103,13 @@ rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, r
         return refuse("expected a merge function and at most %d views", MAX_VIEWS);
     NEED(run->test_wrap.views = NEW(&run->config.pool, count, rn_view));
     for (int64_t i = 0; i < count; i++) {
-        if (!(views[i].crop_ratio >= 0.05 && views[i].crop_ratio <= 1) || views[i].grain < 1)
+        rn_view *view = &run->test_wrap.views[i];
+
+        memcpy(view, (const char *)views + (uint64_t)i * view_size, MIN(view_size, sizeof *view));
+        if (!(view->crop_ratio >= 0.05 && view->crop_ratio <= 1) || view->grain < 1)
             return refuse("a view's crop must lie within the resized picture and be at least "
                           "0.05 of it, not %g",
-                          views[i].crop_ratio);
-        run->test_wrap.views[i] = views[i];
+                          view->crop_ratio);
     }
     run->test_wrap.count = count;
     run->test_wrap.merge = merge;

@@ -125,7 +125,7 @@ rn_status host_keep(rn_hook *hook, const char *name, const rn_tensor *tensor)
             return RN_OK;
         }
     APPEND(&run->config.pool, run->kept,
-           (named_view){pool_format(&run->config.pool, "%s", full.text), *tensor});
+           (named_view){pool_format(&run->config.pool, "%s", full.text), *tensor, true});
     NEED(LAST(run->kept).name);
     return RN_OK;
 }

@@ -17,7 +17,8 @@
 #define rn_log(hook, level, ...) ((hook)->host->log(hook, level, __VA_ARGS__))
 
 /* ---- Steering ----
- * Requests are queued. Once the counter has advanced, the loop validates, saves, then stops. */
+ * Requests are queued. Once the counter has advanced, the loop validates, saves, then stops.
+ * Those made after the last step's save, as at after_train, come too late. */
 
 #define rn_request_stop(hook, ...) ((hook)->host->request_stop(hook, __VA_ARGS__))
 
@@ -238,7 +239,7 @@ static inline const char *rn_sample_path(rn_hook *hook, int32_t phase, int64_t s
     return hook->host->sample_path(hook, phase, sample);
 }
 
-/* A sample as decoded, before any resizing or cropping. Good until the next call. */
+/* A sample as decoded, before any resizing or cropping. Read only, and good until the next call. */
 static inline rn_status rn_sample_pixels(rn_hook *hook, int32_t phase, int64_t sample,
                                          rn_pixels *pixels)
 {
@@ -257,7 +258,7 @@ static inline rn_status rn_forward(rn_hook *hook, const rn_tensor *batch, const 
 static inline rn_status rn_wrap_test(rn_hook *hook, const rn_view *views, int64_t count,
                                      rn_merge *merge)
 {
-    return hook->host->wrap_test(hook, views, count, merge);
+    return hook->host->wrap_test(hook, views, count, sizeof *views, merge);
 }
 
 /* The `choices` of a `hook_pos` option, whose values are RN_FORWARD_PRE and its fellows. */

@@ -165,7 +165,8 @@ struct rn_hook_host {
     const char *(*sample_path)(rn_hook *, int32_t phase, int64_t sample);
     rn_status (*sample_pixels)(rn_hook *, int32_t phase, int64_t sample, rn_pixels *);
     rn_status (*forward)(rn_hook *, const rn_tensor *batch, const rn_tensor **logits);
-    rn_status (*wrap_test)(rn_hook *, const rn_view *, int64_t count, rn_merge *);
+    rn_status (*wrap_test)(rn_hook *, const rn_view *, int64_t count, uint64_t view_size,
+                           rn_merge *);
     rn_status (*attach)(rn_hook *, const char *module, int32_t position, rn_module_callback *,
                         int64_t *handle);
     void (*detach)(rn_hook *, int64_t handle);
@@ -223,6 +224,8 @@ typedef struct rn_hook_descriptor {
     rn_callback *after_test_iter;
     rn_callback *after_test_epoch;
     rn_callback *after_test;
+    /* If the step's phase is RN_VAL, a signal or a bad file has cut a validation short, and the
+     * resume will repeat it: undo here whatever before_val_epoch did to the weights. */
     rn_callback *before_save_checkpoint;
     rn_callback *after_save_checkpoint;
     rn_callback *after_run;

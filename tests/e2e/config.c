@@ -128,6 +128,8 @@ Test(config, a_value_is_used_or_refused_unless_a_later_layer_makes_it_moot)
 
     assert_same(value_of(dump, "train", "epochs"), "");
     assert_same(value_of(dump, "train", "steps"), "");
+    assert_same(value_of(resolved("base.ini train.iters=20"), "train", "steps"), "");
+    assert_same(value_of(resolved("base.ini train.epochs=20"), "train", "steps"), "3, 6");
 }
 
 Test(config, deprecated_and_renamed_keys)
@@ -166,6 +168,9 @@ Test(config, loose_typing_gives_the_clean_result)
         write_file("loose.ini", loose[i]);
         assert_same(resolved("loose.ini"), resolved("clean.ini"));
     }
+    assert_same(resolved("tiny.ini 'model.backbone.relu1=\"relu\"' 'data.classes=[a, b]' "
+                         "hook.early_stop.enabled=no"),
+                resolved("tiny.ini data.classes=a,b"));
 }
 
 static void assert_round_trip(const char *arguments)

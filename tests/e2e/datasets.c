@@ -75,6 +75,8 @@ Test(datasets, a_bad_line_is_reported_with_its_number)
         {"val/a/0.png,a\nval/a/1.png,a,b\n", "list.txt:2: expected a path and a label"},
         {"val/a/gone.png a\nval/a/0.png a\n", "list.txt:1: there is no file"},
         {"val/a/0.png 0\nval/a/1.png 3\n", "list.txt:2: '3' is not one of the model's 3 classes"},
+        {"path,label\nval/a/0.jgp,a\nval/a/0.png,a\n", "list.txt:2: there is no file"},
+        {"val/a/0.png 17 0\n", "list.txt:1: expected one label after the path"},
         {"val/a/0.png -1\n", "list.txt:1: '-1' is not one"},
         {"val/a/0.png,a,b\n", "list.txt:1: expected a path and one label, or a header"},
         {"just some words\n", "list.txt: expected the path of a picture"},
@@ -100,7 +102,8 @@ Test(datasets, holdout_takes_the_same_part_of_each_class_and_trains_on_the_rest)
 {
     write_photos("train", "a", 20, 1);
     write_photos("train", "b", 10, 1);
-    succeeds("runner train " PHOTOS "data.holdout=0.2 run.dir=run train.epochs=1 train.batch=99 "
+    succeeds("runner train " PHOTOS
+             "data.holdout=0.2 run.seed=3 run.dir=run train.epochs=1 train.batch=99 "
              "hook.dump.enabled=yes && mv batch.f32 trained.f32");
     const json_t *scores =
         parse_json(succeeds("runner test " PHOTOS "data.holdout=0.2 --json "
@@ -112,6 +115,8 @@ Test(datasets, holdout_takes_the_same_part_of_each_class_and_trains_on_the_rest)
     assert_near(number(json_array_get(json_object_get(scores, "classes"), 1), "samples"), 2, 0);
     assert_near(number(scores, "loss"),
                 number(json_array_get(records("run/metrics.jsonl", "val"), 0), "loss"), 0);
+    fails(2, "would not give the samples",
+          "runner test " PHOTOS "data.holdout=0.3 --weights run/last.safetensors");
     cr_assert_eq(trained.count, 24 * 192UL);
     for (size_t at = 0; at < held.count; at += 192)
         cr_assert_null(memmem(trained.values, trained.count * sizeof(float), held.values + at,
@@ -157,4 +162,28 @@ Test(datasets, neither_the_cache_nor_the_workers_change_a_result)
     succeeds("%s run.dir=a data.workers=1 data.cache_mib=0", job);
     succeeds("%s run.dir=b data.workers=5", job);
     assert_near(checkpoint_difference("a/last.safetensors", "b/last.safetensors", false), 0, 0);
+}
+
+Test(datasets, a_bad_validation_file_does_not_cost_the_epoch)
+{
+    const char *job = "runner train " PHOTOS "hook.ema.momentum=0.3 --resume";
+
+    make_photos();
+    succeeds("%s run.dir=clean && cp val/c/1.png good && : >val/c/1.png", job);
+    fails(1, "val/c/1.png: the file is empty", "%s run.dir=run", job);
+    assert_has(succeeds("cp good val/c/1.png; %s run.dir=run", job).err, "at step 4 of 8");
+    assert_near(checkpoint_difference("run/last.safetensors", "clean/last.safetensors", false), 0,
+                0);
+    cr_assert_eq(json_array_size(records("run/metrics.jsonl", "val")), 2);
+}
+
+Test(datasets, a_step_whose_files_are_all_bad_still_happens)
+{
+    const char *job =
+        "runner train " PHOTOS "data.on_error=skip train.shuffle=no train.batch=1 train.iters=30";
+
+    make_photos();
+    succeeds(": >train/c/9.png; %s run.dir=run", job);
+    cr_assert(exists("run/best.safetensors"));
+    fails(1, "train can be read", "truncate -s 0 train/*/*; %s", job);
 }

@@ -152,6 +152,10 @@ Test(engine, layers_can_be_frozen_or_given_their_own_rate)
 Test(engine, init_loads_the_backbone_and_resets_another_head)
 {
     succeeds("runner train tiny.ini run.dir=old");
+    assert_lacks(succeeds("runner train tiny.ini model.init=old/last.safetensors").err, "reset");
+    assert_has(
+        succeeds("runner train tiny.ini model.init=old/last.safetensors data.classes=x,y,z").err,
+        "reset");
     write_idx("train", 50, 4, 1);
     const char *job = "runner train tiny.ini model.init=old/last.safetensors train.lr=0";
 

@@ -242,3 +242,12 @@ Test(hooks, the_guarded_back_end_faults_when_the_host_touches_its_memory)
     fails(1, "hook 'sabotage' crashed (invalid memory access)",
           "runner train tiny.ini run.backend=guarded hook.sabotage.action=touch");
 }
+
+Test(hooks, savers_listed_twice_have_files_of_their_own)
+{
+    succeeds(TINY
+             "train.epochs=4 hook.checkpoint.keep=1 hook.mile.type=checkpoint hook.mile.interval=2 "
+             "hook.least.type=best_checkpoint hook.least.monitor=loss");
+    assert_same(succeeds("ls run | sed -n 's/.safetensors//p' | xargs").out,
+                "best epoch_4 last least mile_epoch_2 mile_epoch_4\n");
+}

@@ -25,6 +25,7 @@ Test(packs, a_new_hook_takes_three_commands)
     succeeds("make -C my-guard check install");
     assert_has(succeeds("runner config my-guard://example.ini").out, "max_loss = 10");
     fails(2, "already exists", "runner new-plugin my-guard");
+    fails(2, "a part of runner", "runner new-plugin logger");
     fails(2, "lower-case letters", "runner new-plugin ../Up");
 }
 

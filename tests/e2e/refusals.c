@@ -29,6 +29,8 @@ Test(refusals, missing_or_damaged_data)
     write_idx("more", 20, 5, 1);
     refused(1, "'3' is not one of the model's 3 classes", "data.val=more-images-idx3-ubyte");
     refused(2, "there is no training data", "data.train=");
+    refused(2, "longer than the limit", "data.classes=$(seq -s, 12000)");
+    refused(2, "without '.' or '/'", "hook.best_checkpoint.name=out/best");
     refused(2, "data.mean has 2 values, and there are 1 channels", "data.mean=72,94");
 }
 

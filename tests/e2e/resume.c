@@ -221,3 +221,49 @@ Test(resume, the_saved_config_reproduces_the_run)
     succeeds(RICH "run.dir=c run.seed=1");
     cr_assert_gt(checkpoint_difference("c/last.safetensors", "a/last.safetensors", true), 0.01);
 }
+
+Test(resume, a_signal_does_not_wait_for_a_validation)
+{
+    succeeds(RICH "run.dir=a");
+    for (int at = 14; at <= 28; at += 14) {
+        const result stopped =
+            exits(75, RICH "run.dir=b --resume hook.sabotage.action=term hook.sabotage.at=%d", at);
+
+        assert_lacks(stopped.err, text("Epoch(val) [%d]", at / 7));
+        cr_assert(!exists(text("b/epoch_%d.safetensors", at / 7)));
+    }
+    succeeds(RICH "run.dir=b --resume");
+    assert_same_run("b", "a");
+    assert_same(succeeds("ls b").out, succeeds("ls a").out);
+}
+
+Test(resume, other_checkpoints_in_the_folder_are_left_alone)
+{
+    succeeds("runner train tiny.ini run.dir=other train.epochs=5 && mkdir run && "
+             "cp other/last.safetensors run/start.safetensors");
+    exits(75, TINY "model.init=run/start.safetensors hook.sabotage.action=term");
+    assert_has(succeeds(TINY "model.init=run/start.safetensors --resume").err, "at step 3 of 14");
+}
+
+Test(resume, indirect_changes_are_refused_too)
+{
+    succeeds(TINY "hook.gpu_normalize.mean=10");
+    fails(2, "the preprocessing's mean has changed", TINY "--resume");
+    fails(2, "would now have other batches",
+          TINY "--resume hook.gpu_normalize.mean=10 train.reference_world_size=2");
+}
+
+Test(resume, a_finished_run_keeps_its_records)
+{
+    succeeds(TINY "train.iters=9 && cp run/metrics.jsonl before && " TINY
+                  "train.iters=9 --resume && cmp before run/metrics.jsonl");
+}
+
+Test(resume, a_new_folder_gets_a_best_of_its_own)
+{
+    const char *job = "runner train tiny.ini hook.script.scores=0.9,0.1,0.2 train.epochs=3 "
+                      "hook.best_checkpoint.monitor=score";
+
+    succeeds("%s run.dir=a && %s run.dir=b --resume-from a/epoch_2.safetensors", job, job);
+    succeeds("cmp b/best.safetensors b/epoch_3.safetensors");
+}

@@ -13,7 +13,8 @@ typedef struct {
     int64_t interval, begin, keep;
     int32_t unit;
     bool save_last;
-    int64_t asked; /* the number in the name last requested */
+    char prefix[64];
+
 } checkpoint;
 
 static const rn_option options[] = {
@@ -28,31 +29,40 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-static const char *const prefixes[] = {[RN_BY_EPOCH] = "epoch_", [RN_BY_ITER] = "iter_"};
+/* A second section of this type gets files of its own. */
+static rn_status create(rn_hook *hook)
+{
+    checkpoint *self = rn_state(hook);
+    const bool is_usual = strcmp(hook->name, "checkpoint") == 0;
+
+    snprintf(self->prefix, sizeof self->prefix, "%s%s%s_", is_usual ? "" : hook->name,
+             is_usual ? "" : "_", self->unit == RN_BY_ITER ? "iter" : "epoch");
+    return RN_OK;
+}
 
 static rn_status after_unit(rn_hook *hook, const rn_step *step)
 {
-    checkpoint *self = rn_state(hook);
+    const checkpoint *self = rn_state(hook);
     const bool at_end = self->save_last && rn_at_end(hook, step);
     int64_t done = rn_completed(hook, step, self->unit);
-    char name[32];
+    char name[96];
 
     if (at_end && self->unit == RN_BY_ITER)
         done = hook->run->iters;
     if (!done || !(at_end || (self->interval && done >= self->begin &&
                               (done - self->begin) % self->interval == 0)))
         return RN_OK;
-    snprintf(name, sizeof name, "%s%" PRId64, prefixes[self->unit], self->asked = done);
+    snprintf(name, sizeof name, "%s%" PRId64, self->prefix, done);
     return rn_request_save(hook, name);
 }
 
 /* N if the file is one of this hook's, else 0. */
 static int64_t number_in(const checkpoint *self, const char *name)
 {
-    const size_t length = strlen(prefixes[self->unit]);
+    const size_t length = strlen(self->prefix);
     char *end = NULL;
     const int64_t number =
-        strncmp(name, prefixes[self->unit], length) == 0 ? strtoll(name + length, &end, 10) : 0;
+        strncmp(name, self->prefix, length) == 0 ? strtoll(name + length, &end, 10) : 0;
 
     return number > 0 && strcmp(end, ".safetensors") == 0 ? number : 0;
 }
@@ -61,11 +71,12 @@ static int64_t number_in(const checkpoint *self, const char *name)
 static rn_status after_save_checkpoint(rn_hook *hook, const rn_step *step)
 {
     const checkpoint *self = rn_state(hook);
+    const int64_t newest = number_in(self, strrchr(step->checkpoint, '/') + 1);
     struct dirent **files;
     char path[PATH_MAX];
     int64_t kept = 0;
 
-    if (!self->keep || !number_in(self, strrchr(step->checkpoint, '/') + 1))
+    if (!self->keep || !newest)
         return RN_OK;
     int count = scandir(hook->run->dir, &files, NULL, versionsort);
 
@@ -75,7 +86,7 @@ static rn_status after_save_checkpoint(rn_hook *hook, const rn_step *step)
         const int64_t number = number_in(self, files[count]->d_name);
 
         snprintf(path, sizeof path, "%s/%s", hook->run->dir, files[count]->d_name);
-        if (number && number <= self->asked && ++kept > self->keep && unlink(path) != 0)
+        if (number && number <= newest && ++kept > self->keep && unlink(path) != 0)
             rn_log(hook, RN_WARNING, "cannot delete %s: %s", path, strerror(errno));
         free(files[count]);
     }
@@ -84,5 +95,6 @@ static rn_status after_save_checkpoint(rn_hook *hook, const rn_step *step)
 }
 
 RN_HOOK(checkpoint, .summary = "Save checkpoints at intervals, and keep the newest.",
-        .options = options, .priority = "very_low", .after_train_iter = after_unit,
-        .after_train_epoch = after_unit, .after_save_checkpoint = after_save_checkpoint);
+        .options = options, .priority = "very_low", .create = create,
+        .after_train_iter = after_unit, .after_train_epoch = after_unit,
+        .after_save_checkpoint = after_save_checkpoint);

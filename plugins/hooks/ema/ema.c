@@ -95,6 +95,12 @@ static rn_status swap(rn_hook *hook, const rn_step *step)
     return RN_OK;
 }
 
+/* A validation that is cut short has no closing points. */
+static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    return step->phase == RN_VAL ? swap(hook, step) : RN_OK;
+}
+
 static void destroy(rn_hook *hook)
 {
     free(((ema *)rn_state(hook))->averages);
@@ -102,4 +108,5 @@ static void destroy(rn_hook *hook)
 
 RN_HOOK(ema, .summary = "Validate and save a moving average of the weights.", .options = options,
         .destroy = destroy, .before_run = before_run, .after_train_iter = after_train_iter,
-        .before_val_epoch = swap, .after_val_epoch = swap);
+        .before_val_epoch = swap, .after_val_epoch = swap,
+        .before_save_checkpoint = before_save_checkpoint);

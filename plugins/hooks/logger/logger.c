@@ -82,9 +82,11 @@ static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
 /* Steps past the checkpoint will be made again, so their records go. */
 static rn_status before_train(rn_hook *hook, const rn_step *step)
 {
-    const logger *self = rn_state(hook);
+    logger *self = rn_state(hook);
     const int file = fileno(self->metrics);
-    const off_t size = step->iter ? self->metrics_size : 0;
+    const off_t size = step->iter >= hook->run->iters ? -1 : step->iter ? self->metrics_size : 0;
+
+    self->record.epoch = hook->run->epochs ? step->epoch + (step->index > 0) : 0;
 
     return size >= 0 && size < lseek(file, 0, SEEK_END) && ftruncate(file, size) != 0
                ? cannot_write(hook)

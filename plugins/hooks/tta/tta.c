@@ -45,13 +45,15 @@ static rn_status create(rn_hook *hook)
     /* Three crops are as large as the short side. */
     const double ratio = kind == THREE ? 1 : hook->run->crop_ratio;
 
+    if (!hook->run->tta)
+        return RN_OK;
     if (self->scales.count < 1 || self->scales.count > MAX_SCALES)
         return rn_refuse(hook, "expected from 1 to %d scales", MAX_SCALES);
     for (const double *scale = self->scales.items; scale < self->scales.items + self->scales.count;
          scale++) {
         if (*scale < ratio)
             return rn_refuse(hook,
-                             "at a scale of %g the crop is larger than the picture; the "
+                             "with %g in scales, the crop is larger than the picture; the "
                              "least is %g",
                              *scale, ratio);
         for (int place = 0; place < crops[kind].count; place++)
@@ -98,11 +100,10 @@ static void merge(rn_hook *hook, const float *logits, int64_t views, int64_t cla
 static rn_status before_test(rn_hook *hook, const rn_step *step)
 {
     const tta *self = rn_state(hook);
-    const bool has_views = self->count > 1 || self->scales.items[0] != 1;
+    const bool has_views = self->count > 1 || (self->count && self->scales.items[0] != 1);
 
     (void)step;
-    return hook->run->tta && has_views ? rn_wrap_test(hook, self->views, self->count, merge)
-                                       : RN_OK;
+    return has_views ? rn_wrap_test(hook, self->views, self->count, merge) : RN_OK;
 }
 
 static rn_status after_test(rn_hook *hook, const rn_step *step)
