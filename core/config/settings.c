@@ -79,6 +79,10 @@ const rn_option model_options[] = {
     RN_TEXTS(model_settings, lr_factors, "", "Rates for modules or layers, such as backbone:0.1."),
     RN_BOOL(model_settings, fuse, "yes",
             "Run neighbouring layers as one operation where possible."),
+    RN_CHOICE(model_settings, recompute, "auto",
+              "Save memory by computing cheap layers again for the backward pass, which changes no "
+              "result. Auto does once activations pass 768 MiB.",
+              .choices = "no, yes, auto"),
     RN_OPTIONS_END,
 };
 

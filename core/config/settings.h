@@ -47,6 +47,7 @@ typedef struct model_settings {
     rn_texts freeze;
     rn_texts lr_factors;
     bool fuse;
+    int32_t recompute;
 } model_settings;
 
 enum { SCHEDULE_STEP, SCHEDULE_COSINE, SCHEDULE_CONSTANT };

@@ -76,6 +76,7 @@ rn_status network_define(network *self, config *config, int64_t classes, bool tr
                                  .seed = config->run.seed,
                                  .trains = trains,
                                  .fuse = config->model.fuse,
+                                 .recompute = config->model.recompute,
                                  .recipe = &config->recipe,
                                  .freeze = config->model.freeze,
                                  .lr_factors = config->model.lr_factors};

@@ -125,21 +125,28 @@ rn_status hooks_fire(hook_table *table, point point, const rn_step *step)
 {
     if (!table->at[point].count)
         return RN_OK;
-    const activity outer = enter_hook(table->at[point].items->hook, point_names[point]);
     activity *now = current_activity();
-    uint64_t started = ticks_now();
+    const bool timed = table->timed;
+    uint64_t started = timed ? ticks_now() : 0;
 
+    /* Points never fire from inside plugin code, so there is no outer activity to put back. */
+    now->kind = "hook";
+    now->point = point_names[point];
+    forget_reason();
     EACH(subscriber, table->at[point]) {
         now->name = subscriber->hook->handle.name;
         const rn_status status = subscriber->callback(&subscriber->hook->handle, step);
-        const uint64_t ended = ticks_now();
 
-        subscriber->hook->ticks += ended - started;
-        started = ended;
         if (status != RN_OK)
-            return leave_hook(outer, status);
+            return leave_hook((activity){0}, status);
+        if (timed) {
+            const uint64_t ended = ticks_now();
+
+            subscriber->hook->ticks += ended - started;
+            started = ended;
+        }
     }
-    *now = outer;
+    now->name = NULL;
     return RN_OK;
 }
 

@@ -110,10 +110,11 @@ static const rn_scalar *host_scalar_at(rn_hook *hook, int64_t position)
 static const char *host_time_spent(rn_hook *handle, int64_t position, double *seconds)
 {
     static const char *const names[CLOCK_COUNT] = {"data", "compute", "saving"};
-    const run *run = run_of(handle);
+    run *run = run_of(handle);
     const double tick =
         (seconds_now() - run->opened_seconds) / (double)(ticks_now() - run->opened_ticks);
 
+    run->hooks.timed = true;
     if ((size_t)position >= CLOCK_COUNT + run->hooks.all.count)
         return NULL;
     const hook *hook =

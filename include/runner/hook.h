@@ -118,7 +118,8 @@ static inline const rn_scalar *rn_scalar_at(rn_hook *hook, int64_t position)
     return hook->host->scalar_at(hook, position);
 }
 
-/* Where this process's time has gone: "data", "compute", "saving", each hook; then NULL. */
+/* Where this process's time has gone: "data", "compute", "saving", each hook; then NULL.
+ * Hooks are timed from the first call on. */
 static inline const char *rn_time_spent(rn_hook *hook, int64_t position, double *seconds)
 {
     return hook->host->time_spent(hook, position, seconds);

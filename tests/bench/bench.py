@@ -24,7 +24,9 @@ def last_top1(run):
 
 
 def dispatch(_):
-    cost = float(timed(BUILD / "tests/bench/dispatch").output.split()[0])
+    lines = timed(BUILD / "tests/bench/dispatch").output.splitlines()
+    print("\n".join(f"      {line}" for line in lines))
+    cost = float(lines[0].split()[0])
     verdict(cost < 20, f"a call to an empty hook: {cost:.1f} ns (target: under 20)")
 
 

@@ -51,7 +51,7 @@ if __name__ == "__main__":
         param_scheduler={"type": "CosineAnnealingLR", "by_epoch": False},
         train_cfg={"by_epoch": True, "max_epochs": 3},
         val_cfg={},
-        val_evaluator=Top1(),
+        val_evaluator=[Top1()],
         custom_hooks=[FirstStep()],
         randomness={"seed": 0},
     ).train()

@@ -187,3 +187,18 @@ Test(datasets, a_step_whose_files_are_all_bad_still_happens)
     cr_assert(exists("run/best.safetensors"));
     fails(1, "train can be read", "truncate -s 0 train/*/*; %s", job);
 }
+
+/* The files vanish during the second epoch, so only a cache that holds them all gets through. */
+Test(datasets, the_cache_holds_what_fits_its_budget_and_no_more)
+{
+    for (int budget = 1; budget <= 2; budget++) {
+        for (int i = 0; i < 6; i++)
+            write_picture(text("train/%d/%d.bmp", i % 2, i), plain_picture(300, 300, 1, 2, 3));
+        exits(2 - budget,
+              "runner train " PHOTOS "data.val= train.batch=1 train.epochs=3 data.cache_mib=%d "
+              "hook.sabotage.action=wait hook.sabotage.at=7 & until [ -e waiting ]; do sleep 0.01; "
+              "done; "
+              "rm -r train waiting; wait $!",
+              budget);
+    }
+}

@@ -114,6 +114,29 @@ Test(engine, fused_unfused_and_reference_runs_agree)
     }
 }
 
+Test(engine, recomputing_saves_memory_and_changes_no_bit)
+{
+    const char *variants[] = {"", "model.fuse=no", "model.freeze=conv1,a,d.1",
+                              "hook.tap.hooked_module=d.1 hook.tap.hook_pos=backward"};
+    double memory[2];
+
+    write_model("a = batchnorm\nb = relu\nd = stage width=4 blocks=3\ne = stage width=2 blocks=3 "
+                "stride=2 block=bottleneck");
+    for (size_t i = 0; i < COUNT(variants); i++) {
+        succeeds("rm -rf yes no; for choice in yes no; do runner train model.ini train.iters=3 "
+                 "run.dir=$choice model.recompute=$choice %s || exit; done",
+                 variants[i]);
+        assert_near(checkpoint_difference("yes/last.safetensors", "no/last.safetensors", false), 0,
+                    0);
+    }
+    for (int i = 0; i < 2; i++)
+        memory[i] = number_after(succeeds("runner plan runner://bench/resnet50.ini --json %s",
+                                          i ? "" : "model.recompute=no")
+                                     .out,
+                                 "activations_mib\":");
+    cr_assert_lt(memory[1], 0.65 * memory[0]);
+}
+
 Test(engine, dropout_drops_its_share_in_training_only)
 {
     const char *taps = "'model.cls_head.drop=dropout rate=0.5' hook.tap.hooked_module=drop "
@@ -197,4 +220,27 @@ Test(engine, bench_times_each_layer)
     assert_near(number(bench, "samples_per_s") * number(bench, "step_ms") / 1000, 8, 0.5);
     assert_same(string(first, "name"), "conv1");
     cr_assert_gt(number(first, "backward_ms"), 0);
+}
+
+Test(engine, init_reads_16_bit_floats)
+{
+    const char header[] =
+        "{\"fc.weight\":{\"dtype\":\"F16\",\"shape\":[3,1],\"data_offsets\":[0,6]},"
+        "\"fc.bias\":{\"dtype\":\"BF16\",\"shape\":[3],\"data_offsets\":[6,12]}}";
+    const uint16_t values[] = {0x3e00, 0xc500, 0x0001, 0x3fc0, 0xc0a0, 0};
+    const uint64_t length = sizeof header - 1;
+    char *file = lasting(8 + length + sizeof values);
+
+    memcpy(file, &length, 8);
+    memcpy(file + 8, header, length);
+    memcpy(file + 8 + length, values, sizeof values);
+    write_bytes("half.safetensors", file, 8 + length + sizeof values);
+    succeeds("runner train tiny.ini run.dir=run train.lr=0 model.init=half.safetensors "
+             "model.backbone.conv1=none model.backbone.bn1=none model.backbone.pool1=avgpool");
+    assert_near(largest_difference(read_tensor("run/last.safetensors", "fc.weight"),
+                                   (floats){(float[]){1.5f, -5, 0x1p-24f}, 3}),
+                0, 0);
+    assert_near(largest_difference(read_tensor("run/last.safetensors", "fc.bias"),
+                                   (floats){(float[]){1.5f, -5, 0}, 3}),
+                0, 0);
 }

@@ -213,6 +213,16 @@ Test(hooks, logger_writes_plain_lines_in_a_pipe)
                 epoch_loss, 1e-6);
 }
 
+Test(hooks, timer_charges_a_hook_for_its_own_time)
+{
+    const char *log =
+        succeeds(TINY "hook.sabotage.action=wait & until [ -e waiting ]; do sleep 0.01; done; "
+                      "sleep 0.3; rm waiting; wait $!")
+            .err;
+
+    cr_assert_geq(number_after(log, ", sabotage "), 0.29);
+}
+
 Test(hooks, logger_draws_a_bar_on_a_terminal)
 {
     const result done = succeeds("TERM=xterm script -qec '" TINY "' /dev/null");

@@ -131,3 +131,25 @@ Test(module_hooks, gpu_normalize_is_refused_where_it_would_get_no_bytes)
     assert_has(succeeds(ONE_STEP "data.mean=0.5 data.std=0.25 train.lr=0").err,
                "data.std looks like 0-1 units");
 }
+
+Test(module_hooks, gpu_normalize_is_exact_in_all_four_layouts)
+{
+    const struct {
+        const char *format, *shape;
+        int axis, values;
+    } cases[] = {{"NCHW", "2x3x5x7", 1, 210},
+                 {"NCTHW", "2x3x4x5x7", 1, 840},
+                 {"NCHW_Flow", "2x10x5x7", 1, 700},
+                 {"NPTCHW", "2x2x4x3x5x7", 3, 1680},
+                 {"auto", "2x2x4x3x5x7", 3, 1680}};
+
+    for (size_t i = 0; i < 2 * COUNT(cases); i++) {
+        const result done =
+            succeeds(ONE_STEP "hook.layouts.module=$BUILD/plugins/.libs/gpu_normalize.so "
+                              "hook.layouts.format=%s hook.layouts.shape=%s hook.layouts.axis=%d "
+                              "hook.layouts.channels_last=%zu",
+                     cases[i / 2].format, cases[i / 2].shape, cases[i / 2].axis, i % 2);
+
+        assert_near(number_after(done.err, "exact="), cases[i / 2].values, 0);
+    }
+}

@@ -57,6 +57,11 @@ static void any_norm(trial *t, rn_backend *backend, const void *details)
 
     (void)details;
     run_forward(t, backend, &op, steps(t, rn_volume(op.in)));
+    if (!op.pool) {
+        op.replay = true;
+        op.y = blank(t, rn_volume(op.out));
+        backend->ops.norm_forward(backend, &op);
+    }
     run_backward(t, backend, &op);
 }
 

@@ -27,6 +27,8 @@ typedef struct rn_recipe {
     rn_reals class_weights;
 } rn_recipe;
 
+enum { RN_RECOMPUTE_NO, RN_RECOMPUTE_YES, RN_RECOMPUTE_AUTO };
+
 /* It and all it points at outlive the model. */
 typedef struct rn_model_spec {
     const rn_layer_line *lines;
@@ -35,6 +37,7 @@ typedef struct rn_model_spec {
     int64_t seed;
     bool trains; /* if not, weights will be loaded and need no first values */
     bool fuse;
+    int32_t recompute;
     const rn_recipe *recipe;
     rn_texts freeze;
     rn_texts lr_factors; /* "module:factor" */

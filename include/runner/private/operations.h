@@ -55,6 +55,7 @@ typedef struct rn_pool {
 typedef struct rn_norm {
     rn_extent in, out;
     bool training; /* use the batch's statistics, and fold them into the running ones */
+    bool replay;   /* make y again from `saved`, with no scratch; never with pooling */
     float eps, momentum;
     bool relu;
     const rn_window *pool; /* on the host */

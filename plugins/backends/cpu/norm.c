@@ -95,17 +95,23 @@ static void normalize(const rn_norm *shared, span rows)
         }
 }
 
+static void write_record(const rn_norm *op, norm_record record, int threads)
+{
+    if (op->training)
+        use_batch_statistics(op, record, threads);
+    else
+        use_running_statistics(op, record);
+    for (int64_t c = 0; c < op->in.c; c++)
+        record.scale[c] = op->weight[c] * record.inverse_std[c];
+}
+
 void norm_forward(rn_backend *backend, const rn_norm *op)
 {
     const norm_record record = record_of(op);
     const int workers = workers_for(rn_volume(op->in), backend->threads);
 
-    if (op->training)
-        use_batch_statistics(op, record, backend->threads);
-    else
-        use_running_statistics(op, record);
-    for (int64_t c = 0; c < op->in.c; c++)
-        record.scale[c] = op->weight[c] * record.inverse_std[c];
+    if (!op->replay)
+        write_record(op, record, backend->threads);
     if (op->pool) {
         const rn_pool pooling = pooling_of(op);
 

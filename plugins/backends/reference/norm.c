@@ -75,7 +75,8 @@ void reference_norm_forward(rn_backend *backend, const rn_norm *op)
     float *y = op->pool ? op->scratch : op->y;
 
     for (int64_t c = 0; c < op->in.c; c++) {
-        saved[c] = measure(op, c);
+        if (!op->replay)
+            saved[c] = measure(op, c);
         for (int64_t i = c; i < rn_volume(op->in); i += op->in.c) {
             const double value = normalized(op, i, c) + (op->residual ? op->residual[i] : 0);
 

@@ -28,6 +28,14 @@ static pace *pace_of(rn_hook *hook, const rn_step *step)
     return step->phase == RN_TRAIN ? &self->training : &self->evaluation;
 }
 
+static rn_status create(rn_hook *hook)
+{
+    double seconds;
+
+    rn_time_spent(hook, 0, &seconds); /* starts the hooks' clocks */
+    return RN_OK;
+}
+
 static rn_status before_epoch(rn_hook *hook, const rn_step *step)
 {
     if (step->phase != RN_TRAIN)
@@ -96,7 +104,7 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
 }
 
 RN_HOOK(timer, .summary = "Time the data, the compute and each hook; estimate the time left.",
-        .before_train_epoch = before_epoch, .before_train_iter = before_iter,
+        .create = create, .before_train_epoch = before_epoch, .before_train_iter = before_iter,
         .after_train_iter = after_iter, .after_train = after_train,
         .before_val_epoch = before_epoch, .before_val_iter = before_iter,
         .after_val_iter = after_iter, .after_val = after_pause, .before_test_epoch = before_epoch,

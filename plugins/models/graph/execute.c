@@ -32,6 +32,7 @@ rn_status forward(graph *self, const rn_tensor *batch, int64_t step, rn_tensor *
     TRY(fit_arena(self));
     const buffer *on_device = &self->nodes->out.data;
 
+    self->going_backward = false;
     self->step = step > 0 ? step : self->step;
     self->input = on_device->bytes ? address(self, on_device) : batch->data;
     if (on_device->bytes)
@@ -81,11 +82,25 @@ static void add_spare_gradients(graph *self, const node *node)
                                                  gradient_of(self, node->in[input])});
 }
 
+static rn_status replay_for(graph *self, const node *reader)
+{
+    for (node *node = self->nodes + 1; node <= reader; node++)
+        if (node->out.replayed.bytes && node->out.replayed.first == backward_moment(self, reader)) {
+            const double started = clock_reading(self);
+
+            TRY(node->type->forward(self, node));
+            node->backward_seconds += clock_reading(self) - started;
+        }
+    return RN_OK;
+}
+
 rn_status backward(graph *self)
 {
+    self->going_backward = true;
     for (node *node = last_node(self); node > self->nodes; node--) {
         if (!node->out.needs_gradient)
             continue;
+        TRY(replay_for(self, node));
         const double started = clock_reading(self);
 
         TRY(node->type->backward(self, node));

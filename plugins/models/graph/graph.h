@@ -34,6 +34,7 @@ typedef struct parameter {
 /* What a node asks of the memory plan. */
 typedef struct needs {
     bool input_for_backward, output_for_backward;
+    bool can_replay; /* `forward` is cheap, and can run again during the backward pass */
     size_t saved, forward_scratch, backward_scratch;
     double flops; /* of the forward pass */
 } needs;
@@ -99,6 +100,7 @@ typedef struct value {
     int32_t dtype;
     bool needs_gradient;
     buffer data, gradient;
+    buffer replayed; /* the data again, if it was not kept for the backward pass */
 } value;
 
 struct node {
@@ -120,7 +122,8 @@ struct node {
     buffer saved, forward_scratch, backward_scratch;
     bool adds[MAX_INPUTS];    /* a later node has already written that input's gradient */
     buffer spare[MAX_INPUTS]; /* where the gradient goes first, if the layer cannot add */
-    double flops, forward_seconds, backward_seconds;
+    needs needs;
+    double forward_seconds, backward_seconds;
 };
 
 struct graph {
@@ -148,7 +151,7 @@ struct graph {
     node *nodes; /* the input, then the rest in order, ending with the logits */
     int node_count;
     bool stale; /* the nodes must be compiled again */
-    bool planned, training;
+    bool planned, training, going_backward;
     buffer labels, targets;
     size_t planned_bytes, largest_plan, arena_bytes;
     char *arena;
@@ -195,6 +198,16 @@ static inline node *last_node(const graph *self)
     return &self->nodes[self->node_count - 1];
 }
 
+static inline int forward_moment(const graph *self, const node *node)
+{
+    return (int)(node - self->nodes);
+}
+
+static inline int backward_moment(const graph *self, const node *node)
+{
+    return 2 * self->node_count - forward_moment(self, node);
+}
+
 static inline void *address(const graph *self, const buffer *buffer)
 {
     return buffer->bytes ? self->arena + buffer->offset : NULL;
@@ -202,6 +215,8 @@ static inline void *address(const graph *self, const buffer *buffer)
 
 static inline void *data_of(const graph *self, const node *node)
 {
+    if (self->going_backward && node->out.replayed.bytes)
+        return address(self, &node->out.replayed);
     return node == self->nodes ? (void *)self->input : address(self, &node->out.data);
 }
 

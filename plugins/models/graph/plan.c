@@ -4,17 +4,10 @@
 
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64, BUFFERS_PER_NODE = 7 };
+enum { ALIGNMENT = 64, BUFFERS_PER_NODE = 8 };
 
-static int forward_moment(const graph *self, const node *node)
-{
-    return (int)(node - self->nodes);
-}
-
-static int backward_moment(const graph *self, const node *node)
-{
-    return 2 * self->node_count - forward_moment(self, node);
-}
+/* Below this, the time that recomputing takes matters more than the memory that it saves. */
+#define RECOMPUTE_ABOVE ((size_t)768 << 20)
 
 static buffer at_moment(size_t bytes, int moment)
 {
@@ -41,7 +34,7 @@ static void plan_forward(graph *self, node *node)
     node->out.needs_gradient = self->training && needs_gradient(node);
     const needs needs = node->type->needs ? node->type->needs(self, node) : (struct needs){0};
 
-    node->flops = needs.flops;
+    node->needs = needs;
     node->out.data = at_moment(float_bytes(node), now);
     node->saved = at_moment(needs.saved, now);
     node->forward_scratch = at_moment(needs.forward_scratch, now);
@@ -55,13 +48,36 @@ static void plan_forward(graph *self, node *node)
     }
     if (node->is_exit)
         keep_until(&node->partner->out.data, now);
-    if (!node->out.needs_gradient)
+}
+
+/* An output is either kept until then, or made again just before it is first wanted. */
+static void provide_at(node *source, int moment, bool recompute)
+{
+    buffer *replayed = &source->out.replayed;
+
+    if (!recompute || !source->needs.can_replay || !source->out.needs_gradient) {
+        keep_until(&source->out.data, moment);
         return;
-    keep_until(&node->saved, later);
-    if (needs.input_for_backward)
-        keep_until(&node->in[0]->out.data, later);
-    if (needs.output_for_backward)
-        keep_until(&node->out.data, later);
+    }
+    if (!replayed->bytes)
+        *replayed = at_moment(float_bytes(source), moment);
+    replayed->first = MIN(replayed->first, moment);
+    keep_until(replayed, moment);
+}
+
+/* The later nodes have had their turn, so it is known when this one must be replayed. */
+static void provide_for_backward(const graph *self, node *node, bool recompute)
+{
+    const int now = backward_moment(self, node);
+
+    keep_until(&node->saved, now);
+    if (node->needs.input_for_backward)
+        provide_at(node->in[0], now, recompute);
+    if (node->needs.output_for_backward)
+        provide_at(node, now, recompute);
+    for (int input = 0; input < MAX_INPUTS && node->out.replayed.bytes; input++)
+        if (node->in[input])
+            provide_at(node->in[input], node->out.replayed.first, recompute);
 }
 
 static void plan_backward(graph *self, node *node)
@@ -84,7 +100,7 @@ static void plan_backward(graph *self, node *node)
     }
 }
 
-static void plan_lifetimes(graph *self)
+static void plan_lifetimes(graph *self, bool recompute)
 {
     const int loss_moment = self->node_count, end = backward_moment(self, self->nodes);
     value *input = &self->nodes->out;
@@ -102,8 +118,10 @@ static void plan_lifetimes(graph *self)
     if (logits->out.needs_gradient)
         logits->out.gradient = at_moment(float_bytes(logits), loss_moment);
     for (node *node = logits; node > self->nodes; node--)
-        if (node->out.needs_gradient)
+        if (node->out.needs_gradient) {
+            provide_for_backward(self, node, recompute);
             plan_backward(self, node);
+        }
 }
 
 static int largest_first(const void *a, const void *b)
@@ -150,16 +168,23 @@ static rn_status place_all(graph *self)
     buffers[count++] = &self->targets;
     for (node *node = self->nodes; node <= last_node(self); node++) {
         buffer *own[BUFFERS_PER_NODE] = {
-            &node->out.data,         &node->out.gradient, &node->saved,   &node->forward_scratch,
-            &node->backward_scratch, &node->spare[0],     &node->spare[1]};
+            &node->out.data,         &node->out.gradient, &node->saved,    &node->forward_scratch,
+            &node->backward_scratch, &node->spare[0],     &node->spare[1], &node->out.replayed};
 
         memcpy(buffers + count, own, sizeof own);
         count += BUFFERS_PER_NODE;
     }
     self->planned_bytes = place(buffers, count);
-    self->largest_plan = MAX(self->largest_plan, self->planned_bytes);
+
     free(buffers);
     return RN_OK;
+}
+
+static rn_status lay_out(graph *self, const rn_tensor *input, bool recompute)
+{
+    TRY(infer_shapes(self, input, false));
+    plan_lifetimes(self, recompute);
+    return place_all(self);
 }
 
 rn_status plan(graph *self, const rn_tensor *input, bool training)
@@ -173,9 +198,10 @@ rn_status plan(graph *self, const rn_tensor *input, bool training)
         return RN_OK;
     self->planned = false;
     self->training = training;
-    TRY(infer_shapes(self, input, false));
-    plan_lifetimes(self);
-    TRY(place_all(self));
+    TRY(lay_out(self, input, self->spec->recompute == RN_RECOMPUTE_YES));
+    if (self->spec->recompute == RN_RECOMPUTE_AUTO && self->planned_bytes > RECOMPUTE_ABOVE)
+        TRY(lay_out(self, input, true));
+    self->largest_plan = MAX(self->largest_plan, self->planned_bytes);
     self->planned = true;
     return RN_OK;
 }

@@ -120,8 +120,8 @@ static bool graph_report(rn_model *model, int64_t position, rn_layer_report *rep
         .name = node->attachment ? node->attachment->name : layer->name,
         .type = node->label,
         .output = view_of(self, node, NULL, RN_F32),
-        .forward_flops = node->flops,
-        .backward_flops = node->flops * (trained + node->in[0]->out.needs_gradient),
+        .forward_flops = node->needs.flops,
+        .backward_flops = node->needs.flops * (trained + node->in[0]->out.needs_gradient),
         .forward_seconds = node->forward_seconds,
         .backward_seconds = node->backward_seconds,
     };

@@ -57,6 +57,7 @@ static needs norm_needs(const graph *self, const node *node)
 
     return (needs){.input_for_backward = true,
                    .output_for_backward = node->in[1] && node->relu,
+                   .can_replay = !node->pool,
                    .saved = OPS(self).norm_saved(self->backend, &op),
                    .forward_scratch = scratch,
                    .backward_scratch = scratch};
@@ -82,7 +83,8 @@ static rn_status norm_forward(graph *self, node *node)
     rn_window window;
     rn_norm op = operation(self, node, &window);
 
-    op.scratch = address(self, &node->forward_scratch);
+    op.replay = self->going_backward;
+    op.scratch = op.replay ? NULL : address(self, &node->forward_scratch);
     OPS(self).norm_forward(self->backend, &op);
     return RN_OK;
 }
