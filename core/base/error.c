@@ -8,17 +8,7 @@
 
 enum { LONGEST_COMPARED = 64, SHORT_LIST = 16, LONGEST_LIST = 80 };
 
-static _Thread_local char recorded[REASON_SIZE];
-
-const char *reason(void)
-{
-    return recorded;
-}
-
-void forget_reason(void)
-{
-    recorded[0] = 0;
-}
+_Thread_local struct thread_notes thread_notes;
 
 void explain(const char *format, ...)
 {
@@ -28,16 +18,16 @@ void explain(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    memcpy(recorded, text, strlen(text) + 1);
+    memcpy(thread_notes.reason, text, strlen(text) + 1);
 }
 
 void explain_further(const char *format, ...)
 {
-    const size_t used = strlen(recorded);
+    const size_t used = strlen(thread_notes.reason);
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(recorded + used, sizeof recorded - used, format, arguments);
+    vsnprintf(thread_notes.reason + used, REASON_SIZE - used, format, arguments);
     va_end(arguments);
 }
 
@@ -49,7 +39,7 @@ void explain_context(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
-    explain("%s: %s", context, recorded);
+    explain("%s: %s", context, thread_notes.reason);
 }
 
 /* Edits from one name to the other, where swapping two neighbours counts as one. */
@@ -94,11 +84,4 @@ void suggest(const char *wrong, const char *const *names, size_t count)
     for (size_t i = 0; i < MIN(count, LONGEST_LIST); i++)
         explain_further("%s%s", i ? ", " : " (valid: ", names[i]);
     explain_further("%s)", count > LONGEST_LIST ? ", ..." : "");
-}
-
-activity *current_activity(void)
-{
-    static _Thread_local activity current;
-
-    return &current;
 }

@@ -9,8 +9,6 @@
 
 enum { REASON_SIZE = 4096 };
 
-const char *reason(void);
-void forget_reason(void);
 void explain(const char *format, ...) RN_PRINTF(1);
 void explain_further(const char *format, ...) RN_PRINTF(1);
 void explain_context(const char *format, ...) RN_PRINTF(1);
@@ -47,6 +45,25 @@ typedef struct activity {
     const char *volatile point;
 } activity;
 
-activity *current_activity(void);
+/* In the header so that calling a hook costs no further calls. */
+extern _Thread_local struct thread_notes {
+    activity activity;
+    char reason[REASON_SIZE];
+} thread_notes __attribute__((visibility("hidden")));
+
+static inline activity *current_activity(void)
+{
+    return &thread_notes.activity;
+}
+
+static inline const char *reason(void)
+{
+    return thread_notes.reason;
+}
+
+static inline void forget_reason(void)
+{
+    thread_notes.reason[0] = '\0';
+}
 
 #endif

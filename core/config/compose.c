@@ -51,6 +51,7 @@ static rn_status overlay(composer *self, const tree *file, int layer)
     return RN_OK;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): bases nest at most MAX_BASE_DEPTH deep. */
 static rn_status compose_bases(composer *self, const tree *file)
 {
     typedef struct {
@@ -139,6 +140,7 @@ static rn_status enter_file(composer *self, const char *path)
     return RN_OK;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): bases nest at most MAX_BASE_DEPTH deep. */
 static rn_status compose_file(composer *self, const char *name, const char *folder)
 {
     const char *path;

@@ -150,6 +150,6 @@ Test(module_hooks, gpu_normalize_is_exact_in_all_four_layouts)
                               "hook.layouts.channels_last=%zu",
                      cases[i / 2].format, cases[i / 2].shape, cases[i / 2].axis, i % 2);
 
-        assert_near(number_after(done.err, "exact="), cases[i / 2].values, 0);
+        cr_assert_eq((int)number_after(done.err, "exact="), cases[i / 2].values);
     }
 }

@@ -41,17 +41,14 @@ static rn_status note(rn_hook *hook, const rn_step *step, const char *point, boo
     return RN_OK;
 }
 
+/* clang-format off */
 #define EACH_POINT(X) \
-    X(before_run) \
-    X(after_load_checkpoint) \
-    X(before_train) \
-    X(before_train_epoch) \
-    X(before_train_iter) \
-    X(after_backward) X(after_train_iter) X(after_train_epoch) X(after_train) X(before_val) \
-        X(before_val_epoch) X(before_val_iter) X(after_val_iter) X(after_val_epoch) X(after_val) \
-            X(before_test) X(before_test_epoch) X(before_test_iter) X(after_test_iter) \
-                X(after_test_epoch) X(after_test) X(before_save_checkpoint) \
-                    X(after_save_checkpoint) X(after_run)
+    X(before_run) X(after_load_checkpoint) X(before_train) X(before_train_epoch) \
+    X(before_train_iter) X(after_backward) X(after_train_iter) X(after_train_epoch) X(after_train) \
+    X(before_val) X(before_val_epoch) X(before_val_iter) X(after_val_iter) X(after_val_epoch) \
+    X(after_val) X(before_test) X(before_test_epoch) X(before_test_iter) X(after_test_iter) \
+    X(after_test_epoch) X(after_test) X(before_save_checkpoint) X(after_save_checkpoint) X(after_run)
+/* clang-format on */
 
 #define DEFINE(point) \
     static rn_status point(rn_hook *hook, const rn_step *step) \

@@ -46,6 +46,7 @@ INLINE contest hold_contest(const float *x, int64_t shift, const reach *r, const
         const float *at = x + (r->offsets[i] + shift + c);
         const vector input = load_some(at, left);
         const vector value = map ? apply(*map, input, c, left) : input;
+        /* NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself. */
         const integers wins = (value > so_far.best) | (value != value);
 
         __builtin_prefetch(at + r->next_line, 0, 2);
