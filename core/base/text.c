@@ -21,13 +21,34 @@ bool has_suffix(const char *text, const char *suffix)
     return length >= wanted && same(text + length - wanted, suffix);
 }
 
+/* Text pasted from a page or a document brings no-break spaces with it. */
+static size_t blank_length(const char *text)
+{
+    return after_prefix(text, "\xc2\xa0") ? 2 : isspace((uint8_t)*text) != 0;
+}
+
+size_t trailing_blanks(const char *text)
+{
+    size_t count = 0;
+
+    for (size_t length; *text; text += MAX(1, length))
+        count = (length = blank_length(text)) ? count + length : 0;
+    return count;
+}
+
+size_t leading_blanks(const char *text)
+{
+    size_t count = 0;
+
+    while (blank_length(text + count))
+        count += blank_length(text + count);
+    return count;
+}
+
 char *trim(char *text)
 {
-    while (isspace((uint8_t)*text))
-        text++;
-    for (size_t length = strlen(text); length && isspace((uint8_t)text[length - 1]); length--)
-        text[length - 1] = '\0';
-    return text;
+    text[strlen(text) - trailing_blanks(text)] = '\0';
+    return text + leading_blanks(text);
 }
 
 char *lowercase(char *text)

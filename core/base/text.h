@@ -16,6 +16,10 @@ static inline bool same(const char *a, const char *b)
 const char *after_prefix(const char *text, const char *prefix);
 bool has_suffix(const char *text, const char *suffix);
 
+/* In bytes. */
+size_t leading_blanks(const char *text);
+size_t trailing_blanks(const char *text);
+
 /* These two work in place. */
 char *trim(char *text);
 char *lowercase(char *text);

@@ -89,13 +89,15 @@ static rn_status add_entry(parser *self, const char *name, const char *value)
         return refuse("%s: '%s' comes before any [section]", self->here.place, key);
     if (!*key)
         return refuse("%s: expected a key before the value", self->here.place);
+    key = trim(key);
     fold_names(self->section_name, key);
     const entry *twin = find_entry(self->section, key);
 
     if (twin)
         return refuse("%s: '%s' is already set in [%s] at %s", self->here.place, key,
                       self->section_name, twin->origin.place);
-    return put_entry(self->pool, self->section, (entry){key, without_comment(text), self->here});
+    return put_entry(self->pool, self->section,
+                     (entry){key, without_comment(trim(text)), self->here});
 }
 
 static int on_pair(void *context, const char *section_name, const char *name, const char *value)

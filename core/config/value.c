@@ -2,7 +2,6 @@
 
 #include "core/base/files.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -202,11 +201,8 @@ static void write_real(FILE *out, double value)
 
 static void write_text(FILE *out, const char *text, bool in_list)
 {
-    const size_t length = strlen(text);
-
-    if (!length ? !in_list
-                : !strpbrk(text, ",;#\"'[") && !isspace((uint8_t)text[0]) &&
-                      !isspace((uint8_t)text[length - 1])) {
+    if (*text ? !strpbrk(text, ",;#\"'[") && !leading_blanks(text) && !trailing_blanks(text)
+              : !in_list) {
         fputs(text, out);
         return;
     }

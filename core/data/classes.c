@@ -44,10 +44,31 @@ static int by_name(const void *a, const void *b, void *as_numbers)
     return *(bool *)as_numbers ? strverscmp(one, other) : strcmp(one, other);
 }
 
+/* They stay two classes, as letters of an alphabet must, but it is more often a slip. */
+static void warn_of_twins(const dataset *data)
+{
+    json_t *seen = json_object();
+
+    EACH(label, data->labels) {
+        char folded[256];
+
+        snprintf(folded, sizeof folded, "%s", label->name);
+        const char *twin = json_string_value(json_object_get(seen, lowercase(folded)));
+
+        if (twin)
+            tell(&data->readers->config->listener, RN_WARNING,
+                 "%s: '%s' and '%s' differ only in case, and are two classes", label->place,
+                 label->name, twin);
+        json_object_set_new_nocheck(seen, folded, json_string_nocheck(label->name));
+    }
+    json_decref(seen);
+}
+
 rn_status classes_found(const dataset *data, rn_texts *classes)
 {
     name_list names = {0};
 
+    warn_of_twins(data);
     EACH(label, data->labels)
         APPEND(data->pool, names, label->name);
     *classes = texts_of(names);

@@ -159,7 +159,8 @@ Test(config, loose_typing_gives_the_clean_result)
         "6\n"
         "classes = \"a b\" , \"c;d\", ; two\n[TRAIN]\n  lr = \".5\"\n  optimizer = 'adamw'\n"
         "  steps = 1,2 ; when\n [Hook.EMA]\n\n",
-        "[data]\rtrain = ./my fotos/ü\rflip = TRUE\rsize = \"8, 6\"\r[train]\rlr = +0.50\r"
+        "[data]\rtrain\u00a0=\u00a0./my fotos/ü\u00a0\rflip = TRUE\rsize = \"8, 6\"\r[train]\rlr = "
+        "+0.50\r"
         "optimizer = adamw\r[data]\rclasses = a b, c;d\r[train]\rsteps = 1 2\r[hook.ema]\renabled "
         "= 1\r",
     };

@@ -98,6 +98,14 @@ Test(datasets, numbered_classes_keep_their_order)
     assert_same(classes_of("run/last.safetensors"), "0, 9, 10\n");
 }
 
+Test(datasets, labels_that_differ_only_in_case_are_pointed_out)
+{
+    make_photos();
+    write_file("list.txt", "val/a/0.png cat\nval/a/1.png Cat\n");
+    assert_has(succeeds("runner plan " PHOTOS "data.train=list.txt data.val=").err,
+               "list.txt:2: 'Cat' and 'cat' differ only in case");
+}
+
 Test(datasets, holdout_takes_the_same_part_of_each_class_and_trains_on_the_rest)
 {
     write_photos("train", "a", 20, 1);
