@@ -16,6 +16,8 @@ plugin_LTLIBRARIES =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 check_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
 EXTRA_DIST = README.md bootstrap docs examples
 
 pkginclude_HEADERS = \

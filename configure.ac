@@ -32,6 +32,22 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([OPENBLAS], [openblas])
 PKG_CHECK_MODULES([IMAGE], [libjpeg libpng libexif libtiff-4 >= 4.5 libwebp libwebpdemux stb])
+PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing])])
+
+dnl RUNNER_OPTIONAL(name, NAME, pkg-config modules, what for): used if found, unless told otherwise.
+AC_DEFUN([RUNNER_OPTIONAL], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $4])])
+    have_$1=no
+    AS_IF([test "$with_$1" != no], [PKG_CHECK_MODULES([$2], [$3], [have_$1=yes], [:])])
+    AS_IF([test "$with_$1$have_$1" = yesno], [AC_MSG_ERROR([--with-$1 needs $3])])
+    AM_CONDITIONAL([HAVE_$2], [test "$have_$1" = yes])
+])
+RUNNER_OPTIONAL([ffmpeg], [FFMPEG], [libavformat libavcodec libavutil libswscale], [video files])
+RUNNER_OPTIONAL([mpi], [MPI], [ompi-c], [runs on several ranks])
+m4_include([plugins/backends/cuda/configure.m4])
+
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [:], [AC_MSG_ERROR([libltdl is missing])])
@@ -47,3 +63,13 @@ AM_CONDITIONAL([STRICT], [test "$enable_strict" = yes])
 
 AC_CONFIG_FILES([Makefile runner.pc runner-uninstalled.pc])
 AC_OUTPUT
+
+cat <<SUMMARY
+
+runner $PACKAGE_VERSION will be installed under $prefix, with:
+  video files (FFmpeg)      $have_ffmpeg
+  several ranks (Open MPI)  $have_mpi
+  NVIDIA GPUs (CUDA)        $have_cuda
+  tests (Criterion)         $have_criterion
+
+SUMMARY

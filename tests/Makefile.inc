@@ -57,7 +57,7 @@ endif
 EXTRA_PROGRAMS = tests/bench/dispatch
 tests_bench_dispatch_CPPFLAGS = $(CORE_CPPFLAGS)
 tests_bench_dispatch_LDADD = core/libcore.la
-CLEANFILES = $(EXTRA_PROGRAMS) tests/results.tap
+CLEANFILES += $(EXTRA_PROGRAMS) tests/results.tap
 
 # Each of these takes minutes or more, and Python with the peers. ONLY=NAME runs one part.
 PEERS = $(srcdir)/tests/peers

@@ -16,7 +16,7 @@ static rn_status make_batch(run *run, pool *pool, batch *batch)
     rn_tensor *input = &batch->input;
 
     batch->count = run->config.train.batch;
-    *input = input_like(run, batch->count, run->how.height, run->how.width);
+    *input = input_like(&run->how, standard_order(&run->how, batch->count));
     NEED((input->data = NEW(pool, tensor_bytes(input), char)) &&
          (batch->labels = NEW(pool, batch->count, int32_t)));
     for (int64_t i = 0, count = rn_elements(input); i < count; i++)

@@ -163,7 +163,7 @@ static rn_status fit_slot(slot *slot, int64_t count, size_t sample_bytes, int64_
 {
     pool *memory = &slot->memory;
 
-    if (count <= slot->capacity && sample_bytes == slot->sample_bytes)
+    if (slot->inputs && count <= slot->capacity && sample_bytes == slot->sample_bytes)
         return RN_OK;
     pool_free(memory);
     *slot = (struct slot){.capacity = count, .sample_bytes = sample_bytes};
@@ -259,7 +259,7 @@ rn_status loader_take(loader *self, batch *batch)
     TRY(sift(self, slot, &kept));
     const int64_t skipped = slot->order.count - kept;
 
-    if (!kept && self->feed.augment) {
+    if (!kept && skipped && self->feed.never_empty) {
         TRY(find_stand_in(&self->feed, slot));
         kept = 1;
     }

@@ -12,6 +12,7 @@ typedef struct feed {
     const preprocessing *how;
     int64_t seed;
     bool augment, shuffle;
+    bool never_empty; /* another sample stands in for a batch of which none can be read */
     const rn_view *views;
     int64_t view_count;
     int workers;
@@ -21,11 +22,26 @@ typedef struct feed {
 /* Positions [first, first + count) of one pass over the data. */
 typedef struct batch_order {
     int64_t pass, first, count;
-    int64_t height, width;
+    int64_t frames, height, width;
+    double frame_interval;
 } batch_order;
 
+/* The first `count` samples, in the configured shape. */
+static inline batch_order standard_order(const preprocessing *how, int64_t count)
+{
+    return (batch_order){0, 0, count, how->frames, how->height, how->width, how->frame_interval};
+}
+
+/* The view of such a batch, without its data. */
+static inline rn_tensor input_like(const preprocessing *how, batch_order order)
+{
+    const rn_extent extent = {order.count, order.frames, order.height, order.width, how->channels};
+
+    return rn_view_of(NULL, input_dtype(how), RN_HOST, extent, how->clips ? 5 : 4);
+}
+
 typedef struct batch {
-    int64_t count, skipped; /* in training, the count is never 0 */
+    int64_t count, skipped;
     int64_t *samples;
     int32_t *labels;
     rn_tensor input;    /* the first view */
@@ -39,6 +55,7 @@ rn_status loader_open(const feed *, loader **);
 void loader_close(loader *);
 
 bool loader_has_room(const loader *);
+/* The count may be 0. */
 rn_status loader_order(loader *, batch_order);
 /* Waits for the oldest order. The batch is good until it is released. */
 rn_status loader_take(loader *, batch *);

@@ -12,7 +12,9 @@ enum { MAX_INPUT_CHANNELS = 64 };
 /* The data settings, with what they leave open decided. */
 typedef struct preprocessing {
     const data_settings *settings;
-    int64_t channels, height, width;
+    bool clips; /* batches have a time axis */
+    int64_t channels, frames, height, width;
+    double frame_interval;
     double mean[MAX_INPUT_CHANNELS], std[MAX_INPUT_CHANNELS];
     rn_view centre;
     bool keep_bytes; /* a hook normalises on the back end */

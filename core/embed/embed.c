@@ -88,7 +88,7 @@ static rn_status classify(rn_classifier *self, pool *scratch, const rn_pixels *p
 {
     run *run = self->run;
     const preprocessing *how = &run->how;
-    rn_tensor input = input_like(run, 1, how->height, how->width), logits, fetched;
+    rn_tensor input = input_like(how, standard_order(how, 1)), logits, fetched;
 
     if (count < 1 || count > run->classes.count)
         return refuse("expected a count from 1 to the %" PRId64 " classes", run->classes.count);

@@ -74,9 +74,12 @@ static rn_status score_batches(step *step, loader *loader)
     for (; step->shown.index < step->shown.batches; step->shown.index++) {
         const uint64_t started = ticks_now();
 
-        for (; ordered < samples && loader_has_room(loader); ordered += size)
-            TRY(loader_order(loader, (batch_order){0, ordered, MIN(size, samples - ordered),
-                                                   run->how.height, run->how.width}));
+        for (; ordered < samples && loader_has_room(loader); ordered += size) {
+            batch_order order = standard_order(&run->how, MIN(size, samples - ordered));
+
+            order.first = ordered;
+            TRY(loader_order(loader, order));
+        }
         TRY(take_batch(step, loader));
         run->clocks[CLOCK_DATA] += ticks_now() - started;
         skipped += step->batch.skipped;

@@ -131,6 +131,8 @@ static rn_status settle_preprocessing(run *self)
     preprocessing *how = &self->how;
 
     how->settings = data;
+    how->frames = 1;
+    how->frame_interval = 1;
     how->centre = (rn_view){.crop_ratio = data->crop_ratio, .x = 1, .y = 1, .grain = 2};
     how->height = size.count ? size.items[0] : own ? own->height : USUAL_SIDE;
     how->width = size.count ? size.items[size.count - 1] : own ? own->width : USUAL_SIDE;
@@ -209,6 +211,7 @@ feed feed_for(run *self, int32_t phase)
                   .how = &self->how,
                   .seed = self->config.run.seed,
                   .augment = phase == RN_TRAIN,
+                  .never_empty = phase == RN_TRAIN,
                   .shuffle = phase == RN_TRAIN && self->config.train.shuffle,
                   .views = wrapped ? self->test_wrap.views : &self->how.centre,
                   .view_count = wrapped ? self->test_wrap.count : 1,

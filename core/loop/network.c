@@ -94,7 +94,9 @@ rn_status network_open_backend(network *self)
            "run.backend");
     self->backend.host = &host;
     self->backend.threads = settings->threads ? (int)settings->threads : usable_processors();
+    self->backend.local_ranks = 1;
     TRY_IN(module->backend.open(&self->backend), "back end '%s'", settings->backend);
+    self->close_backend = module->backend.close;
     return RN_OK;
 }
 
@@ -129,4 +131,6 @@ void network_close(network *self)
 {
     if (self->calls)
         self->calls->destroy(&self->model);
+    if (self->close_backend)
+        self->close_backend(&self->backend);
 }

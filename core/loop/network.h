@@ -9,6 +9,7 @@ typedef struct network {
     const rn_model_descriptor *calls;
     rn_model_spec spec;
     rn_backend backend;
+    void (*close_backend)(rn_backend *);
     config *config;
     rn_footprint footprint; /* the largest of the plans so far */
 } network;

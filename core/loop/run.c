@@ -14,13 +14,6 @@ static void hear(void *context, int32_t level, const char *text)
     hooks_relay(&self->hooks, level, text);
 }
 
-rn_tensor input_like(const run *self, int64_t count, int64_t height, int64_t width)
-{
-    const rn_extent extent = {count, 1, height, width, self->how.channels};
-
-    return rn_view_of(NULL, input_dtype(&self->how), RN_HOST, extent, 4);
-}
-
 int64_t eval_batch(const run *self)
 {
     const train_settings *train = &self->config.train;
@@ -81,7 +74,9 @@ static void describe(run *self)
         info->samples[phase] = dataset_size(&self->data[phase]);
     info->classes = self->classes.count;
     info->class_names = self->classes.items;
-    info->batch_rank = input_like(self, 1, 1, 1).rank;
+    info->batch = self->config.train.batch;
+    info->batch_rank = input_like(&self->how, standard_order(&self->how, 1)).rank;
+    info->frames = self->how.frames;
     info->channels = self->how.channels;
     info->height = self->how.height;
     info->width = self->how.width;
@@ -92,7 +87,7 @@ static void describe(run *self)
 
 static rn_status plan_batches(run *self, batch_order order, bool training, double *loader_bytes)
 {
-    const rn_tensor input = input_like(self, order.count, order.height, order.width);
+    const rn_tensor input = input_like(&self->how, order);
 
     *loader_bytes = MAX(*loader_bytes, LOADER_DEPTH * (double)tensor_bytes(&input));
     return network_plan(&self->network, &input, training);
@@ -102,9 +97,8 @@ static rn_status plan_batches(run *self, batch_order order, bool training, doubl
 static rn_status plan_memory(run *self, double *loader_bytes)
 {
     const int64_t samples = MAX(self->info.samples[RN_VAL], self->info.samples[RN_TEST]);
-    const batch_order evaluation = {.count = MIN(eval_batch(self), MAX(1, samples)),
-                                    .height = self->how.height,
-                                    .width = self->how.width};
+    const batch_order evaluation =
+        standard_order(&self->how, MIN(eval_batch(self), MAX(1, samples)));
 
     TRY(plan_batches(self, evaluation, false, loader_bytes));
     if (!learns(self))
@@ -139,7 +133,7 @@ static rn_status list_weights(run *self)
 static rn_status open_model(run *self)
 {
     network *network = &self->network;
-    const rn_tensor input = input_like(self, 1, self->how.height, self->how.width);
+    const rn_tensor input = input_like(&self->how, standard_order(&self->how, 1));
     const hook pattern = {.handle = {.host = &hook_host, .run = &self->info}, .run = self};
     double loader_bytes = 0;
 
@@ -163,6 +157,8 @@ rn_status run_open(run **opened, const job *job)
     self->info = (rn_run_info){.size = sizeof self->info,
                                .job = job->kind,
                                .world_size = 1,
+                               .leads = 1,
+                               .scores = 1,
                                .tta = job->tta_section != NULL,
                                .columns = job->columns,
                                .views = 1};

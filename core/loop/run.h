@@ -104,7 +104,7 @@ typedef struct run {
 /* run.c: gets ready for the job's first step. Close it even after a failure. */
 rn_status run_open(run **, const job *);
 void run_close(run *);
-rn_tensor input_like(const run *, int64_t count, int64_t height, int64_t width);
+
 int64_t eval_batch(const run *);
 
 static inline bool is_interrupted(const run *self)

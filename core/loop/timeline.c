@@ -25,9 +25,10 @@ batch_order order_at(const timeline *self, cursor at)
 {
     const rn_step_plan plan = plan_at(self, at);
     const int64_t left = self->samples - at.offset;
-    const int64_t count = plan.batch <= left ? plan.batch : self->settings->drop_last ? 0 : left;
+    const int64_t count = plan.batch <= left ? plan.batch : plan.drop_last ? 0 : left;
 
-    return (batch_order){at.pass, at.offset, count, plan.height, plan.width};
+    return (batch_order){at.pass,    at.offset,          count, plan.frames, plan.height,
+                         plan.width, plan.frame_interval};
 }
 
 cursor cursor_after(const timeline *self, cursor at)
@@ -98,7 +99,8 @@ static rn_status note_shape(timeline *self, pool *pool, cursor at)
                       " samples, and train.drop_last is on",
                       plan.batch, self->samples);
     EACH(known, self->shapes)
-        if (known->height == order.height && known->width == order.width) {
+        if (known->frames == order.frames && known->height == order.height &&
+            known->width == order.width) {
             known->count = MAX(known->count, order.count);
             return RN_OK;
         }
@@ -135,8 +137,17 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, int6
     *self = (timeline){
         .settings = train,
         .samples = samples,
-        .standard = {sizeof(rn_step_plan), 0, 0, train->batch, how->height, how->width, 1},
-        .length = {sizeof(rn_length), train->epochs, train->iters, train->steps.count, milestones},
+        .standard = {.size = sizeof(rn_step_plan),
+                     .batch = train->batch,
+                     .frames = how->frames,
+                     .height = how->height,
+                     .width = how->width,
+                     .frame_interval = how->frame_interval,
+                     .lr_factor = 1,
+                     .splits = 1,
+                     .drop_last = train->drop_last},
+        .length = {sizeof(rn_length), train->epochs, train->iters,
+                   train->schedule == SCHEDULE_STEP ? train->steps.count : 0, milestones},
     };
     EACH(hook, hooks->all) {
         if (hook->calls->plan_length) {

@@ -79,6 +79,13 @@ static rn_status insert_by_priority(hook_table *table, pool *pool, hook fresh)
     return RN_OK;
 }
 
+static bool runs_here(const rn_hook_descriptor *calls, const rn_run_info *here)
+{
+    return calls->ranks == RN_LEADING_RANK    ? here->leads
+           : calls->ranks == RN_SCORING_RANKS ? here->scores
+                                              : true;
+}
+
 rn_status hooks_create(hook_table *table, config *config, hook pattern)
 {
     EACH(settings, config->hooks) {
@@ -86,7 +93,7 @@ rn_status hooks_create(hook_table *table, config *config, hook pattern)
         pattern.handle.state = (*settings)->state;
         pattern.calls = &(*settings)->module->hook;
         pattern.priority = (*settings)->order;
-        if (pattern.calls->ranks != RN_FIRST_RANK || pattern.handle.run->rank == 0)
+        if (runs_here(pattern.calls, pattern.handle.run))
             TRY(insert_by_priority(table, &config->pool, pattern));
     }
     EACH(hook, table->all) {

@@ -133,6 +133,15 @@ static rn_status host_sum_over(rn_hook *hook, const char *group, const rn_tensor
     return check_tensor(values);
 }
 
+static rn_status host_gather(rn_hook *hook, const char *group, const void *mine, uint64_t size,
+                             void **all, uint64_t *all_size)
+{
+    (void)group;
+    NEED(*all = NEW(&run_of(hook)->config.pool, size, char));
+    memcpy(*all, mine, *all_size = size);
+    return RN_OK;
+}
+
 const rn_hook_host hook_host = {
     .size = sizeof hook_host,
     .explain = explain,
@@ -149,6 +158,7 @@ const rn_hook_host hook_host = {
     .scalar_at = host_scalar_at,
     .time_spent = host_time_spent,
     .sum_over = host_sum_over,
+    .gather = host_gather,
     .weight_at = host_weight_at,
     .new_tensor = host_new_tensor,
     .copy = host_copy,

@@ -73,10 +73,12 @@ rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **
     TRY(check_tensor(batch));
     if (run->inside_model || !run->weights.count)
         return fail("a forward pass cannot run from create or from a module callback");
-    if (batch->rank != 4 || batch->shape[1] != run->how.channels || rn_elements(batch) == 0)
+    if (batch->rank != hook->run->batch_rank || batch->shape[1] != run->how.channels ||
+        rn_elements(batch) == 0)
         return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
     TRY(shelter_logits(run));
-    rn_tensor input = input_like(run, batch->shape[0], batch->shape[2], batch->shape[3]);
+    rn_tensor input =
+        rn_view_of(NULL, input_dtype(&run->how), RN_HOST, rn_extent_of(batch), (int)batch->rank);
     const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
 
     NEED(input.data = NEW(&scratch, tensor_bytes(&input), char));

@@ -48,9 +48,9 @@ enum { RN_BY_EPOCH = 0, RN_BY_ITER = 1 };
 static inline int64_t rn_completed(const rn_hook *hook, const rn_step *step, int32_t unit)
 {
     if (unit == RN_BY_ITER)
-        return step->count ? step->iter + 1 : 0;
+        return step->batch ? step->iter + 1 : 0;
     if (hook->run->epochs)
-        return step->count ? 0 : step->epoch + 1;
+        return step->batch ? 0 : step->epoch + 1;
     return step->passes;
 }
 
@@ -58,8 +58,8 @@ static inline int64_t rn_completed(const rn_hook *hook, const rn_step *step, int
 static inline bool rn_at_end(const rn_hook *hook, const rn_step *step)
 {
     if (hook->run->epochs)
-        return !step->count && step->epoch + 1 == hook->run->epochs;
-    return step->count && step->iter + 1 == hook->run->iters;
+        return !step->batch && step->epoch + 1 == hook->run->epochs;
+    return step->batch && step->iter + 1 == hook->run->iters;
 }
 
 /* ---- Scalars ---- */
@@ -125,11 +125,21 @@ static inline const char *rn_time_spent(rn_hook *hook, int64_t position, double 
     return hook->host->time_spent(hook, position, seconds);
 }
 
-/* Adds up a tensor, in place, over the ranks of a group: "world", or "data" for those that see
- * different samples. Every rank of the group must call it. */
+/* ---- Ranks ----
+ * A group is "world", or "data": the ranks of this pipeline stage, which all see different samples.
+ * Every rank of the group must make the same calls, and all get the result. */
+
+/* Adds up a tensor, in place. */
 static inline rn_status rn_sum_over(rn_hook *hook, const char *group, const rn_tensor *values)
 {
     return hook->host->sum_over(hook, group, values);
+}
+
+/* Joins the ranks' bytes, in the order of the ranks. The result is good until the next call. */
+static inline rn_status rn_gather(rn_hook *hook, const char *group, const void *mine, uint64_t size,
+                                  void **all, uint64_t *all_size)
+{
+    return hook->host->gather(hook, group, mine, size, all, all_size);
 }
 
 /* ---- Tensors ---- */
@@ -252,6 +262,14 @@ static inline rn_status rn_sample_pixels(rn_hook *hook, int32_t phase, int64_t s
 static inline rn_status rn_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **logits)
 {
     return hook->host->forward(hook, batch, logits);
+}
+
+/* Between steps, on all ranks: sends that many training batches of the configured shape forward as
+ * in training, and calls back after each. Nothing is learnt, but each time the buffers of the batch
+ * norms that train hold the statistics of that batch alone. Too few samples is a failure. */
+static inline rn_status rn_rehearse(rn_hook *hook, int64_t batches, rn_callback *after_batch)
+{
+    return hook->host->rehearse(hook, batches, after_batch);
 }
 
 /* At before_test: scores the merged logits of several views of each sample. The views are copied.

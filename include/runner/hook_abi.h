@@ -21,6 +21,8 @@ typedef struct rn_run_info {
     int32_t job;
     int32_t rank;
     int32_t world_size;
+    int32_t leads;   /* nonzero on the one rank that prints and writes files */
+    int32_t scores;  /* zero in a pipeline's earlier stages, whose steps have no logits */
     int32_t tta;     /* nonzero under --tta */
     int32_t columns; /* of the terminal that shows progress; 0 if there is none */
     int64_t seed;
@@ -29,8 +31,10 @@ typedef struct rn_run_info {
     int64_t samples[3]; /* by phase */
     int64_t classes;
     const char *const *class_names;
-    int64_t batch_rank; /* axes of a batch */
+    int64_t batch;      /* train.batch, over all ranks */
+    int64_t batch_rank; /* axes of a batch: 4 for pictures, 5 for clips */
     int64_t channels;
+    int64_t frames; /* 1 for pictures */
     int64_t height;
     int64_t width;
     const double *mean; /* one a channel, in 0-255 units */
@@ -51,12 +55,14 @@ typedef struct rn_step {
     int64_t batches; /* in this epoch or pass */
     int64_t passes;  /* if this batch ends a pass over the training data, how many are done */
     double lr;
-    int64_t count;           /* samples in the batch */
+    double work_done;        /* the part of the run's input values that has been trained on */
+    int64_t count;           /* this rank's samples, which may be none */
+    int64_t total;           /* the samples of all ranks in a training batch */
     const int64_t *samples;  /* their positions in the data set */
-    const rn_tensor *batch;  /* N, C, H, W: normalised floats, or bytes after rn_take_bytes */
+    const rn_tensor *batch;  /* NCHW or NCTHW: normalised floats, or bytes after rn_take_bytes */
     const rn_tensor *labels; /* N integers */
     const rn_tensor *logits; /* N, classes; from after_backward or after_*_iter on */
-    const rn_tensor *loss;   /* one float, the batch's mean; likewise */
+    const rn_tensor *loss;   /* one float: the mean, in training over all ranks; likewise */
     const char *checkpoint;  /* at the checkpoint points, the file */
 } rn_step;
 
@@ -85,7 +91,7 @@ typedef struct rn_length {
     int64_t epochs; /* one of these two is 0, and stays so */
     int64_t iters;
     int64_t milestone_count;
-    int64_t *milestones; /* train.steps */
+    int64_t *milestones; /* train.steps; none unless train.schedule is step */
 } rn_length;
 
 /* One training step, for `plan_step` to change. */
@@ -93,10 +99,14 @@ typedef struct rn_step_plan {
     uint64_t size;
     int64_t epoch; /* the pass over the data; read only */
     int64_t index; /* the batch within it; read only */
-    int64_t batch;
+    int64_t batch; /* over all ranks */
+    int64_t frames;
     int64_t height;
     int64_t width;
+    double frame_interval; /* between the frames of a dense clip */
     double lr_factor;
+    int64_t splits;    /* batch norm treats every such sample as a batch of its own */
+    int64_t drop_last; /* nonzero: the pass ends here if the batch cannot be filled */
 } rn_step_plan;
 
 enum { RN_FORWARD_PRE = 0, RN_FORWARD = 1, RN_BACKWARD = 2 };
@@ -122,6 +132,8 @@ typedef struct rn_view {
     int32_t y;
     int32_t grain;
     int32_t flip;
+    int32_t clip; /* of a video: which of `clips` samplings; 0 of 0 is the usual one */
+    int32_t clips;
 } rn_view;
 
 typedef rn_status rn_callback(rn_hook *, const rn_step *);
@@ -148,6 +160,8 @@ struct rn_hook_host {
     const rn_scalar *(*scalar_at)(rn_hook *, int64_t position);
     const char *(*time_spent)(rn_hook *, int64_t position, double *seconds);
     rn_status (*sum_over)(rn_hook *, const char *group, const rn_tensor *);
+    rn_status (*gather)(rn_hook *, const char *group, const void *mine, uint64_t size, void **all,
+                        uint64_t *all_size);
 
     const rn_weight *(*weight_at)(rn_hook *, int64_t position);
     rn_status (*new_tensor)(rn_hook *, const rn_tensor *like, const rn_tensor **);
@@ -165,6 +179,7 @@ struct rn_hook_host {
     const char *(*sample_path)(rn_hook *, int32_t phase, int64_t sample);
     rn_status (*sample_pixels)(rn_hook *, int32_t phase, int64_t sample, rn_pixels *);
     rn_status (*forward)(rn_hook *, const rn_tensor *batch, const rn_tensor **logits);
+    rn_status (*rehearse)(rn_hook *, int64_t batches, rn_callback *);
     rn_status (*wrap_test)(rn_hook *, const rn_view *, int64_t count, uint64_t view_size,
                            rn_merge *);
     rn_status (*attach)(rn_hook *, const char *module, int32_t position, rn_module_callback *,
@@ -181,7 +196,8 @@ struct rn_hook {
     const rn_run_info *run;
 };
 
-enum { RN_ALL_RANKS = 0, RN_FIRST_RANK = 1 };
+/* All ranks; the one that prints and writes files; or those whose steps have logits. */
+enum { RN_ALL_RANKS = 0, RN_LEADING_RANK = 1, RN_SCORING_RANKS = 2 };
 
 /* Every callback is optional. They run on one thread, lowest priority first. */
 typedef struct rn_hook_descriptor {

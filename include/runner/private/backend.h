@@ -11,6 +11,13 @@
 
 typedef struct rn_backend rn_backend;
 
+/* Some ranks, each with a device of its own, and a way for the first to tell the others. */
+typedef struct rn_peers {
+    int rank, size;
+    void (*broadcast)(void *context, void *host_bytes, size_t count);
+    void *context;
+} rn_peers;
+
 typedef struct rn_backend_ops {
     size_t (*available)(rn_backend *);
     void *(*allocate)(rn_backend *, size_t bytes); /* 64-byte aligned, or NULL */
@@ -33,6 +40,7 @@ typedef struct rn_backend_ops {
     void (*pool_backward)(rn_backend *, const rn_pool *);
     void (*linear_forward)(rn_backend *, const rn_linear *);
     void (*linear_backward)(rn_backend *, const rn_linear *);
+    void (*shift)(rn_backend *, const rn_shift *);
     void (*gate)(rn_backend *, const rn_gate *);
     void (*axpby)(rn_backend *, const rn_axpby *);
     void (*dropout)(rn_backend *, const rn_dropout *);
@@ -40,6 +48,12 @@ typedef struct rn_backend_ops {
     void (*standardize)(rn_backend *, const rn_standardize *);
     void (*cross_entropy)(rn_backend *, const rn_cross_entropy *);
     void (*update)(rn_backend *, const rn_update *);
+
+    /* Optional: sums between devices that do not pass through the host. All the peers make the same
+     * calls. A sum runs beside later calls until `finish_sums`. Links end with the back end. */
+    rn_status (*link)(rn_backend *, const rn_peers *, void **link);
+    void (*start_sum)(rn_backend *, void *link, float *values, int64_t count);
+    void (*finish_sums)(rn_backend *);
 } rn_backend_ops;
 
 typedef struct rn_backend_host {
@@ -51,6 +65,7 @@ struct rn_backend {
     const rn_backend_host *host;
     void *state;
     int threads;
+    int local_rank, local_ranks; /* among the ranks on this host */
     /* Set by `open`: */
     rn_backend_ops ops;
     int32_t device;        /* RN_HOST if its memory is ordinary memory */
@@ -59,7 +74,8 @@ struct rn_backend {
 
 typedef struct rn_backend_descriptor {
     RN_DESCRIPTOR_FIELDS;
-    rn_status (*open)(rn_backend *);
+    rn_status (*open)(rn_backend *); /* a failure leaves nothing to close */
+    void (*close)(rn_backend *);     /* optional */
 } rn_backend_descriptor;
 
 #define RN_BACKEND(name, state_size, ...) \

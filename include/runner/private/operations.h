@@ -11,6 +11,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum { RN_SUM, RN_MAX };
+
+/* Lets an operation take its totals over several ranks. `combine` replaces `values`, in back-end
+ * memory, by their sum or maximum over those ranks. It is NULL if the operation is on its own.
+ * The other ranks wait, so an operation makes the same calls whatever its data and its rows. */
+typedef struct rn_across {
+    void (*combine)(void *context, double *values, int64_t count, int32_t how);
+    void *context;
+} rn_across;
+
 /* A sliding window; each array is time, height, width. */
 typedef struct rn_window {
     int64_t kernel[3], stride[3], pad[3];
@@ -51,7 +61,15 @@ typedef struct rn_pool {
 } rn_pool;
 
 /* y = maxpool(relu(batchnorm(x) + residual)), where each step after the first is optional.
- * Pooling comes only with `relu` and never with `residual`. */
+ * Pooling comes only with `relu` and never with `residual`.
+ *
+ * With `splits` above 1, which comes only with `training`, sample j is normalised among those of
+ * split j mod `splits`. Splits may be uneven or empty. Each folds its statistics into its own row
+ * of `split_mean` and `split_var`, and the running ones become their aggregate: the mean of the
+ * means, and the mean of the variances plus the variance of the means.
+ *
+ * With `across`, which likewise comes only with `training`, the statistics are those of all the
+ * ranks' samples, and in.n may be 0. The gradients of weight and bias stay this rank's share. */
 typedef struct rn_norm {
     rn_extent in, out;
     bool training; /* use the batch's statistics, and fold them into the running ones */
@@ -61,6 +79,9 @@ typedef struct rn_norm {
     const rn_window *pool; /* on the host */
     const float *x, *residual, *weight, *bias;
     float *running_mean, *running_var;
+    int64_t splits;
+    float *split_mean, *split_var; /* splits x channels */
+    rn_across across;
     float *y;    /* read by the backward pass only if there are both `residual` and `relu` */
     void *saved; /* `norm_saved` bytes, from the forward pass for the backward pass */
     const float *dy;
@@ -76,7 +97,19 @@ typedef struct rn_linear {
     float *y;
     const float *dy;
     float *dx, *dweight, *dbias;
+    bool add_to_y;
 } rn_linear;
+
+/* Within each sample, channels [0, fold) take the next frame's values and [fold, 2 fold) the
+ * previous frame's, or zeros where there is none; the rest are copied. `backward` swaps next and
+ * previous, which gives the gradient. */
+typedef struct rn_shift {
+    rn_extent extent;
+    int64_t fold;
+    bool backward, add_to_y;
+    const float *x;
+    float *y;
+} rn_shift;
 
 /* y = x where gate > 0, else 0: ReLU with the gate at x, and its gradient with the gate at y. */
 typedef struct rn_gate {
@@ -125,9 +158,14 @@ typedef struct rn_health {
     int64_t bad_step; /* the first step, from 1, with a loss or gradient that is not finite */
 } rn_health;
 
-/* PyTorch's cross_entropy with mean reduction. */
+/* PyTorch's cross_entropy, summed over the rows and divided by `divisor`.
+ *
+ * The logits are the classes [first_class, first_class + classes) of `all_classes`. If that is not
+ * all of them, `across` leads to the ranks with the rest of these rows, and the ranks' losses add
+ * up to the whole. Labels and class weights count all classes; targets are cut like the logits. */
 typedef struct rn_cross_entropy {
-    int64_t rows, classes;
+    int64_t rows, classes, first_class, all_classes;
+    double divisor;
     const float *logits;
     const int32_t *labels;
     const float *targets;       /* rows x classes probabilities in place of the labels, or NULL */
@@ -137,6 +175,9 @@ typedef struct rn_cross_entropy {
     float gradient_scale;
     int64_t step; /* for health->bad_step; 0 to leave that alone */
     rn_health *health;
+    bool add_to_loss;
+    rn_across across;
+    double *scratch; /* 3 x rows */
 } rn_cross_entropy;
 
 enum { RN_SGD = 0, RN_ADAMW = 1 };
@@ -144,6 +185,7 @@ enum { RN_SGD = 0, RN_ADAMW = 1 };
 typedef struct rn_segment {
     int64_t first, count;
     float rate_factor, weight_decay;
+    bool is_copy; /* another rank counts it in the gradient's norm */
 } rn_segment;
 
 /* Measures and clips the gradient, steps the optimizer and zeroes the gradient. Once
@@ -159,6 +201,7 @@ typedef struct rn_update {
     int64_t segment_count;
     float *weights, *gradients, *first_moment, *second_moment;
     rn_health *health;
+    rn_across across; /* for the squared norm, which is shared even after a bad step */
 } rn_update;
 
 #endif

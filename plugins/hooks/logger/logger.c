@@ -272,7 +272,7 @@ static void destroy(rn_hook *hook)
 }
 
 RN_HOOK(logger, .summary = "Show progress; write log.txt and metrics.jsonl.", .options = options,
-        .priority = "below_normal", .ranks = RN_FIRST_RANK, .destroy = destroy,
+        .priority = "below_normal", .ranks = RN_LEADING_RANK, .destroy = destroy,
         .on_message = on_message, .before_run = before_run,
         .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
         .before_train_epoch = before_train_epoch, .after_train_iter = after_train_iter,

@@ -58,9 +58,13 @@ static rn_status create(rn_hook *hook)
                              *scale, ratio);
         for (int place = 0; place < crops[kind].count; place++)
             for (int32_t flip = 0; flip <= (self->flip || kind == TEN); flip++)
-                self->views[self->count++] =
-                    (rn_view){ratio / *scale, crops[kind].places[place].x,
-                              crops[kind].places[place].y, crops[kind].grain, flip};
+                self->views[self->count++] = (rn_view){ratio / *scale,
+                                                       crops[kind].places[place].x,
+                                                       crops[kind].places[place].y,
+                                                       crops[kind].grain,
+                                                       flip,
+                                                       0,
+                                                       0};
     }
     return RN_OK;
 }

@@ -48,6 +48,17 @@ rn_status forward(graph *self, const rn_tensor *batch, int64_t step, rn_tensor *
     return RN_OK;
 }
 
+/* With labels the mean is weighted by their classes; with probabilities it is not. */
+static double divisor_of(const graph *self, const int32_t *labels, const float *targets)
+{
+    const rn_reals weights = self->spec->recipe->class_weights;
+    double divisor = 0;
+
+    for (int64_t i = 0; i < self->nodes->out.extent.n; i++)
+        divisor += self->training && weights.count && !targets ? weights.items[labels[i]] : 1;
+    return divisor;
+}
+
 void measure_loss(graph *self, const int32_t *labels, const float *targets, double gradient_scale)
 {
     const rn_backend_ops *ops = &self->backend->ops;
@@ -55,6 +66,9 @@ void measure_loss(graph *self, const int32_t *labels, const float *targets, doub
     const rn_cross_entropy op = {
         .rows = logits->out.extent.n,
         .classes = logits->out.extent.c,
+        .all_classes = logits->out.extent.c,
+        .divisor = divisor_of(self, labels, targets),
+        .scratch = address(self, &self->loss_scratch),
         .logits = data_of(self, logits),
         .labels = address(self, &self->labels),
         .targets = targets ? address(self, &self->targets) : NULL,

@@ -152,7 +152,7 @@ struct graph {
     int node_count;
     bool stale; /* the nodes must be compiled again */
     bool planned, training, going_backward;
-    buffer labels, targets;
+    buffer labels, targets, loss_scratch;
     size_t planned_bytes, largest_plan, arena_bytes;
     char *arena;
     const void *input;

@@ -18,7 +18,7 @@ static rn_status add_segment(graph *self, const layer *layer, const parameter *p
 
     self->segments[self->segment_count++] =
         (rn_segment){parameter->first, rn_elements(&parameter->shown.value),
-                     (float)layer->rate_factor, decays ? (float)recipe->weight_decay : 0};
+                     (float)layer->rate_factor, decays ? (float)recipe->weight_decay : 0, false};
     for (int moment = 0; moment < moment_count(self); moment++) {
         rn_named_tensor *state = &self->optimizer_state[self->state_count++];
 

@@ -114,6 +114,7 @@ static void plan_lifetimes(graph *self, bool recompute)
         plan_forward(self, node);
     keep_until(&logits->out.data, end);
     self->labels = at_moment((size_t)input->extent.n * sizeof(int32_t), loss_moment);
+    self->loss_scratch = at_moment(3 * (size_t)input->extent.n * sizeof(double), loss_moment);
     self->targets = at_moment(self->training ? float_bytes(logits) : 0, loss_moment);
     if (logits->out.needs_gradient)
         logits->out.gradient = at_moment(float_bytes(logits), loss_moment);
@@ -159,13 +160,14 @@ static size_t place(buffer **buffers, size_t count)
 
 static rn_status place_all(graph *self)
 {
-    buffer **buffers = calloc((size_t)self->node_count * BUFFERS_PER_NODE + 2, sizeof(buffer *));
+    buffer **buffers = calloc((size_t)self->node_count * BUFFERS_PER_NODE + 3, sizeof(buffer *));
     size_t count = 0;
 
     if (!buffers)
         return fail(self, "out of memory");
     buffers[count++] = &self->labels;
     buffers[count++] = &self->targets;
+    buffers[count++] = &self->loss_scratch;
     for (node *node = self->nodes; node <= last_node(self); node++) {
         buffer *own[BUFFERS_PER_NODE] = {
             &node->out.data,         &node->out.gradient, &node->saved,    &node->forward_scratch,
