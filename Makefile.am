@@ -42,10 +42,13 @@ nobase_dist_pkgdata_DATA = \
 	configs/defaults.ini \
 	configs/fashion_mnist.ini \
 	configs/finetune_resnet18.ini \
+	configs/models/r3d18.ini \
 	configs/models/resnet18.ini \
 	configs/models/resnet34.ini \
 	configs/models/resnet50.ini \
 	configs/models/small.ini \
+	configs/models/tsm_resnet18.ini \
+	configs/models/tsm_resnet50.ini \
 	template/example.ini \
 	template/hook.c \
 	template/pack.mk \

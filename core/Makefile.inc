@@ -58,6 +58,7 @@ core_libcore_la_SOURCES = \
 	core/loop/network.h \
 	core/loop/ranking.c \
 	core/loop/ranking.h \
+	core/loop/rehearse.c \
 	core/loop/resume.c \
 	core/loop/run.c \
 	core/loop/run.h \

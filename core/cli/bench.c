@@ -34,7 +34,7 @@ static rn_status take_step(const command_line *line, step *step)
     run *run = step->run;
 
     if (line->inference)
-        TRY(forward(run, &step->batch.input, 0, &step->logits));
+        TRY(forward(run, &step->batch.input, evaluation_pass, &step->logits));
     else {
         TRY(compute_gradients(step));
         apply_update(run, run->config.train.lr);

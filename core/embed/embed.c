@@ -97,7 +97,7 @@ static rn_status classify(rn_classifier *self, pool *scratch, const rn_pixels *p
     NEED(input.data = NEW(scratch, tensor_bytes(&input), char));
     TRY(transform(how, pixels, &(framing){how->height, how->width, how->centre, NULL}, input.data));
     pthread_mutex_lock(&self->model_lock);
-    rn_status status = forward(run, &input, 0, &logits);
+    rn_status status = forward(run, &input, evaluation_pass, &logits);
 
     if (status == RN_OK)
         status = fetch_tensor(&run->network.backend, scratch, &logits, &fetched);

@@ -26,7 +26,7 @@ static rn_status forward_views(step *step)
                                 {views * classes, 1}};
 
         input.data = (char *)step->batch.input.data + (size_t)view * step->batch.view_stride;
-        TRY(forward(run, &input, 0, &step->logits));
+        TRY(forward(run, &input, evaluation_pass, &step->logits));
         TRY(copy_tensor(&run->network.backend, &rows, &step->logits));
     }
     const activity outer = enter_hook(run->test_wrap.hook, "merge");
@@ -49,7 +49,7 @@ static rn_status score_batch(step *step)
     if (step->shown.phase == RN_TEST && run->test_wrap.count)
         TRY(forward_views(step));
     else
-        TRY(forward(run, &step->batch.input, 0, &step->logits));
+        TRY(forward(run, &step->batch.input, evaluation_pass, &step->logits));
     TRY(measure_loss(step, 0));
     return fire_stage(step, AFTER_BATCH);
 }

@@ -100,11 +100,11 @@ rn_status network_open_backend(network *self)
     return RN_OK;
 }
 
-rn_status network_plan(network *self, const rn_tensor *input, bool training)
+rn_status network_plan(network *self, const rn_tensor *input, rn_pass pass)
 {
     const double largest = self->footprint.activations;
 
-    TRY(self->calls->plan(&self->model, input, training, &self->footprint));
+    TRY(self->calls->plan(&self->model, input, pass, &self->footprint));
     self->footprint.activations = fmax(self->footprint.activations, largest);
     return RN_OK;
 }

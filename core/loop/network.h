@@ -17,7 +17,7 @@ typedef struct network {
 /* Reads the layers, which checks them as far as can be done without data. */
 rn_status network_define(network *, config *, int64_t classes, bool trains);
 rn_status network_open_backend(network *);
-rn_status network_plan(network *, const rn_tensor *input, bool training);
+rn_status network_plan(network *, const rn_tensor *input, rn_pass);
 /* Refuses a model that does not fit beside `other_bytes` of host memory. */
 rn_status network_allocate(network *, double other_bytes);
 void network_close(network *);

@@ -99,7 +99,7 @@ static rn_status restore_progress(run *self)
     };
     self->epoch = self->info.epochs ? now->at.pass : 0;
     self->saved_iter = now->at.iter;
-    if (!is_on_timeline(&self->timeline, now->at))
+    if (!is_on_timeline(&self->timeline, now->at, &now->work))
         return refuse("cannot resume: the steps before step %" PRId64 " of %s would now have other "
                       "batches, through scaling or a hook's plan",
                       now->at.iter, self->loaded.file.path);

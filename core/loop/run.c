@@ -85,12 +85,12 @@ static void describe(run *self)
     info->crop_ratio = self->config.data.crop_ratio;
 }
 
-static rn_status plan_batches(run *self, batch_order order, bool training, double *loader_bytes)
+static rn_status plan_batches(run *self, batch_order order, rn_pass pass, double *loader_bytes)
 {
     const rn_tensor input = input_like(&self->how, order);
 
     *loader_bytes = MAX(*loader_bytes, LOADER_DEPTH * (double)tensor_bytes(&input));
-    return network_plan(&self->network, &input, training);
+    return network_plan(&self->network, &input, pass);
 }
 
 /* Training goes last, so that its plan is the one that `runner plan` sees. */
@@ -100,7 +100,7 @@ static rn_status plan_memory(run *self, double *loader_bytes)
     const batch_order evaluation =
         standard_order(&self->how, MIN(eval_batch(self), MAX(1, samples)));
 
-    TRY(plan_batches(self, evaluation, false, loader_bytes));
+    TRY(plan_batches(self, evaluation, evaluation_pass, loader_bytes));
     if (!learns(self))
         return RN_OK;
     const int64_t known = self->info.samples[RN_TRAIN];
@@ -110,7 +110,8 @@ static rn_status plan_memory(run *self, double *loader_bytes)
     self->info.epochs = self->timeline.length.epochs;
     self->info.iters = self->timeline.length.iters;
     EACH(shape, self->timeline.shapes)
-        TRY(plan_batches(self, *shape, true, loader_bytes));
+        TRY(plan_batches(self, shape->order,
+                         (rn_pass){.purpose = RN_LEARN, .splits = shape->splits}, loader_bytes));
     return RN_OK;
 }
 

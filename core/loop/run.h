@@ -26,6 +26,7 @@ typedef struct progress {
     int64_t accumulated; /* batches in the gradient since the last update */
     int64_t skipped;
     double rate_factor;
+    double work; /* of the steps so far, as the timeline counts it */
 } progress;
 
 typedef struct requests {
@@ -123,12 +124,14 @@ bool was_trained_with(const run *, int32_t phase, uint64_t fingerprint);
 feed feed_for(run *, int32_t phase);
 
 /* step.c */
+static const rn_pass evaluation_pass = {.purpose = RN_EVALUATE};
+
 step step_for(run *, int32_t phase);
 rn_status fire(step *, point);
 rn_status publish(run *, int32_t phase, const char *name, double value);
 void show_batch(step *);
 void end_batch(step *);
-rn_status forward(run *, const rn_tensor *input, int64_t number, rn_tensor *logits);
+rn_status forward(run *, const rn_tensor *input, rn_pass, rn_tensor *logits);
 rn_status measure_loss(step *, double gradient_scale);
 rn_status compute_gradients(step *);
 void apply_update(run *, double rate);
@@ -137,6 +140,9 @@ void apply_update(run *, double rate);
 rn_status run_training(run *);
 rn_status run_test(run *);
 rn_status evaluate(run *, int32_t phase);
+
+/* rehearse.c */
+rn_status rehearse(run *, int64_t batches, hook *, rn_callback *after_batch);
 
 /* folder.c */
 rn_status claim_folder(run *);

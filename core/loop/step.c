@@ -15,6 +15,7 @@ rn_status fire(step *self, point point)
 {
     self->shown.epoch = self->run->epoch;
     self->shown.iter = self->run->progress.at.iter;
+    self->shown.work_done = self->run->progress.work / fmax(1, self->run->timeline.work);
     return hooks_fire(&self->run->hooks, point, &self->shown);
 }
 
@@ -31,7 +32,7 @@ rn_status publish(run *run, int32_t phase, const char *name, double value)
 void show_batch(step *self)
 {
     self->labels = rn_vector(self->batch.labels, RN_I32, self->batch.count);
-    self->shown.count = self->batch.count;
+    self->shown.count = self->shown.total = self->batch.count;
     self->shown.samples = self->batch.samples;
     self->shown.batch = &self->batch.input;
     self->shown.labels = &self->labels;
@@ -63,13 +64,12 @@ static rn_status leave_model(run *run, uint64_t entered, rn_status status)
     return status;
 }
 
-rn_status forward(run *run, const rn_tensor *input, int64_t number, rn_tensor *logits)
+rn_status forward(run *run, const rn_tensor *input, rn_pass pass, rn_tensor *logits)
 {
     network *network = &run->network;
     const uint64_t entered = enter_model(run);
 
-    return leave_model(run, entered,
-                       network->calls->forward(&network->model, input, number, logits));
+    return leave_model(run, entered, network->calls->forward(&network->model, input, pass, logits));
 }
 
 rn_status measure_loss(step *self, double gradient_scale)
@@ -95,7 +95,7 @@ rn_status compute_gradients(step *self)
     const int64_t left = run->info.iters - (progress->at.iter - progress->accumulated);
     const int64_t group = MAX(1, MIN(run->config.train.accumulate, left));
 
-    TRY(forward(run, &self->batch.input, progress->at.iter + 1, &self->logits));
+    TRY(forward(run, &self->batch.input, pass_at(&run->timeline, progress->at), &self->logits));
     TRY(measure_loss(self, 1 / (double)group));
     progress->accumulated++;
     const uint64_t entered = enter_model(run);

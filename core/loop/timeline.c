@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MAX_SIDE = 16384 };
+enum { MAX_SIDE = 16384, MAX_SPLITS = 4096 };
 
 rn_step_plan plan_at(const timeline *self, cursor at)
 {
@@ -50,17 +50,43 @@ int64_t batches_in(const timeline *self, int64_t pass)
     return at.iter;
 }
 
-bool is_on_timeline(const timeline *self, cursor wanted)
+/* Where no hook plans, all passes are alike, and whole ones need no walk. */
+static cursor walk(const timeline *self, int64_t iters, double *work)
 {
     cursor at = {0};
 
-    if (wanted.pass < 0 || wanted.pass > wanted.iter)
+    *work = 0;
+    if (!self->planners.count) {
+        batch_order pass = order_at(self, at);
+        const int64_t batches = batches_in(self, 0);
+
+        at = (cursor){iters - iters % batches, iters / batches, 0, 0};
+        pass.count = MIN(self->samples, batches * pass.count);
+        *work = (double)at.pass * work_in(pass);
+    }
+    for (; at.iter < iters; at = cursor_after(self, at))
+        *work += work_in(order_at(self, at));
+    return at;
+}
+
+bool is_on_timeline(const timeline *self, cursor wanted, double *work)
+{
+    if (wanted.iter < 0)
         return false;
-    if (!self->planners.count)
-        at = (cursor){wanted.pass * batches_in(self, 0), wanted.pass, 0, 0};
-    while (at.iter < wanted.iter && at.pass <= wanted.pass)
-        at = cursor_after(self, at);
+    const cursor at = walk(self, wanted.iter, work);
+
     return memcmp(&at, &wanted, sizeof at) == 0;
+}
+
+rn_pass pass_at(const timeline *self, cursor at)
+{
+    const int64_t splits = plan_at(self, at).splits;
+    const cursor before = {.pass = at.pass, .index = at.index - 1};
+
+    return (rn_pass){.purpose = RN_LEARN,
+                     .step = at.iter + 1,
+                     .splits = splits,
+                     .restart_splits = at.index == 0 || plan_at(self, before).splits != splits};
 }
 
 double rate_at(const timeline *self, cursor at)
@@ -85,26 +111,35 @@ double rate_at(const timeline *self, cursor at)
     return rate * plan_at(self, at).lr_factor;
 }
 
+static bool is_possible(const timeline *self, rn_step_plan plan)
+{
+    return plan.batch >= 1 && MIN(plan.frames, MIN(plan.height, plan.width)) >= 1 &&
+           MAX(plan.frames, MAX(plan.height, plan.width)) <= MAX_SIDE &&
+           (self->clips || plan.frames == 1) && plan.frame_interval >= 0 &&
+           plan.frame_interval <= 1e9 && plan.splits >= 1 && plan.splits <= MAX_SPLITS &&
+           isfinite(plan.lr_factor);
+}
+
 static rn_status note_shape(timeline *self, pool *pool, cursor at)
 {
     const rn_step_plan plan = plan_at(self, at);
     const batch_order order = order_at(self, at);
 
-    if (plan.batch < 1 || MIN(plan.height, plan.width) < 1 ||
-        MAX(plan.height, plan.width) > MAX_SIDE || !isfinite(plan.lr_factor))
+    if (!is_possible(self, plan))
         return refuse("a hook planned an impossible batch, size or rate for step %" PRId64,
                       at.iter + 1);
     if (order.count == 0)
-        return refuse("a batch of %" PRId64 " cannot be filled from %" PRId64
-                      " samples, and train.drop_last is on",
-                      plan.batch, self->samples);
+        return refuse("a batch of %" PRId64 " cannot be filled from %" PRId64 " samples, and %s",
+                      plan.batch, self->samples,
+                      self->standard.drop_last ? "train.drop_last is on"
+                                               : "a hook's plan takes only full ones");
     EACH(known, self->shapes)
-        if (known->frames == order.frames && known->height == order.height &&
-            known->width == order.width) {
-            known->count = MAX(known->count, order.count);
+        if (known->order.frames == order.frames && known->order.height == order.height &&
+            known->order.width == order.width && known->splits == plan.splits) {
+            known->order.count = MAX(known->order.count, order.count);
             return RN_OK;
         }
-    APPEND(pool, self->shapes, order);
+    APPEND(pool, self->shapes, (step_shape){order, plan.splits});
     return RN_OK;
 }
 
@@ -115,13 +150,14 @@ static rn_status survey(timeline *self, pool *pool)
     cursor at = {0};
 
     TRY(note_shape(self, pool, at));
-    if (!self->planners.count) {
-        length->iters = length->epochs ? length->epochs * batches_in(self, 0) : length->iters;
-        return RN_OK;
-    }
+    if (!self->planners.count)
+        at = walk(self, length->epochs ? length->epochs * batches_in(self, 0) : length->iters,
+                  &self->work);
     for (; length->epochs ? at.pass < length->epochs : at.iter < length->iters;
-         at = cursor_after(self, at))
+         at = cursor_after(self, at)) {
         TRY(note_shape(self, pool, at));
+        self->work += work_in(order_at(self, at));
+    }
     length->iters = at.iter;
     return RN_OK;
 }
@@ -137,6 +173,7 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, int6
     *self = (timeline){
         .settings = train,
         .samples = samples,
+        .clips = how->clips,
         .standard = {.size = sizeof(rn_step_plan),
                      .batch = train->batch,
                      .frames = how->frames,

@@ -13,13 +13,21 @@ typedef struct cursor {
     int64_t offset;      /* samples used in this one */
 } cursor;
 
+/* The largest batch of one shape and number of splits. */
+typedef struct step_shape {
+    batch_order order;
+    int64_t splits;
+} step_shape;
+
 typedef struct timeline {
     const train_settings *settings;
     int64_t samples;
+    bool clips;
     rn_step_plan standard;
     rn_length length; /* with `iters` worked out */
     VECTOR(hook *) planners;
-    VECTOR(batch_order) shapes; /* each height and width, with its largest count */
+    VECTOR(step_shape) shapes;
+    double work; /* of all the steps */
 } timeline;
 
 rn_status timeline_build(timeline *, config *, hook_table *, int64_t samples,
@@ -27,9 +35,17 @@ rn_status timeline_build(timeline *, config *, hook_table *, int64_t samples,
 
 rn_step_plan plan_at(const timeline *, cursor);
 batch_order order_at(const timeline *, cursor);
+rn_pass pass_at(const timeline *, cursor);
 double rate_at(const timeline *, cursor);
 cursor cursor_after(const timeline *, cursor);
 int64_t batches_in(const timeline *, int64_t pass);
-bool is_on_timeline(const timeline *, cursor);
+/* Also finds the work of the steps before it. */
+bool is_on_timeline(const timeline *, cursor, double *work);
+
+/* In pixels, which is what a step's time goes by. */
+static inline double work_in(batch_order order)
+{
+    return (double)order.count * (double)(order.frames * order.height * order.width);
+}
 
 #endif

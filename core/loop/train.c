@@ -121,6 +121,7 @@ static rn_status train_iteration(trainer *self)
     end_batch(&self->step);
     loader_release(self->loader);
     shown->index++;
+    run->progress.work += work_in(self->recent[at.iter % HEALTH_INTERVAL]);
     run->progress.at = next;
     return status;
 }

@@ -172,6 +172,7 @@ const rn_hook_host hook_host = {
     .sample_path = host_sample_path,
     .sample_pixels = host_sample_pixels,
     .forward = host_forward,
+    .rehearse = host_rehearse,
     .wrap_test = host_wrap_test,
     .attach = host_attach,
     .detach = host_detach,

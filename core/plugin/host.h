@@ -28,6 +28,7 @@ HOST_FUNCTION(soft_labels);
 HOST_FUNCTION(sample_path);
 HOST_FUNCTION(sample_pixels);
 HOST_FUNCTION(forward);
+HOST_FUNCTION(rehearse);
 HOST_FUNCTION(wrap_test);
 HOST_FUNCTION(attach);
 HOST_FUNCTION(detach);

@@ -85,11 +85,20 @@ rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **
     rn_status status = copy_tensor(&run->network.backend, &input, batch);
 
     if (status == RN_OK)
-        status = forward(run, &input, 0, &run->extra_logits);
+        status = forward(run, &input, evaluation_pass, &run->extra_logits);
     pool_free(&scratch);
     run->clocks[CLOCK_COMPUTE] = compute;
     *logits = &run->extra_logits;
     return status;
+}
+
+rn_status host_rehearse(rn_hook *handle, int64_t batches, rn_callback *after_batch)
+{
+    run *run = run_of(handle);
+
+    if (run->step || run->info.job != RN_JOB_TRAIN || !run->weights.count || !after_batch)
+        return fail("a rehearsal needs a callback, and a training run that is between steps");
+    return rehearse(run, batches, (hook *)handle, after_batch);
 }
 
 rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, uint64_t view_size,

@@ -18,13 +18,15 @@ static inline int64_t rn_volume(rn_extent e)
     return rn_positions(e) * e.c;
 }
 
-/* The view in PyTorch's order: NC, NCHW or NCTHW for a `rank` of 2, 4 or 5. */
+/* The view in PyTorch's order: NC, NTC, NCHW or NCTHW for a `rank` of 2 to 5. */
 static inline rn_tensor rn_view_of(void *data, int32_t dtype, int32_t device, rn_extent e, int rank)
 {
     const int64_t row = e.w * e.c, frame = e.h * row, sample = e.t * frame;
 
     if (rank == 2)
         return (rn_tensor){data, dtype, device, 2, {e.n, e.c}, {e.c, 1}};
+    if (rank == 3)
+        return (rn_tensor){data, dtype, device, 3, {e.n, e.t, e.c}, {sample, frame, 1}};
     if (rank == 4)
         return (rn_tensor){data, dtype, device, 4, {e.n, e.c, e.h, e.w}, {sample, 1, row, e.c}};
     return (rn_tensor){

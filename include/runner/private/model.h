@@ -66,6 +66,17 @@ typedef struct rn_footprint {
     double weights, training_state, activations; /* bytes */
 } rn_footprint;
 
+/* A rehearsal runs as training does, and leaves that batch's own statistics in the buffers. */
+enum { RN_EVALUATE, RN_LEARN, RN_REHEARSE };
+
+/* What a forward pass is for. All zeros is an evaluation. */
+typedef struct rn_pass {
+    int32_t purpose;
+    int64_t step;        /* from 1 */
+    int64_t splits;      /* of the batch, for batch norm */
+    bool restart_splits; /* their running statistics start from the aggregate */
+} rn_pass;
+
 typedef rn_status rn_tap(void *context, rn_module_call *);
 
 typedef struct rn_model_host {
@@ -94,14 +105,14 @@ typedef struct rn_model_descriptor {
     /* Fixes the parameters' shapes for batches like `input`, which has no data. */
     rn_status (*build)(rn_model *, const rn_tensor *input);
     /* Lays out memory for such batches, taking none. */
-    rn_status (*plan)(rn_model *, const rn_tensor *input, bool training, rn_footprint *);
+    rn_status (*plan)(rn_model *, const rn_tensor *input, rn_pass, rn_footprint *);
     /* Takes memory for the weights, which it initialises, and for the largest plan so far. */
     rn_status (*allocate)(rn_model *);
     /* Safe at any stage. */
     void (*destroy)(rn_model *);
 
-    /* `batch` is channels-last, in host memory. `step` counts from 1; 0 means evaluation. */
-    rn_status (*forward)(rn_model *, const rn_tensor *batch, int64_t step, rn_tensor *logits);
+    /* `batch` is channels-last, in host memory.  */
+    rn_status (*forward)(rn_model *, const rn_tensor *batch, rn_pass, rn_tensor *logits);
     /* Of the logits as they now stand. `labels` and `targets` (or NULL) are in host memory. */
     void (*loss)(rn_model *, const int32_t *labels, const float *targets, double gradient_scale,
                  rn_tensor *loss);

@@ -7,6 +7,7 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/graph.h \
 	plugins/models/graph/layers/add.c \
 	plugins/models/graph/layers/batchnorm.c \
+	plugins/models/graph/layers/consensus.c \
 	plugins/models/graph/layers/conv.c \
 	plugins/models/graph/layers/dropout.c \
 	plugins/models/graph/layers/flatten.c \
@@ -14,6 +15,7 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/layers/linear.c \
 	plugins/models/graph/layers/pool.c \
 	plugins/models/graph/layers/relu.c \
+	plugins/models/graph/layers/shift.c \
 	plugins/models/graph/layers/stage.c \
 	plugins/models/graph/layers/tap.c \
 	plugins/models/graph/layers/window.c \

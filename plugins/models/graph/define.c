@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 static const layer_type *const types[] = {
-    &conv_layer,    &batchnorm_layer, &relu_layer,   &maxpool_layer, &avgpool_layer,
-    &dropout_layer, &flatten_layer,   &linear_layer, &add_layer,     &stage_block,
+    &conv_layer,    &batchnorm_layer, &relu_layer, &maxpool_layer, &avgpool_layer,   &dropout_layer,
+    &flatten_layer, &linear_layer,    &add_layer,  &shift_layer,   &consensus_layer, &stage_block,
 };
 
 enum { TYPE_COUNT = sizeof types / sizeof types[0] };

@@ -26,14 +26,14 @@ static double clock_reading(graph *self)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-rn_status forward(graph *self, const rn_tensor *batch, int64_t step, rn_tensor *logits)
+rn_status forward(graph *self, const rn_tensor *batch, rn_pass pass, rn_tensor *logits)
 {
-    TRY(plan(self, batch, step > 0));
+    TRY(plan(self, batch, pass));
     TRY(fit_arena(self));
     const buffer *on_device = &self->nodes->out.data;
 
     self->going_backward = false;
-    self->step = step > 0 ? step : self->step;
+    self->step = pass.purpose == RN_LEARN ? pass.step : self->step;
     self->input = on_device->bytes ? address(self, on_device) : batch->data;
     if (on_device->bytes)
         self->backend->ops.upload(self->backend, address(self, on_device), batch->data,

@@ -68,6 +68,7 @@ struct layer {
     int parameter_count;
     bool frozen;
     double rate_factor;
+    float *split_statistics; /* of a batch norm: the splits' means, then their variances */
 };
 
 /* Consecutive layers. */
@@ -141,6 +142,8 @@ struct graph {
     int state_count;
     rn_segment *segments;
     int segment_count;
+    float *split_statistics;
+    int64_t split_count; /* floats */
     float *class_weights;
     rn_health *health;
 
@@ -152,6 +155,8 @@ struct graph {
     int node_count;
     bool stale; /* the nodes must be compiled again */
     bool planned, training, going_backward;
+    rn_pass pass; /* of the current plan */
+    int64_t most_splits;
     buffer labels, targets, loss_scratch;
     size_t planned_bytes, largest_plan, arena_bytes;
     char *arena;
@@ -175,7 +180,7 @@ rn_status blame(graph *, const layer *, rn_status);
 rn_status compile(graph *, bool with_fusion);
 void fuse(graph *);
 rn_status infer_shapes(graph *, const rn_tensor *input, bool declare);
-rn_status plan(graph *, const rn_tensor *input, bool training);
+rn_status plan(graph *, const rn_tensor *input, rn_pass);
 
 /* parameters.c and optimizer.c */
 rn_status add_parameter(graph *, layer *, const char *suffix, int32_t role, rn_tensor shape,
@@ -187,9 +192,12 @@ int moment_count(const graph *);
 rn_status allocate_optimizer(graph *);
 void update(graph *, double rate, int64_t number);
 
+/* layers/batchnorm.c */
+rn_status allocate_splits(graph *);
+
 /* execute.c */
 rn_status fit_arena(graph *);
-rn_status forward(graph *, const rn_tensor *batch, int64_t step, rn_tensor *logits);
+rn_status forward(graph *, const rn_tensor *batch, rn_pass, rn_tensor *logits);
 void measure_loss(graph *, const int32_t *labels, const float *targets, double gradient_scale);
 rn_status backward(graph *);
 

@@ -31,7 +31,7 @@ static void plan_forward(graph *self, node *node)
 {
     const int now = forward_moment(self, node), later = backward_moment(self, node);
 
-    node->out.needs_gradient = self->training && needs_gradient(node);
+    node->out.needs_gradient = self->pass.purpose == RN_LEARN && needs_gradient(node);
     const needs needs = node->type->needs ? node->type->needs(self, node) : (struct needs){0};
 
     node->needs = needs;
@@ -189,17 +189,20 @@ static rn_status lay_out(graph *self, const rn_tensor *input, bool recompute)
     return place_all(self);
 }
 
-rn_status plan(graph *self, const rn_tensor *input, bool training)
+rn_status plan(graph *self, const rn_tensor *input, rn_pass pass)
 {
     const rn_extent extent = rn_extent_of(input);
+    const bool same_kind = pass.purpose == self->pass.purpose && pass.splits == self->pass.splits;
 
+    self->pass = pass;
+    self->most_splits = MAX(self->most_splits, pass.splits);
     if (self->stale)
         TRY(compile(self, self->spec->fuse));
-    if (self->planned && self->training == training && self->nodes->out.dtype == input->dtype &&
+    if (self->planned && same_kind && self->nodes->out.dtype == input->dtype &&
         memcmp(&extent, &self->nodes->out.extent, sizeof extent) == 0)
         return RN_OK;
     self->planned = false;
-    self->training = training;
+    self->training = pass.purpose != RN_EVALUATE;
     TRY(lay_out(self, input, self->spec->recompute == RN_RECOMPUTE_YES));
     if (self->spec->recompute == RN_RECOMPUTE_AUTO && self->planned_bytes > RECOMPUTE_ABOVE)
         TRY(lay_out(self, input, true));

@@ -30,12 +30,12 @@ static rn_status graph_build(rn_model *model, const rn_tensor *input)
     return lay_out_parameters(self);
 }
 
-static rn_status graph_plan(rn_model *model, const rn_tensor *input, bool training,
+static rn_status graph_plan(rn_model *model, const rn_tensor *input, rn_pass pass,
                             rn_footprint *footprint)
 {
     graph *self = rn_state(model);
 
-    TRY(plan(self, input, training));
+    TRY(plan(self, input, pass));
     *footprint = (rn_footprint){
         .weights = (double)self->weight_count * sizeof(float),
         .training_state = (double)self->trained_count * sizeof(float) * (1 + moment_count(self)),
@@ -48,14 +48,16 @@ static rn_status graph_allocate(rn_model *model)
 {
     TRY(allocate_parameters(rn_state(model)));
     TRY(allocate_optimizer(rn_state(model)));
+    TRY(allocate_splits(rn_state(model)));
     return fit_arena(rn_state(model));
 }
 
 static void graph_destroy(rn_model *model)
 {
     graph *self = rn_state(model);
-    void *taken[] = {self->weights,       self->gradients, self->moments[0], self->moments[1],
-                     self->class_weights, self->health,    self->arena};
+    void *taken[] = {self->weights,    self->gradients,       self->moments[0],
+                     self->moments[1], self->class_weights,   self->health,
+                     self->arena,      self->split_statistics};
 
     for (size_t i = 0; i < sizeof taken / sizeof taken[0]; i++)
         if (taken[i])
@@ -63,10 +65,10 @@ static void graph_destroy(rn_model *model)
     free(self->nodes);
 }
 
-static rn_status graph_forward(rn_model *model, const rn_tensor *batch, int64_t step,
+static rn_status graph_forward(rn_model *model, const rn_tensor *batch, rn_pass pass,
                                rn_tensor *logits)
 {
-    return forward(rn_state(model), batch, step, logits);
+    return forward(rn_state(model), batch, pass, logits);
 }
 
 static void graph_loss(rn_model *model, const int32_t *labels, const float *targets,

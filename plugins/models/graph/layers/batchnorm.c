@@ -33,18 +33,61 @@ static rn_status declare(graph *self, layer *layer, const node *node)
     return add_parameter(self, layer, "running_var", RN_BUFFER, channels, CONSTANT, 1);
 }
 
+double norm_eps(const layer *layer)
+{
+    return ((const batchnorm *)layer->options)->eps;
+}
+
+static int64_t channels_to_split(const layer *layer)
+{
+    return layer->type == &batchnorm_layer && !layer->frozen
+               ? layer->parameters[WEIGHT]->shown.value.shape[0]
+               : 0;
+}
+
+/* They are listed with the optimizer's state, since only a resume has use for them. */
+rn_status allocate_splits(graph *self)
+{
+    layer *const end = self->layers + self->layer_count;
+
+    if (self->most_splits <= 1)
+        return RN_OK;
+    for (const layer *layer = self->layers; layer < end; layer++)
+        self->split_count += 2 * self->most_splits * channels_to_split(layer);
+    TRY(take_memory(self, (size_t)self->split_count * sizeof(float), &self->split_statistics));
+    float *next = self->split_statistics;
+
+    for (layer *layer = self->layers; layer < end; layer++) {
+        const int64_t shape[] = {2, self->most_splits, channels_to_split(layer)};
+        rn_named_tensor state = {.role = RN_OPTIMIZER_STATE,
+                                 .value = rn_array(next, RN_F32, 3, shape)};
+
+        if (!channels_to_split(layer))
+            continue;
+        if (!(state.name = format(self, "splits/%s", layer->name)))
+            return RN_FAILED;
+        state.value.device = self->backend->device;
+        self->optimizer_state[self->state_count++] = state;
+        layer->split_statistics = next;
+        next += rn_elements(&state.value);
+    }
+    return RN_OK;
+}
+
 static rn_norm geometry(const graph *self, const node *node, rn_window *window)
 {
     const batchnorm *norm = node->layer->options;
     const rn_extent in = node->in[0]->out.extent;
+    const bool training = self->training && !node->layer->frozen;
 
     if (node->pool)
         *window = pool_window(node->pool, in);
     return (rn_norm){.in = in,
                      .out = node->out.extent,
-                     .training = self->training && !node->layer->frozen,
+                     .training = training,
+                     .splits = training ? self->pass.splits : 1,
                      .eps = (float)norm->eps,
-                     .momentum = (float)norm->momentum,
+                     .momentum = self->pass.purpose == RN_REHEARSE ? 1 : (float)norm->momentum,
                      .relu = node->relu,
                      .pool = node->pool ? window : NULL};
 }
@@ -73,9 +116,23 @@ static rn_norm operation(const graph *self, const node *node, rn_window *window)
     op.bias = weights_at(node->layer, BIAS);
     op.running_mean = weights_at(node->layer, RUNNING_MEAN);
     op.running_var = weights_at(node->layer, RUNNING_VAR);
+    if (op.splits > 1) {
+        op.split_mean = node->layer->split_statistics;
+        op.split_var = op.split_mean + self->most_splits * op.in.c;
+    }
     op.y = data_of(self, node);
     op.saved = address(self, &node->saved);
     return op;
+}
+
+static void restart_splits(graph *self, const rn_norm *op)
+{
+    const size_t bytes = (size_t)op->in.c * sizeof(float);
+
+    for (int64_t split = 0; split < op->splits; split++) {
+        OPS(self).copy(self->backend, op->split_mean + split * op->in.c, op->running_mean, bytes);
+        OPS(self).copy(self->backend, op->split_var + split * op->in.c, op->running_var, bytes);
+    }
 }
 
 static rn_status norm_forward(graph *self, node *node)
@@ -84,6 +141,8 @@ static rn_status norm_forward(graph *self, node *node)
     rn_norm op = operation(self, node, &window);
 
     op.replay = self->going_backward;
+    if (op.splits > 1 && self->pass.restart_splits && !op.replay)
+        restart_splits(self, &op);
     op.scratch = op.replay ? NULL : address(self, &node->forward_scratch);
     OPS(self).norm_forward(self->backend, &op);
     return RN_OK;

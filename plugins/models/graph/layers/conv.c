@@ -12,7 +12,9 @@ typedef struct {
 
 static const rn_option options[] = {
     RN_INT(conv, out, NULL, "Output channels, or `classes`.", .range = SIZE_RANGE),
-    RN_INTS(conv, kernel, NULL, "A side, or height x width.", .range = "[1, 4096]"),
+    RN_INTS(conv, kernel, NULL,
+            "A side or height x width, for each frame; or frames x height x width.",
+            .range = "[1, 4096]"),
     RN_INTS(conv, stride, "1", "Likewise.", .range = "[1, 4096]"),
     RN_INTS(conv, pad, "0", "Zeros added on each side.", .range = "[0, 4096]"),
     RN_INT(conv, groups, "1", "Splits the channels into this many convolutions.",
@@ -23,23 +25,29 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-static rn_status check(graph *self, layer *layer)
+static window_options window_of(const conv *conv)
 {
-    const conv *conv = layer->options;
-
-    if (!conv->kernel.count || !conv->stride.count)
-        return refuse(self, "kernel and stride cannot be empty");
-    return check_window(self, conv->kernel, conv->stride, conv->pad);
+    return (window_options){conv->kernel, conv->stride, conv->pad, false};
 }
 
-static rn_conv geometry(const node *node)
+static rn_status check(graph *self, layer *layer)
+{
+    const window_options window = window_of(layer->options);
+
+    if (!window.kernel.count || !window.stride.count)
+        return refuse(self, "kernel and stride cannot be empty");
+    return check_window(self, &window);
+}
+
+rn_conv conv_geometry(const node *node)
 {
     const conv *conv = node->layer->options;
+    const window_options window = window_of(conv);
     const rn_extent in = node->in[0]->out.extent;
 
     return (rn_conv){.in = in,
                      .out = node->out.extent,
-                     .window = window_over(in, conv->kernel, conv->stride, conv->pad),
+                     .window = window_over(in, &window),
                      .groups = conv->groups,
                      .add_to_dx = node->adds[0]};
 }
@@ -47,31 +55,33 @@ static rn_conv geometry(const node *node)
 static rn_status shape(graph *self, node *node)
 {
     const conv *conv = node->layer->options;
-    const rn_conv op = geometry(node);
+    const window_options window = window_of(conv);
+    const int64_t channels = node->out.extent.c;
 
-    if (op.in.c % conv->groups || conv->out % conv->groups)
+    if (channels % conv->groups || conv->out % conv->groups)
         return refuse(self,
                       "%" PRId64 " groups must divide both its %" PRId64 " input and %" PRId64
                       " output channels",
-                      conv->groups, op.in.c, conv->out);
+                      conv->groups, channels, conv->out);
     node->out.extent.c = conv->out;
-    return slide(self, &op.window, &node->out);
+    return slide(self, &window, &node->out);
 }
 
 static rn_status declare(graph *self, layer *layer, const node *node)
 {
     const conv *conv = layer->options;
-    const rn_conv op = geometry(node);
+    const rn_conv op = conv_geometry(node);
     const int64_t *kernel = op.window.kernel;
     const rn_extent filters = {conv->out, kernel[0], kernel[1], kernel[2], op.in.c / op.groups};
+    const int rank = conv->kernel.count == 3 ? 5 : 4;
 
-    return declare_weights(self, layer, rn_view_of(NULL, RN_F32, RN_HOST, filters, node->out.rank),
+    return declare_weights(self, layer, rn_view_of(NULL, RN_F32, RN_HOST, filters, rank),
                            conv->bias, conv->init);
 }
 
 static needs conv_needs(const graph *self, const node *node)
 {
-    const rn_conv op = geometry(node);
+    const rn_conv op = conv_geometry(node);
     const int64_t products = rn_taps(&op.window) * (op.in.c / op.groups);
 
     return (needs){.input_for_backward = true,
@@ -82,7 +92,7 @@ static needs conv_needs(const graph *self, const node *node)
 
 static rn_status conv_forward(graph *self, node *node)
 {
-    rn_conv op = geometry(node);
+    rn_conv op = conv_geometry(node);
 
     op.x = data_of(self, node->in[0]);
     op.weight = weights_at(node->layer, 0);
@@ -95,7 +105,7 @@ static rn_status conv_forward(graph *self, node *node)
 
 static rn_status conv_backward(graph *self, node *node)
 {
-    rn_conv op = geometry(node);
+    rn_conv op = conv_geometry(node);
 
     op.x = data_of(self, node->in[0]);
     op.weight = weights_at(node->layer, 0);

@@ -18,7 +18,7 @@ static rn_status drop(graph *self, const node *node, const float *x, float *y)
 {
     const dropout *dropout = node->layer->options;
     const rn_random mask =
-        rn_random_for(self->spec->seed, "dropout", self->step, node->layer - self->layers);
+        rn_random_for(self->spec->seed, "dropout", self->pass.step, node->layer - self->layers);
 
     if (self->training)
         OPS(self).dropout(self->backend, &(rn_dropout){rn_volume(node->out.extent),

@@ -1,41 +1,57 @@
 /* Activations are channels-last and PyTorch flattens channels first, so this is a transposition. */
 #include "layers.h"
 
+typedef struct {
+    const char *from;
+    bool per_frame;
+} flatten;
+
+static const rn_option options[] = {
+    RN_BOOL(flatten, per_frame, "no", "Make a row of each frame of a clip, for `consensus`."),
+    FROM_OPTION(flatten),
+    RN_OPTIONS_END,
+};
+
 static rn_status shape(graph *self, node *node)
 {
+    const bool per_frame = ((const flatten *)node->layer->options)->per_frame;
     const rn_extent in = node->out.extent;
+    const int64_t rows = per_frame ? in.t : 1;
 
-    (void)self;
-    node->out.extent = (rn_extent){in.n, 1, 1, 1, in.t * in.h * in.w * in.c};
-    node->out.rank = 2;
+    if (per_frame)
+        TRY(require_clips(self, &node->out));
+    node->out.extent = (rn_extent){in.n, rows, 1, 1, in.t / rows * in.h * in.w * in.c};
+    node->out.rank = per_frame ? 3 : 2;
     return RN_OK;
 }
 
 static rn_status flatten_forward(graph *self, node *node)
 {
-    const rn_extent in = node->in[0]->out.extent;
+    const rn_extent out = node->out.extent;
+    const int64_t channels = node->in[0]->out.extent.c;
 
     OPS(self).transpose(self->backend,
-                        &(rn_transpose){in.n, in.t * in.h * in.w, in.c, data_of(self, node->in[0]),
-                                        data_of(self, node)});
+                        &(rn_transpose){rn_positions(out), out.c / channels, channels,
+                                        data_of(self, node->in[0]), data_of(self, node)});
     return RN_OK;
 }
 
 static rn_status flatten_backward(graph *self, node *node)
 {
-    const rn_extent in = node->in[0]->out.extent;
+    const rn_extent out = node->out.extent;
+    const int64_t channels = node->in[0]->out.extent.c;
 
     OPS(self).transpose(self->backend,
-                        &(rn_transpose){in.n, in.c, in.t * in.h * in.w, gradient_of(self, node),
-                                        input_gradient(self, node, 0)});
+                        &(rn_transpose){rn_positions(out), channels, out.c / channels,
+                                        gradient_of(self, node), input_gradient(self, node, 0)});
     return RN_OK;
 }
 
 const layer_type flatten_layer = {
     .name = "flatten",
     .summary = "Makes each sample one row, in PyTorch's order.",
-    .options = plain_schema,
-    .options_size = sizeof(plain_options),
+    .options = options,
+    .options_size = sizeof(flatten),
     .shape = shape,
     .forward = flatten_forward,
     .backward = flatten_backward,

@@ -5,7 +5,8 @@
 #include "../graph.h"
 
 extern const layer_type conv_layer, batchnorm_layer, relu_layer, maxpool_layer, avgpool_layer,
-    dropout_layer, flatten_layer, linear_layer, add_layer, stage_block, tap_node;
+    dropout_layer, flatten_layer, linear_layer, add_layer, shift_layer, consensus_layer,
+    stage_block, tap_node;
 
 #define FROM_OPTION(owner) \
     RN_TEXT(owner, from, "", "An earlier layer, or `input`, to read in place of the previous one.")
@@ -32,14 +33,24 @@ static inline float *gradients_at(const layer *layer, int position)
                                              : NULL;
 }
 
-/* window.c: each list is one number, or height and width. An empty kernel covers the input. */
-rn_status check_window(graph *, rn_ints kernel, rn_ints stride, rn_ints pad);
-rn_window window_over(rn_extent, rn_ints kernel, rn_ints stride, rn_ints pad);
-rn_status slide(graph *, const rn_window *, value *);
+/* window.c: each list is one number, or height and width, or frames, height and width. */
+typedef struct window_options {
+    rn_ints kernel, stride,
+        pad;        /* an empty kernel covers the input; an empty stride is the kernel */
+    bool per_frame; /* an empty kernel covers one frame */
+} window_options;
 
-/* pool.c */
+rn_status check_window(graph *, const window_options *);
+rn_window window_over(rn_extent, const window_options *);
+rn_status slide(graph *, const window_options *, value *);
+rn_status require_clips(graph *, const value *);
+
+/* What other parts of the engine need to know of a layer. */
+rn_conv conv_geometry(const node *);
 rn_window pool_window(const layer *, rn_extent in);
 rn_status pool_shape(graph *, const layer *, value *);
+double norm_eps(const layer *);
+int64_t shift_fold(const node *);
 
 /* linear.c: the weight and bias of a convolution or a linear layer. */
 #define INIT_OPTION(owner) \

@@ -10,12 +10,16 @@ typedef struct {
     int64_t out;
     bool bias;
     int32_t init;
+    double std;
 } linear;
 
 static const rn_option options[] = {
     RN_INT(linear, out, NULL, "Outputs, or `classes`.", .range = SIZE_RANGE),
     RN_BOOL(linear, bias, "yes", "Add a learnt bias."),
     INIT_OPTION(linear),
+    RN_REAL(linear, std, "",
+            "In place of init: normal weights with this deviation, and a bias of 0.",
+            .range = "(0, inf)"),
     FROM_OPTION(linear),
     RN_OPTIONS_END,
 };
@@ -39,7 +43,7 @@ static rn_status shape(graph *self, node *node)
     const layer *layer = node->layer;
     const int64_t inputs = node->out.extent.c;
 
-    if (node->out.rank != 2)
+    if (node->out.rank > 3)
         return refuse(self, "its input has a height and a width; put a flatten layer before it");
     if (layer->parameter_count && layer->parameters[0]->shown.value.shape[1] != inputs)
         return refuse(self,
@@ -55,8 +59,11 @@ static rn_status declare(graph *self, layer *layer, const node *node)
     const linear *linear = layer->options;
     const int64_t sizes[] = {linear->out, node->in[0]->out.extent.c};
 
-    return declare_weights(self, layer, rn_array(NULL, RN_F32, 2, sizes), linear->bias,
-                           linear->init);
+    TRY(declare_weights(self, layer, rn_array(NULL, RN_F32, 2, sizes), linear->bias,
+                        isnan(linear->std) ? linear->init : INIT_KAIMING));
+    if (!isnan(linear->std))
+        layer->parameters[0]->scale = linear->std;
+    return RN_OK;
 }
 
 static needs linear_needs(const graph *self, const node *node)
@@ -69,7 +76,7 @@ static needs linear_needs(const graph *self, const node *node)
 
 static rn_linear operation(const graph *self, const node *node)
 {
-    return (rn_linear){.rows = node->out.extent.n,
+    return (rn_linear){.rows = rn_positions(node->out.extent),
                        .inputs = node->in[0]->out.extent.c,
                        .outputs = node->out.extent.c,
                        .x = data_of(self, node->in[0]),

@@ -3,41 +3,50 @@
 typedef struct {
     const char *from;
     rn_ints kernel, stride, pad;
+    bool per_frame;
 } pool;
 
 static const rn_option options[] = {
-    RN_INTS(pool, kernel, "", "A side, or height x width. Unset, the whole input.",
-            .range = "[1, 16384]"),
+    RN_INTS(pool, kernel, "", "As for conv. Unset, the whole input.", .range = "[1, 16384]"),
     RN_INTS(pool, stride, "", "Likewise. Unset, the kernel.", .range = "[1, 16384]"),
     RN_INTS(pool, pad, "0", "Added on each side; at most half the kernel.", .range = "[0, 8192]"),
+    RN_BOOL(pool, per_frame, "no", "With no kernel, pool each frame of a clip by itself."),
     FROM_OPTION(pool),
     RN_OPTIONS_END,
 };
 
-static rn_status check(graph *self, layer *layer)
+static window_options window_of(const layer *layer)
 {
     const pool *pool = layer->options;
 
-    return check_window(self, pool->kernel, pool->stride, pool->pad);
+    return (window_options){pool->kernel, pool->stride, pool->pad, pool->per_frame};
+}
+
+static rn_status check(graph *self, layer *layer)
+{
+    const window_options given = window_of(layer);
+
+    return check_window(self, &given);
 }
 
 rn_window pool_window(const layer *layer, rn_extent in)
 {
-    const pool *pool = layer->options;
+    const window_options given = window_of(layer);
 
-    return window_over(in, pool->kernel, pool->stride, pool->pad);
+    return window_over(in, &given);
 }
 
 rn_status pool_shape(graph *self, const layer *layer, value *value)
 {
-    const rn_window window = pool_window(layer, value->extent);
+    const window_options given = window_of(layer);
+    const rn_window window = window_over(value->extent, &given);
 
     for (int axis = 0; axis < 3; axis++)
         if (2 * window.pad[axis] > window.kernel[axis])
             return refuse(self, "its padding is more than half its kernel");
     if (layer->type == &maxpool_layer && rn_taps(&window) > RN_MAX_POOL_TAPS)
         return refuse(self, "max pooling covers at most %d positions", RN_MAX_POOL_TAPS);
-    return slide(self, &window, value);
+    return slide(self, &given, value);
 }
 
 static rn_status shape(graph *self, node *node)

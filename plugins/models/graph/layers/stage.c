@@ -3,13 +3,14 @@
 
 #include <stdio.h>
 
-enum { BASIC, BOTTLENECK };
+enum { BASIC, BOTTLENECK, BASIC_3D };
+enum { SHIFT_BRANCH, SHIFT_BLOCK };
 enum { SHORTCUT_AUTO, SHORTCUT_IDENTITY, SHORTCUT_CONV };
 
 typedef struct {
     const char *from;
-    int64_t width, blocks, stride;
-    int32_t block, shortcut;
+    int64_t width, blocks, stride, shift;
+    int32_t block, shortcut, shift_place;
     bool zero_init;
 } stage;
 
@@ -18,18 +19,30 @@ static const rn_option options[] = {
            .range = "[1, 1e6]"),
     RN_INT(stage, blocks, NULL, "Residual blocks.", .range = "[1, 256]"),
     RN_INT(stage, stride, "1", "Of the first block.", .range = "[1, 64]"),
-    RN_CHOICE(stage, block, "basic", "Two 3x3 convolutions, or 1x1, 3x3 and 1x1.",
-              .choices = "basic, bottleneck"),
+    RN_CHOICE(stage, block, "basic", "Two 3x3 convolutions; 1x1, 3x3 and 1x1; or two 3x3x3.",
+              .choices = "basic, bottleneck, basic3d"),
     RN_CHOICE(stage, shortcut, "auto",
               "Of the first block; auto is a 1x1 conv for a stride or a bottleneck.",
               .choices = "auto, identity, conv"),
     RN_BOOL(stage, zero_init, "no", "Start each block as its shortcut alone."),
+    RN_INT(stage, shift, "", "Start each block with a temporal shift of this div.",
+           .range = "[2, 1e9]"),
+    RN_CHOICE(stage, shift_place, "blockres",
+              "Whether the shortcut is left unshifted, or shifted too.",
+              .choices = "blockres, block"),
     FROM_OPTION(stage),
     RN_OPTIONS_END,
 };
 
+/* The conv, norm and ReLU of each of a block's steps. Video ResNets nest them in a Sequential. */
+static const char *const flat_names[][3] = {
+    {"conv1", "bn1", "relu1"}, {"conv2", "bn2", "relu2"}, {"conv3", "bn3"}};
+static const char *const nested_names[][3] = {{"conv1.0", "conv1.1", "conv1.2"},
+                                              {"conv2.0", "conv2.1"}};
+
 typedef struct block {
     graph *graph;
+    const stage *stage;
     const rn_layer_line *line;
     const char *name;
 } block;
@@ -41,39 +54,69 @@ static rn_status add_part(const block *block, const char *part, const char *text
     return name && text ? append_layer(block->graph, block->line, name, text) : RN_FAILED;
 }
 
-static rn_status add_conv(const block *block, const char *part, int out, int kernel, int stride,
-                          const char *from)
+static const char *latest_part(const block *block)
 {
-    return add_part(block, part,
-                    format(block->graph,
-                           "conv out=%d kernel=%d pad=%d stride=%d bias=no init=kaiming from=%s",
-                           out, kernel, kernel / 2, stride, from));
+    return block->graph->layers[block->graph->layer_count - 1].name;
 }
 
-static rn_status add_block(const block *block, const stage *stage, bool is_first, const char *input)
+static rn_status add_conv(const block *block, const char *part, int out, int side, int stride,
+                          const char *from)
 {
-    static const char *const convs[] = {"conv1", "conv2", "conv3"};
-    static const char *const norms[] = {"bn1", "bn2", "bn3"}, *const relus[] = {"relu1", "relu2"};
+    char kernel[40];
+
+    if (block->stage->block == BASIC_3D)
+        snprintf(kernel, sizeof kernel, "%dx%dx%d", side, side, side);
+    else
+        snprintf(kernel, sizeof kernel, "%d", side);
+    return add_part(block, part,
+                    format(block->graph,
+                           "conv out=%d kernel=%s pad=%d stride=%d bias=no init=kaiming from=%s",
+                           out, kernel, side / 2, stride, from));
+}
+
+static rn_status add_branch(const block *block, int out, int stride, const char *input)
+{
+    const stage *stage = block->stage;
     const bool bottleneck = stage->block == BOTTLENECK;
-    const int width = (int)stage->width, out = bottleneck ? 4 * width : width;
-    const int stride = is_first ? (int)stage->stride : 1, last = bottleneck ? 2 : 1;
+    const int last = bottleneck ? 2 : 1;
 
     for (int i = 0; i <= last; i++) {
-        TRY(add_conv(block, convs[i], i == last ? out : width, bottleneck && i != 1 ? 1 : 3,
-                     i == last - 1 ? stride : 1, i == 0 ? input : ""));
-        TRY(add_part(block, norms[i],
+        const char *const *names = stage->block == BASIC_3D ? nested_names[i] : flat_names[i];
+
+        TRY(add_conv(block, names[0], i == last ? out : (int)stage->width,
+                     bottleneck && i != 1 ? 1 : 3, i == last - 1 ? stride : 1, i ? "" : input));
+        TRY(add_part(block, names[1],
                      i == last && stage->zero_init ? "batchnorm scale=0" : "batchnorm"));
         if (i < last)
-            TRY(add_part(block, relus[i], "relu"));
+            TRY(add_part(block, names[2], "relu"));
     }
+    return RN_OK;
+}
+
+static rn_status add_block(const block *block, bool is_first, const char *input)
+{
+    const stage *stage = block->stage;
+    const bool bottleneck = stage->block == BOTTLENECK;
+    const int out = (int)stage->width * (bottleneck ? 4 : 1);
+    const int stride = is_first ? (int)stage->stride : 1;
+    const char *shortcut = input;
+
+    if (stage->shift) {
+        TRY(add_part(block, "shift",
+                     format(block->graph, "shift div=%d from=%s", (int)stage->shift, input)));
+        input = latest_part(block);
+        shortcut = stage->shift_place == SHIFT_BLOCK ? input : shortcut;
+    }
+    TRY(add_branch(block, out, stride, input));
+    const char *branch = latest_part(block);
+
     if (is_first && (stage->shortcut == SHORTCUT_AUTO ? bottleneck || stride > 1
                                                       : stage->shortcut == SHORTCUT_CONV)) {
-        TRY(add_conv(block, "downsample.0", out, 1, stride, input));
+        TRY(add_conv(block, "downsample.0", out, 1, stride, shortcut));
         TRY(add_part(block, "downsample.1", "batchnorm"));
-        input = block->graph->layers[block->graph->layer_count - 1].name;
+        shortcut = latest_part(block);
     }
-    TRY(add_part(block, "add",
-                 format(block->graph, "add from=%s.%s with=%s", block->name, norms[last], input)));
+    TRY(add_part(block, "add", format(block->graph, "add from=%s with=%s", branch, shortcut)));
     return add_part(block, "relu", "relu");
 }
 
@@ -83,12 +126,11 @@ static rn_status expand(graph *self, const layer *layer)
     int source = layer->inputs[0];
 
     for (int i = 0; i < stage->blocks; i++, source = self->layer_count - 1) {
-        const block block = {self, layer->line, format(self, "%s.%d", layer->name, i)};
+        const block block = {self, stage, layer->line, format(self, "%s.%d", layer->name, i)};
 
         if (!block.name)
             return RN_FAILED;
-        TRY(add_block(&block, stage, i == 0,
-                      source == FROM_INPUT ? "input" : self->layers[source].name));
+        TRY(add_block(&block, i == 0, source == FROM_INPUT ? "input" : self->layers[source].name));
     }
     return RN_OK;
 }

@@ -3,46 +3,73 @@
 
 #include <inttypes.h>
 
-rn_status check_window(graph *self, rn_ints kernel, rn_ints stride, rn_ints pad)
+enum { TIME, HEIGHT, WIDTH, AXES };
+
+static bool spans_time(const window_options *given)
 {
-    if (kernel.count > 2 || stride.count > 2 || pad.count > 2)
-        return refuse(self, "kernel, stride and pad each take one number, or two such as 3x1");
+    return given->kernel.count ? given->kernel.count == AXES : !given->per_frame;
+}
+
+rn_status check_window(graph *self, const window_options *given)
+{
+    if (given->kernel.count > AXES ||
+        MAX(given->stride.count, given->pad.count) > (spans_time(given) ? AXES : 2))
+        return refuse(self, "kernel, stride and pad each take one number, or two such as 3x1; "
+                            "with a kernel of three, such as 3x7x7, so may the others");
     return RN_OK;
 }
 
+/* One number serves every axis of the window, and two leave time out. */
 static int64_t along(rn_ints list, int axis, int64_t otherwise)
 {
-    return list.count ? list.items[list.count == 1 ? 0 : axis - 1] : otherwise;
+    const int64_t position = list.count == 1 ? 0 : axis - (AXES - list.count);
+
+    return list.count && position >= 0 ? list.items[position] : otherwise;
 }
 
-rn_window window_over(rn_extent in, rn_ints kernel, rn_ints stride, rn_ints pad)
+rn_window window_over(rn_extent in, const window_options *given)
 {
+    const int64_t whole[AXES] = {in.t, in.h, in.w};
     rn_window window = {{1}, {1}, {0}};
 
-    for (int axis = 1; axis < 3; axis++) {
-        window.kernel[axis] = along(kernel, axis, axis == 1 ? in.h : in.w);
-        window.stride[axis] = along(stride, axis, window.kernel[axis]);
-        window.pad[axis] = along(pad, axis, 0);
+    for (int axis = spans_time(given) ? TIME : HEIGHT; axis < AXES; axis++) {
+        window.kernel[axis] = along(given->kernel, axis, whole[axis]);
+        window.stride[axis] =
+            along(given->stride, axis, given->stride.count ? 1 : window.kernel[axis]);
+        window.pad[axis] = along(given->pad, axis, 0);
     }
     return window;
 }
 
-rn_status slide(graph *self, const rn_window *window, value *value)
+rn_status slide(graph *self, const window_options *given, value *value)
 {
     const rn_extent in = value->extent;
-    int64_t *sizes[3] = {&value->extent.t, &value->extent.h, &value->extent.w};
+    const rn_window window = window_over(in, given);
+    int64_t *sizes[AXES] = {&value->extent.t, &value->extent.h, &value->extent.w};
 
     if (value->rank < 4)
         return refuse(self, "its input is flat, and has no height or width");
-    for (int axis = 0; axis < 3; axis++) {
-        const int64_t room = *sizes[axis] + 2 * window->pad[axis] - window->kernel[axis];
+    if (given->kernel.count == AXES)
+        TRY(require_clips(self, value));
+    for (int axis = TIME; axis < AXES; axis++) {
+        const int64_t room = *sizes[axis] + 2 * window.pad[axis] - window.kernel[axis];
 
+        if (room < 0 && axis == TIME)
+            return refuse(self, "a kernel of %" PRId64 " frames does not fit its input of %" PRId64,
+                          window.kernel[TIME], in.t);
         if (room < 0)
             return refuse(self,
                           "a kernel of %" PRId64 " x %" PRId64 " does not fit its input of %" PRId64
                           " x %" PRId64,
-                          window->kernel[1], window->kernel[2], in.h, in.w);
-        *sizes[axis] = room / window->stride[axis] + 1;
+                          window.kernel[HEIGHT], window.kernel[WIDTH], in.h, in.w);
+        *sizes[axis] = room / window.stride[axis] + 1;
     }
     return RN_OK;
+}
+
+rn_status require_clips(graph *self, const value *value)
+{
+    return value->rank == 5 || value->rank == 3
+               ? RN_OK
+               : refuse(self, "its input has no frames; for clips, set data.frames");
 }

@@ -1,0 +1,61 @@
+/* Training batches sent forward for their batch-norm statistics alone. */
+#include "core/loop/run.h"
+
+#include <inttypes.h>
+
+static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callback *after_batch)
+{
+    const rn_pass pass = {.purpose = RN_REHEARSE, .step = step->shown.index + 1, .splits = 1};
+
+    TRY(loader_take(loader, &step->batch));
+    show_batch(step);
+    TRY(forward(step->run, &step->batch.input, pass, &step->logits));
+    return after_batch(&hook->handle, &step->shown);
+}
+
+static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_callback *after_batch)
+{
+    run *run = step->run;
+    rn_step *shown = &step->shown;
+    batch_order order = standard_order(&run->how, run->config.train.batch);
+    int64_t ordered = 0;
+
+    /* A pass that training never makes, so that the shuffle and the augmentation are fresh. */
+    order.pass = -1 - run->progress.at.iter;
+    for (; shown->index < shown->batches; shown->index++) {
+        for (; ordered < shown->batches && loader_has_room(loader); order.first += order.count) {
+            TRY(loader_order(loader, order));
+            ordered++;
+        }
+        shown->epoch = run->epoch;
+        shown->iter = run->progress.at.iter;
+        const rn_status status = rehearse_batch(step, loader, hook, after_batch);
+
+        end_batch(step);
+        loader_release(loader);
+        TRY(status);
+    }
+    return RN_OK;
+}
+
+rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_batch)
+{
+    const int64_t samples = run->info.samples[RN_TRAIN];
+    const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
+    const feed feed = feed_for(run, RN_TRAIN);
+    step step = step_for(run, RN_TRAIN);
+    loader *loader = NULL;
+
+    if (batches > samples / run->config.train.batch)
+        return refuse("%" PRId64 " batches of %" PRId64 " cannot be filled from %" PRId64
+                      " training samples",
+                      batches, run->config.train.batch, samples);
+    step.shown.batches = batches;
+    rn_status status = loader_open(&feed, &loader);
+
+    if (status == RN_OK)
+        status = rehearse_batches(&step, loader, hook, after_batch);
+    loader_close(loader);
+    run->clocks[CLOCK_COMPUTE] = compute;
+    return status;
+}
