@@ -70,6 +70,7 @@ include plugins/hooks/tta/Makefile.inc
 include plugins/models/graph/Makefile.inc
 include plugins/readers/idx/Makefile.inc
 include plugins/readers/image/Makefile.inc
+include plugins/readers/video/Makefile.inc
 include tests/Makefile.inc
 
 # The core looks for plugins/, configs/ and template/ in one folder: LIBDIR/runner once installed,

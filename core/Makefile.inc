@@ -33,11 +33,14 @@ core_libcore_la_SOURCES = \
 	core/data/cache.c \
 	core/data/cache.h \
 	core/data/classes.c \
+	core/data/clip.c \
+	core/data/clip.h \
 	core/data/colour.c \
 	core/data/colour.h \
 	core/data/dataset.c \
 	core/data/dataset.h \
 	core/data/folder.c \
+	core/data/frames.c \
 	core/data/list.c \
 	core/data/loader.c \
 	core/data/loader.h \
@@ -46,6 +49,8 @@ core_libcore_la_SOURCES = \
 	core/data/readers.h \
 	core/data/resample.c \
 	core/data/resample.h \
+	core/data/sampling.c \
+	core/data/sampling.h \
 	core/data/transform.c \
 	core/data/transform.h \
 	core/loop/changes.c \

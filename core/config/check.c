@@ -16,6 +16,9 @@ static const struct dependency {
     {"train", "eps", "optimizer", "adamw"},
     {"data", "crop_ratio", "resize", "crop"},
     {"data", "crop_scale", "resize", "crop, stretch"},
+    {"data", "frame_interval", "sampling", "dense"},
+    {"data", "keep_tail_frames", "sampling", "segments"},
+    {"data", "jitter", "flow", "0"},
 };
 
 static setting *setting_of(const config *config, const char *section, const char *key)
@@ -35,8 +38,8 @@ static rn_status drop_or_refuse(config *config, const char *section, setting *mo
 
     NEED(value);
     return refuse("%s: %s.%s would have no effect with %s.%s = %s (%s)", moot->origin.place,
-                  section, moot->option->name, section, cause->option->name, value,
-                  cause->origin.place);
+                  section, moot->option->name, section, cause->option->name,
+                  *value ? value : "(unset)", cause->origin.place);
 }
 
 static rn_status choose_one(config *config, const char *section, const char *key, const char *rival)
@@ -75,6 +78,17 @@ static rn_status check_dependency(config *config, const struct dependency *rule)
                           selector);
 }
 
+static rn_status check_clip_keys(config *config)
+{
+    static const char *const keys[] = {"sampling",    "frame_interval",   "fps",
+                                       "repeat_last", "keep_tail_frames", "flow"};
+
+    for (size_t i = 0; i < COUNT(keys) && !config->data.frames; i++)
+        TRY(drop_or_refuse(config, "data", setting_of(config, "data", keys[i]),
+                           setting_of(config, "data", "frames")));
+    return RN_OK;
+}
+
 static rn_status expect(const config *config, bool holds, const char *section, const char *key,
                         const char *expected)
 {
@@ -103,6 +117,7 @@ rn_status check_settings(config *config)
 
     TRY(choose_unit(config));
     TRY(choose_one(config, "data", "holdout", "val"));
+    TRY(check_clip_keys(config));
     for (size_t i = 0; i < COUNT(dependencies); i++)
         TRY(check_dependency(config, &dependencies[i]));
 
@@ -114,6 +129,8 @@ rn_status check_settings(config *config)
     TRY(expect(config,
                data->jitter.count < 4 || (data->jitter.count == 4 && data->jitter.items[3] <= 0.5),
                "data", "jitter", "brightness, contrast, saturation, and a hue of at most 0.5"));
+    TRY(expect(config, !data->flow || !data->channels || data->channels == 2 * data->flow, "data",
+               "channels", "two for each pair of data.flow"));
     TRY(expect(config, never_falls(config->train.steps), "train", "steps", "a rising list"));
     TRY(expect(config, recipe->betas.count == 2, "train", "betas", "two numbers"));
     return expect(config, !recipe->nesterov || recipe->momentum > 0, "train", "nesterov",

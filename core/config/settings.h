@@ -14,6 +14,7 @@ typedef struct run_settings {
 
 enum { RESIZE_CROP, RESIZE_PAD, RESIZE_STRETCH };
 enum { BILINEAR, BICUBIC };
+enum { SEGMENTS, DENSE };
 enum { ON_ERROR_STOP, ON_ERROR_SKIP };
 
 typedef struct data_settings {
@@ -21,7 +22,7 @@ typedef struct data_settings {
     const char *train_labels, *val_labels, *test_labels;
     double holdout;
     rn_texts classes;
-    rn_texts readers;
+    rn_texts readers, clip_readers;
     int32_t on_error;
     int64_t max_pixels;
     int64_t cache_mib;
@@ -33,6 +34,12 @@ typedef struct data_settings {
     int32_t interpolation;
     double crop_ratio;
     rn_reals mean, std;
+
+    int64_t frames; /* 0 for pictures */
+    int32_t sampling;
+    double frame_interval, fps;
+    bool repeat_last, keep_tail_frames;
+    int64_t flow;
 
     bool flip;
     int64_t pad;

@@ -148,6 +148,6 @@ rn_status hold_out(dataset *train, dataset *val, int64_t classes, double part, i
     train->records.count = kept;
     if (!val->records.count)
         return refuse("data.holdout needs a class with two samples or more");
-    NEED(val->reported = NEW(val->pool, val->records.count, bool));
+    NEED(val->reported = NEW(val->pool, val->records.count, reported));
     return RN_OK;
 }

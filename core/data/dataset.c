@@ -1,6 +1,7 @@
 #include "core/data/dataset.h"
 
 #include "core/base/files.h"
+#include "core/data/sampling.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -38,7 +39,7 @@ static rn_status finish(dataset *self)
 {
     if (!self->records.count)
         return fail("%s holds no samples", self->path);
-    NEED(self->reported = NEW(self->pool, self->records.count, bool));
+    NEED(self->reported = NEW(self->pool, self->records.count, reported));
     return RN_OK;
 }
 
@@ -62,8 +63,6 @@ rn_status dataset_open(dataset *self, readers *readers, const char *path, const 
 
 rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
 {
-    int64_t strays = 0;
-
     *self = (dataset){.path = paths.items[0], .readers = readers, .pool = &readers->config->pool};
     if (paths.count == 1 && !is_folder(self->path))
         TRY(find_set_reader(readers, self->path, &self->set_reader));
@@ -71,8 +70,7 @@ rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
         return dataset_open(self, readers, self->path, "");
     TRY(load_all_readers(readers));
     EACH(path, paths)
-        TRY(is_folder(*path) ? index_files_under(self, *path, 0, &strays)
-                             : add_record(self, *path, 0));
+        TRY(is_folder(*path) ? index_files_under(self, *path) : add_record(self, *path, 0));
     return finish(self);
 }
 
@@ -82,23 +80,78 @@ void dataset_close(dataset *self)
         self->set_reader->calls->close_set(&self->set_reader->handle, &self->set);
 }
 
-rn_status dataset_read(const dataset *self, int64_t sample, canvas *canvas, rn_pixels *pixels)
+rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas, clip *clip)
 {
     const record *record = &self->records.items[sample];
     reader *reader = self->set_reader;
 
+    *clip = (struct clip){0};
     canvas->sample.notice = NULL;
-    if (reader)
+    if (reader) {
         TRY_IN(reader->calls->read(&reader->handle, &self->set, record->position, &canvas->sample),
                "%s#%" PRId64, self->path, record->position);
-    else if (self->cache && cache_find(self->cache, sample, pixels))
-        return RN_OK;
-    else
-        TRY(decode_file(self->readers, record->file, canvas));
-    *pixels = canvas->sample.pixels;
-    if (self->cache)
-        cache_offer(self->cache, sample, pixels);
+        *clip = clip_of(canvas->sample.pixels, NULL);
+    } else if (!self->cache || !cache_find(self->cache, sample, clip)) {
+        TRY(clip_open(clip, self->readers, record->file, canvas));
+        if (self->cache)
+            cache_offer(self->cache, sample, clip);
+    }
     return RN_OK;
+}
+
+static rn_status gather_frames(const data_settings *settings, clip *clip, canvas *canvas,
+                               rn_pixels *pixels)
+{
+    const int64_t count = settings->frames * stack_depth(settings);
+    int64_t *chosen = NEW(&clip->memory, count, int64_t);
+    rn_pixels frame;
+
+    NEED(chosen);
+    choose_frames(settings, clip,
+                  (sampling){.frames = settings->frames, .interval = settings->frame_interval},
+                  chosen);
+    for (int64_t i = 0; i < count; i++) {
+        TRY(clip_frame(clip, chosen[i], &frame));
+        if (i == 0) {
+            *pixels = frame;
+            pixels->frames = count;
+            TRY(canvas_hold(canvas, pixels));
+        }
+        memcpy(pixels->data + i * frame_bytes(pixels), frame.data, (size_t)frame_bytes(pixels));
+    }
+    return RN_OK;
+}
+
+rn_status dataset_read(const dataset *self, int64_t sample, canvas *canvas, rn_pixels *pixels)
+{
+    const data_settings *settings = &self->readers->config->data;
+    struct canvas for_frames = canvas_for(settings);
+    clip clip;
+    rn_status status =
+        dataset_open_clip(self, sample, settings->frames ? &for_frames : canvas, &clip);
+
+    *pixels = clip.whole;
+    if (status == RN_OK && settings->frames) {
+        status = gather_frames(settings, &clip, canvas, pixels);
+        canvas->sample.notice = for_frames.sample.notice;
+    }
+    clip_close(&clip);
+    canvas_free(&for_frames);
+    return status;
+}
+
+rn_status dataset_measure(const dataset *self, int64_t sample, canvas *canvas, clip_length *length)
+{
+    const data_settings *settings = &self->readers->config->data;
+    clip clip;
+    const rn_status status = dataset_open_clip(self, sample, canvas, &clip);
+
+    if (status == RN_OK)
+        *length = (clip_length){
+            clip.frames, clip.times ? clip.times[clip.frames] : 0,
+            is_too_short(settings, &clip, MAX(1, settings->frames), settings->frame_interval)};
+    clip_close(&clip);
+    return status;
 }
 
 void dataset_name(const dataset *self, int64_t sample, char *name, size_t size)

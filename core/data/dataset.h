@@ -3,7 +3,6 @@
 #define RUNNER_DATASET_H
 
 #include "core/data/cache.h"
-#include "core/data/readers.h"
 
 enum { MAX_CLASSES = 1 << 22 };
 
@@ -18,6 +17,10 @@ typedef struct label {
     const char *place; /* where it was first seen */
 } label;
 
+typedef struct reported {
+    bool skipped, padded;
+} reported;
+
 typedef struct dataset {
     const char *path; /* NULL if there is no such data */
     readers *readers;
@@ -27,8 +30,9 @@ typedef struct dataset {
     reader *set_reader; /* for a set file */
     rn_set set;
     bool owns_set;
-    cache *cache;   /* or NULL */
-    bool *reported; /* by record: the user has been told that it is skipped */
+    cache *cache;                /* or NULL */
+    reported *reported;          /* by record: what the user has been told, or has had counted */
+    int64_t padded, padded_told; /* how many clips were too short, and the count given last */
 } dataset;
 
 /* From a folder of class folders, a list file or a set file. Close it even after a failure. */
@@ -42,8 +46,20 @@ static inline int64_t dataset_size(const dataset *data)
     return (int64_t)data->records.count;
 }
 
-/* `pixels` points into the canvas or the cache. Safe on any thread. */
+/* How long a clip is. A picture has one frame. */
+typedef struct clip_length {
+    int64_t frames;
+    double seconds; /* 0 if its frames have no times, as in a folder */
+    bool padded;    /* too short for data.frames */
+} clip_length;
+
+/* These three are safe on any thread. Close the clip even after a failure. */
+rn_status dataset_open_clip(const dataset *, int64_t sample, canvas *, clip *);
+/* The frames that evaluation samples, at their own size; under data.flow, each pair is a frame of
+ * two channels. `pixels` points into the canvas or the cache. */
 rn_status dataset_read(const dataset *, int64_t sample, canvas *, rn_pixels *pixels);
+rn_status dataset_measure(const dataset *, int64_t sample, canvas *, clip_length *);
+
 void dataset_name(const dataset *, int64_t sample, char *name, size_t size);
 /* Changes with the samples or their classes, but not when the data is moved elsewhere. */
 uint64_t dataset_fingerprint(const dataset *, rn_texts classes);
@@ -57,7 +73,7 @@ rn_status hold_out(dataset *train, dataset *val, int64_t classes, double part, i
 
 /* folder.c and list.c */
 rn_status index_class_folders(dataset *);
-rn_status index_files_under(dataset *, const char *folder, int32_t label, int64_t *strays);
+rn_status index_files_under(dataset *, const char *folder);
 rn_status index_list(dataset *);
 rn_status add_record(dataset *, const char *file, int32_t label);
 

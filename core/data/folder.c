@@ -17,47 +17,101 @@ static bool is_litter(const char *name)
     return position_in("__MACOSX, @eaDir, Thumbs.db, desktop.ini", name) >= 0;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the folders, and no folder is entered twice. */
-static rn_status walk(dataset *self, const char *path, const ancestor *parent, int32_t label,
-                      int64_t *strays)
+typedef struct search {
+    dataset *data;
+    bool for_clips, labelled;
+    int64_t strays;
+    int64_t pictures, videos; /* those that are no samples, where the other kind is sought */
+} search;
+
+static rn_status add_found(const search *self, const char *path)
 {
-    ancestor here = {.parent = parent};
-    const bool exists = stat(path, &here.identity) == 0;
-    name_list names;
+    const char *kept = pool_format(self->data->pool, "%s", path);
 
-    if (!exists || S_ISREG(here.identity.st_mode)) {
-        if (has_sample_extension(self->readers, path) || has_sample_content(self->readers, path))
-            return add_record(self, path, label);
-    }
-    if (!exists || !S_ISDIR(here.identity.st_mode)) {
-        ++*strays;
-        return RN_OK;
-    }
-    for (; parent; parent = parent->parent)
-        if (parent->identity.st_ino == here.identity.st_ino &&
-            parent->identity.st_dev == here.identity.st_dev)
-            return RN_OK;
-    TRY(list_folder(self->pool, path, &names));
-    EACH(name, names)
-        if (!is_litter(*name)) {
-            const char *inner =
-                pool_format(self->pool, "%s%s%s", path, has_suffix(path, "/") ? "" : "/", *name);
+    NEED(kept);
+    return add_record(self->data, kept, (int32_t)self->data->labels.count);
+}
 
-            NEED(inner);
-            TRY(walk(self, inner, &here, label, strays));
-        }
+static rn_status consider_file(search *self, const char *path)
+{
+    const readers *readers = self->data->readers;
+
+    if (self->for_clips && has_picture_extension(readers, path))
+        self->pictures++;
+    else if (!self->for_clips && has_video_extension(readers, path))
+        self->videos++;
+    else if (has_sample_extension(readers, path) || has_sample_content(readers, path))
+        return add_found(self, path);
+    else
+        self->strays++;
     return RN_OK;
 }
 
-rn_status index_files_under(dataset *self, const char *folder, int32_t label, int64_t *strays)
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the folders, and no folder is entered twice. */
+static rn_status walk(search *self, const char *path, const ancestor *parent)
 {
-    return walk(self, folder, NULL, label, strays);
+    const int64_t samples = dataset_size(self->data), pictures = self->pictures;
+    ancestor here = {.parent = parent};
+    pool scratch = {0};
+    name_list names = {0};
+
+    if (stat(path, &here.identity) != 0 || S_ISREG(here.identity.st_mode))
+        return consider_file(self, path);
+    if (!S_ISDIR(here.identity.st_mode)) {
+        self->strays++;
+        return RN_OK;
+    }
+    for (const ancestor *above = parent; above; above = above->parent)
+        if (above->identity.st_ino == here.identity.st_ino &&
+            above->identity.st_dev == here.identity.st_dev)
+            return RN_OK;
+    rn_status status = list_folder(&scratch, path, &names);
+
+    EACH(name, names)
+        if (status == RN_OK && !is_litter(*name)) {
+            const char *inner =
+                pool_format(&scratch, "%s%s%s", path, has_suffix(path, "/") ? "" : "/", *name);
+
+            status = inner ? walk(self, inner, &here) : fail("out of memory");
+        }
+    pool_free(&scratch);
+    /* A folder with pictures and no clips in it is a clip, unless it is a class's own. */
+    if (status != RN_OK || self->pictures == pictures || dataset_size(self->data) > samples ||
+        (self->labelled && !parent))
+        return status;
+    self->pictures = pictures;
+    return add_found(self, path);
+}
+
+static search search_for(dataset *data, bool labelled)
+{
+    return (search){
+        .data = data, .for_clips = data->readers->config->data.frames > 0, .labelled = labelled};
+}
+
+static rn_status mention_videos(const search *self, const char *path)
+{
+    if (self->videos && !self->data->records.count)
+        return fail("%s holds videos, which need a model of clips, and data.frames is not set",
+                    path);
+    if (self->videos)
+        tell(&self->data->readers->config->listener, RN_WARNING,
+             "%s: passed over %" PRId64 " videos, as data.frames is not set", path, self->videos);
+    return RN_OK;
+}
+
+rn_status index_files_under(dataset *self, const char *folder)
+{
+    search search = search_for(self, false);
+
+    TRY(walk(&search, folder, NULL));
+    return mention_videos(&search, folder);
 }
 
 rn_status index_class_folders(dataset *self)
 {
     const listener *listener = &self->readers->config->listener;
-    int64_t strays = 0;
+    search search = search_for(self, true);
     name_list names;
 
     TRY(list_folder(self->pool, self->path, &names));
@@ -69,18 +123,21 @@ rn_status index_class_folders(dataset *self)
         if (is_litter(*name))
             continue;
         if (!is_folder(folder)) {
-            strays++;
+            search.strays++;
             continue;
         }
-        TRY(index_files_under(self, folder, (int32_t)self->labels.count, &strays));
+        TRY(walk(&search, folder, NULL));
         if (self->records.count == before)
             tell(listener, RN_WARNING, "%s holds no samples, so it is not a class", folder);
         else
             APPEND(self->pool, self->labels, (label){*name, folder});
     }
+    const int64_t strays = search.strays + search.pictures;
+
+    TRY(mention_videos(&search, self->path));
     if (!self->records.count)
-        return fail("%s holds no samples: expected a folder of pictures for each class in it",
-                    self->path);
+        return fail("%s holds no samples: expected a folder of %s for each class in it", self->path,
+                    search.for_clips ? "videos, or of folders of frames," : "pictures");
     if (strays)
         tell(listener, RN_INFO, "%s: passed over %" PRId64 " files that are no sample of a class",
              self->path, strays);

@@ -2,7 +2,9 @@
 
 #include "core/base/files.h"
 #include "core/data/order.h"
+#include "core/data/sampling.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -13,12 +15,13 @@ typedef struct slot {
     batch_order order;
     pool memory;
     int64_t capacity; /* samples */
-    size_t sample_bytes;
+    size_t input_bytes, sample_bytes;
     char *inputs; /* by view, then sample */
     int64_t *samples;
     int32_t *labels;
     char **errors;
     const char **notices;
+    bool *padded;
     int64_t claimed, finished;
 } slot;
 
@@ -26,6 +29,7 @@ struct loader {
     feed feed;
     slot slots[LOADER_DEPTH];
     int64_t ordered, released; /* counts of batches; a batch's slot is its number modulo depth */
+    int64_t pass;              /* of the batch taken last */
     const char *told[MAX_NOTICES];
     pthread_mutex_t lock;
     pthread_cond_t work_added, batch_finished;
@@ -43,32 +47,39 @@ int64_t sample_at(const feed *feed, int64_t pass, int64_t position)
                          : position;
 }
 
+static size_t view_stride(const slot *slot)
+{
+    return (size_t)slot->order.count * slot->sample_bytes;
+}
+
 static char *input_at(const slot *slot, int64_t view, int64_t index)
 {
-    return slot->inputs + (size_t)(view * slot->capacity + index) * slot->sample_bytes;
+    return slot->inputs + (size_t)view * view_stride(slot) + (size_t)index * slot->sample_bytes;
 }
 
 static rn_status prepare(const feed *feed, const slot *slot, int64_t index, canvas *canvas)
 {
     const int64_t sample = sample_at(feed, slot->order.pass, slot->order.first + index);
-    rn_random random = rn_random_for(feed->seed, "augment", slot->order.pass, sample);
-    char name[PATH_MAX + 32];
-    rn_pixels picture;
+    const record *record = &feed->data->records.items[sample];
+    const batch_order *order = &slot->order;
+    rn_random random = rn_random_for(feed->seed, "augment", order->pass, sample);
+    const framing framing = {
+        order->frames, order->height,    order->width,      order->frame_interval,
+        feed->views,   feed->view_count, view_stride(slot), feed->augment ? &random : NULL};
+    clip clip;
+    rn_status status = dataset_open_clip(feed->data, sample, canvas, &clip);
 
-    slot->samples[index] = sample;
-    slot->labels[index] = feed->data->records.items[sample].label;
-    TRY(dataset_read(feed->data, sample, canvas, &picture));
-    slot->notices[index] = canvas->sample.notice;
-    for (int64_t view = 0; view < feed->view_count; view++) {
-        const framing framing = {slot->order.height, slot->order.width, feed->views[view],
-                                 feed->augment ? &random : NULL};
-
-        if (transform(feed->how, &picture, &framing, input_at(slot, view, index)) != RN_OK) {
-            dataset_name(feed->data, sample, name, sizeof name);
-            return fail("%s: %s", name, reason());
-        }
+    if (status == RN_OK) {
+        slot->padded[index] =
+            is_too_short(feed->how->settings, &clip, order->frames, order->frame_interval);
+        status = transform(feed->how, &clip, record->file ? record->file : feed->data->path,
+                           &framing, input_at(slot, 0, index));
     }
-    return RN_OK;
+    clip_close(&clip);
+    slot->samples[index] = sample;
+    slot->labels[index] = record->label;
+    slot->notices[index] = canvas->sample.notice;
+    return status;
 }
 
 /* With the lock held: the oldest batch that has unclaimed samples, or NULL once closing. */
@@ -137,10 +148,23 @@ static void forget_errors(slot *slot)
     }
 }
 
+static void tell_of_padding(const feed *feed)
+{
+    dataset *data = feed->data;
+
+    if (data->padded > data->padded_told)
+        tell(feed->listener, RN_WARNING,
+             "%s: %" PRId64 " of %" PRId64
+             " clips are too short, and were padded with repeated frames",
+             data->path, data->padded, dataset_size(data));
+    data->padded_told = data->padded;
+}
+
 void loader_close(loader *self)
 {
     if (!self)
         return;
+    tell_of_padding(&self->feed);
     pthread_mutex_lock(&self->lock);
     self->closing = true;
     pthread_cond_broadcast(&self->work_added);
@@ -159,15 +183,19 @@ bool loader_has_room(const loader *self)
     return self->ordered - self->released < LOADER_DEPTH;
 }
 
-static rn_status fit_slot(slot *slot, int64_t count, size_t sample_bytes, int64_t views)
+/* A slot only grows, so that a cycle of shapes soon allocates nothing. */
+static rn_status fit_slot(slot *slot, int64_t count, size_t input_bytes)
 {
     pool *memory = &slot->memory;
 
-    if (slot->inputs && count <= slot->capacity && sample_bytes == slot->sample_bytes)
+    if (slot->inputs && count <= slot->capacity && input_bytes <= slot->input_bytes)
         return RN_OK;
+    count = MAX(count, slot->capacity);
+    input_bytes = MAX(input_bytes, slot->input_bytes);
     pool_free(memory);
-    *slot = (struct slot){.capacity = count, .sample_bytes = sample_bytes};
-    NEED((slot->inputs = pool_alloc(memory, (size_t)(count * views), sample_bytes)) &&
+    *slot = (struct slot){.capacity = count, .input_bytes = input_bytes};
+    NEED((slot->inputs = NEW(memory, input_bytes, char)) &&
+         (slot->padded = NEW(memory, count, bool)) &&
          (slot->samples = NEW(memory, count, int64_t)) &&
          (slot->labels = NEW(memory, count, int32_t)) &&
          (slot->notices = NEW(memory, count, const char *)) &&
@@ -179,10 +207,11 @@ rn_status loader_order(loader *self, batch_order order)
 {
     const preprocessing *how = self->feed.how;
     const int64_t bytes =
-        order.height * order.width * how->channels * rn_dtype_size(input_dtype(how));
+        order.frames * order.height * order.width * how->channels * rn_dtype_size(input_dtype(how));
     slot *slot = &self->slots[self->ordered % LOADER_DEPTH];
 
-    TRY(fit_slot(slot, order.count, (size_t)bytes, self->feed.view_count));
+    TRY(fit_slot(slot, order.count, (size_t)(bytes * order.count * self->feed.view_count)));
+    slot->sample_bytes = (size_t)bytes;
     slot->order = order;
     slot->claimed = slot->finished = 0;
     pthread_mutex_lock(&self->lock);
@@ -216,12 +245,16 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
         if (slot->errors[i]) {
             if (feed->how->settings->on_error == ON_ERROR_STOP)
                 return fail("%s (data.on_error = skip passes over such files)", slot->errors[i]);
-            if (!feed->data->reported[sample])
+            if (!feed->data->reported[sample].skipped)
                 tell(feed->listener, RN_WARNING, "skipped: %s", slot->errors[i]);
-            feed->data->reported[sample] = true;
+            feed->data->reported[sample].skipped = true;
             continue;
         }
         pass_on_notice(self, slot->notices[i], sample);
+        if (slot->padded[i] && !feed->data->reported[sample].padded) {
+            feed->data->reported[sample].padded = true;
+            feed->data->padded++;
+        }
         for (int64_t view = 0; *kept < i && view < feed->view_count; view++)
             memcpy(input_at(slot, view, *kept), input_at(slot, view, i), slot->sample_bytes);
         slot->samples[*kept] = sample;
@@ -249,13 +282,15 @@ static rn_status find_stand_in(const feed *feed, const slot *emptied)
 rn_status loader_take(loader *self, batch *batch)
 {
     slot *slot = &self->slots[self->released % LOADER_DEPTH];
-    const preprocessing *how = self->feed.how;
     int64_t kept = 0;
 
     pthread_mutex_lock(&self->lock);
     while (slot->finished < slot->order.count)
         pthread_cond_wait(&self->batch_finished, &self->lock);
     pthread_mutex_unlock(&self->lock);
+    if (slot->order.pass != self->pass)
+        tell_of_padding(&self->feed);
+    self->pass = slot->order.pass;
     TRY(sift(self, slot, &kept));
     const int64_t skipped = slot->order.count - kept;
 
@@ -263,14 +298,14 @@ rn_status loader_take(loader *self, batch *batch)
         TRY(find_stand_in(&self->feed, slot));
         kept = 1;
     }
-    const rn_extent extent = {kept, 1, slot->order.height, slot->order.width, how->channels};
-
     *batch = (struct batch){.count = kept,
                             .skipped = skipped,
                             .samples = slot->samples,
                             .labels = slot->labels,
-                            .input = rn_view_of(slot->inputs, input_dtype(how), RN_HOST, extent, 4),
-                            .view_stride = (size_t)slot->capacity * slot->sample_bytes};
+                            .input = input_like(self->feed.how, slot->order),
+                            .view_stride = view_stride(slot)};
+    batch->input.data = slot->inputs;
+    batch->input.shape[0] = kept;
     return RN_OK;
 }
 

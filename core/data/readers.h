@@ -1,4 +1,4 @@
-/* The reader plugins of data.readers, loaded as they are needed. */
+/* The reader plugins of data.readers and data.clip_readers, loaded as they are needed. */
 #ifndef RUNNER_READERS_H
 #define RUNNER_READERS_H
 
@@ -12,6 +12,7 @@ typedef struct reader {
 typedef struct readers {
     config *config;
     VECTOR(reader *) loaded;
+    const char *missing; /* why a clip reader could not be loaded, which only videos mind */
 } readers;
 
 /* Memory that one thread decodes into, again and again. Start from canvas_for. */
@@ -25,14 +26,24 @@ typedef struct canvas {
 canvas canvas_for(const data_settings *);
 void canvas_free(canvas *);
 rn_status make_pixels(rn_sample *, int64_t frames, int64_t height, int64_t width, int64_t channels);
+/* Points `pixels` at room for their size, whatever the limit. */
+rn_status canvas_hold(canvas *, rn_pixels *);
+
+/* Around a call to a reader, so that a crash or a failure names the file. */
+void enter_reader(const reader *, const char *path);
+rn_status leave_reader(rn_status);
 
 /* The reader of a file that holds a whole data set, or NULL if `path` is not one. */
 rn_status find_set_reader(readers *, const char *path, reader **);
 
 /* The rest need this called first, and are then safe on any thread. */
 rn_status load_all_readers(readers *);
+bool has_picture_extension(const readers *, const char *path);
+bool has_video_extension(const readers *, const char *path);
 bool has_sample_extension(const readers *, const char *path);
 bool has_sample_content(const readers *, const char *path);
+/* NULL if `path` is not a video. */
+rn_status find_clip_reader(const readers *, const char *path, reader **);
 rn_status decode_file(const readers *, const char *path, canvas *);
 
 #endif

@@ -17,6 +17,14 @@ typedef struct axis {
     int64_t source_first, source_count;
 } axis;
 
+struct resampler {
+    axis y, x;
+    int64_t height, width, channels;
+    uint8_t blank;
+    uint8_t *narrowed; /* the source's rows, resized */
+    int32_t *sums;
+};
+
 static double filter(double x, bool bicubic)
 {
     x = fabs(x);
@@ -91,32 +99,40 @@ static void blend_rows(const taps *taps, const uint8_t *rows, int64_t length, in
         to[i] = to_byte(sums[i]);
 }
 
-rn_status resample(pool *scratch, const rn_pixels *from, span y_span, span x_span, bool bicubic,
-                   const rn_pixels *to)
+rn_status resampler_new(pool *pool, span y, span x, bool bicubic, uint8_t blank,
+                        const rn_pixels *to, resampler **made)
 {
-    const int64_t channels = to->channels;
-    const int64_t from_row = from->width * channels, to_row = to->width * channels;
-    axis y, x;
+    resampler *self = *made = NEW(pool, 1, resampler);
 
-    TRY(plan_axis(scratch, y_span, to->height, bicubic, &y));
-    TRY(plan_axis(scratch, x_span, to->width, bicubic, &x));
-    if (y.count < to->height || x.count < to->width)
-        memset(to->data, 0, (size_t)(to->frames * to->height * to_row));
-    const int64_t length = x.count * channels;
-    uint8_t *narrowed = y.taps ? NEW(scratch, y.source_count * length, uint8_t) : NULL;
-    int32_t *sums = y.taps ? NEW(scratch, length, int32_t) : NULL;
+    NEED(self);
+    *self = (resampler){
+        .height = to->height, .width = to->width, .channels = to->channels, .blank = blank};
+    TRY(plan_axis(pool, y, to->height, bicubic, &self->y));
+    TRY(plan_axis(pool, x, to->width, bicubic, &self->x));
+    const int64_t length = self->x.count * to->channels;
 
-    NEED(!y.taps || (narrowed && sums));
-    for (int64_t frame = 0; frame < to->frames && x.count && y.count; frame++) {
-        const uint8_t *source = from->data + (frame * from->height + y.source_first) * from_row;
-        uint8_t *target = to->data + (frame * to->height + y.first) * to_row + x.first * channels;
-
-        for (int64_t row = 0; row < y.source_count; row++)
-            resize_row(&x, source + row * from_row, channels,
-                       y.taps ? narrowed + row * length : target + row * to_row);
-        for (int64_t row = 0; y.taps && row < y.count; row++)
-            blend_rows(&y.taps[row], narrowed + (y.taps[row].first - y.source_first) * length,
-                       length, sums, target + row * to_row);
-    }
+    NEED(!self->y.taps || ((self->narrowed = NEW(pool, self->y.source_count * length, uint8_t)) &&
+                           (self->sums = NEW(pool, length, int32_t))));
     return RN_OK;
+}
+
+void resample(const resampler *self, const rn_pixels *from, uint8_t *to)
+{
+    const axis *y = &self->y, *x = &self->x;
+    const int64_t channels = self->channels, length = x->count * channels;
+    const int64_t from_row = from->width * channels, to_row = self->width * channels;
+
+    if (y->count < self->height || x->count < self->width)
+        memset(to, self->blank, (size_t)(self->height * to_row));
+    if (!x->count || !y->count)
+        return;
+    const uint8_t *source = from->data + y->source_first * from_row;
+    uint8_t *target = to + y->first * to_row + x->first * channels;
+
+    for (int64_t row = 0; row < y->source_count; row++)
+        resize_row(x, source + row * from_row, channels,
+                   y->taps ? self->narrowed + row * length : target + row * to_row);
+    for (int64_t row = 0; y->taps && row < y->count; row++)
+        blend_rows(&y->taps[row], self->narrowed + (y->taps[row].first - y->source_first) * length,
+                   length, self->sums, target + row * to_row);
 }

@@ -2,12 +2,28 @@
 
 #include "core/data/colour.h"
 #include "core/data/resample.h"
+#include "core/data/sampling.h"
 
-enum { ATTEMPTS = 10 };
+#include <stdlib.h>
+
+enum { ATTEMPTS = 10, NO_MOTION = 128 };
 
 typedef struct rectangle {
     int64_t top, left, height, width;
 } rectangle;
+
+/* One view in the making. Under data.flow, each pair is a frame until they are stacked. */
+typedef struct shot {
+    rn_pixels pixels;
+    resampler *resampler;
+} shot;
+
+/* A frame of the clip, and where it goes. */
+typedef struct use {
+    int64_t frame;
+    const shot *shot;
+    uint8_t *target;
+} use;
 
 /* A rectangle with a random part of the area and a random ratio of width to height, if one fits. */
 static bool random_rectangle(rn_random *random, int64_t height, int64_t width, const double *areas,
@@ -48,9 +64,8 @@ static void place_random_crop(const data_settings *settings, const rn_pixels *pi
 }
 
 static void place_view(const data_settings *settings, const rn_pixels *picture,
-                       const framing *framing, span *y, span *x)
+                       const framing *framing, rn_view view, span *y, span *x)
 {
-    const rn_view view = framing->view;
     /* Without the small term, 224 / 0.875 could come out just under 256. */
     int64_t height = (int64_t)((double)framing->height / view.crop_ratio + 1e-6);
     int64_t width = (int64_t)((double)framing->width / view.crop_ratio + 1e-6);
@@ -81,6 +96,23 @@ static void mirror(const rn_pixels *pixels)
                 right[c] = held;
             }
     }
+}
+
+/* In a mirror, motion to the right is motion to the left. */
+static void invert_x_flow(const rn_pixels *pairs)
+{
+    for (int64_t i = 0, count = pairs->frames * frame_bytes(pairs); i < count; i += 2)
+        pairs->data[i] = (uint8_t)(255 - pairs->data[i]);
+}
+
+static void stack_pairs(const rn_pixels *pairs, const rn_pixels *stacked)
+{
+    const int64_t depth = stacked->channels / 2, area = pairs->height * pairs->width;
+
+    for (int64_t pair = 0; pair < pairs->frames; pair++)
+        for (int64_t i = 0; i < area; i++)
+            memcpy(stacked->data + ((pair / depth * area + i) * depth + pair % depth) * 2,
+                   pairs->data + (pair * area + i) * 2, 2);
 }
 
 /* The mean colour is what normalises to zero. */
@@ -116,30 +148,43 @@ static void normalize(const preprocessing *how, const rn_pixels *pixels, float *
     }
 }
 
-static rn_status render(pool *scratch, const preprocessing *how, rn_pixels picture,
-                        const framing *framing, void *input)
+static rn_status aim(pool *scratch, const data_settings *settings, const rn_pixels *frame,
+                     const framing *framing, rn_view view, shot *shot)
 {
-    const data_settings *settings = how->settings;
     rn_random *random = framing->random;
-    rn_pixels out = {input, 1, framing->height, framing->width, how->channels};
     span y, x;
 
-    if (picture.frames != out.frames)
-        return fail("the model takes single pictures, not clips");
-    TRY(convert_channels(scratch, &picture, how->channels));
-    if (!how->keep_bytes)
-        NEED(out.data = NEW(scratch, out.height * out.width * out.channels, uint8_t));
     if (random && settings->crop_scale.count)
-        place_random_crop(settings, &picture, framing, &y, &x);
+        place_random_crop(settings, frame, framing, &y, &x);
     else
-        place_view(settings, &picture, framing, &y, &x);
+        place_view(settings, frame, framing, view, &y, &x);
     if (random && settings->pad) {
         y.offset += rn_below(random, 2 * settings->pad + 1) - settings->pad;
         x.offset += rn_below(random, 2 * settings->pad + 1) - settings->pad;
     }
-    TRY(resample(scratch, &picture, y, x, settings->interpolation == BICUBIC, &out));
-    if (random ? settings->flip && rn_below(random, 2) : framing->view.flip)
+    return resampler_new(scratch, y, x, settings->interpolation == BICUBIC,
+                         settings->flow ? NO_MOTION : 0, &shot->pixels, &shot->resampler);
+}
+
+static rn_status finish(pool *scratch, const preprocessing *how, const framing *framing,
+                        rn_view view, rn_pixels out, void *input)
+{
+    const data_settings *settings = how->settings;
+    rn_random *random = framing->random;
+
+    if (random ? settings->flip && rn_below(random, 2) : view.flip) {
         mirror(&out);
+        if (settings->flow)
+            invert_x_flow(&out);
+    }
+    if (settings->flow) {
+        const rn_pixels pairs = out;
+
+        out = (rn_pixels){input, framing->frames, out.height, out.width, how->channels};
+        if (!how->keep_bytes)
+            NEED(out.data = NEW(scratch, out.frames * frame_bytes(&out), uint8_t));
+        stack_pairs(&pairs, &out);
+    }
     if (random && settings->jitter.count)
         jitter_colours(&out, settings->jitter, random);
     if (random && rn_uniform(random, 0, 1) < settings->erase)
@@ -149,12 +194,75 @@ static rn_status render(pool *scratch, const preprocessing *how, rn_pixels pictu
     return RN_OK;
 }
 
-rn_status transform(const preprocessing *how, const rn_pixels *picture, const framing *framing,
+static int by_frame(const void *a, const void *b)
+{
+    const int64_t one = ((const use *)a)->frame, other = ((const use *)b)->frame;
+
+    return (one > other) - (one < other);
+}
+
+/* Makes room for each view's bytes, and lists in the clip's order the frames that fill them. */
+static rn_status plan_uses(pool *scratch, const preprocessing *how, const clip *clip,
+                           const framing *framing, char *input, shot *shots, use *uses)
+{
+    const int64_t depth = stack_depth(how->settings), count = framing->frames * depth;
+    int64_t *chosen = NEW(scratch, count, int64_t);
+
+    NEED(chosen);
+    for (int64_t v = 0; v < framing->view_count; v++, input += framing->view_stride) {
+        const sampling sampling = {framing->frames, framing->frame_interval, framing->random,
+                                   framing->views[v].clip, framing->views[v].clips};
+        rn_pixels *out = &shots[v].pixels;
+
+        *out = (rn_pixels){(uint8_t *)input, count, framing->height, framing->width,
+                           how->channels / depth};
+        if (!how->keep_bytes || how->settings->flow)
+            NEED(out->data = NEW(scratch, count * frame_bytes(out), uint8_t));
+        if (how->clips)
+            choose_frames(how->settings, clip, sampling, chosen);
+        for (int64_t i = 0; i < count; i++)
+            uses[v * count + i] = (use){chosen[i], &shots[v], out->data + i * frame_bytes(out)};
+    }
+    qsort(uses, (size_t)(framing->view_count * count), sizeof *uses, by_frame);
+    return RN_OK;
+}
+
+/* Each frame is decoded once for all the views, and only one is held at its full size. */
+static rn_status render(pool *scratch, pool *for_frame, const preprocessing *how, clip *clip,
+                        const char *name, const framing *framing, char *input)
+{
+    const int64_t views = framing->view_count;
+    const int64_t count = views * framing->frames * stack_depth(how->settings);
+    shot *shots = NEW(scratch, views, shot);
+    use *uses = NEW(scratch, count, use);
+    rn_pixels frame;
+
+    NEED(shots && uses);
+    if (!how->clips && clip->frames != 1)
+        return fail("%s: the model takes single pictures, not clips", name);
+    TRY(plan_uses(scratch, how, clip, framing, input, shots, uses));
+    for (int64_t i = 0; i < count; i++) {
+        if (i == 0 || uses[i].frame != uses[i - 1].frame) {
+            pool_free(for_frame);
+            TRY(clip_frame(clip, uses[i].frame, &frame));
+            TRY_IN(convert_channels(for_frame, &frame, shots->pixels.channels), "%s", name);
+        }
+        for (int64_t v = 0; i == 0 && v < views; v++)
+            TRY(aim(scratch, how->settings, &frame, framing, framing->views[v], &shots[v]));
+        resample(uses[i].shot->resampler, &frame, uses[i].target);
+    }
+    for (int64_t v = 0; v < views; v++, input += framing->view_stride)
+        TRY(finish(scratch, how, framing, framing->views[v], shots[v].pixels, input));
+    return RN_OK;
+}
+
+rn_status transform(const preprocessing *how, clip *clip, const char *name, const framing *framing,
                     void *input)
 {
-    pool scratch = {0};
-    const rn_status status = render(&scratch, how, *picture, framing, input);
+    pool scratch = {0}, for_frame = {0};
+    const rn_status status = render(&scratch, &for_frame, how, clip, name, framing, input);
 
+    pool_free(&for_frame);
     pool_free(&scratch);
     return status;
 }

@@ -1,9 +1,8 @@
-/* From a decoded picture to the model's input. */
+/* From a picture or a clip to the model's input. */
 #ifndef RUNNER_TRANSFORM_H
 #define RUNNER_TRANSFORM_H
 
-#include "core/base/pool.h"
-#include "core/config/settings.h"
+#include "core/data/clip.h"
 
 #include <runner/random.h>
 
@@ -20,11 +19,14 @@ typedef struct preprocessing {
     bool keep_bytes; /* a hook normalises on the back end */
 } preprocessing;
 
-/* How one picture is to be shown to the model. */
+/* How one sample is to be shown to the model. */
 typedef struct framing {
-    int64_t height, width;
-    rn_view view;
-    rn_random *random; /* for training's augmentation; NULL in evaluation */
+    int64_t frames, height, width;
+    double frame_interval;
+    const rn_view *views;
+    int64_t view_count;
+    size_t view_stride; /* bytes from each view's input to the next */
+    rn_random *random;  /* for training's augmentation; NULL in evaluation */
 } framing;
 
 static inline int32_t input_dtype(const preprocessing *how)
@@ -32,7 +34,8 @@ static inline int32_t input_dtype(const preprocessing *how)
     return how->keep_bytes ? RN_U8 : RN_F32;
 }
 
-/* Writes height x width x channels values of input_dtype. Safe on any thread. */
-rn_status transform(const preprocessing *, const rn_pixels *, const framing *, void *input);
+/* Writes frames x height x width x channels values of input_dtype for each view. Safe on any
+ * thread. A failure's reason starts with `name`, or with the file at fault. */
+rn_status transform(const preprocessing *, clip *, const char *name, const framing *, void *input);
 
 #endif

@@ -83,19 +83,19 @@ int64_t rn_classifier_classes(const rn_classifier *self)
     return self->run->classes.count;
 }
 
-static rn_status classify(rn_classifier *self, pool *scratch, const rn_pixels *pixels,
+static rn_status classify(rn_classifier *self, pool *scratch, clip *clip, const char *name,
                           rn_prediction *top, int64_t count)
 {
     run *run = self->run;
     const preprocessing *how = &run->how;
     rn_tensor input = input_like(how, standard_order(how, 1)), logits, fetched;
+    const framing framing = {how->frames,  how->height, how->width, how->frame_interval,
+                             &how->centre, 1,           0,          NULL};
 
     if (count < 1 || count > run->classes.count)
         return refuse("expected a count from 1 to the %" PRId64 " classes", run->classes.count);
-    if (!pixels->data || pixels->height < 1 || pixels->width < 1 || pixels->channels < 1)
-        return refuse("the picture is empty");
     NEED(input.data = NEW(scratch, tensor_bytes(&input), char));
-    TRY(transform(how, pixels, &(framing){how->height, how->width, how->centre, NULL}, input.data));
+    TRY(transform(how, clip, name, &framing, input.data));
     pthread_mutex_lock(&self->model_lock);
     rn_status status = forward(run, &input, evaluation_pass, &logits);
 
@@ -110,20 +110,26 @@ static rn_status classify(rn_classifier *self, pool *scratch, const rn_pixels *p
 rn_status rn_classify_pixels(rn_classifier *self, const rn_pixels *pixels, rn_prediction *top,
                              int64_t count)
 {
-    pool scratch = {0};
-    const rn_status status = classify(self, &scratch, pixels, top, count);
+    clip clip = clip_of(*pixels, NULL);
 
-    pool_free(&scratch);
+    if (!pixels->data || pixels->frames < 1 || pixels->height < 1 || pixels->width < 1 ||
+        pixels->channels < 1)
+        return refuse("the picture is empty");
+    const rn_status status = classify(self, &clip.memory, &clip, "the pixels", top, count);
+
+    clip_close(&clip);
     return status;
 }
 
 rn_status rn_classify_file(rn_classifier *self, const char *path, rn_prediction *top, int64_t count)
 {
     canvas canvas = canvas_for(&self->run->config.data);
-    rn_status status = decode_file(&self->run->readers, path, &canvas);
+    clip clip;
+    rn_status status = clip_open(&clip, &self->run->readers, path, &canvas);
 
     if (status == RN_OK)
-        status = rn_classify_pixels(self, &canvas.sample.pixels, top, count);
+        status = classify(self, &clip.memory, &clip, path, top, count);
+    clip_close(&clip);
     canvas_free(&canvas);
     return status;
 }

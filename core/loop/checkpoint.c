@@ -62,7 +62,8 @@ void checkpoint_close(checkpoint *self)
 
 static void write_config(const checkpoint *self, const char *hook_section, FILE *out)
 {
-    static const char allowed[] = "size, channels, resize, interpolation, crop_ratio, mean, std";
+    static const char allowed[] = "size, channels, resize, interpolation, crop_ratio, mean, std, "
+                                  "frames, sampling, frame_interval, fps, repeat_last, flow";
     const entry *type = find_entry(find_section(&self->config, "model"), "type");
     const char *key;
     json_t *value;

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { USUAL_SIDE = 224, USUAL_CHANNELS = 3 };
+enum { USUAL_SIDE = 224, USUAL_CHANNELS = 3, FLOW_MEAN = 128, FLOW_STD = 128 };
 
 static const double imagenet_mean[] = {123.675, 116.28, 103.53}, imagenet_grey_mean = 117.04;
 static const double imagenet_std[] = {58.395, 57.12, 57.375}, imagenet_grey_std = 57.53;
@@ -131,16 +131,21 @@ static rn_status settle_preprocessing(run *self)
     preprocessing *how = &self->how;
 
     how->settings = data;
-    how->frames = 1;
-    how->frame_interval = 1;
+    how->clips = data->frames > 0;
+    how->frames = MAX(1, data->frames);
+    how->frame_interval = data->frame_interval;
     how->centre = (rn_view){.crop_ratio = data->crop_ratio, .x = 1, .y = 1, .grain = 2};
     how->height = size.count ? size.items[0] : own ? own->height : USUAL_SIDE;
     how->width = size.count ? size.items[size.count - 1] : own ? own->width : USUAL_SIDE;
     how->channels = data->channels ? data->channels : own ? own->channels : USUAL_CHANNELS;
+    if (data->flow)
+        how->channels = 2 * data->flow;
     if (how->channels < 1 || how->channels > MAX_INPUT_CHANNELS)
         return fail("expected from 1 to %d channels in the data", MAX_INPUT_CHANNELS);
-    TRY(per_channel(self, "mean", data->mean, imagenet_mean, imagenet_grey_mean, how->mean));
-    return per_channel(self, "std", data->std, imagenet_std, imagenet_grey_std, how->std);
+    TRY(per_channel(self, "mean", data->mean, imagenet_mean,
+                    data->flow ? FLOW_MEAN : imagenet_grey_mean, how->mean));
+    return per_channel(self, "std", data->std, imagenet_std,
+                       data->flow ? FLOW_STD : imagenet_grey_std, how->std);
 }
 
 rn_status open_inputs(run *self)
@@ -184,10 +189,19 @@ json_t *preprocessing_as_json(run *self)
         json_array_append_new(mean, json_real(how->mean[c]));
         json_array_append_new(std, json_real(how->std[c]));
     }
-    return json_pack("{s[ii] si ss ss sf so so}", "size", (int)how->height, (int)how->width,
-                     "channels", (int)how->channels, "resize", text_of(self, "resize"),
-                     "interpolation", text_of(self, "interpolation"), "crop_ratio",
-                     how->settings->crop_ratio, "mean", mean, "std", std);
+    json_t *all = json_pack("{s[ii] si ss ss sf so so}", "size", (int)how->height, (int)how->width,
+                            "channels", (int)how->channels, "resize", text_of(self, "resize"),
+                            "interpolation", text_of(self, "interpolation"), "crop_ratio",
+                            how->settings->crop_ratio, "mean", mean, "std", std);
+
+    if (how->clips)
+        json_object_update_new(all, json_pack("{si ss so so sb si}", "frames", (int)how->frames,
+                                              "sampling", text_of(self, "sampling"),
+                                              "frame_interval", json_value(how->frame_interval),
+                                              "fps", json_value(how->settings->fps), "repeat_last",
+                                              how->settings->repeat_last, "flow",
+                                              (int)how->settings->flow));
+    return all;
 }
 
 const char *changed_preprocessing(run *self)
@@ -211,7 +225,7 @@ feed feed_for(run *self, int32_t phase)
                   .how = &self->how,
                   .seed = self->config.run.seed,
                   .augment = phase == RN_TRAIN,
-                  .never_empty = phase == RN_TRAIN,
+                  .never_empty = phase == RN_TRAIN && self->info.world_size == 1,
                   .shuffle = phase == RN_TRAIN && self->config.train.shuffle,
                   .views = wrapped ? self->test_wrap.views : &self->how.centre,
                   .view_count = wrapped ? self->test_wrap.count : 1,

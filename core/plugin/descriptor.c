@@ -100,9 +100,11 @@ rn_status module_adopt(pool *pool, const void *descriptor, module *module)
     if (about->kind == RN_KIND_READER) {
         const rn_reader_descriptor *reader = &module->reader;
 
-        if (!reader->accepts ||
-            !(reader->open_set ? reader->read && reader->close_set : reader->decode != NULL))
-            return refuse("a reader needs accepts, and decode or all of open_set, read, close_set");
+        if (!reader->accepts || !(reader->decode || reader->open_set || reader->open_clip) ||
+            (reader->open_set && !(reader->read && reader->close_set)) ||
+            (reader->open_clip && !(reader->read_frame && reader->close_clip)))
+            return refuse("a reader needs accepts, and decode or all of open_set, read, close_set "
+                          "or all of open_clip, read_frame, close_clip");
     }
     return adopt_options(pool, about);
 }

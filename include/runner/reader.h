@@ -1,7 +1,9 @@
 /* The reader ABI: plugins that turn files into pixels.
  *
- * A reader handles files that hold one sample each (`decode`), or files that hold a whole data set
- * (`open_set`, `read` and `close_set`). `decode` and `read` run on several threads at once. */
+ * A reader handles any of: files that hold one picture each (`decode`), files that hold a whole
+ * data set (`open_set`, `read` and `close_set`), and videos (`open_clip`, `read_frame` and
+ * `close_clip`). All but `open_set` and `close_set` run on several threads at once, though an open
+ * clip stays with the thread that opened it. */
 #ifndef RUNNER_READER_H
 #define RUNNER_READER_H
 
@@ -26,6 +28,16 @@ typedef struct rn_set {
     uint64_t fingerprint; /* changes when the samples do */
 } rn_set;
 
+/* An open video. The host chooses which of its frames to read. */
+typedef struct rn_clip {
+    uint64_t size;
+    void *handle; /* the reader's own */
+    int64_t frames;
+    /* In seconds from 0, when each frame appears and then when the last one ends; valid until
+     * `close_clip`. NULL if the format has no times. */
+    const double *times;
+} rn_clip;
+
 typedef struct rn_reader_host {
     uint64_t size;
     void (*explain)(const char *format, ...) RN_PRINTF(1);
@@ -49,6 +61,12 @@ typedef struct rn_reader_descriptor {
     rn_status (*open_set)(rn_reader *, const char *path, const char *labels, rn_set *);
     rn_status (*read)(rn_reader *, const rn_set *, int64_t index, rn_sample *);
     void (*close_set)(rn_reader *, rn_set *);
+    /* `path` is a local file. A failure leaves nothing open. */
+    rn_status (*open_clip)(rn_reader *, const char *path, rn_clip *);
+    /* One frame, of the same size and channels as the others. `index` rises from call to call,
+     * but for an occasional return to an earlier frame. */
+    rn_status (*read_frame)(rn_reader *, const rn_clip *, int64_t index, rn_sample *);
+    void (*close_clip)(rn_reader *, rn_clip *);
 } rn_reader_descriptor;
 
 /* Makes room for a sample, or refuses one past the pixel limit: call it before decoding. */

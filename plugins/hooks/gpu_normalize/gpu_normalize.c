@@ -64,7 +64,8 @@ static rn_status create(rn_hook *hook)
     const int64_t rank = hook->run->batch_rank;
     int64_t handle;
 
-    if (self->input_format == FORMAT_AUTO)
+    /* MMAction2 gives a 2-D network its frames as pictures; here they keep their time axis. */
+    if (self->input_format == FORMAT_AUTO || (rank == 5 && formats[self->input_format].rank == 4))
         self->input_format = rank == 6 ? NPTCHW : rank == 5 ? NCTHW : NCHW;
     if (rank != formats[self->input_format].rank)
         return rn_refuse(hook, "input_format has %" PRId64 " axes, and the batch has %" PRId64,

@@ -1,16 +1,18 @@
 /* Test-time augmentation: scores several views of each sample and merges the results. */
 #include <runner/hook.h>
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { CENTRE, THREE, TEN };
 enum { MEAN_PROBABILITY, MEAN_LOGIT };
-enum { MAX_SCALES = 16, MAX_VIEWS = MAX_SCALES * 10 };
+enum { MAX_SCALES = 16, MAX_VIEWS = 1024 };
 
 typedef struct {
     bool flip;
     rn_reals scales;
     int32_t crops, merge;
+    int64_t clips;
     rn_view views[MAX_VIEWS];
     int64_t count;
 } tta;
@@ -22,6 +24,8 @@ static const rn_option options[] = {
     RN_CHOICE(tta, crops, "centre",
               "Three spans the long side; ten is the corners and centre, each also mirrored.",
               .choices = "centre, three, ten, center"),
+    RN_INT(tta, clips, "1", "Sample each video this many times, evenly spaced, for every crop.",
+           .range = "[1, 1024]"),
     RN_CHOICE(tta, merge, "prob", "Take the mean of the probabilities, or of the logits.",
               .choices = "prob, logit"),
     RN_OPTIONS_END,
@@ -38,6 +42,17 @@ static const struct {
     [TEN] = {5, 4, {{0, 0}, {4, 0}, {0, 4}, {4, 4}, {2, 2}}},
 };
 
+static rn_status add_crop(rn_hook *hook, rn_view view)
+{
+    tta *self = rn_state(hook);
+
+    if (self->count + self->clips > MAX_VIEWS)
+        return rn_refuse(hook, "that makes more than the limit of %d views", MAX_VIEWS);
+    for (view.clips = (int32_t)self->clips; view.clip < view.clips; view.clip++)
+        self->views[self->count++] = view;
+    return RN_OK;
+}
+
 static rn_status create(rn_hook *hook)
 {
     tta *self = rn_state(hook);
@@ -47,6 +62,8 @@ static rn_status create(rn_hook *hook)
 
     if (!hook->run->tta)
         return RN_OK;
+    if (self->clips > 1 && hook->run->batch_rank != 5)
+        return rn_refuse(hook, "clips needs videos, and data.frames is not set");
     if (self->scales.count < 1 || self->scales.count > MAX_SCALES)
         return rn_refuse(hook, "expected from 1 to %d scales", MAX_SCALES);
     for (const double *scale = self->scales.items; scale < self->scales.items + self->scales.count;
@@ -58,13 +75,11 @@ static rn_status create(rn_hook *hook)
                              *scale, ratio);
         for (int place = 0; place < crops[kind].count; place++)
             for (int32_t flip = 0; flip <= (self->flip || kind == TEN); flip++)
-                self->views[self->count++] = (rn_view){ratio / *scale,
-                                                       crops[kind].places[place].x,
-                                                       crops[kind].places[place].y,
-                                                       crops[kind].grain,
-                                                       flip,
-                                                       0,
-                                                       0};
+                RN_TRY(add_crop(hook, (rn_view){.crop_ratio = ratio / *scale,
+                                                .x = crops[kind].places[place].x,
+                                                .y = crops[kind].places[place].y,
+                                                .grain = crops[kind].grain,
+                                                .flip = flip}));
     }
     return RN_OK;
 }
@@ -107,6 +122,9 @@ static rn_status before_test(rn_hook *hook, const rn_step *step)
     const bool has_views = self->count > 1 || (self->count && self->scales.items[0] != 1);
 
     (void)step;
+    if (has_views && hook->run->batch_rank == 5)
+        rn_log(hook, RN_INFO, "scoring %" PRId64 " x %" PRId64 " views (clips x crops)",
+               self->clips, self->count / self->clips);
     return has_views ? rn_wrap_test(hook, self->views, self->count, merge) : RN_OK;
 }
 
@@ -116,5 +134,5 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
     return hook->run->tta ? rn_wrap_test(hook, NULL, 0, NULL) : RN_OK;
 }
 
-RN_HOOK(tta, .summary = "Under --tta, merge the scores of flips, scales and crops.",
+RN_HOOK(tta, .summary = "Under --tta, merge the scores of flips, scales, crops and clips.",
         .options = options, .create = create, .before_test = before_test, .after_test = after_test);

@@ -1,0 +1,135 @@
+#include "core/data/clip.h"
+
+#include "core/base/files.h"
+#include "core/data/colour.h"
+
+#include <inttypes.h>
+
+static bool takes_flow(const clip *self)
+{
+    return self->readers->config->data.flow > 0;
+}
+
+static rn_status open_video(clip *self, reader *reader)
+{
+    self->video.size = sizeof self->video;
+    enter_reader(reader, self->path);
+    TRY(leave_reader(reader->calls->open_clip(&reader->handle, self->path, &self->video)));
+    self->reader = reader;
+    self->frames = self->video.frames;
+    self->times = self->video.times;
+    return self->frames > 0 ? RN_OK : fail("%s: the video has no frames", self->path);
+}
+
+rn_status clip_open(clip *self, const readers *readers, const char *path, canvas *canvas)
+{
+    const bool takes_clips = readers->config->data.frames > 0;
+    reader *reader = NULL;
+
+    *self = (clip){.readers = readers, .path = path, .canvas = canvas};
+    if (takes_clips && is_folder(path)) {
+        TRY(list_frames(readers, &self->memory, path, &self->files));
+        self->frames = (int64_t)self->files.count / (takes_flow(self) ? 2 : 1);
+        return RN_OK;
+    }
+    if (takes_clips)
+        TRY(find_clip_reader(readers, path, &reader));
+    if (takes_flow(self))
+        return fail("%s: data.flow takes folders of flow_x and flow_y pictures", path);
+    if (reader)
+        return open_video(self, reader);
+    TRY(decode_file(readers, path, canvas));
+    *self = clip_of(canvas->sample.pixels, NULL);
+    return RN_OK;
+}
+
+void clip_close(clip *self)
+{
+    if (self->reader) {
+        enter_reader(self->reader, self->path);
+        self->reader->calls->close_clip(&self->reader->handle, &self->video);
+        leave_reader(RN_OK);
+    }
+    pool_free(&self->memory);
+    *self = (clip){0};
+}
+
+static rn_status expect_same_size(clip *self, const char *path, const rn_pixels *frame)
+{
+    const rn_pixels other = self->previous;
+
+    if (frame->frames != 1)
+        return fail("%s: expected a single frame", path);
+    if (other.frames && (other.height != frame->height || other.width != frame->width))
+        return fail("%s: a frame of %" PRId64 " x %" PRId64 " among frames of %" PRId64
+                    " x %" PRId64,
+                    path, frame->width, frame->height, other.width, other.height);
+    self->previous = *frame;
+    return RN_OK;
+}
+
+/* In these channels, so that grey frames may stand among coloured ones. */
+static rn_status read_picture(clip *self, pool *scratch, int64_t file, int64_t channels,
+                              rn_pixels *picture)
+{
+    const char *path = pool_format(scratch, "%s/%s", self->path, self->files.items[file]);
+
+    NEED(path);
+    TRY(decode_file(self->readers, path, self->canvas));
+    *picture = self->canvas->sample.pixels;
+    TRY(expect_same_size(self, path, picture));
+    TRY_IN(convert_channels(scratch, picture, channels), "%s", path);
+    return RN_OK;
+}
+
+static rn_status read_pair(clip *self, pool *scratch, int64_t index, rn_pixels *pair)
+{
+    uint8_t *both = NULL;
+
+    for (int64_t axis = 0; axis < 2; axis++) {
+        TRY(read_picture(self, scratch, 2 * index + axis, 1, pair));
+        NEED(both || (both = NEW(scratch, 2 * frame_bytes(pair), uint8_t)));
+        for (int64_t i = 0, count = frame_bytes(pair); i < count; i++)
+            both[2 * i + axis] = pair->data[i];
+    }
+    pair->data = both;
+    pair->channels = 2;
+    return RN_OK;
+}
+
+static rn_status read_from_folder(clip *self, int64_t index, rn_pixels *frame)
+{
+    const int64_t channels = self->readers->config->data.channels;
+    pool scratch = {0};
+    rn_status status = takes_flow(self)
+                           ? read_pair(self, &scratch, index, frame)
+                           : read_picture(self, &scratch, index, channels ? channels : 3, frame);
+
+    if (status == RN_OK && frame->data != self->canvas->memory) {
+        const uint8_t *converted = frame->data;
+
+        if ((status = canvas_hold(self->canvas, frame)) == RN_OK)
+            memcpy(frame->data, converted, (size_t)frame_bytes(frame));
+    }
+    pool_free(&scratch);
+    return status;
+}
+
+rn_status clip_frame(clip *self, int64_t index, rn_pixels *frame)
+{
+    reader *reader = self->reader;
+
+    if (self->whole.data) {
+        *frame = self->whole;
+        frame->data += index * frame_bytes(frame);
+        frame->frames = 1;
+        return RN_OK;
+    }
+    if (!reader)
+        return read_from_folder(self, index, frame);
+    enter_reader(reader, self->path);
+    TRY(leave_reader(
+        reader->calls->read_frame(&reader->handle, &self->video, index, &self->canvas->sample)));
+    *frame = self->canvas->sample.pixels;
+    return expect_same_size(self, self->path, frame);
+}
