@@ -21,6 +21,36 @@ Test(elementwise, gate_axpby_and_dropout)
     compare_at_random(flat_operations, 6);
 }
 
+static void shift_and_loss(trial *t, rn_backend *backend, const void *details)
+{
+    const rn_extent e = {2, pick(t, 1, 4), 3, 5, pick(t, 8, 70)};
+    rn_health health = {0};
+    int32_t labels[3] = {1, 7, 3};
+    rn_cross_entropy op = {.rows = 3,
+                           .classes = e.c,
+                           .all_classes = e.c,
+                           .divisor = 3,
+                           .labels = labels,
+                           .smoothing = 0.1f,
+                           .gradient_scale = 2,
+                           .health = &health};
+
+    (void)details;
+    op.logits = noise(t, 3 * e.c);
+    op.dlogits = blank(t, 3 * e.c);
+    op.scratch = opaque(t, 9 * sizeof(double));
+    backend->ops.cross_entropy(backend, &op);
+    *blank(t, 1) = health.loss;
+    const float *x = noise(t, rn_volume(e));
+
+    backend->ops.shift(backend, &(rn_shift){e, e.c / 4, toss(t), true, x, noise(t, rn_volume(e))});
+}
+
+Test(elementwise, shift_and_loss)
+{
+    compare_at_random(shift_and_loss, 6);
+}
+
 static void any_transpose(trial *t, rn_backend *backend, const void *details)
 {
     rn_transpose op = {.count = pick(t, 1, 9)};

@@ -10,6 +10,7 @@ static rn_norm plan_norm(trial *t, rn_window *window)
     *window = pick_window(t, 3);
     op.in = op.out = pick_extent(t, window, pick(t, 1, 100));
     op.in.n = op.out.n += 2;
+    op.splits = op.training && toss(t) ? pick(t, 2, 6) : 0;
     op.relu = pick(t, 0, 3);
     if (op.relu && toss(t)) {
         op.pool = window;
@@ -33,6 +34,8 @@ static void run_forward(trial *t, rn_backend *backend, rn_norm *op, const float 
     op->running_var = noise(t, channels);
     for (int64_t c = 0; c < channels; c++)
         op->running_var[c] += 1.5f;
+    op->split_mean = noise(t, op->splits * channels);
+    op->split_var = noise(t, op->splits * channels);
     op->y = blank(t, rn_volume(op->out));
     backend->ops.norm_forward(backend, op);
 }

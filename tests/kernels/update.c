@@ -15,7 +15,8 @@ static int64_t plan_update(trial *t, rn_update *op, rn_segment *segments, rn_hea
         const int64_t first = (size / 16 + pick(t, 1, 3)) * 16;
 
         size = first + pick(t, 1, i == 1 ? 12000 : 40);
-        segments[i] = (rn_segment){first, size - first, 1 / (float)(i + 1), 0.1f * (float)i};
+        segments[i] =
+            (rn_segment){first, size - first, 1 / (float)(i + 1), 0.1f * (float)i, i == 2};
     }
     *op = (rn_update){.rate = 0.1, .beta1 = 0.9, .beta2 = 0.99, .eps = 1e-8, .step = 7};
     op->segments = segments;
@@ -63,9 +64,9 @@ static void bad_update(trial *t, rn_backend *backend, const void *details)
     const void *before = memcpy(opaque(t, bytes), op.weights, bytes);
 
     (void)details;
-    op.gradients[size - 1] = toss(t) ? NAN : INFINITY;
+    op.gradients[segments[1].first] = toss(t) ? NAN : INFINITY;
     backend->ops.update(backend, &op);
-    op.gradients[size - 1] = 0;
+    op.gradients[segments[1].first] = 0;
     op.step++;
     backend->ops.update(backend, &op);
     cr_assert(health.bad_step == 7 && memcmp(before, op.weights, bytes) == 0);

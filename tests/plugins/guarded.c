@@ -66,6 +66,17 @@ static void zero(rn_backend *backend, void *memory, size_t bytes)
     reference_ops.zero(backend, UNTAG(memory), bytes);
 }
 
+static void combine_tagged(void *context, double *values, int64_t count, int32_t how)
+{
+    rn_combine(*(const rn_across *)context, (double *)((uintptr_t)values | TAG), count, how);
+}
+
+/* The caller's `combine` must see the values as back-end memory. */
+static rn_across retagging(const rn_across *across)
+{
+    return (rn_across){across->combine ? combine_tagged : NULL, (void *)across};
+}
+
 static void untag_conv(rn_conv *conv)
 {
     UNTAG(conv->x), UNTAG(conv->weight), UNTAG(conv->bias), UNTAG(conv->y), UNTAG(conv->scratch);
@@ -78,7 +89,7 @@ static void untag_norm(rn_norm *norm)
     UNTAG(norm->x), UNTAG(norm->residual), UNTAG(norm->weight), UNTAG(norm->bias), UNTAG(norm->y);
     UNTAG(norm->running_mean), UNTAG(norm->running_var), UNTAG(norm->saved), UNTAG(norm->scratch);
     UNTAG(norm->dy), UNTAG(norm->dx), UNTAG(norm->dresidual);
-    UNTAG(norm->dweight), UNTAG(norm->dbias);
+    UNTAG(norm->dweight), UNTAG(norm->dbias), UNTAG(norm->split_mean), UNTAG(norm->split_var);
 }
 
 static void untag_pool(rn_pool *pool)
@@ -90,6 +101,11 @@ static void untag_linear(rn_linear *linear)
 {
     UNTAG(linear->x), UNTAG(linear->weight), UNTAG(linear->bias), UNTAG(linear->y);
     UNTAG(linear->dy), UNTAG(linear->dx), UNTAG(linear->dweight), UNTAG(linear->dbias);
+}
+
+static void untag_shift(rn_shift *shift)
+{
+    UNTAG(shift->x), UNTAG(shift->y);
 }
 
 static void untag_gate(rn_gate *gate)
@@ -120,7 +136,7 @@ static void untag_standardize(rn_standardize *standardize)
 static void untag_cross_entropy(rn_cross_entropy *loss)
 {
     UNTAG(loss->logits), UNTAG(loss->labels), UNTAG(loss->targets), UNTAG(loss->class_weights);
-    UNTAG(loss->dlogits), UNTAG(loss->health);
+    UNTAG(loss->dlogits), UNTAG(loss->health), UNTAG(loss->scratch);
 }
 
 static void untag_update(rn_update *update)
@@ -131,30 +147,34 @@ static void untag_update(rn_update *update)
 }
 
 /* Defines the operation `name`, whose arguments are an rn_`kind`. */
-#define GUARD(name, kind) \
+#define GUARD_WITH(name, kind, last_step) \
     static void name(rn_backend *backend, const rn_##kind *tagged) \
     { \
         rn_##kind op = *tagged; \
 \
         untag_##kind(&op); \
+        (last_step); \
         reference_ops.name(backend, &op); \
     }
+#define GUARD(name, kind) GUARD_WITH(name, kind, (void)0)
+#define GUARD_ACROSS(name, kind) GUARD_WITH(name, kind, op.across = retagging(&tagged->across))
 
 GUARD(conv_forward, conv)
 GUARD(conv_backward, conv)
-GUARD(norm_forward, norm)
-GUARD(norm_backward, norm)
+GUARD_ACROSS(norm_forward, norm)
+GUARD_ACROSS(norm_backward, norm)
 GUARD(pool_forward, pool)
 GUARD(pool_backward, pool)
 GUARD(linear_forward, linear)
 GUARD(linear_backward, linear)
+GUARD(shift, shift)
 GUARD(gate, gate)
 GUARD(axpby, axpby)
 GUARD(dropout, dropout)
 GUARD(transpose, transpose)
 GUARD(standardize, standardize)
-GUARD(cross_entropy, cross_entropy)
-GUARD(update, update)
+GUARD_ACROSS(cross_entropy, cross_entropy)
+GUARD_ACROSS(update, update)
 
 static rn_status open_guarded(rn_backend *backend)
 {
@@ -179,6 +199,7 @@ static rn_status open_guarded(rn_backend *backend)
         .pool_backward = pool_backward,
         .linear_forward = linear_forward,
         .linear_backward = linear_backward,
+        .shift = shift,
         .gate = gate,
         .axpby = axpby,
         .dropout = dropout,

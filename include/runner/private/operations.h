@@ -21,6 +21,12 @@ typedef struct rn_across {
     void *context;
 } rn_across;
 
+static inline void rn_combine(rn_across across, double *values, int64_t count, int32_t how)
+{
+    if (across.combine)
+        across.combine(across.context, values, count, how);
+}
+
 /* A sliding window; each array is time, height, width. */
 typedef struct rn_window {
     int64_t kernel[3], stride[3], pad[3];
@@ -88,6 +94,11 @@ typedef struct rn_norm {
     float *dx, *dresidual, *dweight, *dbias;
     void *scratch; /* `norm_scratch` bytes */
 } rn_norm;
+
+static inline int64_t rn_splits(const rn_norm *norm)
+{
+    return norm->splits > 1 ? norm->splits : 1;
+}
 
 typedef struct rn_linear {
     int64_t rows, inputs, outputs;

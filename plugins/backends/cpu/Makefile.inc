@@ -19,6 +19,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/install.c \
 	plugins/backends/cpu/kernels.h \
 	plugins/backends/cpu/lines.h \
+	plugins/backends/cpu/loss.c \
 	plugins/backends/cpu/multiply.c \
 	plugins/backends/cpu/multiply.h \
 	plugins/backends/cpu/norm.c \

@@ -110,12 +110,12 @@ static void add_weight_gradient(const rn_conv *op, int workers)
     }
 }
 
-static void sum_dy(const void *conv, span rows, float *sums, float *unused)
+static void sum_dy(const void *conv, int64_t split, span rows, float *sums, float *unused)
 {
     const rn_conv *op = conv;
     const int64_t channels = op->out.c;
 
-    (void)unused;
+    (void)split, (void)unused;
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES)
             accumulate(sums + c, load_some(op->dy + row * channels + c, channels - c));
@@ -123,8 +123,10 @@ static void sum_dy(const void *conv, span rows, float *sums, float *unused)
 
 static void add_bias_gradient(const rn_conv *op, int threads)
 {
-    const channel_sums sums = sum_channels(op->out, sum_dy, op, threads, op->scratch);
+    const summation job = {op->out, 1, op->scratch};
+    const channel_sums sums = sums_of(job, 0);
 
+    sum_channels(job, sum_dy, op, threads);
     for (int64_t c = 0; c < op->out.c; c++)
         op->dbias[c] += (float)sums.first[c];
 }
@@ -149,7 +151,7 @@ size_t conv_scratch(rn_backend *backend, const rn_conv *op, bool backward)
         const gradient_plan plan = plan_gradient(op, workers);
 
         floats = most(floats, workers * plan.each + (plan.parts - 1) * plan.weights);
-        floats = most(floats, sums_scratch(op->out.c, workers));
+        floats = most(floats, sums_scratch((summation){op->out, 1, NULL}, workers));
     }
     return (size_t)floats * sizeof(float);
 }

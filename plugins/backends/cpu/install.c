@@ -11,10 +11,12 @@ void install(rn_backend_ops *ops)
     ops->norm_backward = norm_backward;
     ops->pool_forward = pool_forward;
     ops->pool_backward = pool_backward;
+    ops->shift = shift_frames;
     ops->gate = gate;
     ops->axpby = axpby;
     ops->dropout = dropout;
     ops->transpose = transpose;
     ops->standardize = standardize;
+    ops->cross_entropy = cross_entropy;
     ops->update = update;
 }

@@ -19,11 +19,13 @@ void norm_forward(rn_backend *, const rn_norm *) PER_ISA(norm_forward);
 void norm_backward(rn_backend *, const rn_norm *) PER_ISA(norm_backward);
 void pool_forward(rn_backend *, const rn_pool *) PER_ISA(pool_forward);
 void pool_backward(rn_backend *, const rn_pool *) PER_ISA(pool_backward);
+void shift_frames(rn_backend *, const rn_shift *) PER_ISA(shift_frames);
 void gate(rn_backend *, const rn_gate *) PER_ISA(gate);
 void axpby(rn_backend *, const rn_axpby *) PER_ISA(axpby);
 void dropout(rn_backend *, const rn_dropout *) PER_ISA(dropout);
 void transpose(rn_backend *, const rn_transpose *) PER_ISA(transpose);
 void standardize(rn_backend *, const rn_standardize *) PER_ISA(standardize);
+void cross_entropy(rn_backend *, const rn_cross_entropy *) PER_ISA(cross_entropy);
 void update(rn_backend *, const rn_update *) PER_ISA(update);
 
 void install(rn_backend_ops *) PER_ISA(install);

@@ -4,7 +4,6 @@
 #include "work.h"
 
 #include <cblas.h>
-#include <string.h>
 
 typedef struct operand {
     const float *data;
@@ -44,10 +43,12 @@ static void multiply(const rn_backend *backend, operand a, operand b, int64_t de
 
 void linear_forward(rn_backend *backend, const rn_linear *op)
 {
-    for (int64_t row = 0; op->bias && row < op->rows; row++)
-        memcpy(op->y + row * op->outputs, op->bias, (size_t)op->outputs * sizeof *op->y);
     multiply(backend, (operand){op->x, op->inputs, false}, (operand){op->weight, op->inputs, true},
-             op->inputs, op->bias ? 1 : 0, op->y, op->rows, op->outputs);
+             op->inputs, op->add_to_y ? 1 : 0, op->y, op->rows, op->outputs);
+    for (int64_t row = 0; op->bias && row < op->rows; row++)
+#pragma omp simd
+        for (int64_t k = 0; k < op->outputs; k++)
+            op->y[row * op->outputs + k] += op->bias[k];
 }
 
 void linear_backward(rn_backend *backend, const rn_linear *op)

@@ -3,35 +3,63 @@
 #include "norm.h"
 
 #include <math.h>
+#include <string.h>
 
 size_t norm_saved(rn_backend *backend, const rn_norm *op)
 {
     const size_t pooled = op->pool ? (size_t)rn_volume(op->out) : 0;
 
     (void)backend;
-    return (3 * (size_t)round_up(op->in.c, CACHE_LINE) + pooled) * sizeof(float) + pooled;
+    return ((size_t)(rn_splits(op) * record_size(op)) + pooled) * sizeof(float) + pooled;
 }
 
-/* Measuring from a value near the mean keeps the variance from cancelling away. */
-static void estimate_mean(const rn_norm *op, float *estimate)
+void run_norm_pass(const rn_norm *op, norm_pass *pass, int64_t each, int threads)
 {
-    const int64_t channels = op->in.c, rows = rn_positions(op->in), samples = least(rows, 7);
+    const int workers = workers_for(rn_volume(op->in), threads);
+    const int64_t splits = rn_splits(op), count = op->in.n * each;
+    const int64_t stretch = splits == 1 ? count : each;
 
-    for (int64_t c = 0; c < channels; c += LANES) {
-        vector sum = {0};
+    EACH_WORKER(worker, workers) {
+        const span mine = part_of(count, worker, workers);
 
-        for (int64_t i = 0; i < samples; i++)
-            sum +=
-                load_some(op->x + (2 * i + 1) * rows / (2 * samples) * channels + c, channels - c);
-        store(estimate + c, sum / (float)samples);
+        for (int64_t first = mine.first, end; first < mine.end; first = end) {
+            end = least(mine.end, (first / stretch + 1) * stretch);
+            pass(op, first / stretch % splits, (span){first, end});
+        }
     }
 }
 
-static void add_moments(const void *norm, span rows, float *sums, float *squares)
+void share_sums(const rn_norm *op)
+{
+    const summation job = summation_of(op, op->in);
+
+    for (int64_t split = 0; split < job.splits; split++)
+        *sums_of(job, split).count = (double)rows_of_split(op->in, split, job.splits).count;
+    rn_combine(op->across, op->scratch, sums_size(job), RN_SUM);
+}
+
+/* Measuring from a value near the mean keeps the variance from cancelling away. */
+static void estimate_mean(const rn_norm *op, int64_t split)
+{
+    const split_rows rows = rows_of_split(op->in, split, rn_splits(op));
+    const int64_t channels = op->in.c, samples = least(divide_up(rows.count, 64), 7);
+    float *estimate = record_of(op, split).mean;
+
+    memset(estimate, 0, (size_t)round_up(channels, LANES) * sizeof *estimate);
+    for (int64_t i = 0; i < samples; i++) {
+        const float *x =
+            op->x + row_in_batch(rows, (2 * i + 1) * rows.count / (2 * samples)) * channels;
+
+        for (int64_t c = 0; c < channels; c += LANES)
+            accumulate(estimate + c, load_some(x + c, channels - c) / (float)samples);
+    }
+}
+
+static void add_moments(const void *norm, int64_t split, span rows, float *sums, float *squares)
 {
     const rn_norm *op = norm;
     const int64_t channels = op->in.c;
-    const float *estimate = record_of(op).mean, *x = op->x + rows.first * channels;
+    const float *estimate = record_of(op, split).mean, *x = op->x + rows.first * channels;
 
     for (int64_t row = rows.first; row < rows.end; row++, x += channels)
         for (int64_t c = 0; c < channels; c += LANES) {
@@ -43,44 +71,102 @@ static void add_moments(const void *norm, span rows, float *sums, float *squares
         }
 }
 
-static void blend(float *running, double latest, double momentum)
+/* Other ranks have other estimates, so what is shared is measured from zero. Doubles can bear it.
+ */
+static void forget_estimate(const rn_norm *op, int64_t split)
 {
-    *running = (float)((1 - momentum) * *running + momentum * latest);
-}
+    const channel_sums sums = split_sums(op, split);
+    const float *estimate = record_of(op, split).mean;
+    const double count = (double)rows_of_split(op->in, split, rn_splits(op)).count;
 
-static void use_batch_statistics(const rn_norm *op, norm_record record, int threads)
-{
-    const double count = (double)rn_positions(op->in);
-    const double unbiased = count > 1 ? count / (count - 1) : 1;
-
-    estimate_mean(op, record.mean);
-    const channel_sums sums = sum_channels(op->in, add_moments, op, threads, op->scratch);
-
+#pragma omp simd
     for (int64_t c = 0; c < op->in.c; c++) {
-        const double error = sums.first[c] / count;
-        const double spread = sums.second[c] / count - error * error;
-        const double variance = spread < 0 ? 0 : spread;
-
-        record.mean[c] += (float)error;
-        record.inverse_std[c] = 1 / sqrtf((float)variance + op->eps);
-        blend(&op->running_mean[c], record.mean[c], op->momentum);
-        blend(&op->running_var[c], variance * unbiased, op->momentum);
+        sums.second[c] += estimate[c] * (2 * sums.first[c] + count * estimate[c]);
+        sums.first[c] += count * estimate[c];
     }
 }
 
-static void use_running_statistics(const rn_norm *op, norm_record record)
+static void settle_split(const rn_norm *op, int64_t split)
 {
+    const channel_sums sums = split_sums(op, split);
+    const norm_record record = record_of(op, split);
+    const double count = *sums.count;
+
+    if (count == 0)
+        return;
+    const double share = 1 / count;
+    const float unbiased = count > 1 ? (float)(count / (count - 1)) : 1;
+    const float eps = op->eps, momentum = op->momentum, *weight = op->weight;
+    float *means = op->splits > 1 ? op->split_mean + split * op->in.c : op->running_mean;
+    float *variances = op->splits > 1 ? op->split_var + split * op->in.c : op->running_var;
+
+#pragma omp simd
+    for (int64_t c = 0; c < op->in.c; c++) {
+        const double mean = sums.first[c] * share;
+        /* Rounding can leave it just under zero. */
+        const float variance = fabsf((float)(sums.second[c] * share - mean * mean));
+
+        record.mean[c] = (float)mean;
+        record.inverse_std[c] = 1 / sqrtf(variance + eps);
+        record.scale[c] = weight[c] * record.inverse_std[c];
+        means[c] = (1 - momentum) * means[c] + momentum * record.mean[c];
+        variances[c] = (1 - momentum) * variances[c] + momentum * unbiased * variance;
+    }
+}
+
+static void aggregate_splits(const rn_norm *op)
+{
+    const int64_t channels = op->in.c, size = op->splits * channels;
+
+    for (int64_t c = 0; c < channels; c += LANES) {
+        const int64_t left = channels - c;
+        vector mean = {0}, variance = {0};
+
+        for (int64_t i = c; i < size; i += channels)
+            mean += load_some(op->split_mean + i, left);
+        mean /= (float)op->splits;
+        for (int64_t i = c; i < size; i += channels) {
+            const vector deviation = load_some(op->split_mean + i, left) - mean;
+
+            variance += load_some(op->split_var + i, left) + deviation * deviation;
+        }
+        store_some(op->running_mean + c, mean, left);
+        store_some(op->running_var + c, variance / (float)op->splits, left);
+    }
+}
+
+static void use_batch_statistics(const rn_norm *op, int threads)
+{
+    const int64_t splits = rn_splits(op);
+
+    for (int64_t split = 0; split < splits; split++)
+        estimate_mean(op, split);
+    sum_channels(summation_of(op, op->in), add_moments, op, threads);
+    for (int64_t split = 0; split < splits; split++)
+        forget_estimate(op, split);
+    share_sums(op);
+    for (int64_t split = 0; split < splits; split++)
+        settle_split(op, split);
+    if (splits > 1)
+        aggregate_splits(op);
+}
+
+static void use_running_statistics(const rn_norm *op)
+{
+    const norm_record record = record_of(op, 0);
+
 #pragma omp simd
     for (int64_t c = 0; c < op->in.c; c++) {
         record.mean[c] = op->running_mean[c];
         record.inverse_std[c] = 1 / sqrtf(op->running_var[c] + op->eps);
+        record.scale[c] = op->weight[c] * record.inverse_std[c];
     }
 }
 
-static void normalize(const rn_norm *shared, span rows)
+static void normalize(const rn_norm *shared, int64_t split, span rows)
 {
     const rn_norm op = *shared;
-    const affine map = affine_of(shared);
+    const affine map = affine_of(shared, split);
     const int64_t channels = op.in.c;
 
     for (int64_t row = rows.first; row < rows.end; row++)
@@ -95,29 +181,21 @@ static void normalize(const rn_norm *shared, span rows)
         }
 }
 
-static void write_record(const rn_norm *op, norm_record record, int threads)
+static void normalize_and_pool(const rn_norm *op, int64_t split, span lines)
 {
-    if (op->training)
-        use_batch_statistics(op, record, threads);
-    else
-        use_running_statistics(op, record);
-    for (int64_t c = 0; c < op->in.c; c++)
-        record.scale[c] = op->weight[c] * record.inverse_std[c];
+    const rn_pool pooling = pooling_of(op);
+
+    pool_rectified(&pooling, lines, affine_of(op, split), chosen_of(op));
 }
 
 void norm_forward(rn_backend *backend, const rn_norm *op)
 {
-    const norm_record record = record_of(op);
-    const int workers = workers_for(rn_volume(op->in), backend->threads);
-
-    if (!op->replay)
-        write_record(op, record, backend->threads);
-    if (op->pool) {
-        const rn_pool pooling = pooling_of(op);
-
-        pool_rectified(&pooling, affine_of(op), record.chosen, backend->threads);
-        return;
-    }
-    EACH_WORKER(worker, workers)
-        normalize(op, part_of(rn_positions(op->in), worker, workers));
+    if (!op->replay && op->training)
+        use_batch_statistics(op, backend->threads);
+    else if (!op->replay)
+        use_running_statistics(op);
+    if (op->pool)
+        run_norm_pass(op, normalize_and_pool, op->out.t * op->out.h, backend->threads);
+    else
+        run_norm_pass(op, normalize, op->in.t * op->in.h * op->in.w, backend->threads);
 }

@@ -5,27 +5,37 @@
 #include "pool.h"
 #include "sums.h"
 
+/* Of one split. */
 typedef struct norm_record {
     float *mean, *inverse_std, *scale;
-    /* With pooling, the x behind each y: it spares the sums a trip through the whole of x. */
-    float *chosen;
-    uint8_t *winners;
+    float *slope, *offset; /* of dx as a function of x; the backward pass fills them in */
 } norm_record;
 
-static inline norm_record record_of(const rn_norm *op)
+static inline int64_t record_size(const rn_norm *op)
 {
-    const int64_t width = round_up(op->in.c, CACHE_LINE);
-    float *mean = op->saved, *chosen = mean + 3 * width;
-
-    return (norm_record){mean, mean + width, mean + 2 * width, chosen,
-                         (uint8_t *)(chosen + (op->pool ? rn_volume(op->out) : 0))};
+    return 5 * round_up(op->in.c, CACHE_LINE);
 }
 
-static inline affine affine_of(const rn_norm *op)
+static inline norm_record record_of(const rn_norm *op, int64_t split)
 {
-    const norm_record record = record_of(op);
+    const int64_t width = round_up(op->in.c, CACHE_LINE);
+    float *mean = (float *)op->saved + split * record_size(op);
+
+    return (norm_record){mean, mean + width, mean + 2 * width, mean + 3 * width, mean + 4 * width};
+}
+
+static inline affine affine_of(const rn_norm *op, int64_t split)
+{
+    const norm_record record = record_of(op, split);
 
     return (affine){record.mean, record.scale, op->bias};
+}
+
+/* With pooling, the records are followed by the x behind each y, which spares the sums a trip
+ * through the whole of x, and then by the winners. */
+static inline float *chosen_of(const rn_norm *op)
+{
+    return (float *)op->saved + rn_splits(op) * record_size(op);
 }
 
 static inline rn_pool pooling_of(const rn_norm *op)
@@ -35,9 +45,27 @@ static inline rn_pool pooling_of(const rn_norm *op)
                      .window = *op->pool,
                      .x = op->x,
                      .y = op->y,
-                     .winners = record_of(op).winners,
+                     .winners = (uint8_t *)(chosen_of(op) + rn_volume(op->out)),
                      .dy = op->dy,
                      .dx = op->dx};
 }
+
+static inline summation summation_of(const rn_norm *op, rn_extent extent)
+{
+    return (summation){extent, rn_splits(op), op->scratch};
+}
+
+static inline channel_sums split_sums(const rn_norm *op, int64_t split)
+{
+    return sums_of(summation_of(op, op->in), split);
+}
+
+/* Counts each split's positions, and makes the counts and sums those of all the ranks. */
+void share_sums(const rn_norm *) PER_ISA(share_sums);
+
+/* Divides a pass between the threads, in pieces that each lie in one split. A piece is a span of
+ * units, rows or lines, of which a sample has `each`. */
+typedef void norm_pass(const rn_norm *, int64_t split, span units);
+void run_norm_pass(const rn_norm *, norm_pass *, int64_t each, int threads) PER_ISA(run_norm_pass);
 
 #endif

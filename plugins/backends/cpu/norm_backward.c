@@ -6,9 +6,7 @@
 
 size_t norm_scratch(rn_backend *backend, const rn_norm *op)
 {
-    const int64_t slopes_and_offsets = 2 * round_up(op->in.c, CACHE_LINE);
-
-    return (size_t)(sums_scratch(op->in.c, backend->threads) + slopes_and_offsets) * sizeof(float);
+    return (size_t)sums_scratch(summation_of(op, op->in), backend->threads) * sizeof(float);
 }
 
 INLINE vector behind_relu(const rn_norm *op, affine map, vector x, int64_t i, int64_t c)
@@ -21,10 +19,10 @@ INLINE vector behind_relu(const rn_norm *op, affine map, vector x, int64_t i, in
     return gated(dy, op->residual ? stream_some(op->y + i, left) : apply(map, x, c, left));
 }
 
-static void add_products(const void *norm, span rows, float *sums, float *products)
+static void add_products(const void *norm, int64_t split, span rows, float *sums, float *products)
 {
     const rn_norm op = *(const rn_norm *)norm;
-    const affine map = affine_of(norm);
+    const affine map = affine_of(norm, split);
     const int64_t channels = op.in.c;
 
     for (int64_t row = rows.first; row < rows.end; row++)
@@ -41,28 +39,38 @@ static void add_products(const void *norm, span rows, float *sums, float *produc
         }
 }
 
-static void add_pooled_products(const void *norm, span rows, float *sums, float *products)
+static void add_pooled_products(const void *norm, int64_t split, span rows, float *sums,
+                                float *products)
 {
     const rn_norm op = *(const rn_norm *)norm;
-    const norm_record record = record_of(norm);
+    const float *mean = record_of(norm, split).mean, *chosen = chosen_of(norm);
+    const uint8_t *winners = pooling_of(norm).winners;
     const int64_t channels = op.in.c;
 
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
-            const vector g = choose(load_bytes(record.winners + i, left) == RN_NO_TAP, splat(0),
+            const vector g = choose(load_bytes(winners + i, left) == RN_NO_TAP, splat(0),
                                     stream_some(op.dy + i, left));
-            const vector x = stream_some(record.chosen + i, left);
+            const vector x = stream_some(chosen + i, left);
 
             accumulate(sums + c, g);
-            accumulate(products + c, g * (x - load_some(record.mean + c, left)));
+            accumulate(products + c, g * (x - load_some(mean + c, left)));
         }
 }
 
-static void write_dx(const rn_norm *shared, affine through_statistics, span rows)
+static affine through_statistics_of(const rn_norm *op, int64_t split)
+{
+    const norm_record record = record_of(op, split);
+
+    return (affine){record.mean, record.slope, record.offset};
+}
+
+static void write_dx(const rn_norm *shared, int64_t split, span rows)
 {
     rn_norm op = *shared;
-    const affine map = affine_of(shared);
+    const affine map = affine_of(shared, split),
+                 through_statistics = through_statistics_of(shared, split);
     const int64_t channels = op.in.c;
 
     if (op.dresidual) {
@@ -81,35 +89,59 @@ static void write_dx(const rn_norm *shared, affine through_statistics, span rows
         }
 }
 
+static void write_unpooled_dx(const rn_norm *op, int64_t split, span lines)
+{
+    const rn_pool pooling = pooling_of(op);
+
+    unpool_normalized(&pooling, lines, record_of(op, split).scale,
+                      through_statistics_of(op, split));
+}
+
+static void add_parameter_gradients(const rn_norm *op, int64_t split)
+{
+    const channel_sums sums = split_sums(op, split);
+    const float *inverse_std = record_of(op, split).inverse_std;
+
+    if (op->dweight)
+#pragma omp simd
+        for (int64_t c = 0; c < op->in.c; c++)
+            op->dweight[c] += (float)sums.second[c] * inverse_std[c];
+    if (op->dbias)
+#pragma omp simd
+        for (int64_t c = 0; c < op->in.c; c++)
+            op->dbias[c] += (float)sums.first[c];
+}
+
+static void find_slope_and_offset(const rn_norm *op, int64_t split)
+{
+    const channel_sums sums = split_sums(op, split);
+    const norm_record record = record_of(op, split);
+    const float share = op->training ? (float)(-1 / *sums.count) : 0;
+
+#pragma omp simd
+    for (int64_t c = 0; c < op->in.c; c++) {
+        const float factor = share * record.scale[c], inverse_std = record.inverse_std[c];
+
+        record.slope[c] = factor * (float)sums.second[c] * inverse_std * inverse_std;
+        record.offset[c] = factor * (float)sums.first[c];
+    }
+}
+
 void norm_backward(rn_backend *backend, const rn_norm *op)
 {
-    const norm_record record = record_of(op);
-    const int64_t channels = op->in.c, rows = rn_positions(op->in);
-    const int workers = workers_for(rn_volume(op->in), backend->threads);
-    const channel_sums sums = sum_channels(op->out, op->pool ? add_pooled_products : add_products,
-                                           op, backend->threads, op->scratch);
-    float *slope = (float *)op->scratch + sums_scratch(channels, backend->threads);
-    float *offset = slope + round_up(channels, CACHE_LINE);
-    const affine through_statistics = {record.mean, slope, offset};
+    const int64_t occupied = least(rn_splits(op), op->in.n), lines = op->in.t * op->in.h;
 
-    for (int64_t c = 0; c < channels; c++) {
-        const float dbias = (float)sums.first[c];
-        const float dweight = (float)sums.second[c] * record.inverse_std[c];
-        const float factor = op->training ? -record.scale[c] / (float)rows : 0;
-
-        slope[c] = factor * dweight * record.inverse_std[c];
-        offset[c] = factor * dbias;
-        if (op->dweight)
-            op->dweight[c] += dweight;
-        if (op->dbias)
-            op->dbias[c] += dbias;
-    }
-    if (op->dx && op->pool) {
-        const rn_pool pooling = pooling_of(op);
-
-        unpool_normalized(&pooling, record.scale, through_statistics, backend->threads);
-    } else if (op->dx) {
-        EACH_WORKER(worker, workers)
-            write_dx(op, through_statistics, part_of(rows, worker, workers));
-    }
+    sum_channels(summation_of(op, op->out), op->pool ? add_pooled_products : add_products, op,
+                 backend->threads);
+    for (int64_t split = 0; split < occupied; split++)
+        add_parameter_gradients(op, split);
+    share_sums(op);
+    if (!op->dx)
+        return;
+    for (int64_t split = 0; split < occupied; split++)
+        find_slope_and_offset(op, split);
+    if (op->pool)
+        run_norm_pass(op, write_unpooled_dx, lines, backend->threads);
+    else
+        run_norm_pass(op, write_dx, lines * op->in.w, backend->threads);
 }

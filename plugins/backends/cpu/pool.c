@@ -97,15 +97,8 @@ void pool_forward(rn_backend *backend, const rn_pool *op)
     }
 }
 
-void pool_rectified(const rn_pool *op, affine map, float *chosen, int threads)
+void pool_rectified(const rn_pool *op, span lines, affine map, float *chosen)
 {
-    const int workers = workers_for(rn_volume(op->in), threads);
-
-    EACH_WORKER(worker, workers) {
-        const span lines = part_of(lines_in(op->out), worker, workers);
-        const affine own = map;
-
-        for (int64_t line = lines.first; line < lines.end; line++)
-            max_line(op, line, &own, chosen);
-    }
+    for (int64_t line = lines.first; line < lines.end; line++)
+        max_line(op, line, &map, chosen);
 }

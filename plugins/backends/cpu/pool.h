@@ -16,13 +16,12 @@ INLINE vector apply(affine map, vector x, int64_t c, int64_t left)
            load_some(map.bias + c, left);
 }
 
-/* y = maxpool(relu(map(x))). Where y is zero the winner is RN_NO_TAP; `chosen` receives the x
- * that each y came from. */
-void pool_rectified(const rn_pool *, affine map, float *chosen, int threads)
-    PER_ISA(pool_rectified);
+/* Some lines of y = maxpool(relu(map(x))). Where y is zero the winner is RN_NO_TAP; `chosen`
+ * receives the x that each y came from. */
+void pool_rectified(const rn_pool *, span lines, affine map, float *chosen) PER_ISA(pool_rectified);
 
-/* dx = scale * (the gradient of the pooling) + map(x). */
-void unpool_normalized(const rn_pool *, const float *scale, affine map, int threads)
+/* Some lines of dx = scale * (the gradient of the pooling) + map(x). */
+void unpool_normalized(const rn_pool *, span lines, const float *scale, affine map)
     PER_ISA(unpool_normalized);
 
 /* One line of y, and one of dx. */

@@ -95,15 +95,8 @@ void pool_backward(rn_backend *backend, const rn_pool *op)
     }
 }
 
-void unpool_normalized(const rn_pool *op, const float *scale, affine map, int threads)
+void unpool_normalized(const rn_pool *op, span lines, const float *scale, affine map)
 {
-    const int workers = workers_for(rn_volume(op->in), threads);
-
-    EACH_WORKER(worker, workers) {
-        const span lines = part_of(lines_in(op->in), worker, workers);
-        const affine own = map;
-
-        for (int64_t line = lines.first; line < lines.end; line++)
-            unpool_line(op, line, scale, &own);
-    }
+    for (int64_t line = lines.first; line < lines.end; line++)
+        unpool_line(op, line, scale, &map);
 }

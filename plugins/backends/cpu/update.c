@@ -1,4 +1,5 @@
 /* The optimizer: one pass to measure the gradient, and one to clip it, step and zero it. */
+#include "../reference/reference.h"
 #include "kernels.h"
 
 #include <math.h>
@@ -25,13 +26,12 @@ static double sum_of_squares(const float *values, span range)
 
             squares += value * value;
         }
-        for (int lane = 0; lane < LANES; lane++)
-            total += squares[lane];
+        total += sum_of_lanes(squares);
     }
     return total;
 }
 
-static double gradient_norm(const rn_update *op, int workers)
+static double squared_norm(const rn_update *op, int workers)
 {
     double shares[MAX_WORKERS], total = 0;
 
@@ -39,12 +39,13 @@ static double gradient_norm(const rn_update *op, int workers)
         double mine = 0;
 
         for (int64_t i = 0; i < op->segment_count; i++)
-            mine += sum_of_squares(op->gradients, share_of(&op->segments[i], worker, workers));
+            if (!op->segments[i].is_copy)
+                mine += sum_of_squares(op->gradients, share_of(&op->segments[i], worker, workers));
         shares[worker] = mine;
     }
     for (int worker = 0; worker < workers; worker++)
         total += shares[worker];
-    return sqrt(total);
+    return total;
 }
 
 static void step_sgd(const rn_update *op, const rn_segment *segment, span range, float clip)
@@ -94,20 +95,12 @@ static void step_adamw(const rn_update *op, const rn_segment *segment, span rang
 void update(rn_backend *backend, const rn_update *op)
 {
     const int workers = (int)least(backend->threads, MAX_WORKERS);
+    double clip;
 
-    if (op->health->bad_step != 0)
+    if (!reference_judge_gradient(op, squared_norm(op, workers), &clip))
         return;
-    const double norm = gradient_norm(op, workers);
-
-    op->health->gradient_norm = (float)norm;
-    if (!isfinite(op->health->gradient_norm)) {
-        op->health->bad_step = op->step;
-        return;
-    }
-    const float clip = op->clip_norm > 0 ? (float)fmin(1, op->clip_norm / (norm + 1e-6)) : 1;
-
     EACH_WORKER(worker, workers)
         for (const rn_segment *s = op->segments; s < op->segments + op->segment_count; s++)
             (op->optimizer == RN_ADAMW ? step_adamw : step_sgd)(op, s, share_of(s, worker, workers),
-                                                                clip);
+                                                                (float)clip);
 }

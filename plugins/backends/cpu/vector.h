@@ -158,6 +158,31 @@ INLINE vector choose(integers where, vector then, vector otherwise)
     return (vector)((where & (integers)then) | (~where & (integers)otherwise));
 }
 
+INLINE integers lane_numbers(void)
+{
+    integers numbers;
+
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        numbers[lane] = lane;
+    return numbers;
+}
+
+/* The lanes up to the end of a row, and `filler` in the rest. */
+INLINE vector first_of(vector value, int64_t left, float filler)
+{
+    return left >= LANES ? value : choose(lane_numbers() < (int32_t)left, value, splat(filler));
+}
+
+INLINE double sum_of_lanes(vector value)
+{
+    double sum = 0;
+
+    for (int lane = 0; lane < LANES; lane++)
+        sum += value[lane];
+    return sum;
+}
+
 /* Zero where the gate is at most zero. A NaN leaves it open, so that it reaches the loss. */
 INLINE vector gated(vector value, vector gate)
 {

@@ -3,6 +3,21 @@
 
 #include <runner/random.h>
 
+void reference_shift(rn_backend *backend, const rn_shift *op)
+{
+    const rn_extent e = op->extent;
+    const int64_t frame = e.h * e.w * e.c, ahead = op->backward ? -1 : 1;
+
+    (void)backend;
+    for (int64_t i = 0; i < rn_volume(e); i++) {
+        const int64_t c = i % e.c, offset = c < op->fold ? ahead : c < 2 * op->fold ? -ahead : 0;
+        const int64_t t = i / frame % e.t + offset;
+        const float value = t >= 0 && t < e.t ? op->x[i + offset * frame] : 0;
+
+        op->y[i] = op->add_to_y ? op->y[i] + value : value;
+    }
+}
+
 void reference_gate(rn_backend *backend, const rn_gate *op)
 {
     (void)backend;

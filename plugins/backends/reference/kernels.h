@@ -2,7 +2,7 @@
 #ifndef REFERENCE_KERNELS_H
 #define REFERENCE_KERNELS_H
 
-#include <runner/private/backend.h>
+#include "reference.h"
 
 enum { IN_PADDING = -1 };
 
@@ -32,6 +32,7 @@ void reference_pool_forward(rn_backend *, const rn_pool *);
 void reference_pool_backward(rn_backend *, const rn_pool *);
 void reference_linear_forward(rn_backend *, const rn_linear *);
 void reference_linear_backward(rn_backend *, const rn_linear *);
+void reference_shift(rn_backend *, const rn_shift *);
 void reference_gate(rn_backend *, const rn_gate *);
 void reference_axpby(rn_backend *, const rn_axpby *);
 void reference_dropout(rn_backend *, const rn_dropout *);

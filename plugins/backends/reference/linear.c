@@ -18,8 +18,9 @@ void reference_linear_forward(rn_backend *backend, const rn_linear *op)
     for (int64_t row = 0; row < op->rows; row++)
         for (int64_t k = 0; k < outputs; k++) {
             const double sum = dot(op->x + row * inputs, 1, op->weight + k * inputs, 1, inputs);
+            float *y = &op->y[row * outputs + k];
 
-            op->y[row * outputs + k] = (float)(op->bias ? sum + op->bias[k] : sum);
+            *y = (float)(sum + (op->bias ? op->bias[k] : 0) + (op->add_to_y ? *y : 0));
         }
 }
 

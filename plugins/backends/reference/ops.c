@@ -1,6 +1,5 @@
 /* Host memory as back-end memory, and the table of operations. */
 #include "kernels.h"
-#include "reference.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +81,7 @@ const rn_backend_ops reference_ops = {
     .pool_backward = reference_pool_backward,
     .linear_forward = reference_linear_forward,
     .linear_backward = reference_linear_backward,
+    .shift = reference_shift,
     .gate = reference_gate,
     .axpby = reference_axpby,
     .dropout = reference_dropout,

@@ -3,14 +3,30 @@
 
 #include <math.h>
 
-static double gradient_norm(const rn_update *op)
+static double squared_norm(const rn_update *op)
 {
     double squares = 0;
 
     for (const rn_segment *s = op->segments; s < op->segments + op->segment_count; s++)
-        for (int64_t i = s->first; i < s->first + s->count; i++)
+        for (int64_t i = s->first; !s->is_copy && i < s->first + s->count; i++)
             squares += (double)op->gradients[i] * op->gradients[i];
-    return sqrt(squares);
+    return squares;
+}
+
+bool reference_judge_gradient(const rn_update *op, double squares, double *clip)
+{
+    rn_combine(op->across, &squares, 1, RN_SUM);
+    if (op->health->bad_step != 0)
+        return false;
+    const double norm = sqrt(squares);
+
+    op->health->gradient_norm = (float)norm;
+    if (!isfinite(op->health->gradient_norm)) {
+        op->health->bad_step = op->step;
+        return false;
+    }
+    *clip = op->clip_norm > 0 ? fmin(1, op->clip_norm / (norm + 1e-6)) : 1;
+    return true;
 }
 
 static void step_sgd(const rn_update *op, int64_t i, double gradient, double rate, double decay)
@@ -41,18 +57,11 @@ static void step_adamw(const rn_update *op, int64_t i, double gradient, double r
 
 void reference_update(rn_backend *backend, const rn_update *op)
 {
+    double clip;
+
     (void)backend;
-    if (op->health->bad_step != 0)
+    if (!reference_judge_gradient(op, squared_norm(op), &clip))
         return;
-    const double norm = gradient_norm(op);
-
-    op->health->gradient_norm = (float)norm;
-    if (!isfinite(op->health->gradient_norm)) {
-        op->health->bad_step = op->step;
-        return;
-    }
-    const double clip = op->clip_norm > 0 ? fmin(1, op->clip_norm / (norm + 1e-6)) : 1;
-
     for (const rn_segment *s = op->segments; s < op->segments + op->segment_count; s++)
         for (int64_t i = s->first; i < s->first + s->count; i++) {
             const double gradient = clip * op->gradients[i], rate = op->rate * s->rate_factor;
