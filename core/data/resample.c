@@ -4,6 +4,18 @@
 
 enum { FRACTION_BITS = 22, HALF = 1 << (FRACTION_BITS - 1) };
 
+/* Both passes blend this many bytes side by side. */
+enum { LANES = 32, TILE = LANES * LANES };
+
+typedef int32_t words __attribute__((vector_size(LANES)));
+typedef uint32_t unsigned_words __attribute__((vector_size(LANES)));
+
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define ALSO_FOR_AVX2
+#endif
+
 /* The source pixels that make one output pixel, and their fixed-point weights. */
 typedef struct taps {
     int64_t first, count;
@@ -21,8 +33,9 @@ struct resampler {
     axis y, x;
     int64_t height, width, channels;
     uint8_t blank;
-    uint8_t *narrowed; /* the source's rows, resized */
-    int32_t *sums;
+    int64_t length, stride; /* the bytes of a resized row, and those in whole vectors */
+    uint8_t *narrowed;      /* the source's rows, resized */
+    uint8_t *turned[2];     /* LANES rows on their side, before and after resizing */
 };
 
 static double filter(double x, bool bicubic)
@@ -65,38 +78,9 @@ static rn_status plan_axis(pool *scratch, span span, int64_t size, bool bicubic,
     return RN_OK;
 }
 
-static uint8_t to_byte(int32_t sum)
+static int64_t in_whole_vectors(int64_t count)
 {
-    return sum < 0 ? 0 : (uint8_t)MIN(255, sum >> FRACTION_BITS);
-}
-
-static void resize_row(const axis *x, const uint8_t *from, int64_t channels, uint8_t *to)
-{
-    if (!x->taps) {
-        memcpy(to, from + x->source_first * channels, (size_t)(x->count * channels));
-        return;
-    }
-    for (const taps *taps = x->taps; taps < x->taps + x->count; taps++)
-        for (int64_t c = 0; c < channels; c++) {
-            const uint8_t *source = from + taps->first * channels + c;
-            int32_t sum = HALF;
-
-            for (int64_t k = 0; k < taps->count; k++)
-                sum += source[k * channels] * taps->weights[k];
-            *to++ = to_byte(sum);
-        }
-}
-
-static void blend_rows(const taps *taps, const uint8_t *rows, int64_t length, int32_t *sums,
-                       uint8_t *to)
-{
-    for (int64_t i = 0; i < length; i++)
-        sums[i] = HALF;
-    for (int64_t k = 0; k < taps->count; k++, rows += length)
-        for (int64_t i = 0, weight = taps->weights[k]; i < length; i++)
-            sums[i] += rows[i] * (int32_t)weight;
-    for (int64_t i = 0; i < length; i++)
-        to[i] = to_byte(sums[i]);
+    return (count + LANES - 1) / LANES * LANES;
 }
 
 rn_status resampler_new(pool *pool, span y, span x, bool bicubic, uint8_t blank,
@@ -109,30 +93,129 @@ rn_status resampler_new(pool *pool, span y, span x, bool bicubic, uint8_t blank,
         .height = to->height, .width = to->width, .channels = to->channels, .blank = blank};
     TRY(plan_axis(pool, y, to->height, bicubic, &self->y));
     TRY(plan_axis(pool, x, to->width, bicubic, &self->x));
-    const int64_t length = self->x.count * to->channels;
-
-    NEED(!self->y.taps || ((self->narrowed = NEW(pool, self->y.source_count * length, uint8_t)) &&
-                           (self->sums = NEW(pool, length, int32_t))));
+    self->length = self->x.count * to->channels;
+    self->stride = in_whole_vectors(self->length);
+    if (self->x.taps || self->y.taps)
+        NEED(self->narrowed = NEW(pool, self->y.source_count * self->stride, uint8_t));
+    if (self->x.taps)
+        NEED((self->turned[0] = NEW(
+                  pool, in_whole_vectors(self->x.source_count * to->channels) * LANES, uint8_t)) &&
+             (self->turned[1] = NEW(pool, self->stride * LANES, uint8_t)));
     return RN_OK;
+}
+
+/* Each of a word's four bytes has sums of its own, which spares widening and narrowing them. */
+static void blend(const taps *taps, const uint8_t *from, int64_t stride, uint8_t *to)
+{
+    words sums[4] = {{0}}, packed;
+    unsigned_words blended = {0};
+
+    for (int64_t k = 0; k < taps->count; k++) {
+        memcpy(&packed, from + k * stride, LANES);
+#pragma GCC unroll 4
+        for (int byte = 0; byte < 4; byte++)
+            sums[byte] += (packed >> 8 * byte & 255) * taps->weights[k];
+    }
+#pragma GCC unroll 4
+    for (int byte = 0; byte < 4; byte++) {
+        const words value = (sums[byte] + HALF) >> FRACTION_BITS;
+        const words clamped = ((value & ~(value >> 31)) | (255 - value) >> 31) & 255;
+
+        blended |= (unsigned_words)clamped << 8 * byte;
+    }
+    memcpy(to, &blended, LANES);
+}
+
+static void riffle(const uint8_t *restrict from, uint8_t *restrict to)
+{
+    for (size_t i = 0; i < TILE / 2; i++) {
+        to[2 * i] = from[i];
+        to[2 * i + 1] = from[TILE / 2 + i];
+    }
+}
+
+/* Each riffle rotates the bits of a byte's position by one, so five swap its row and column. */
+static void transpose(uint8_t *tile, uint8_t *to)
+{
+    for (int round = 0; round < 2; round++) {
+        riffle(tile, to);
+        riffle(to, tile);
+    }
+    riffle(tile, to);
+}
+
+static void copy_vector(uint8_t *to, const uint8_t *from, int64_t left)
+{
+    if (left >= LANES)
+        memcpy(to, from, LANES);
+    else
+        memcpy(to, from, (size_t)left);
+}
+
+/* Resizes up to LANES rows at once: on their side, a pixel's neighbours are whole vectors. */
+ALSO_FOR_AVX2 static void narrow_rows(const resampler *self, const uint8_t *from, int64_t from_row,
+                                      int64_t rows, uint8_t *to)
+{
+    const axis *x = &self->x;
+    const int64_t pixel = self->channels * LANES, length = x->source_count * self->channels;
+    uint8_t *before = self->turned[0], *after = self->turned[1];
+    uint8_t tile[TILE] = {0};
+
+    for (int64_t at = 0; at < length; at += LANES) {
+        for (int64_t row = 0; row < rows; row++)
+            copy_vector(tile + row * LANES, from + row * from_row + at, length - at);
+        transpose(tile, before + at * LANES);
+    }
+    for (int64_t i = 0; i < x->count; i++)
+        for (int64_t c = 0; c < pixel; c += LANES)
+            blend(&x->taps[i], before + (x->taps[i].first - x->source_first) * pixel + c, pixel,
+                  after + i * pixel + c);
+    for (int64_t at = 0; at < self->stride; at += LANES) {
+        transpose(after + at * LANES, tile);
+        for (int64_t row = 0; row < rows; row++)
+            memcpy(to + row * self->stride + at, tile + row * LANES, LANES);
+    }
+}
+
+ALSO_FOR_AVX2 static void blend_rows(const resampler *self, const taps *taps, uint8_t *to)
+{
+    const uint8_t *from = self->narrowed + (taps->first - self->y.source_first) * self->stride;
+    uint8_t blended[LANES];
+
+    for (int64_t at = 0; at < self->length; at += LANES) {
+        blend(taps, from + at, self->stride, blended);
+        copy_vector(to + at, blended, self->length - at);
+    }
+}
+
+static void copy_rows(const resampler *self, const uint8_t *from, int64_t from_row, uint8_t *to,
+                      int64_t to_row)
+{
+    for (int64_t row = 0; row < self->y.source_count; row++)
+        memcpy(to + row * to_row, from + row * from_row, (size_t)self->length);
 }
 
 void resample(const resampler *self, const rn_pixels *from, uint8_t *to)
 {
     const axis *y = &self->y, *x = &self->x;
-    const int64_t channels = self->channels, length = x->count * channels;
-    const int64_t from_row = from->width * channels, to_row = self->width * channels;
+    const int64_t from_row = from->width * self->channels, to_row = self->width * self->channels;
 
     if (y->count < self->height || x->count < self->width)
         memset(to, self->blank, (size_t)(self->height * to_row));
     if (!x->count || !y->count)
         return;
-    const uint8_t *source = from->data + y->source_first * from_row;
-    uint8_t *target = to + y->first * to_row + x->first * channels;
+    const uint8_t *source =
+        from->data + y->source_first * from_row + x->source_first * self->channels;
+    uint8_t *target = to + y->first * to_row + x->first * self->channels;
 
-    for (int64_t row = 0; row < y->source_count; row++)
-        resize_row(x, source + row * from_row, channels,
-                   y->taps ? self->narrowed + row * length : target + row * to_row);
+    if (!x->taps)
+        copy_rows(self, source, from_row, y->taps ? self->narrowed : target,
+                  y->taps ? self->stride : to_row);
+    for (int64_t row = 0; x->taps && row < y->source_count; row += LANES)
+        narrow_rows(self, source + row * from_row, from_row, MIN(LANES, y->source_count - row),
+                    self->narrowed + row * self->stride);
+    if (x->taps && !y->taps)
+        copy_rows(self, self->narrowed, self->stride, target, to_row);
     for (int64_t row = 0; y->taps && row < y->count; row++)
-        blend_rows(&y->taps[row], self->narrowed + (y->taps[row].first - y->source_first) * length,
-                   length, self->sums, target + row * to_row);
+        blend_rows(self, &y->taps[row], target + row * to_row);
 }

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { ATTEMPTS = 10, NO_MOTION = 128 };
+enum { ATTEMPTS = 10, NO_MOTION = 128, RUN = 32 };
 
 typedef struct rectangle {
     int64_t top, left, height, width;
@@ -134,18 +134,22 @@ static void erase(const preprocessing *how, const rn_pixels *pixels, rn_random *
         }
 }
 
+/* The means are laid out for a run of pixels, so that the loop need not mind channels. */
 static void normalize(const preprocessing *how, const rn_pixels *pixels, float *restrict input)
 {
-    const int64_t channels = pixels->channels;
-    const int64_t count = pixels->frames * pixels->height * pixels->width * channels;
+    const int64_t channels = pixels->channels, count = pixels->frames * frame_bytes(pixels);
+    const int64_t period = RUN * channels;
     const uint8_t *restrict bytes = pixels->data;
+    float mean[RUN * MAX_INPUT_CHANNELS], std[RUN * MAX_INPUT_CHANNELS];
 
-    for (int64_t c = 0; c < channels; c++) {
-        const float mean = (float)how->mean[c], std = (float)how->std[c];
-
-        for (int64_t i = c; i < count; i += channels)
-            input[i] = ((float)bytes[i] - mean) / std;
-    }
+    for (int64_t c = 0; c < channels; c++)
+        for (int64_t i = c; i < period; i += channels) {
+            mean[i] = (float)how->mean[c];
+            std[i] = (float)how->std[c];
+        }
+    for (int64_t at = 0; at < count; at += period)
+        for (int64_t i = 0, length = MIN(period, count - at); i < length; i++)
+            input[at + i] = ((float)bytes[at + i] - mean[i]) / std[i];
 }
 
 static rn_status aim(pool *scratch, const data_settings *settings, const rn_pixels *frame,

@@ -18,7 +18,6 @@ static bool is_mpeg_stream(const video *self)
 /* Cover art is no video. Of several videos, the one marked as the default is taken. */
 static rn_status choose_stream(video *self)
 {
-    self->stream = NULL;
     for (unsigned i = 0; i < self->container->nb_streams; i++) {
         AVStream *stream = self->container->streams[i];
 
@@ -41,6 +40,7 @@ rn_status open_container(video *self)
     int error = av_dict_set(&options, "protocol_whitelist", "file", 0);
 
     avformat_close_input(&self->container);
+    self->stream = NULL;
     self->next_entry = 0;
     if (error >= 0)
         error = av_dict_set(&options, "format_whitelist", demuxers, 0);

@@ -3,7 +3,7 @@
 
 #include <libavutil/pixdesc.h>
 
-enum { MAX_STRETCH = 8, UNITY = 1 << 16, SD_HEIGHT = 576, SD_WIDTH = 1280 };
+enum { MAX_STRETCH = 8, UNITY = 1 << 16 };
 
 rn_status settle_size(video *self)
 {
@@ -19,20 +19,23 @@ rn_status settle_size(video *self)
     return RN_OK;
 }
 
-/* As players do, takes an untagged video for BT.709 if it is of high definition. */
-static int matrix_of(const AVFrame *frame)
+/* The scaler knows the formats that are of full range without a tag, such as grey. */
+static void set_colours(struct SwsContext *scaler, scaler_input input)
 {
-    if (frame->colorspace != AVCOL_SPC_UNSPECIFIED)
-        return (int)frame->colorspace;
-    return frame->width >= SD_WIDTH || frame->height > SD_HEIGHT ? SWS_CS_ITU709 : SWS_CS_ITU601;
+    const int *matrix = sws_getCoefficients(input.matrix);
+    int *usual_matrix, is_full_range = 0, unused;
+
+    sws_getColorspaceDetails(scaler, &usual_matrix, &is_full_range, &usual_matrix, &unused, &unused,
+                             &unused, &unused);
+    sws_setColorspaceDetails(scaler, matrix, is_full_range || input.is_full_range, matrix, 1, 0,
+                             UNITY, UNITY);
 }
 
 static rn_status prepare_scaler(video *self)
 {
     const AVFrame *frame = self->frame;
-    const scaler_input input = {frame->height, frame->width, frame->format, matrix_of(frame),
+    const scaler_input input = {frame->height, frame->width, frame->format, (int)frame->colorspace,
                                 frame->color_range == AVCOL_RANGE_JPEG};
-    const int *matrix = sws_getCoefficients(input.matrix);
 
     if (self->scaler && memcmp(&input, &self->scaler_input, sizeof input) == 0)
         return RN_OK;
@@ -43,7 +46,7 @@ static rn_status prepare_scaler(video *self)
         SWS_BILINEAR | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT, NULL, NULL, NULL);
     if (!self->scaler)
         return rn_fail(self->reader, "its frames cannot be converted to RGB");
-    sws_setColorspaceDetails(self->scaler, matrix, input.is_full_range, matrix, 1, 0, UNITY, UNITY);
+    set_colours(self->scaler, input);
     if (self->rgb->data[0])
         return RN_OK;
     self->rgb->format = AV_PIX_FMT_RGB24;

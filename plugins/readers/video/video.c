@@ -78,6 +78,8 @@ static rn_status read_frame(rn_reader *reader, const rn_clip *clip, int64_t inde
 {
     video *self = clip->handle;
 
+    if (!self->stream)
+        return rn_fail(reader, "the file changed while it was being read");
     if (!self->width) {
         const AVCodecParameters *declared = self->stream->codecpar;
 
