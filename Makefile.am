@@ -36,6 +36,7 @@ noinst_HEADERS = \
 	include/runner/private/operations.h
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
+	configs/bench/r3d18.ini \
 	configs/bench/resnet18.ini \
 	configs/bench/resnet50.ini \
 	configs/bench/small.ini \
@@ -49,6 +50,8 @@ nobase_dist_pkgdata_DATA = \
 	configs/models/small.ini \
 	configs/models/tsm_resnet18.ini \
 	configs/models/tsm_resnet50.ini \
+	configs/video_multigrid.ini \
+	configs/video_tsm_small.ini \
 	template/example.ini \
 	template/hook.c \
 	template/pack.mk \
@@ -65,6 +68,8 @@ include plugins/hooks/evaluation/Makefile.inc
 include plugins/hooks/gpu_normalize/Makefile.inc
 include plugins/hooks/logger/Makefile.inc
 include plugins/hooks/metrics/Makefile.inc
+include plugins/hooks/multigrid/Makefile.inc
+include plugins/hooks/precise_bn/Makefile.inc
 include plugins/hooks/timer/Makefile.inc
 include plugins/hooks/tta/Makefile.inc
 include plugins/models/graph/Makefile.inc

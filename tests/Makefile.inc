@@ -14,6 +14,8 @@ check_LTLIBRARIES += tests/plugins/sabotage.la
 tests_plugins_sabotage_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/script.la
 tests_plugins_script_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/shapes.la
+tests_plugins_shapes_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/tap.la
 tests_plugins_tap_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/trace.la
@@ -32,6 +34,8 @@ tests_run_tests_SOURCES = \
 	tests/e2e/hooks.c \
 	tests/e2e/lifecycle.c \
 	tests/e2e/module_hooks.c \
+	tests/e2e/multigrid.c \
+	tests/e2e/multigrid_schedules.c \
 	tests/e2e/packs.c \
 	tests/e2e/pictures.c \
 	tests/e2e/predict.c \

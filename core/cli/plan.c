@@ -27,27 +27,135 @@ static json_t *layer_rows(run *run, json_int_t *parameters)
     return rows;
 }
 
-/* Each pass over the data, as it begins. */
+/* ---- The schedule ---- */
+
+/* The longest round of shapes within an epoch that is looked for, and shown. */
+enum { MAX_CYCLE = 12 };
+
+static bool same_batch(const rn_step_plan *a, const rn_step_plan *b)
+{
+    return a->batch == b->batch && a->frames == b->frames && a->height == b->height &&
+           a->width == b->width;
+}
+
+static bool repeats_every(const rn_step_plan *plans, int count, int period)
+{
+    for (int i = period; i < count; i++)
+        if (!same_batch(&plans[i], &plans[i - period]))
+            return false;
+    return true;
+}
+
+/* Fills in an epoch's first plans, and returns after how many their shapes repeat. */
+static int find_cycle(const timeline *timeline, cursor at, rn_step_plan plans[2 * MAX_CYCLE])
+{
+    int period = 1;
+
+    for (; at.index < 2 * MAX_CYCLE; at.index++)
+        plans[at.index] = plan_at(timeline, at);
+    while (period < MAX_CYCLE && !repeats_every(plans, 2 * MAX_CYCLE, period))
+        period++;
+    return period;
+}
+
+static json_t *shape_fields(const rn_step_plan *plan)
+{
+    const json_int_t height = plan->height, width = plan->width;
+
+    return json_pack("{sI sI so}", "batch", (json_int_t)plan->batch, "frames",
+                     (json_int_t)plan->frames, "size",
+                     height == width ? json_integer(height) : json_pack("[II]", height, width));
+}
+
+/* An epoch's own shape is the last of its cycle, and its rate is that of its first step. */
+static json_t *epoch_row(const timeline *timeline, cursor at, json_int_t iters)
+{
+    rn_step_plan plans[2 * MAX_CYCLE];
+    const int period = find_cycle(timeline, at, plans);
+    const rn_step_plan *last = &plans[period - 1];
+    json_t *row = json_pack("{sI sI}", "epoch", (json_int_t)at.pass + 1, "iters", iters);
+    json_t *cycle = json_array();
+
+    for (int i = 0; i < period; i++)
+        json_array_append_new(cycle, shape_fields(&plans[i]));
+    json_object_update_new(row, shape_fields(last));
+    json_object_update_new(row, json_pack("{sf sf sI so}", "lr", rate_at(timeline, at),
+                                          "frame_interval", last->frame_interval, "splits",
+                                          (json_int_t)last->splits, "cycle", cycle));
+    return row;
+}
+
 static json_t *epoch_rows(const run *run)
 {
-    const timeline *timeline = &run->timeline;
     json_t *rows = json_array();
 
     for (cursor at = {0}; run->info.samples[RN_TRAIN] && at.iter < run->info.iters; at.pass++) {
-        const rn_step_plan plan = plan_at(timeline, at);
-        const json_int_t iters = MIN(batches_in(timeline, at.pass), run->info.iters - at.iter);
-        json_t *size = plan.height == plan.width
-                           ? json_integer(plan.height)
-                           : json_pack("[II]", (json_int_t)plan.height, (json_int_t)plan.width);
+        const int64_t iters = MIN(batches_in(&run->timeline, at.pass), run->info.iters - at.iter);
 
-        json_array_append_new(rows,
-                              json_pack("{sI sI sI si so sf}", "epoch", (json_int_t)at.pass + 1,
-                                        "iters", iters, "batch", (json_int_t)plan.batch, "frames",
-                                        1, "size", size, "lr", rate_at(timeline, at)));
+        json_array_append_new(rows, epoch_row(&run->timeline, at, iters));
         at.iter += iters;
     }
     return rows;
 }
+
+static bool same_phase(const json_t *a, const json_t *b)
+{
+    static const char *const keys[] = {"iters", "lr", "splits", "cycle"};
+
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (!json_equal(json_object_get(a, keys[i]), json_object_get(b, keys[i])))
+            return false;
+    return true;
+}
+
+static json_int_t integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* Such as "32 x 8x112x112": the batch, then the frames, height and width. */
+static json_t *batch_text(const json_t *shape)
+{
+    const json_t *size = json_object_get(shape, "size");
+    json_int_t sides[2];
+
+    for (size_t i = 0; i < COUNT(sides); i++)
+        sides[i] = json_integer_value(json_is_array(size) ? json_array_get(size, i) : size);
+    return json_sprintf("%lld x %lldx%lldx%lld", integer_at(shape, "batch"),
+                        integer_at(shape, "frames"), sides[0], sides[1]);
+}
+
+static json_t *phase_row(const json_t *first, json_int_t last)
+{
+    const json_int_t start = integer_at(first, "epoch");
+    const json_t *cycle = json_object_get(first, "cycle");
+    json_t *shapes = json_array();
+
+    for (size_t i = 0; i < json_array_size(cycle); i++)
+        json_array_append_new(shapes, batch_text(json_array_get(cycle, i)));
+    return json_pack(
+        "{so sI sO sI so}", "epochs",
+        start == last ? json_sprintf("%lld", start) : json_sprintf("%lld-%lld", start, last),
+        "iters each", integer_at(first, "iters"), "lr", json_object_get(first, "lr"), "splits",
+        integer_at(first, "splits"), "batch x frames, height, width", shapes);
+}
+
+/* For people: one row for each run of like epochs. */
+static json_t *phase_rows(const json_t *epochs)
+{
+    json_t *rows = json_array();
+
+    for (size_t start = 0, end = 1; start < json_array_size(epochs); start = end++) {
+        const json_t *first = json_array_get(epochs, start);
+
+        while (end < json_array_size(epochs) && same_phase(first, json_array_get(epochs, end)))
+            end++;
+        json_array_append_new(rows, phase_row(first, (json_int_t)end));
+    }
+    return rows;
+}
+
+/* ---- The whole plan ---- */
 
 static json_t *mebibytes(double bytes)
 {
@@ -58,13 +166,13 @@ static void show(run *run, bool as_json)
 {
     const rn_footprint *bytes = &run->network.footprint;
     json_int_t parameters = 0;
-    json_t *layers = layer_rows(run, &parameters), *part;
+    json_t *layers = layer_rows(run, &parameters), *epochs = epoch_rows(run), *part;
     json_t *plan = json_pack(
         "{so so s{sI so so so so} so}", "hooks", hook_rows(run), "layers", layers, "memory",
         "parameters", parameters, "weights_mib", mebibytes(bytes->weights), "training_state_mib",
         mebibytes(bytes->training_state), "activations_mib", mebibytes(bytes->activations),
         "total_mib", mebibytes(bytes->weights + bytes->training_state + bytes->activations),
-        "epochs", epoch_rows(run));
+        "epochs", as_json ? json_incref(epochs) : phase_rows(epochs));
     const char *title, *gap = "";
 
     if (as_json)
@@ -75,6 +183,7 @@ static void show(run *run, bool as_json)
             json_is_array(part) ? print_table(part) : print_fields(part);
             gap = "\n";
         }
+    json_decref(epochs);
     json_decref(plan);
 }
 

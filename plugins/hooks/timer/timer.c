@@ -11,6 +11,7 @@ typedef struct pace {
 
 typedef struct {
     pace training, evaluation; /* totals: since this process began, and in this pass */
+    double work_at_start;
 } timer;
 
 static double now(void)
@@ -33,6 +34,12 @@ static rn_status create(rn_hook *hook)
     double seconds;
 
     rn_time_spent(hook, 0, &seconds); /* starts the hooks' clocks */
+    return RN_OK;
+}
+
+static rn_status before_train(rn_hook *hook, const rn_step *step)
+{
+    ((timer *)rn_state(hook))->work_at_start = step->work_done;
     return RN_OK;
 }
 
@@ -71,17 +78,31 @@ static rn_status before_iter(rn_hook *hook, const rn_step *step)
     return publish(hook, step, "data_time", waited, pace->data_time);
 }
 
+/* Training steps may differ in shape, so its time is taken to follow the work. That of this step
+ * is not counted yet, and passes for the mean of those to come. */
+static double seconds_left(rn_hook *hook, const rn_step *step)
+{
+    const timer *self = rn_state(hook);
+
+    if (step->phase != RN_TRAIN)
+        return self->evaluation.time / (double)self->evaluation.steps *
+               (double)(step->batches - step->index - 1);
+    const double steps_left = (double)(hook->run->iters - step->iter - 1);
+    const double step_work = (1 - step->work_done) / (steps_left + 1);
+
+    return self->training.time * step_work * steps_left /
+           (step->work_done - self->work_at_start + step_work);
+}
+
 static rn_status after_iter(rn_hook *hook, const rn_step *step)
 {
     pace *pace = pace_of(hook, step);
     const double ended = now(), took = ended - pace->mark;
-    const int64_t left =
-        (step->phase == RN_TRAIN ? hook->run->iters - step->iter : step->batches - step->index) - 1;
 
     pace->mark = ended;
     pace->time += took;
     RN_TRY(publish(hook, step, "time", took, pace->time));
-    return rn_publish(hook, step->phase, "eta", pace->time / (double)pace->steps * (double)left);
+    return rn_publish(hook, step->phase, "eta", seconds_left(hook, step));
 }
 
 static rn_status after_train(rn_hook *hook, const rn_step *step)
@@ -104,9 +125,9 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
 }
 
 RN_HOOK(timer, .summary = "Time the data, the compute and each hook; estimate the time left.",
-        .create = create, .before_train_epoch = before_epoch, .before_train_iter = before_iter,
-        .after_train_iter = after_iter, .after_train = after_train,
-        .before_val_epoch = before_epoch, .before_val_iter = before_iter,
-        .after_val_iter = after_iter, .after_val = after_pause, .before_test_epoch = before_epoch,
-        .before_test_iter = before_iter, .after_test_iter = after_iter,
-        .after_save_checkpoint = after_pause);
+        .create = create, .before_train = before_train, .before_train_epoch = before_epoch,
+        .before_train_iter = before_iter, .after_train_iter = after_iter,
+        .after_train = after_train, .before_val_epoch = before_epoch,
+        .before_val_iter = before_iter, .after_val_iter = after_iter, .after_val = after_pause,
+        .before_test_epoch = before_epoch, .before_test_iter = before_iter,
+        .after_test_iter = after_iter, .after_save_checkpoint = after_pause);

@@ -1,0 +1,4 @@
+plugin_LTLIBRARIES += plugins/multigrid.la
+plugins_multigrid_la_SOURCES = plugins/hooks/multigrid/multigrid.c
+plugins_multigrid_la_LDFLAGS = $(MODULE_LDFLAGS)
+plugins_multigrid_la_LIBADD = -lm

@@ -1,0 +1,3 @@
+plugin_LTLIBRARIES += plugins/precise_bn.la
+plugins_precise_bn_la_SOURCES = plugins/hooks/precise_bn/precise_bn.c
+plugins_precise_bn_la_LDFLAGS = $(MODULE_LDFLAGS)
