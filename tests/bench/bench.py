@@ -93,6 +93,10 @@ def resnet50(_):
     training_step("resnet50", 1.3, 0.6)
 
 
+def r3d18(_):
+    training_step("r3d18", 1.8)
+
+
 def inference(_):
     for batch in (1, 32):
         ratios = [
@@ -117,4 +121,4 @@ def threads(_):
 
 if __name__ == "__main__":
     print(f"{THREADS} threads, {ROUNDS} rounds: median (least to greatest)")
-    run_parts(dispatch, demo, small, resnet18, resnet50, inference, threads)
+    run_parts(dispatch, demo, small, resnet18, resnet50, r3d18, inference, threads)

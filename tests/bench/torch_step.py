@@ -20,13 +20,15 @@ def build(name, batch):
         return small(), torch.randn(batch, 1, 28, 28)
     import torchvision
 
+    if name == "r3d18":
+        return torchvision.models.video.r3d_18(num_classes=10), torch.randn(batch, 3, 8, 112, 112)
     return torchvision.models.get_model(name, num_classes=10), torch.randn(batch, 3, 224, 224)
 
 
 def training_step(model, images, mode):
     if mode != "default":
-        model = model.to(memory_format=torch.channels_last)
-        images = images.to(memory_format=torch.channels_last)
+        layout = torch.channels_last_3d if images.dim() == 5 else torch.channels_last
+        model, images = model.to(memory_format=layout), images.to(memory_format=layout)
     optimizer = torch.optim.SGD(model.parameters(), 0.001, momentum=0.9)
     labels = torch.randint(10, (len(images),))
     forward = torch.compile(model) if mode == "compile" else model

@@ -1,5 +1,6 @@
 """make acceptance: the long checks, over several seeds or on the real demo."""
 
+import itertools
 import json
 import math
 import random
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from configparser import ConfigParser
 from pathlib import Path
 from statistics import mean, median, variance
 
@@ -24,6 +26,19 @@ from common import (
 from safetensors.numpy import load_file
 
 SEEDS = range(5)
+TSM = SOURCE / "configs/video_tsm_small.ini"
+MULTIGRID = SOURCE / "configs/video_multigrid.ini"
+
+
+def scores_of(checkpoint):
+    return json.loads(runner("inspect", checkpoint, "--json"))["scores"]
+
+
+def keep_up(name, ours, theirs):
+    """Our mean may be at most two standard errors below PyTorch's."""
+    error = math.sqrt((variance(ours) + variance(theirs)) / len(ours))
+    text = f"{name} {mean(ours):.4f}, PyTorch {mean(theirs):.4f}, standard error {error:.4f}"
+    verdict(mean(ours) >= mean(theirs) - 2 * error, text)
 
 
 def finetune_once(folder, seed):
@@ -39,7 +54,7 @@ def finetune_once(folder, seed):
     theirs = timed(sys.executable, script, photos, weights, str(seed), folder, marker="validated")
     last = f"{folder}/{seed}/last.safetensors"
     return {
-        "top1": json.loads(runner("inspect", last, "--json"))["scores"]["top1"],
+        "top1": scores_of(last)["top1"],
         "tta": json.loads(runner("test", *job, "--weights", last, "--tta", "--json"))["top1"],
         "seconds": ours.seconds,
         "mib": ours.peak_mib,
@@ -54,10 +69,7 @@ def finetune(folder):
             figures = ", ".join(f"{key} {value:.4g}" for key, value in run.items())
             print(f"      seed {seed}, {name}: {figures}", flush=True)
     for key in ("top1", "tta"):
-        ours, theirs = ([pair[side][key] for pair in pairs] for side in (0, 1))
-        error = math.sqrt((variance(ours) + variance(theirs)) / len(SEEDS))
-        text = f"{key} {mean(ours):.4f}, PyTorch {mean(theirs):.4f}, standard error {error:.4f}"
-        verdict(mean(ours) >= mean(theirs) - 2 * error, text)
+        keep_up(key, *([pair[side][key] for pair in pairs] for side in (0, 1)))
     ratios = [theirs["seconds"] / ours["seconds"] for ours, theirs in pairs]
     print(f"      speed: {median(ratios):.2f}x PyTorch ({min(ratios):.2f} to {max(ratios):.2f})")
 
@@ -83,5 +95,81 @@ def interruptions(folder):
     )
 
 
+def train_on(clips, run, config, *overrides):
+    """The last checkpoint's top-1, and the seconds that the whole command took."""
+    timing = timed(
+        *[RUNNER, "train", config, f"data.train={clips}/train", f"data.val={clips}/val"],
+        *[f"run.dir={run}", "hook.evaluation.interval=0", "hook.checkpoint.enabled=no"],
+        *overrides,
+    )
+    return scores_of(run / "last.safetensors")["top1"], timing.seconds
+
+
+def generate_clips(folder, *options):
+    timed(sys.executable, SOURCE / "examples/moving_items.py", folder / "clips", *options)
+    return folder / "clips"
+
+
+def tsm(folder):
+    clips, script = shared_data() / "clips", Path(__file__).with_name("torch_tsm.py")
+    ours, theirs = [], []
+    for seed in SEEDS:
+        ours.append(train_on(clips, folder / str(seed), TSM, f"run.seed={seed}")[0])
+        theirs.append(timed(sys.executable, script, clips, str(seed)).last_json()["top1"])
+        print(f"      seed {seed}: runner {ours[-1]:.4f}, PyTorch {theirs[-1]:.4f}", flush=True)
+    keep_up("top1", ours, theirs)
+
+
+def direction(folder):
+    clips = generate_clips(folder, "--pairs", "--train=512", "--val=400")
+    fixed = ["hook.multigrid.enabled=no", "train.epochs=4", "train.steps=3"]
+    no_shifts = [f"model.backbone.shift{n}=none" for n in (2, 3, 4)]
+    in_3d = [
+        f"model.backbone.conv{n}=conv out={out} kernel=3x3x3 stride=1x{side}x{side} pad=1 bias=no"
+        for n, (out, side) in enumerate([(16, 2), (32, 2), (32, 1), (64, 2)], 1)
+    ]
+    for name, changes, least, most in [
+        ("TSM", [], 0.95, 1),
+        ("3-D convolutions", no_shifts + in_3d, 0.95, 1),
+        ("no shifts", no_shifts, 0.45, 0.55),
+    ]:
+        top1 = train_on(clips, folder / name, MULTIGRID, *fixed, *changes)[0]
+        text = f"generated pairs in reverse, {name}: top1 {top1:.4f} (target {least} to {most})"
+        verdict(least <= top1 <= most, text)
+
+
+def cut_to(share, config):
+    """Overrides that shorten a run, milestones and all."""
+    resolved = ConfigParser(inline_comment_prefixes=";", interpolation=None)
+    resolved.read_string(runner("config", config))
+    return [
+        f"train.{key}=" + ",".join(str(round(share * int(n))) for n in numbers.split(","))
+        for key, numbers in resolved["train"].items()
+        if key in ("epochs", "steps")
+    ]
+
+
+def multigrid(folder):
+    clips = generate_clips(folder)
+    fixed = ["hook.multigrid.enabled=no"]
+    recipes = {"multigrid": [], "baseline": fixed, "cut": fixed + cut_to(0.4, MULTIGRID)}
+    top1, seconds = ({name: [] for name in recipes} for _ in range(2))
+    for seed, (name, changes) in itertools.product(range(3), recipes.items()):
+        run = folder / f"{name}{seed}"
+        score, took = train_on(clips, run, MULTIGRID, f"run.seed={seed}", *changes)
+        top1[name].append(score)
+        seconds[name].append(took)
+        print(f"      generated clips, seed {seed}, {name}: {score:.4f}, {took:.1f} s", flush=True)
+    shares = [ours / full for ours, full in zip(seconds["multigrid"], seconds["baseline"])]
+    ours, full, cut = (mean(top1[name]) for name in recipes)
+    verdict(
+        mean(shares) <= 0.4,
+        f"multigrid's wall time: {mean(shares):.3f} of the baseline's ({min(shares):.3f} to "
+        f"{max(shares):.3f}), or {1 / mean(shares):.2f}x (target 0.4)",
+    )
+    verdict(ours >= full - 0.01, f"its top1 {ours:.4f}, the baseline's {full:.4f} (within 0.01)")
+    verdict(cut < min(ours, full - 0.01), f"the baseline cut to 40% of its epochs: {cut:.4f}")
+
+
 if __name__ == "__main__":
-    run_parts(finetune, interruptions)
+    run_parts(finetune, interruptions, tsm, direction, multigrid)
