@@ -110,6 +110,7 @@ runner_SOURCES = \
 	core/cli/config.c \
 	core/cli/console.c \
 	core/cli/describe.c \
+	core/cli/export.c \
 	core/cli/inspect.c \
 	core/cli/main.c \
 	core/cli/new_plugin.c \

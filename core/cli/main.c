@@ -18,6 +18,8 @@ static const command commands[] = {
      "Show the hooks, layers, memory and schedule, without training."},
     {"bench", command_bench, "CONFIG", 1, 1, "steps, inference, json, plugin-dir", true,
      "Time the training step on random input."},
+    {"export", command_export, "MODEL OUT", 2, 2, "plugin-dir", true,
+     "Write a checkpoint as OUT.onnx, or its weights alone as OUT.safetensors."},
     {"--plugins", command_plugins, "[NAME]", 0, 1, "json, markdown, plugin-dir", true,
      "List the plugins, or one plugin's options and hook points."},
     {"new-plugin", command_new_plugin, "NAME", 1, 1, "", false,
@@ -28,7 +30,7 @@ static const command commands[] = {
 
 static void print_help(FILE *out)
 {
-    fputs("Trains, tests and runs image classifiers from an INI file.\n\n"
+    fputs("Trains, tests and runs image and video classifiers from an INI file.\n\n"
           "Usage: runner COMMAND ... [section.key=value ...]\n\n",
           out);
     for (size_t i = 0; i < COUNT(commands); i++)

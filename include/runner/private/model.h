@@ -5,6 +5,8 @@
 #include <runner/hook_abi.h>
 #include <runner/private/backend.h>
 
+#include <stdio.h>
+
 typedef struct rn_model rn_model;
 
 /* `name = text` in the section [model.MODULE]. */
@@ -77,6 +79,17 @@ typedef struct rn_pass {
     bool restart_splits; /* their running statistics start from the aggregate */
 } rn_pass;
 
+#define RN_MAX_ONNX_BYTES ((size_t)INT32_MAX) /* protobuf's limit */
+
+typedef struct rn_onnx_request {
+    const rn_tensor *input;   /* the shape alone; the batch axis is left free */
+    const double *mean, *std; /* by channel */
+    rn_texts keys, values;    /* the file's metadata */
+    /* A parameter or buffer as a checkpoint holds it, or NULL. */
+    const rn_tensor *(*weight)(const void *context, const char *name);
+    const void *context;
+} rn_onnx_request;
+
 typedef rn_status rn_tap(void *context, rn_module_call *);
 
 typedef struct rn_model_host {
@@ -131,6 +144,9 @@ typedef struct rn_model_descriptor {
     void (*detach)(rn_model *, int64_t handle);
     /* From now on batches are bytes, which must reach this attachment and nothing else. */
     void (*send_bytes_to)(rn_model *, int64_t handle);
+
+    /* The model as it evaluates. The caller looks for errors on the stream. */
+    rn_status (*write_onnx)(rn_model *, const rn_onnx_request *, FILE *);
 
     /* For reference docs: each layer type in turn, then NULL. */
     const char *(*layer_type)(int64_t position, const char **summary, const rn_option **);

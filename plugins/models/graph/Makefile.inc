@@ -19,10 +19,28 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/layers/stage.c \
 	plugins/models/graph/layers/tap.c \
 	plugins/models/graph/layers/window.c \
+	plugins/models/graph/onnx/onnx.c \
+	plugins/models/graph/onnx/onnx.h \
+	plugins/models/graph/onnx/translate.c \
+	plugins/models/graph/onnx/translate.h \
 	plugins/models/graph/optimizer.c \
 	plugins/models/graph/parameters.c \
 	plugins/models/graph/plan.c \
 	plugins/models/graph/plugin.c \
 	plugins/models/graph/shapes.c
 plugins_graph_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_graph_la_LIBADD = -lm
+plugins_graph_la_CPPFLAGS = $(AM_CPPFLAGS) $(PROTOBUF_C_CFLAGS)
+plugins_graph_la_LIBADD = $(PROTOBUF_C_LIBS) -lm
+
+ONNX_SCHEMA = plugins/models/graph/onnx/onnx.proto
+ONNX_CODE = plugins/models/graph/onnx/onnx.pb-c.c plugins/models/graph/onnx/onnx.pb-c.h
+nodist_plugins_graph_la_SOURCES = $(ONNX_CODE)
+EXTRA_DIST += $(ONNX_SCHEMA)
+BUILT_SOURCES += $(ONNX_CODE)
+CLEANFILES += $(ONNX_CODE)
+
+# One run makes both files.
+plugins/models/graph/onnx/onnx.pb-c.h: $(ONNX_SCHEMA)
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=. $(ONNX_SCHEMA)
+plugins/models/graph/onnx/onnx.pb-c.c: plugins/models/graph/onnx/onnx.pb-c.h
+	@touch $@

@@ -1,5 +1,6 @@
 /* The engine as the core sees it. */
 #include "graph.h"
+#include "onnx/translate.h"
 
 #include <stdlib.h>
 
@@ -189,4 +190,4 @@ RN_MODEL(graph, .summary = "Networks defined layer by layer in the config.", .de
          .backward = graph_backward, .update = graph_update, .bad_step = graph_bad_step,
          .tensor = graph_tensor, .report = graph_report, .profile = graph_profile,
          .attach = graph_attach, .detach = graph_detach, .send_bytes_to = graph_send_bytes_to,
-         .layer_type = graph_layer_type);
+         .write_onnx = write_onnx, .layer_type = graph_layer_type);
