@@ -103,6 +103,14 @@ librunner_la_LDFLAGS = -Wl,-z,defs
 bin_PROGRAMS = runner
 runner_SOURCES = \
 	core/cli/arguments.c \
+	core/cli/audit/audit.h \
+	core/cli/audit/command.c \
+	core/cli/audit/copies.c \
+	core/cli/audit/findings.c \
+	core/cli/audit/likeness.c \
+	core/cli/audit/splits.c \
+	core/cli/audit/survey.c \
+	core/cli/audit/workers.c \
 	core/cli/bench.c \
 	core/cli/check_plugin.c \
 	core/cli/child.c \

@@ -28,9 +28,11 @@ include tests/kernels/Makefile.inc
 
 check_PROGRAMS += tests/run-tests
 tests_run_tests_SOURCES = \
+	tests/e2e/check_data.c \
 	tests/e2e/config.c \
 	tests/e2e/datasets.c \
 	tests/e2e/engine.c \
+	tests/e2e/export.c \
 	tests/e2e/hooks.c \
 	tests/e2e/lifecycle.c \
 	tests/e2e/module_hooks.c \

@@ -16,8 +16,8 @@ typedef struct command_line {
 typedef rn_status command_function(command_line *);
 
 command_function command_train, command_test, command_predict, command_inspect, command_config,
-    command_plan, command_bench, command_export, command_plugins, command_new_plugin,
-    command_check_plugin;
+    command_plan, command_bench, command_check_data, command_export, command_plugins,
+    command_new_plugin, command_check_plugin;
 
 typedef struct command {
     const char *name;

@@ -18,6 +18,8 @@ static const command commands[] = {
      "Show the hooks, layers, memory and schedule, without training."},
     {"bench", command_bench, "CONFIG", 1, 1, "steps, inference, json, plugin-dir", true,
      "Time the training step on random input."},
+    {"check-data", command_check_data, "CONFIG", 1, 1, "json, plugin-dir", true,
+     "Look for unreadable files, missing classes and duplicates; measure mean and std."},
     {"export", command_export, "MODEL OUT", 2, 2, "plugin-dir", true,
      "Write a checkpoint as OUT.onnx, or its weights alone as OUT.safetensors."},
     {"--plugins", command_plugins, "[NAME]", 0, 1, "json, markdown, plugin-dir", true,

@@ -1,0 +1,148 @@
+/* `runner export`. Whether other programs agree with the files is for tests/parity/export.py. */
+#include "pictures.h"
+
+#include <unistd.h>
+
+SUITE(export);
+
+#define TRAIN "runner train tiny.ini run.threads=1 train.iters=3 "
+#define EXPORT "runner export run/last.safetensors run.threads=1 "
+
+/* The file in protobuf's text form, with each run of blanks made one. */
+static const char *decoded(const char *path)
+{
+    return succeeds("protoc-c -I \"$SOURCE/plugins/models/graph/onnx\" --decode=onnx.Model "
+                    "onnx.proto <%s >decoded && tr -s ' \\n' ' ' <decoded",
+                    path)
+        .out;
+}
+
+static bool holds(const char *path, floats values)
+{
+    size_t size;
+    const char *bytes = read_bytes(path, &size);
+
+    return memmem(bytes, size, values.values, values.count * sizeof(float));
+}
+
+Test(export, onnx_has_the_weights_a_free_batch_axis_and_the_metadata)
+{
+    succeeds(TRAIN "run.dir=run 'data.classes=a, b\"b, <c>' data.resize=pad data.size=8x6");
+    succeeds(EXPORT "model.onnx");
+    const char *model = decoded("model.onnx");
+
+    assert_has(model, "name: \"pixels\" type { tensor_type { elem_type: FLOAT shape { dim { "
+                      "dim_param: \"batch\" } dim { dim_value: 1 } dim { dim_value: 8 } dim { "
+                      "dim_value: 6 } }");
+    assert_has(model, "name: \"scores\" type { tensor_type { elem_type: FLOAT shape { dim { "
+                      "dim_param: \"batch\" } dim { dim_value: 3 } }");
+    assert_has(model, "key: \"classes\" value: \"[\\\"a\\\", \\\"b\\\\\\\"b\\\", \\\"<c>\\\"]\"");
+    assert_has(model, "\\\"resize\\\": \\\"pad\\\"");
+    assert_lacks(model, "\\\"mean\\\"");
+    cr_assert(holds("model.onnx", read_tensor("run/last.safetensors", "conv1.weight")));
+    cr_assert(holds("model.onnx", read_tensor("run/last.safetensors", "bn1.running_var")));
+}
+
+Test(export, onnx_normalises_as_gpu_normalize_did)
+{
+    succeeds(TRAIN "run.dir=run hook.gpu_normalize.mean=77.25 hook.gpu_normalize.std=33.75");
+    succeeds(EXPORT "model.onnx");
+    cr_assert(holds("model.onnx", (floats){&(float){77.25f}, 1}));
+    cr_assert(holds("model.onnx", (floats){&(float){33.75f}, 1}));
+    cr_assert_eq(occurrences(decoded("model.onnx"), "op_type: \"Div\""), 1);
+}
+
+static const char every_layer[] = "[run]\nthreads = 1\n"
+                                  "[data]\ntrain = clips\nsize = 8\nframes = 4\n"
+                                  "[train]\niters = 1\nbatch = 2\n"
+                                  "[model.backbone]\n"
+                                  "a = conv out=4 kernel=3x3x3 pad=1\n"
+                                  "b = batchnorm\n"
+                                  "c = relu\n"
+                                  "d = shift div=4\n"
+                                  "e = add with=a\n"
+                                  "f = stage width=4 blocks=1\n"
+                                  "g = maxpool kernel=2x2x2\n"
+                                  "h = avgpool per_frame=yes\n"
+                                  "i = flatten per_frame=yes\n"
+                                  "j = dropout rate=0.5\n"
+                                  "k = linear out=classes\n"
+                                  "l = consensus\n";
+
+Test(export, onnx_covers_every_layer_type)
+{
+    const json_t *plugin = parse_json(succeeds("runner --plugins graph --json").out);
+    const json_t *types = json_object_get(plugin, "layers");
+
+    cr_assert_geq(json_array_size(types), 12);
+    for (size_t i = 0; i < json_array_size(types); i++)
+        assert_has(every_layer, text("= %s", string(json_array_get(types, i), "name")));
+    write_photos("clips/a", "x", 4, 1);
+    write_photos("clips/b", "x", 4, 2);
+    write_file("every.ini", every_layer);
+    succeeds("runner train every.ini run.dir=run && " EXPORT "model.onnx");
+    assert_has(decoded("model.onnx"), "\\\"frames\\\": 4, \\\"sampling\\\": \\\"segments\\\"");
+}
+
+Test(export, what_has_no_onnx_form_is_refused)
+{
+    succeeds(TRAIN "run.dir=run");
+    fails(2, "cannot be exported to ONNX", EXPORT "model.onnx hook.gpu_normalize.enabled=yes");
+    cr_assert(!exists("model.onnx"));
+}
+
+Test(export, weights_are_those_that_predict_uses_and_start_a_run)
+{
+    succeeds(TRAIN "run.dir=run hook.ema.enabled=yes");
+    succeeds(EXPORT "weights.safetensors");
+    const char *listed = succeeds("runner inspect weights.safetensors --json").out;
+
+    assert_has(listed, "\"kind\": \"weights\"");
+    assert_has(listed, "\"name\": \"bn1.num_batches_tracked\", \"dtype\": \"I64\", \"shape\": []");
+    assert_lacks(listed, "/");
+    cr_assert_eq(checkpoint_difference("weights.safetensors", "run/last.safetensors", true), 0);
+    assert_same(succeeds("runner test tiny.ini --json --weights weights.safetensors").out,
+                succeeds("runner test tiny.ini --json --weights run/last.safetensors").out);
+    assert_has(succeeds(TRAIN "run.dir=next model.init=weights.safetensors").err,
+               "loaded 7 tensors");
+    fails(2, "holds weights alone", "runner export weights.safetensors model.onnx");
+}
+
+Test(export, never_replaces_a_checkpoint)
+{
+    succeeds(TRAIN "run.dir=run && cp -r run before && ln -s run/last.safetensors link.onnx");
+    fails(2, "is a checkpoint", EXPORT "run/../run/last.safetensors");
+    fails(2, "is a checkpoint", EXPORT "run/best.safetensors");
+    fails(2, "is a checkpoint", EXPORT "link.onnx");
+    succeeds("diff -r run before");
+}
+
+Test(export, leaves_a_save_in_progress_alone)
+{
+    succeeds(TRAIN "run.dir=run && echo saving >run/.partial && " EXPORT "run/model.onnx");
+    assert_same(read_file("run/.partial"), "saving\n");
+}
+
+Test(export, a_failed_write_leaves_the_old_file)
+{
+    succeeds(TRAIN "run.dir=run && mkdir out && echo old >out/model.onnx");
+    fails(1, "cannot write", "(trap '' XFSZ; ulimit -f 1; " EXPORT "out/model.onnx)");
+    assert_same(succeeds("ls -A out; cat out/model.onnx").out, "model.onnx\nold\n");
+    fails(1, "cannot write nowhere/model.onnx", EXPORT "nowhere/model.onnx");
+    fails(2, "ends in .onnx or .safetensors", EXPORT "model.pt");
+}
+
+Test(export, a_model_past_two_gibibytes_is_refused_unread)
+{
+    static const char header[] = "{\"fc.weight\": {\"dtype\": \"F32\", \"shape\": [1024, 524288], "
+                                 "\"data_offsets\": [0, 2147483648]}}";
+    struct {
+        uint64_t length;
+        char header[sizeof header];
+    } start = {.length = sizeof header - 1};
+
+    memcpy(start.header, header, sizeof header);
+    write_bytes("huge.safetensors", &start, sizeof start.length + start.length);
+    cr_assert_eq(truncate("huge.safetensors", (off_t)sizeof start + ((off_t)1 << 31)), 0);
+    fails(2, "holds less than 2048 MiB", "runner export huge.safetensors model.onnx");
+}
