@@ -77,8 +77,8 @@ Test(export, onnx_covers_every_layer_type)
     cr_assert_geq(json_array_size(types), 12);
     for (size_t i = 0; i < json_array_size(types); i++)
         assert_has(every_layer, text("= %s", string(json_array_get(types, i), "name")));
-    write_photos("clips/a", "x", 4, 1);
-    write_photos("clips/b", "x", 4, 2);
+    for (int i = 0; i < 8; i++)
+        write_picture(text("clips/%c/clip/%d.png", "ab"[i % 2], i), noise_picture(8, 8, 3, i));
     write_file("every.ini", every_layer);
     succeeds("runner train every.ini run.dir=run && " EXPORT "model.onnx");
     assert_has(decoded("model.onnx"), "\\\"frames\\\": 4, \\\"sampling\\\": \\\"segments\\\"");

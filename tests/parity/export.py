@@ -1,0 +1,185 @@
+"""`runner export` against the ONNX checker, ONNX Runtime, torchvision and timm."""
+
+import json
+import shutil
+
+import numpy as np
+import onnx
+import onnxruntime
+import timm
+import torch
+import torchvision
+from common import SOURCE, THREADS, runner, shared_data, verdict
+from PIL import Image
+from safetensors.torch import load_file
+from small import small
+
+CHECKPOINT = "run/last.safetensors"
+
+# What no shipped model has: odd windows, groups, branches, and layers on the rows of frames.
+ODD_PICTURES = """
+[data]
+size = 21x30
+channels = 1
+[model.backbone]
+a = conv out=6 kernel=3x5 stride=2x1 pad=1x2
+b = batchnorm eps=0.01
+c = conv out=6 kernel=3 pad=1 groups=3
+d = avgpool kernel=3 stride=1 pad=1
+e = add with=a
+unused = conv out=2 kernel=1
+f = maxpool kernel=2x3 stride=3x2 pad=1 from=e
+g = conv out=6 kernel=3 pad=1 groups=6 bias=no
+h = maxpool
+i = flatten
+j = batchnorm
+k = linear out=classes bias=no
+l = dropout rate=0.1
+[hook.gpu_normalize]
+mean = 90
+std = 40
+"""
+ODD_CLIPS = """
+[data]
+size = 12x10
+frames = 6
+[model.backbone]
+a = shift div=8
+b = conv out=4 kernel=3x1x3 pad=1x0x1
+c = shift div=2
+d = conv out=4 kernel=3 pad=1 groups=2
+e = add from=b with=d
+f = add from=d with=e
+g = avgpool kernel=3x2x2 stride=1x2x2 pad=1x0x0
+h = maxpool kernel=1x2x2 stride=2x1x1
+i = flatten per_frame=yes
+j = linear out=9
+k = batchnorm
+l = shift div=4
+m = relu
+"""
+ODD_MODELS = {
+    "odd picture layers": ODD_PICTURES,
+    "odd clip layers, then consensus": ODD_CLIPS + "n = linear out=classes\no = consensus\n",
+    "odd clip layers, then flatten": ODD_CLIPS + "n = flatten\no = linear out=classes\n",
+}
+
+
+def train(folder, config, *overrides):
+    """Briefly, but until batch norm's statistics are the data's. Returns the samples to score."""
+    shutil.rmtree(folder / "run", ignore_errors=True)
+    resolved = runner("config", config, cwd=folder).splitlines()
+    takes_clips = any(line.startswith("frames = ") and line[9:].strip("0") for line in resolved)
+    data = shared_data() / ("clips" if takes_clips else "photos")
+    recipe = ["train.iters=30", "train.batch=4", "train.lr=0.001", f"run.threads={THREADS}"]
+    runner(
+        "train", config, f"data.train={data}/train", "run.dir=run", *recipe, *overrides, cwd=folder
+    )
+    return sorted(data.glob("val/*/*"))[::9]
+
+
+def exported(folder):
+    runner("export", CHECKPOINT, "model.onnx", cwd=folder)
+    onnx.checker.check_model(folder / "model.onnx", full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    notes = session.get_modelmeta().custom_metadata_map
+    return session, {key: json.loads(value) for key, value in notes.items()}
+
+
+def predicted(folder, samples, classes):
+    options = ["--json", "--top", str(len(classes)), f"run.threads={THREADS}"]
+    lines = runner("predict", CHECKPOINT, *samples, *options, cwd=folder).splitlines()
+    tops = [{one["label"]: one["score"] for one in json.loads(line)["top"]} for line in lines]
+    return np.array([[top[name] for name in classes] for top in tops])
+
+
+def bytes_of(folder, samples, shape):
+    """What the model is given, before it is normalised."""
+    (folder / "batch.f32").unlink(missing_ok=True)
+    (folder / "list.txt").write_text("".join(f"{path}\t{path.parent.name}\n" for path in samples))
+    options = ["data.test=list.txt", "hook.gpu_normalize.enabled=yes", "hook.dump.enabled=yes"]
+    runner("test", "run/config.ini", "--weights", CHECKPOINT, *options, cwd=folder)
+    return np.fromfile(folder / "batch.f32", np.float32).reshape(-1, *shape)
+
+
+def check_onnx(folder, name, samples):
+    session, notes = exported(folder)
+    pixels = bytes_of(folder, samples, session.get_inputs()[0].shape[1:])
+    ours = predicted(folder, samples, notes["classes"])
+    theirs = [session.run(["scores"], {"pixels": part})[0] for part in np.split(pixels, [1])]
+    error, spread = np.abs(ours - np.concatenate(theirs)).max(), np.ptp(ours, axis=0).max()
+    verdict(
+        error < 1e-4 and spread > 1e-2,
+        f"{name} in ONNX Runtime, on {len(samples)} samples: {error:.1e} "
+        f"(scores vary by {spread:.2f})",
+    )
+    return pixels, ours
+
+
+def peers_of(name, classes):
+    if name == "small":
+        model = small(classes)
+        model.conv1 = torch.nn.Conv2d(3, 32, 3, padding=1, bias=False)
+        return {"PyTorch": model}
+    if name == "r3d18":
+        return {"torchvision": torchvision.models.video.r3d_18(num_classes=classes)}
+    name = name.removeprefix("tsm_")
+    return {
+        "torchvision": torchvision.models.get_model(name, num_classes=classes),
+        "timm": timm.create_model(name, num_classes=classes),
+    }
+
+
+def check_weights(folder, name, pixels, ours):
+    runner("export", CHECKPOINT, "weights.safetensors", cwd=folder)
+    weights = load_file(folder / "weights.safetensors")
+    how = json.loads(runner("inspect", CHECKPOINT, "--json", cwd=folder))["preprocessing"]
+    mean, std = (torch.tensor(how[k]).view(-1, *[1] * (pixels.ndim - 2)) for k in ("mean", "std"))
+    for maker, model in peers_of(name, ours.shape[1]).items():
+        model.load_state_dict(weights, strict=True)
+        holds, text = set(weights) == set(model.state_dict()), f"{name} loads into {maker}'s"
+        if not name.startswith("tsm_"):  # the peers have its weights, but not its shifts
+            with torch.no_grad():
+                theirs = model.eval()((torch.from_numpy(pixels) - mean) / std).softmax(1)
+            error = np.abs(ours - theirs.numpy()).max()
+            holds, text = holds and error < 1e-4, f"{text}, with the same scores: {error:.1e}"
+        verdict(holds, text)
+
+
+def export_models(folder):
+    for config in sorted(SOURCE.glob("configs/models/*.ini")):
+        side = {"small": 28, "r3d18": 24}.get(config.stem, 40)
+        samples = train(folder, config, f"data.size={side}")
+        check_weights(folder, config.stem, *check_onnx(folder, config.stem, samples))
+
+
+def export_layers(folder):
+    for name, text in ODD_MODELS.items():
+        (folder / "odd.ini").write_text(text)
+        check_onnx(folder, name, train(folder, "odd.ini"))
+
+
+def prepared(path, how):
+    """A picture as the metadata describes it, for resize = crop."""
+    image, (height, width) = Image.open(path).convert("RGB"), how["size"]
+    tall, wide = int(height / how["crop_ratio"]), int(width / how["crop_ratio"])
+    if image.width * tall > image.height * wide:
+        wide = image.width * tall // image.height
+    else:
+        tall = image.height * wide // image.width
+    image = image.resize((wide, tall), Image.Resampling[how["interpolation"].upper()])
+    top, left = (tall - height) // 2, (wide - width) // 2
+    return np.float32(image)[top : top + height, left : left + width].transpose(2, 0, 1)
+
+
+def export_recipe(folder):
+    """From the photo files to the scores, with nothing but the exported file."""
+    options = ["data.size=28x35", "data.crop_ratio=0.875", "data.interpolation=bicubic"]
+    samples = train(folder, SOURCE / "configs/models/small.ini", *options)
+    session, notes = exported(folder)
+    pixels = np.stack([prepared(path, notes["preprocessing"]) for path in samples])
+    theirs = session.run(["scores"], {"pixels": pixels})[0]
+    error = np.abs(predicted(folder, samples, notes["classes"]) - theirs).max()
+    verdict(error < 1e-4, f"Pillow and ONNX Runtime, going by the metadata alone: {error:.1e}")
