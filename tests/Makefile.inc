@@ -29,6 +29,7 @@ include tests/kernels/Makefile.inc
 check_PROGRAMS += tests/run-tests
 tests_run_tests_SOURCES = \
 	tests/e2e/check_data.c \
+	tests/e2e/clips.c \
 	tests/e2e/config.c \
 	tests/e2e/datasets.c \
 	tests/e2e/engine.c \
@@ -43,6 +44,9 @@ tests_run_tests_SOURCES = \
 	tests/e2e/predict.c \
 	tests/e2e/refusals.c \
 	tests/e2e/resume.c \
+	tests/e2e/video.c \
+	tests/support/clips.c \
+	tests/support/clips.h \
 	tests/support/pictures.c \
 	tests/support/pictures.h \
 	tests/support/support.c \

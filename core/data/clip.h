@@ -38,5 +38,8 @@ rn_status clip_frame(clip *, int64_t index, rn_pixels *frame);
 
 /* frames.c: the names of a folder's pictures, or under data.flow of its pairs, in order. */
 rn_status list_frames(const readers *, pool *, const char *folder, name_list *files);
+/* Whether a folder of this name holds one half of the pairs of the folder above. */
+bool is_axis_folder(const char *name);
+bool holds_pictures(const readers *, const char *folder);
 
 #endif

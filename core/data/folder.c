@@ -61,6 +61,10 @@ static rn_status walk(search *self, const char *path, const ancestor *parent)
         self->strays++;
         return RN_OK;
     }
+    if (self->for_clips && parent && is_axis_folder(last_component(path))) {
+        self->pictures += self->data->readers->config->data.flow > 0;
+        return RN_OK;
+    }
     for (const ancestor *above = parent; above; above = above->parent)
         if (above->identity.st_ino == here.identity.st_ino &&
             above->identity.st_dev == here.identity.st_dev)

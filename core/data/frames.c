@@ -11,22 +11,60 @@ static int by_number(const void *a, const void *b)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* The x or y of flow_x_01.jpg, flowx01.jpg, x_01.jpg or 01x.jpg; NULL if there is none. */
-static const char *axis_in(const char *name)
+/* The x or y of flow_x_01.jpg, flowx01.jpg, x_01.jpg or 01x.jpg; 0 if there is none. */
+static char axis_in(const char *name)
 {
     for (size_t i = strlen(name); i-- > 0;)
         if (strchr("xy", name[i]) && !isalpha((unsigned char)name[i + 1]) &&
             (i == 0 || !isalpha((unsigned char)name[i - 1]) ||
              (i >= 4 && after_prefix(name + i - 4, "flow"))))
-            return name + i;
-    return NULL;
+            return name[i];
+    return 0;
 }
 
 static bool are_pair(const char *x, const char *y)
 {
-    const size_t at = (size_t)(axis_in(x) - x);
+    while (*x && (*x == *y || (*x == 'x' && *y == 'y'))) {
+        x++;
+        y++;
+    }
+    return *x == *y;
+}
 
-    return strncmp(x, y, at) == 0 && y[at] == 'y' && same(x + at + 1, y + at + 1);
+static rn_status list_pictures(const readers *readers, pool *pool, const char *folder,
+                               name_list *pictures)
+{
+    name_list names;
+
+    TRY(list_folder(pool, folder, &names));
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, by_number);
+    EACH(name, names)
+        if (has_picture_extension(readers, *name))
+            APPEND(pool, *pictures, *name);
+    return RN_OK;
+}
+
+bool is_axis_folder(const char *name)
+{
+    return same(name, "flow_x") || same(name, "flow_y");
+}
+
+/* Adds the pictures of such a folder, if there is one. */
+static rn_status list_axis(const readers *readers, pool *pool, const char *folder, const char *axis,
+                           name_list *files)
+{
+    const char *path = pool_format(pool, "%s/%s", folder, axis);
+    name_list names = {0};
+
+    NEED(path);
+    if (is_folder(path))
+        TRY(list_pictures(readers, pool, path, &names));
+    EACH(name, names) {
+        APPEND(pool, *files, pool_format(pool, "%s/%s", axis, *name));
+        NEED(LAST(*files));
+    }
+    return RN_OK;
 }
 
 static rn_status pair_up(pool *pool, name_list xs, name_list ys, name_list *files)
@@ -46,21 +84,19 @@ static rn_status pair_up(pool *pool, name_list xs, name_list ys, name_list *file
 
 rn_status list_frames(const readers *readers, pool *pool, const char *folder, name_list *files)
 {
-    name_list names, all = {0}, plain = {0}, xs = {0}, ys = {0};
+    name_list all = {0}, plain = {0}, xs = {0}, ys = {0};
 
-    TRY(list_folder(pool, folder, &names));
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, by_number);
-    EACH(name, names)
-        if (has_picture_extension(readers, *name)) {
-            const char *axis = axis_in(*name);
-            name_list *kind = !axis ? &plain : *axis == 'x' ? &xs : &ys;
+    TRY(list_pictures(readers, pool, folder, &all));
+    EACH(name, all) {
+        const char axis = axis_in(*name);
+        name_list *kind = !axis ? &plain : axis == 'x' ? &xs : &ys;
 
-            APPEND(pool, all, *name);
-            APPEND(pool, *kind, *name);
-        }
+        APPEND(pool, *kind, *name);
+    }
     *files = (name_list){0};
     if (readers->config->data.flow) {
+        TRY(list_axis(readers, pool, folder, "flow_x", &xs));
+        TRY(list_axis(readers, pool, folder, "flow_y", &ys));
         TRY_IN(pair_up(pool, xs, ys, files), "%s", folder);
         return RN_OK;
     }
@@ -69,4 +105,17 @@ rn_status list_frames(const readers *readers, pool *pool, const char *folder, na
     return files->count ? RN_OK
                         : fail("%s holds %s", folder,
                                all.count ? "optical flow alone: set data.flow" : "no frames");
+}
+
+bool holds_pictures(const readers *readers, const char *folder)
+{
+    pool scratch = {0};
+    name_list names;
+    bool found = false;
+
+    if (list_folder(&scratch, folder, &names) == RN_OK)
+        EACH(name, names)
+            found |= has_picture_extension(readers, *name) || is_axis_folder(*name);
+    pool_free(&scratch);
+    return found;
 }

@@ -28,18 +28,62 @@ typedef struct list {
     int path_column, label_column, columns;
 } list;
 
-/* Either side may have blanks of its own, so the path runs to the last picture extension. */
+static bool takes_clips(const list *self)
+{
+    return self->data->readers->config->data.frames > 0;
+}
+
+static const char *sample_kind(const list *self)
+{
+    return takes_clips(self) ? "video or a folder of frames (from the list's own folder)"
+                             : "picture";
+}
+
+static bool is_there(const list *self, const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 &&
+           (S_ISREG(status.st_mode) || (S_ISDIR(status.st_mode) && takes_clips(self)));
+}
+
+/* Lists made on Windows have backslashes, which elsewhere may be part of a name. */
+static bool locate(const list *self, const char *field, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s%s%s", *field == '/' ? "" : self->folder, *field == '/' ? "" : "/",
+             field);
+    if (is_there(self, path))
+        return true;
+    for (char *slash = path; (slash = strchr(slash, '\\'));)
+        *slash = '/';
+    return is_there(self, path);
+}
+
+/* What follows the first word of `text` if that is a number, as in "120 jump"; or NULL. */
+static const char *after_count(const char *text)
+{
+    const size_t digits = strspn(text, "0123456789");
+
+    return digits && text[digits] == ' ' ? text + digits + strspn(text + digits, " ") : NULL;
+}
+
+/* Either side may have blanks of its own, so the path runs to the last sample's extension, or as
+ * far as it names a folder of frames. */
 static char *end_of_path(const list *self, char *text)
 {
-    char *last_blank = NULL, *end = NULL;
+    const readers *readers = self->data->readers;
+    char *last_blank = NULL, *before_count = NULL, *end = NULL;
+    char path[PATH_MAX];
 
     for (char *blank = text; (blank = strchr(blank, ' ')); blank++) {
         *blank = '\0';
-        end = has_sample_extension(self->data->readers, text) ? blank : end;
+        if (has_sample_extension(readers, text) || (takes_clips(self) && locate(self, text, path)))
+            end = blank;
         *(last_blank = blank) = ' ';
+        before_count = takes_clips(self) && after_count(blank + 1) ? blank : before_count;
     }
-    if (!end && !has_sample_extension(self->data->readers, text))
-        end = last_blank;
+    if (!end && !has_sample_extension(readers, text))
+        end = before_count ? before_count : last_blank;
     return end ? end : text + strlen(text);
 }
 
@@ -62,27 +106,33 @@ static void split(const list *self, const char *line, char separator, row *row)
     }
 }
 
-/* Lists made on Windows have backslashes, which elsewhere may be part of a name. */
-static bool locate(const list *self, const char *field, char path[PATH_MAX])
-{
-    struct stat status;
-
-    snprintf(path, PATH_MAX, "%s%s%s", *field == '/' ? "" : self->folder, *field == '/' ? "" : "/",
-             field);
-    if (stat(path, &status) == 0)
-        return S_ISREG(status.st_mode);
-    for (char *slash = path; (slash = strchr(slash, '\\'));)
-        *slash = '/';
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 /* A line whose file is missing and of an unknown kind must not pass for a title. */
 static bool looks_like_sample(const list *self, const char *line)
 {
     row row;
 
     split(self, line, self->separator, &row);
-    return row.count > MAX(1, self->path_column) && strpbrk(row.fields[self->path_column], "./\\");
+    return row.count > MAX(1, self->path_column) &&
+           (strpbrk(row.fields[self->path_column], "./\\") ||
+            (takes_clips(self) && after_count(row.fields[1])));
+}
+
+static bool names_sample(const list *self, const char *field)
+{
+    const readers *readers = self->data->readers;
+    char path[PATH_MAX];
+
+    return has_sample_extension(readers, field) ||
+           (*field && locate(self, field, path) &&
+            (is_folder(path) ? holds_pictures(readers, path) : has_sample_content(readers, path)));
+}
+
+/* MMAction2 gives a folder's frame count before its label. The folder itself knows better. */
+static bool is_frame_count(const list *self, const row *row, int column)
+{
+    return takes_clips(self) && row->count == 3 && self->path_column == 0 && column == 1 &&
+           !row->fields[1][strspn(row->fields[1], "0123456789")] &&
+           !has_sample_extension(self->data->readers, row->fields[0]);
 }
 
 static rn_status choose_label_column(list *self, const row *first)
@@ -100,7 +150,8 @@ static rn_status choose_label_column(list *self, const row *first)
             return RN_OK;
         }
     for (int column = 0; column < first->count; column++)
-        if (column != self->path_column && *first->fields[column]) {
+        if (column != self->path_column && *first->fields[column] &&
+            !is_frame_count(self, first, column)) {
             self->label_column = column;
             others++;
         }
@@ -108,25 +159,22 @@ static rn_status choose_label_column(list *self, const row *first)
                        : fail("expected a path and one label, or a header with a 'label' column");
 }
 
-/* The first line with a picture's name and something else in it shows how the file is laid out. */
+/* The first line with a sample's name and something else in it shows how the file is laid out. */
 static rn_status learn_layout(list *self, const char *line)
 {
-    char path[PATH_MAX];
     row row;
 
     for (const char *separator = "\t;, "; *separator; separator++) {
         split(self, line, *separator, &row);
         for (int column = 0; column < row.count && (row.count > 1 || *separator == ' '); column++)
-            if (has_sample_extension(self->data->readers, row.fields[column]) ||
-                (locate(self, row.fields[column], path) &&
-                 has_sample_content(self->data->readers, path))) {
+            if (names_sample(self, row.fields[column])) {
                 self->separator = *separator;
                 self->path_column = column;
                 return choose_label_column(self, &row);
             }
     }
     if (self->preamble_count == MAX_PREAMBLE)
-        return fail("expected the path of a picture, and a label");
+        return fail("expected the path of a %s, and a label", sample_kind(self));
     self->preamble[self->preamble_count].text = line;
     self->preamble[self->preamble_count++].line = self->line;
     return RN_OK;
@@ -161,6 +209,9 @@ static rn_status add_sample(list *self, const char *line)
         return fail("expected a path and a label, set apart as on the first line of samples");
     const char *name = row.fields[self->label_column];
 
+    if (self->separator == ' ' && takes_clips(self) && after_count(name) &&
+        !has_sample_extension(self->data->readers, row.fields[self->path_column]))
+        name = after_count(name);
     if (self->separator == ' ' && strchr(name, ' ') && !name[strspn(name, "0123456789 ")])
         return fail("expected one label after the path, not the numbers '%s'", name);
     if (!locate(self, row.fields[self->path_column], path) &&
@@ -204,8 +255,8 @@ static rn_status add_lines(list *self, pool *scratch)
             TRY_IN(add_line(self, line), "%s:%d", self->data->path, self->line);
     }
     if (self->preamble_count && !self->separator)
-        return fail("%s: expected the path of a picture and a label on each line",
-                    self->data->path);
+        return fail("%s: expected the path of a %s and a label on each line", self->data->path,
+                    sample_kind(self));
     return RN_OK;
 }
 

@@ -25,7 +25,8 @@ RN_EXPORT void rn_classifier_close(rn_classifier *);
 RN_EXPORT int64_t rn_classifier_classes(const rn_classifier *);
 
 /* These fill `top` with the `count` likeliest classes, best first. Threads may share a classifier:
- * they decode and resize side by side, and take turns at the model. */
+ * they decode and resize side by side, and take turns at the model. A model of clips takes a
+ * video, a folder of frames or a whole clip's pixels, and samples its frames from them. */
 RN_EXPORT rn_status rn_classify_file(rn_classifier *, const char *path, rn_prediction *top,
                                      int64_t count);
 RN_EXPORT rn_status rn_classify_pixels(rn_classifier *, const rn_pixels *, rn_prediction *top,

@@ -5,6 +5,7 @@ enum {
     MAX_PACKETS = 1 << 24,
     RUN_UP_BYTES = 1 << 16, /* for the parser of an MPEG stream to find its feet */
     USUAL_RATE = 25,
+    RESTART_SECONDS = 1,
 };
 
 /* None of these opens another file, as playlists and scripts would. */
@@ -82,33 +83,32 @@ static int by_pts(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-/* A time that is missing or goes back, as where two recordings were joined, is a step after the
- * one before. */
+/* Frames without a time, or a little out of order, are spread between their neighbours. Where
+ * times start again, as in recordings that were joined, the frames go on at the same rate. */
 static void set_times(video *self, entry *const *shown, double last_duration)
 {
     const AVRational rate = self->stream->avg_frame_rate;
     double step = rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1.0 / USUAL_RATE;
-    int64_t known = 0, known_stamp = AV_NOPTS_VALUE;
+    double known_time = INFINITY;
 
     self->times[0] = 0;
-    for (int64_t i = 0; i < self->frames; i++) {
+    for (int64_t i = 0, known = 0; i < self->frames; i++) {
         const int64_t stamp = self->is_stamped ? shown[i]->pts : shown[i]->dts;
+        const double time =
+            stamp == AV_NOPTS_VALUE ? NAN : (double)stamp * av_q2d(self->stream->time_base);
 
-        if (known_stamp != AV_NOPTS_VALUE && stamp > known_stamp) {
-            const double passed =
-                ((double)stamp - (double)known_stamp) * av_q2d(self->stream->time_base);
-
-            step = passed / (double)(i - known);
+        if (time > known_time) {
+            step = (time - known_time) / (double)(i - known);
             for (int64_t at = known + 1; at <= i; at++)
                 self->times[at] = self->times[at - 1] + step;
         }
-        if (stamp != AV_NOPTS_VALUE) {
+        if (time > known_time || time < known_time - RESTART_SECONDS) {
             known = i;
-            known_stamp = stamp;
+            known_time = time;
         }
         self->times[i + 1] = self->times[i] + step;
     }
-    if (self->is_stamped && last_duration > 0)
+    if (last_duration > 0)
         self->times[self->frames] = self->times[self->frames - 1] + last_duration;
 }
 
@@ -158,7 +158,7 @@ rn_status list_packets(video *self)
                                                      packet->flags & AV_PKT_FLAG_KEY,
                                                      !(packet->flags & AV_PKT_FLAG_DISCARD)};
         is_cut = packet->flags & AV_PKT_FLAG_CORRUPT;
-        if (packet->pts > latest && !(packet->flags & AV_PKT_FLAG_DISCARD)) {
+        if (packet->pts >= latest && !(packet->flags & AV_PKT_FLAG_DISCARD)) {
             latest = packet->pts;
             last_duration = (double)packet->duration * av_q2d(self->stream->time_base);
         }

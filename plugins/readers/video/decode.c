@@ -35,6 +35,7 @@ static void decode_until(video *self, int64_t wanted)
     while (self->frame_number < wanted) {
         const int error = avcodec_receive_frame(self->decoder, self->incoming);
 
+        self->is_damaged |= error == AVERROR_INVALIDDATA;
         if (error == 0) {
             self->frame_number = number_of(self, self->incoming);
             self->is_damaged |= self->incoming->decode_error_flags != 0;
