@@ -116,6 +116,7 @@ runner_SOURCES = \
 	core/cli/child.c \
 	core/cli/cli.h \
 	core/cli/config.c \
+	core/cli/conformance.c \
 	core/cli/console.c \
 	core/cli/describe.c \
 	core/cli/export.c \

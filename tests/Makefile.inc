@@ -4,6 +4,8 @@ EXTRA_DIST += tests/run tests/peers tests/fixtures tests/parity tests/bench
 TEST_MODULE_FLAGS = $(MODULE_LDFLAGS) -rpath /nowhere -lm
 check_LTLIBRARIES += tests/plugins/dump.la
 tests_plugins_dump_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/faulty.la
+tests_plugins_faulty_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/guarded.la
 tests_plugins_guarded_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/layouts.la
@@ -20,6 +22,8 @@ check_LTLIBRARIES += tests/plugins/tap.la
 tests_plugins_tap_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/trace.la
 tests_plugins_trace_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+tests_plugins_faulty_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
+tests_plugins_faulty_la_LIBADD = plugins/backends/reference/libreference.la
 tests_plugins_guarded_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
 tests_plugins_guarded_la_LIBADD = plugins/backends/reference/libreference.la
 
@@ -31,6 +35,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/check_data.c \
 	tests/e2e/clips.c \
 	tests/e2e/config.c \
+	tests/e2e/conformance.c \
 	tests/e2e/datasets.c \
 	tests/e2e/engine.c \
 	tests/e2e/export.c \

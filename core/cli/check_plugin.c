@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { TRIAL_SECONDS = 30, INTERRUPT_AFTER = 9 };
+enum { TRIAL_SECONDS = 30, CONFORMANCE_SECONDS = 300, INTERRUPT_AFTER = 9 };
 
 typedef struct checker {
     command_line *line;
@@ -47,6 +47,29 @@ static rn_status try_job(checker *self, const char *rule, const char *run_name, 
            : *outcome.out || *outcome.err ? "it printed, where it should call rn_log"
                                           : "");
     json_object_set(self->scalars, run_name, json_object_get(result, "scalars"));
+    json_decref(outcome.result);
+    return RN_OK;
+}
+
+static rn_status check_conformance(checker *self)
+{
+    config_request request = {.path = absolute_path(self->pool, self->folder, "trial.ini"),
+                              .overrides = texts_of(self->overrides),
+                              .plugin_dirs = texts_of(self->plugin_dirs)};
+    const char *part;
+    json_t *fault;
+    outcome outcome;
+
+    NEED(request.path);
+    TRY(in_child(self->pool, run_conformance, &request, CONFORMANCE_SECONDS, &outcome));
+    report(self, "it opens, and runs the conformance suite",
+           outcome.result ? string_at(outcome.result, "error") : outcome.death);
+    json_object_foreach(json_object_get(outcome.result, "parts"), part, fault) {
+        char rule[128];
+
+        snprintf(rule, sizeof rule, "it matches the reference in %s", part);
+        report(self, rule, json_string_value(fault));
+    }
     json_decref(outcome.result);
     return RN_OK;
 }
@@ -104,7 +127,6 @@ static rn_status run_trials(checker *self)
     };
 
     NEED(weights);
-    TRY(prepare_trial(self->pool, self->folder));
     for (size_t i = 0; i < COUNT(trials) && !self->failures; i++)
         TRY(try_job(self, trials[i].rule, trials[i].run_name, trials[i].trial));
     return self->failures ? RN_OK : compare_runs(self, weights);
@@ -135,6 +157,9 @@ static rn_status check(checker *self, const char *path, const json_t *descriptio
         APPEND(self->pool, self->plugin_dirs, *folder);
     EACH(override, self->line->overrides)
         APPEND(self->pool, self->overrides, *override);
+    TRY(prepare_trial(self->pool, self->folder));
+    if (same(string_at(description, "kind"), "backend"))
+        TRY(check_conformance(self));
     TRY(run_trials(self));
     report(self, "it has a summary", *string_at(description, "summary") ? "" : "set .summary");
     return RN_OK;

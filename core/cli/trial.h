@@ -16,4 +16,8 @@ typedef struct trial {
  * broken, and otherwise "scalars": the last value of each one that was published. */
 json_t *run_trial(void *trial);
 
+/* conformance.c. For in_child, with a config_request. The result has "error", and "parts": for
+ * each part of the suite, what was wrong with the config's back end, or "". */
+json_t *run_conformance(void *request);
+
 #endif

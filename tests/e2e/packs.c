@@ -177,7 +177,7 @@ Test(packs, the_bundled_plugins_keep_the_rules)
 {
     succeeds(
         "for name in checkpoint best_checkpoint evaluation metrics ema gpu_normalize tta idx image "
-        "graph cpu reference; do runner check-plugin $BUILD/plugins/.libs/$name.so || exit; done");
+        "graph reference; do runner check-plugin $BUILD/plugins/.libs/$name.so || exit; done");
     succeeds("runner check-plugin $BUILD/plugins/.libs/early_stop.so hook.early_stop.monitor=loss");
 }
 

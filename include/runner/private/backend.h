@@ -70,12 +70,20 @@ struct rn_backend {
     rn_backend_ops ops;
     int32_t device;        /* RN_HOST if its memory is ordinary memory */
     char description[160]; /* for the log */
+    /* The bits of significand that convolutions and linear layers keep, if fewer than a float's:
+     * 11 for TF32, 8 for bfloat16. Otherwise 0. */
+    int32_t precision;
+    bool varies; /* the same call may round differently the next time */
 };
 
 typedef struct rn_backend_descriptor {
     RN_DESCRIPTOR_FIELDS;
     rn_status (*open)(rn_backend *); /* a failure leaves nothing to close */
     void (*close)(rn_backend *);     /* optional */
+    /* The conformance suite, which only the reference back end has: the name of each part, or NULL
+     * after the last, and a way to run one on any open back end. */
+    const char *(*suite_part)(int part);
+    rn_status (*check)(rn_backend *other, int part);
 } rn_backend_descriptor;
 
 #define RN_BACKEND(name, state_size, ...) \

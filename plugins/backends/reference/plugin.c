@@ -1,3 +1,4 @@
+#include "conformance/suite.h"
 #include "reference.h"
 
 #include <stdio.h>
@@ -11,4 +12,4 @@ static rn_status open_reference(rn_backend *backend)
 }
 
 RN_BACKEND(reference, 0, .summary = "Slow, plain kernels to check the others against",
-           .open = open_reference);
+           .open = open_reference, .suite_part = suite_part_name, .check = check_part);
