@@ -8,6 +8,7 @@ import timm
 import torch
 import torchvision
 from common import DEMO, SOURCE, pretrained, run_parts, runner, shared_data, verdict
+from copies import planted_copies
 from export import export_layers, export_models, export_recipe
 from PIL import Image, ImageOps
 from safetensors.torch import load_file, save_file
@@ -149,4 +150,13 @@ def decoding(folder):
 
 
 if __name__ == "__main__":
-    run_parts(checkpoint, resnets, resize, decoding, export_models, export_layers, export_recipe)
+    run_parts(
+        checkpoint,
+        resnets,
+        resize,
+        decoding,
+        export_models,
+        export_layers,
+        export_recipe,
+        planted_copies,
+    )

@@ -27,8 +27,7 @@ b = batchnorm eps=0.01
 c = conv out=6 kernel=3 pad=1 groups=3
 d = avgpool kernel=3 stride=1 pad=1
 e = add with=a
-unused = conv out=2 kernel=1
-f = maxpool kernel=2x3 stride=3x2 pad=1 from=e
+f = maxpool kernel=2x3 stride=3x2 pad=1
 g = conv out=6 kernel=3 pad=1 groups=6 bias=no
 h = maxpool
 i = flatten

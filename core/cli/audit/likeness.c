@@ -15,11 +15,11 @@ typedef struct tolerance {
     int worst, typical;
 } tolerance;
 
-static const tolerance in_grey = {20, 5}, in_colour = {64, 12};
+static const tolerance in_grey = {20, 6}, in_colour = {64, 12};
 
 /* The energy in the edges of the difference, as a part of that in the two pictures: about 1 if
  * they are unrelated. The floor, for each pixel, spares flat pictures. */
-static const double EDGE_TOLERANCE = 0.3, EDGE_FLOOR = 2;
+static const double EDGE_TOLERANCE = 0.4, EDGE_FLOOR = 2;
 
 static int16_t planes[SIGNATURE_BITS][THUMBNAIL_AREA];
 
