@@ -120,7 +120,8 @@ static rn_status write_apart(run *run, pool *pool, const format *format, const c
     if (status == RN_OK && rename(staged, path) != 0) {
         status = fail_errno("write", path);
         unlink(staged);
-    }
+    } else if (status != RN_OK && staged && strstr(reason(), staged))
+        explain("cannot write %s%s", path, strstr(reason(), staged) + strlen(staged));
     rmdir(folder);
     json_decref(notes);
     return status;

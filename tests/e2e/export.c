@@ -126,7 +126,8 @@ Test(export, leaves_a_save_in_progress_alone)
 Test(export, a_failed_write_leaves_the_old_file)
 {
     succeeds(TRAIN "run.dir=run && mkdir out && echo old >out/model.onnx");
-    fails(1, "cannot write", "(trap '' XFSZ; ulimit -f 1; " EXPORT "out/model.onnx)");
+    fails(1, "cannot write out/model.onnx: File too large",
+          "trap '' XFSZ; ulimit -f 1; " EXPORT "out/model.onnx");
     assert_same(succeeds("ls -A out; cat out/model.onnx").out, "model.onnx\nold\n");
     fails(1, "cannot write nowhere/model.onnx", EXPORT "nowhere/model.onnx");
     fails(2, "ends in .onnx or .safetensors", EXPORT "model.pt");
