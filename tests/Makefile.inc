@@ -48,7 +48,9 @@ tests_run_tests_SOURCES = \
 	tests/e2e/pictures.c \
 	tests/e2e/predict.c \
 	tests/e2e/refusals.c \
+	tests/e2e/report.c \
 	tests/e2e/resume.c \
+	tests/e2e/tensorboard.c \
 	tests/e2e/video.c \
 	tests/support/clips.c \
 	tests/support/clips.h \

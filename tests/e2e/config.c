@@ -238,7 +238,8 @@ Test(config, default_hooks_merge_and_can_be_switched_off)
     assert_same(value_of(dump, "hook.logger", "interval"), "10");
     succeeds(
         "runner train tiny.ini run.dir=run hook.logger.enabled=off hook.checkpoint.enabled=no");
-    assert_same(succeeds("ls run | xargs").out, "best.safetensors config.ini last.safetensors\n");
+    assert_same(succeeds("ls run | xargs").out,
+                "best.safetensors config.ini last.safetensors report.html\n");
     write_file("uses.ini", "[hook.not_installed]\nanything = 1\n");
     assert_lacks(resolved("uses.ini hook.not_installed.enabled=no"), "not_installed");
 }

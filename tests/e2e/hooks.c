@@ -15,7 +15,7 @@ Test(hooks, checkpoint_keeps_the_newest)
     succeeds(TINY "train.epochs=11 hook.checkpoint.interval=2 && ls run >listing");
     assert_same(read_file("listing"), "best.safetensors\nconfig.ini\nepoch_10.safetensors\n"
                                       "epoch_11.safetensors\nepoch_8.safetensors\n"
-                                      "last.safetensors\nlog.txt\nmetrics.jsonl\n");
+                                      "last.safetensors\nlog.txt\nmetrics.jsonl\nreport.html\n");
     succeeds("rm -r run; " TINY "hook.checkpoint.unit=iter hook.checkpoint.interval=5 "
              "hook.checkpoint.begin=3 hook.checkpoint.save_last=no hook.checkpoint.keep=0");
     assert_same(succeeds("ls -v run | grep iter | xargs").out,

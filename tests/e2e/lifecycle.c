@@ -87,8 +87,9 @@ Test(lifecycle, lower_priorities_go_first_at_every_point_and_ties_keep_config_or
                "early before_run 0 0\nz before_run 0 0\na before_run 0 0\nlate before_run 0 0\n");
     assert_has(read_file("trace.txt"),
                "early after_run 0 1\nz after_run 0 1\na after_run 0 1\nlate after_run 0 1\n");
-    assert_same(succeeds("runner plan order.ini | sed -n '3,12s/ .*//p' | xargs").out,
-                "metrics early timer evaluation z a logger late best_checkpoint checkpoint\n");
+    assert_same(
+        succeeds("runner plan order.ini | sed -n '3,13s/ .*//p' | xargs").out,
+        "metrics early timer evaluation z a logger report late best_checkpoint checkpoint\n");
     fails(2, "expected a priority from 0 to 100", "runner plan order.ini hook.a.priority=101");
 }
 

@@ -1,0 +1,38 @@
+plugin_LTLIBRARIES += plugins/report.la
+plugins_report_la_SOURCES = \
+	plugins/hooks/report/curve.c \
+	plugins/hooks/report/curve.h \
+	plugins/hooks/report/folder.c \
+	plugins/hooks/report/folder.h \
+	plugins/hooks/report/history.c \
+	plugins/hooks/report/history.h \
+	plugins/hooks/report/report.c \
+	plugins/hooks/report/samples.c \
+	plugins/hooks/report/samples.h \
+	plugins/hooks/report/text.c \
+	plugins/hooks/report/text.h \
+	plugins/hooks/report/thumbnail.c \
+	plugins/hooks/report/thumbnail.h \
+	plugins/hooks/report/verdicts.c \
+	plugins/hooks/report/verdicts.h
+nodist_plugins_report_la_SOURCES = plugins/hooks/report/template.c
+plugins_report_la_CFLAGS = $(AM_CFLAGS) $(JANSSON_CFLAGS) $(THUMBNAIL_CFLAGS)
+plugins_report_la_LDFLAGS = $(MODULE_LDFLAGS)
+plugins_report_la_LIBADD = $(JANSSON_LIBS) $(THUMBNAIL_LIBS) -lm
+
+REPORT_PAGE = \
+	plugins/hooks/report/page/chart.js \
+	plugins/hooks/report/page/classes.js \
+	plugins/hooks/report/page/common.js \
+	plugins/hooks/report/page/report.css \
+	plugins/hooks/report/page/report.html \
+	plugins/hooks/report/page/report.js
+EXTRA_DIST += $(REPORT_PAGE)
+CLEANFILES += plugins/hooks/report/template.c
+
+# report.html as a C array, each line "@include FILE" having given way to that file.
+plugins/hooks/report/template.c: $(REPORT_PAGE)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { echo 'const unsigned char page_template[] = {'; \
+	(cd $(srcdir)/plugins/hooks/report/page && \
+	$(AWK) '$$1 != "@include" { print; next } { while ((getline line < $$2) > 0) print line }' \
+	report.html) | od -An -v -tu1 | $(SED) 's/[0-9][0-9]*/&,/g'; echo '0};'; } > $@

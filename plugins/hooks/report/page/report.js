@@ -1,0 +1,214 @@
+// The page's sections, from top to bottom. Each is left out if it has nothing to show.
+
+const STATES = { running: "Training", finished: "Finished", stopped: "Stopped", failed: "Failed" };
+const CLOCKS = { data: "Waiting for data", compute: "Computing", saving: "Saving checkpoints" };
+
+const isAccuracy = (name) => /^top\d+$/.test(name);
+const scoreNames = (curves) =>
+  Object.keys(curves).flatMap((key) => key.match(/^val\/(.*)/)?.[1] ?? []);
+
+function topSection({ run }) {
+  const [channels, frames, height, width] = run.input;
+  const [train, val] = run.samples;
+  const facts = [
+    counted(run.classes, "class", "classes"),
+    counted(train, "training sample"),
+    val && `${whole(val)} for validation`,
+    `${frames > 1 ? `${frames} frames of ` : ""}${channels} × ${height} × ${width}`,
+    `batch ${whole(run.batch)}`,
+    run.ranks > 1 && `${run.ranks} ranks`,
+  ];
+  const style = { dateStyle: "medium", timeStyle: "medium" };
+  const when = new Date(1000 * run.updated).toLocaleString("en-GB", style);
+  const isRunning = run.state === "running";
+  return html(
+    "header",
+    { id: "top" },
+    html(
+      "div.row",
+      {},
+      html("h1", {}, run.name),
+      html(`span.state.${run.state}`, {}, STATES[run.state]),
+      html("time.note.end", {}, isRunning ? `As of ${when}; reload for the latest` : when),
+    ),
+    note(joined(facts, " · ")),
+    isRunning && bar(run.step[0] / run.step[1]),
+  );
+}
+
+function errorCard({ run }) {
+  if (run.state !== "failed") return null;
+  return card("error", "The run failed", {}, html("code", {}, run.error));
+}
+
+function tile(id, title, value, detail) {
+  return html("div.card", { id }, note(title), html("p.value", {}, value), note(detail));
+}
+
+function bestTile({ best, curves }) {
+  const name = scoreNames(curves).find((score) => Number.isFinite(best?.scores[score]));
+  if (name) {
+    const value = isAccuracy(name) ? percent(best.scores[name], 2) : figure(best.scores[name]);
+    const place = `${best.file}, step ${whole(best.step)}`;
+    return tile("best", `Best checkpoint, ${name}`, value, place);
+  }
+  const highs = pointsOf(curves["val/top1"]).map((point) => point.high);
+  if (!highs.length) return null;
+  return tile("best", "Best top1", percent(Math.max(...highs), 2), "no best checkpoint");
+}
+
+function lossTile({ curves }) {
+  const recent = pointsOf(curves["train/loss"]).slice(-10);
+  if (!recent.length) return null;
+  const steps = sum(recent.map((point) => point.count));
+  const mean = sum(recent.map((point) => point.mean * point.count)) / steps;
+  return tile("recent", "Training loss", figure(mean), `over the last ${counted(steps, "step")}`);
+}
+
+function tiles(data) {
+  const { step, epoch, eta, state } = data.run;
+  const { total } = data.time;
+  const epochs = epoch[1] ? `, epoch ${whole(epoch[0])} of ${whole(epoch[1])}` : "";
+  const pace =
+    state === "running" && eta !== undefined
+      ? `about ${duration(eta)} left`
+      : step[0] && `${duration(total / step[0])} a step, all told`;
+  return html(
+    "div",
+    { id: "tiles" },
+    bestTile(data),
+    lossTile(data),
+    tile("steps", "Steps", whole(step[0]), `of ${whole(step[1])}${epochs}`),
+    tile("elapsed", "Time", duration(total), pace),
+  );
+}
+
+function skippedCard({ skipped: { train, val }, unreadable }) {
+  const files = Object.keys(unreadable);
+  if (!train && !val && !files.length) return null;
+  const about = joined([
+    train && `Training has passed over a sample ${counted(train, "time")}.`,
+    val && `The latest validation left out ${counted(val, "sample")}.`,
+    "Up to 100 files are named here.",
+  ]);
+  const items = files.map((file) => html("li", {}, html("code", {}, file)));
+  return card("skipped", "Skipped files", { about }, html("ul.scrolls", {}, items));
+}
+
+function charts({ run, curves }) {
+  const steps = Math.max(1, run.step[0]);
+  const series = (key, name, colour) => {
+    const mostDots = key.startsWith("val/") ? 30 : 1;
+    return { name, colour, mostDots, points: pointsOf(curves[key]) };
+  };
+  const score = (name, i = 0) => series(`val/${name}`, name, i ? "green" : "amber");
+  const losses = [
+    series("train/loss", "training", "blue"),
+    series("val/loss", "validation", "amber"),
+  ];
+  const rates = [series("train/lr", "rate", "blue")];
+  const accuracies = scoreNames(curves).filter(isAccuracy).map(score);
+  const others = scoreNames(curves).filter((name) => name !== "loss" && !isAccuracy(name));
+  const inPercent = {
+    label: "validation accuracy",
+    ceiling: 1,
+    tick: (share) => `${figure(100 * share)}%`,
+    format: (share) => percent(share, 2),
+  };
+  return html(
+    "div.columns",
+    { id: "curves" },
+    chart("loss", "Loss", losses, { steps, label: "loss", fromZero: true }),
+    accuracies.length && chart("accuracy", "Accuracy", accuracies, { steps, ...inPercent }),
+    chart("rate", "Learning rate", rates, { steps, label: "rate", fromZero: true }),
+    others.map((name, i) => chart(`score${i}`, name, [score(name)], { steps, label: name })),
+  );
+}
+
+function classCards(data) {
+  if (!data.validation) return null;
+  const matrix = readValidation(data.validation);
+  return html("div.columns", {}, confusionCard(matrix, data), classesCard(matrix, data));
+}
+
+function pictureOf({ picture, label, path }) {
+  if (!picture) return html("div.picture");
+  const selector = picture.url.startsWith("data:image/bmp") ? "img.picture.coarse" : "img.picture";
+  return html(selector, { src: picture.url, alt: label, title: path });
+}
+
+function gallery(samples, caption) {
+  const entry = (sample) =>
+    html("figure", {}, pictureOf(sample), html("figcaption", {}, caption(sample)));
+  const areStrips = samples.some((sample) => sample.picture?.panels > 1);
+  return html(areStrips ? "div.gallery.strips" : "div.gallery", {}, samples.map(entry));
+}
+
+const shortName = (path) => path.split("/").at(-1).replace(/^.*#(\d+)$/, "sample $1");
+
+function mistakesCard({ mistakes, validation }) {
+  if (!mistakes?.length) return null;
+  const about = `What the model said at step ${whole(validation.step)}. Some may be wrong labels.`;
+  const caption = ({ label, predicted, confidence, path }) => [
+    html("div.row.guess", {}, clipped(predicted), html("span.end", {}, percent(confidence))),
+    clipped(`labelled ${label}`),
+    html("span.note.clipped", { title: path }, shortName(path)),
+  ];
+  return card("mistakes", "Most confident mistakes", { about }, gallery(mistakes, caption));
+}
+
+function batchCard({ batch }) {
+  if (!batch) return null;
+  const about = `From step ${whole(batch.step)}, as the model saw them after augmentation.`;
+  const pictures = gallery(batch.samples, ({ label }) => clipped(label));
+  return card("batch", "Training samples", { about }, pictures);
+}
+
+function timeCard({ time: { total, core, hooks } }) {
+  const row = (selector, name, seconds) =>
+    html(
+      selector,
+      {},
+      html("td", {}, clipped(name)),
+      html("td", {}, duration(seconds)),
+      html("td", {}, percent(seconds / total, 2)),
+      html("td.wide", {}, bar(seconds / total)),
+    );
+  const inHooks = sum(Object.values(hooks));
+  const rows = [
+    ...Object.entries(core).map(([name, seconds]) => row("tr", CLOCKS[name] ?? name, seconds)),
+    row("tr", "Hooks", inHooks),
+    ...Object.entries(hooks).sort((a, b) => b[1] - a[1]).map((hook) => row("tr.part", ...hook)),
+    row("tr", "Other", Math.max(0, total - sum(Object.values(core)) - inHooks)),
+  ];
+  const about = "Training and validation, over every resume.";
+  return card("time", "Where the time went", { about }, html("table.list", {}, rows));
+}
+
+function configCard({ config }) {
+  if (!config) return null;
+  const parts = config.replace(/^;.*\n+/, "").split(/^(\[.*\])$/m);
+  const marked = parts.map((part, i) => (i % 2 ? html("b", {}, part) : part));
+  const text = html("pre.scrolls", { tabindex: 0 }, marked);
+  return card("config", "Config", { about: "As resolved; also in config.ini." }, text);
+}
+
+function showReport(data) {
+  const page = html(
+    "main",
+    {},
+    topSection(data),
+    errorCard(data),
+    tiles(data),
+    skippedCard(data),
+    charts(data),
+    classCards(data),
+    mistakesCard(data),
+    batchCard(data),
+    html("div.columns", {}, timeCard(data), configCard(data)),
+  );
+  document.title = `${data.run.name} · ${STATES[data.run.state]}`;
+  document.querySelector("main").replaceWith(page);
+}
+
+showReport(JSON.parse(document.getElementById("data").textContent));

@@ -1,0 +1,294 @@
+/* Keeps report.html current. The hook gathers data; the scripts in page/ draw it. */
+#include "folder.h"
+#include "history.h"
+#include "samples.h"
+#include "text.h"
+#include "verdicts.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* Seconds to the first page, and how many times as long as a page took the next one waits. */
+enum { FIRST_WAIT = 2, PATIENCE = 200 };
+
+typedef struct {
+    double interval;
+    const char *best;
+
+    verdict *verdicts; /* this rank's, in this validation */
+    int64_t verdict_count;
+
+    /* The rest is the leading rank's. */
+    bool leads, is_training, is_failing;
+    history history;
+    moment now;
+    double started, due;
+    char *error;
+    json_t *batch, *mistakes;
+    json_t *earlier; /* the page that the last process left */
+} report;
+
+static const rn_option options[] = {
+    RN_REAL(report, interval, "10", "Seconds between rewrites, or more if the page is costly.",
+            .range = "[0, inf)"),
+    RN_TEXT(report, best, "best", "The name of the checkpoint to show as the best."),
+    RN_OPTIONS_END,
+};
+
+static double seconds_now(void)
+{
+    struct timespec clock;
+
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    return (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
+}
+
+static void add_seconds(json_t *totals, const char *name, double seconds)
+{
+    json_object_set_new(totals, name,
+                        json_real(json_number_value(json_object_get(totals, name)) + seconds));
+}
+
+/* Times go from page to page, since a checkpoint must not depend on a clock. */
+static json_t *time_spent(rn_hook *hook)
+{
+    enum { CORE_PARTS = 3 };
+    const report *self = rn_state(hook);
+    json_t *totals = json_deep_copy(json_object_get(self->earlier, "time"));
+    const char *name;
+    double seconds;
+
+    if (!totals)
+        totals = json_pack("{s{} s{}}", "core", "hooks");
+    add_seconds(totals, "total", seconds_now() - self->started);
+    for (int64_t i = 0; (name = rn_time_spent(hook, i, &seconds)); i++)
+        add_seconds(json_object_get(totals, i < CORE_PARTS ? "core" : "hooks"), name, seconds);
+    return totals;
+}
+
+static json_t *time_left(rn_hook *hook)
+{
+    const rn_scalar *scalar;
+
+    for (int64_t i = 0; (scalar = rn_scalar_at(hook, i)); i++)
+        if (scalar->phase == RN_TRAIN && strcmp(scalar->name, "eta") == 0)
+            return json_real(scalar->value);
+    return NULL;
+}
+
+static json_t *describe_run(rn_hook *hook, const char *state)
+{
+    const report *self = rn_state(hook);
+    const rn_run_info *run = hook->run;
+
+    return json_pack("{so ss so* sI so* s[II] s[II] s[II] sI sI si s[IIII]}", "name",
+                     clipped_text(basename(run->dir), MAX_NAME), "state", state, "error",
+                     self->error ? clipped_text(self->error, MAX_LINE) : NULL, "updated",
+                     (json_int_t)time(NULL), "eta", time_left(hook), "step", llrint(self->now.step),
+                     (json_int_t)run->iters, "epoch", llrint(self->now.epoch),
+                     (json_int_t)run->epochs, "samples", (json_int_t)run->samples[RN_TRAIN],
+                     (json_int_t)run->samples[RN_VAL], "classes", (json_int_t)run->classes, "batch",
+                     (json_int_t)run->batch, "ranks", run->world_size, "input",
+                     (json_int_t)run->channels, (json_int_t)run->frames, (json_int_t)run->height,
+                     (json_int_t)run->width);
+}
+
+static json_t *page_data(rn_hook *hook, const char *state)
+{
+    report *self = rn_state(hook);
+    const json_t *validation = json_object_get(self->history.notes, "validation");
+    json_t *batch = self->batch ? self->batch : json_object_get(self->earlier, "batch");
+
+    if (!self->mistakes)
+        self->mistakes = show_mistakes(hook, json_object_get(validation, "mistakes"));
+    json_t *data = json_pack("{so so so so* so* sO* sO*}", "run", describe_run(hook, state),
+                             "curves", history_curves(&self->history), "time", time_spent(hook),
+                             "best", read_scores(hook, self->best), "config", read_config(hook),
+                             "batch", batch, "mistakes", self->mistakes);
+
+    json_object_update(data, self->history.notes);
+    return data;
+}
+
+/* No page is worth a run, so a failure is only a warning, and not repeated while it lasts. */
+static void rewrite(rn_hook *hook, const char *state)
+{
+    report *self = rn_state(hook);
+    const double began = seconds_now();
+    json_t *data = page_data(hook, state);
+    const int error = data ? write_page(hook, data) : ENOMEM;
+
+    json_decref(data);
+    if (error && !self->is_failing)
+        rn_log(hook, RN_WARNING, "cannot write %s/%s.html: %s; the run goes on without it",
+               hook->run->dir, hook->name, strerror(error));
+    self->is_failing = error != 0;
+    const double ended = seconds_now();
+
+    self->due = self->interval > 0 ? ended + fmax(self->interval, PATIENCE * (ended - began)) : 0;
+}
+
+static rn_status before_run(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+    double seconds;
+
+    (void)step;
+    if (hook->run->job != RN_JOB_TRAIN)
+        return RN_OK;
+    if (!(self->verdicts = calloc((size_t)hook->run->samples[RN_VAL] + 1, sizeof(verdict))))
+        return rn_fail(hook, "out of memory");
+    self->leads = hook->run->leads;
+    self->started = seconds_now();
+    self->due = self->started + fmin(self->interval, FIRST_WAIT);
+    rn_time_spent(hook, 0, &seconds); /* starts the hooks' clocks */
+    return history_open(hook, &self->history);
+}
+
+static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    (void)step;
+    return self->leads ? history_restore(hook, &self->history) : RN_OK;
+}
+
+static rn_status before_train(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    self->now.step = (double)step->iter;
+    self->now.epoch = hook->run->epochs ? (double)(step->epoch + (step->index > 0)) : 0;
+    if (self->leads && step->iter)
+        self->earlier = read_page(hook);
+    return RN_OK;
+}
+
+static rn_status before_train_epoch(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    self->is_training = self->leads;
+    self->now.epoch = hook->run->epochs ? (double)(step->epoch + 1) : 0;
+    return RN_OK;
+}
+
+static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    if (!self->leads)
+        return RN_OK;
+    self->now.step = (double)(step->iter + 1);
+    RN_TRY(history_add_step(hook, &self->history, step, self->now));
+    if (!self->batch && step->count)
+        self->batch = show_batch(hook, step);
+    if (seconds_now() >= self->due) {
+        RN_TRY(history_settle(hook, &self->history));
+        rewrite(hook, "running");
+    }
+    return RN_OK;
+}
+
+static rn_status before_val_epoch(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    ((report *)rn_state(hook))->verdict_count = 0;
+    return RN_OK;
+}
+
+static rn_status after_val_iter(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+    verdict *next = self->verdicts + self->verdict_count;
+
+    self->verdict_count += step->count;
+    return step->count ? judge_batch(hook, step, next) : RN_OK;
+}
+
+static rn_status after_val(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+    uint64_t size = (uint64_t)self->verdict_count * sizeof(verdict);
+    void *all;
+
+    RN_TRY(rn_gather(hook, "data", self->verdicts, size, &all, &size));
+    if (!self->leads)
+        return RN_OK;
+    json_t *summary = summarize(hook->run, all, (int64_t)(size / sizeof(verdict)));
+
+    json_object_set_new(summary, "step", json_integer(step->iter));
+    json_object_set_new(self->history.notes, "validation", summary);
+    json_decref(self->mistakes);
+    self->mistakes = NULL;
+    history_add_scores(&self->history, step, self->now);
+    return RN_OK;
+}
+
+static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    (void)step;
+    return self->leads ? history_keep(hook, &self->history) : RN_OK;
+}
+
+static rn_status after_train(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    if (!self->leads)
+        return RN_OK;
+    self->is_training = false;
+    RN_TRY(history_settle(hook, &self->history));
+    rewrite(hook, step->iter >= hook->run->iters ? "finished" : "stopped");
+    return RN_OK;
+}
+
+static void on_message(rn_hook *hook, int32_t level, const char *text)
+{
+    static const char skipped[] = "skipped: ";
+    report *self = rn_state(hook);
+
+    if (level == RN_ERROR) {
+        free(self->error);
+        self->error = strdup(text);
+    } else if (level == RN_WARNING && strncmp(text, skipped, strlen(skipped)) == 0)
+        history_add_unreadable(&self->history, text + strlen(skipped));
+}
+
+/* A run that fails has no after_train. Its reason must outlast any failure in here. */
+static void record_failure(rn_hook *hook)
+{
+    report *self = rn_state(hook);
+
+    (void)history_settle(hook, &self->history);
+    rewrite(hook, "failed");
+    (void)rn_fail(hook, "%s", self->error);
+}
+
+static void destroy(rn_hook *hook)
+{
+    report *self = rn_state(hook);
+
+    if (self->is_training && self->error)
+        record_failure(hook);
+    history_close(&self->history);
+    free(self->verdicts);
+    json_decref(self->batch);
+    json_decref(self->mistakes);
+    free(self->error);
+    json_decref(self->earlier);
+}
+
+RN_HOOK(report, .summary = "Keep report.html current: curves, confusion, mistakes and times.",
+        .options = options, .priority = "low", .ranks = RN_SCORING_RANKS, .destroy = destroy,
+        .on_message = on_message, .before_run = before_run,
+        .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
+        .before_train_epoch = before_train_epoch, .after_train_iter = after_train_iter,
+        .after_train = after_train, .before_val_epoch = before_val_epoch,
+        .after_val_iter = after_val_iter, .after_val = after_val,
+        .before_save_checkpoint = before_save_checkpoint);

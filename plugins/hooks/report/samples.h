@@ -1,0 +1,15 @@
+/* The samples that the page shows. One that cannot be drawn goes without its "picture". */
+#ifndef REPORT_SAMPLES_H
+#define REPORT_SAMPLES_H
+
+#include <runner/hook.h>
+
+#include <jansson.h>
+
+/* The first samples of a training batch as the model gets them, each with its label and path. */
+json_t *show_batch(rn_hook *, const rn_step *);
+
+/* A copy of a summary's "mistakes", each with its path and picture. */
+json_t *show_mistakes(rn_hook *, const json_t *mistakes);
+
+#endif

@@ -1,0 +1,13 @@
+/* Small pictures that a page can carry inside itself. */
+#ifndef REPORT_THUMBNAIL_H
+#define REPORT_THUMBNAIL_H
+
+#include <runner/pixels.h>
+
+#include <jansson.h>
+
+/* An object with a data "url" and the number of "panels" that lie side by side in it: a few of a
+ * clip's frames, or of the channels if those are neither grey nor colour. */
+json_t *thumbnail(const rn_pixels *);
+
+#endif
