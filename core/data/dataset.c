@@ -140,20 +140,6 @@ rn_status dataset_read(const dataset *self, int64_t sample, canvas *canvas, rn_p
     return status;
 }
 
-rn_status dataset_measure(const dataset *self, int64_t sample, canvas *canvas, clip_length *length)
-{
-    const data_settings *settings = &self->readers->config->data;
-    clip clip;
-    const rn_status status = dataset_open_clip(self, sample, canvas, &clip);
-
-    if (status == RN_OK)
-        *length = (clip_length){
-            clip.frames, clip.times ? clip.times[clip.frames] : 0,
-            is_too_short(settings, &clip, MAX(1, settings->frames), settings->frame_interval)};
-    clip_close(&clip);
-    return status;
-}
-
 void dataset_name(const dataset *self, int64_t sample, char *name, size_t size)
 {
     const record *record = &self->records.items[sample];

@@ -53,12 +53,11 @@ typedef struct clip_length {
     bool padded;    /* too short for data.frames */
 } clip_length;
 
-/* These three are safe on any thread. Close the clip even after a failure. */
+/* These two are safe on any thread. Close the clip even after a failure. */
 rn_status dataset_open_clip(const dataset *, int64_t sample, canvas *, clip *);
 /* The frames that evaluation samples, at their own size; under data.flow, each pair is a frame of
  * two channels. `pixels` points into the canvas or the cache. */
 rn_status dataset_read(const dataset *, int64_t sample, canvas *, rn_pixels *pixels);
-rn_status dataset_measure(const dataset *, int64_t sample, canvas *, clip_length *);
 
 void dataset_name(const dataset *, int64_t sample, char *name, size_t size);
 /* Changes with the samples or their classes, but not when the data is moved elsewhere. */

@@ -11,10 +11,12 @@ typedef int32_t words __attribute__((vector_size(LANES)));
 typedef uint32_t unsigned_words __attribute__((vector_size(LANES)));
 
 #if defined(__x86_64__) && defined(__GLIBC__)
-#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default"), flatten))
+#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
 #else
 #define ALSO_FOR_AVX2
 #endif
+/* So that each version of a caller has its own. */
+#define INLINE static inline __attribute__((always_inline))
 
 /* The source pixels that make one output pixel, and their fixed-point weights. */
 typedef struct taps {
@@ -105,7 +107,7 @@ rn_status resampler_new(pool *pool, span y, span x, bool bicubic, uint8_t blank,
 }
 
 /* Each of a word's four bytes has sums of its own, which spares widening and narrowing them. */
-static void blend(const taps *taps, const uint8_t *from, int64_t stride, uint8_t *to)
+INLINE void blend(const taps *taps, const uint8_t *from, int64_t stride, uint8_t *to)
 {
     words sums[4] = {{0}}, packed;
     unsigned_words blended = {0};
@@ -126,7 +128,7 @@ static void blend(const taps *taps, const uint8_t *from, int64_t stride, uint8_t
     memcpy(to, &blended, LANES);
 }
 
-static void riffle(const uint8_t *restrict from, uint8_t *restrict to)
+INLINE void riffle(const uint8_t *restrict from, uint8_t *restrict to)
 {
     for (size_t i = 0; i < TILE / 2; i++) {
         to[2 * i] = from[i];
@@ -135,7 +137,7 @@ static void riffle(const uint8_t *restrict from, uint8_t *restrict to)
 }
 
 /* Each riffle rotates the bits of a byte's position by one, so five swap its row and column. */
-static void transpose(uint8_t *tile, uint8_t *to)
+INLINE void transpose(uint8_t *tile, uint8_t *to)
 {
     for (int round = 0; round < 2; round++) {
         riffle(tile, to);
@@ -144,7 +146,7 @@ static void transpose(uint8_t *tile, uint8_t *to)
     riffle(tile, to);
 }
 
-static void copy_vector(uint8_t *to, const uint8_t *from, int64_t left)
+INLINE void copy_vector(uint8_t *to, const uint8_t *from, int64_t left)
 {
     if (left >= LANES)
         memcpy(to, from, LANES);

@@ -142,13 +142,13 @@ static void normalize(const preprocessing *how, const rn_pixels *pixels, float *
     const uint8_t *restrict bytes = pixels->data;
     float mean[RUN * MAX_INPUT_CHANNELS], std[RUN * MAX_INPUT_CHANNELS];
 
-    for (int64_t c = 0; c < channels; c++)
-        for (int64_t i = c; i < period; i += channels) {
-            mean[i] = (float)how->mean[c];
-            std[i] = (float)how->std[c];
-        }
+    for (int64_t i = 0; i < period; i++) {
+        mean[i] = (float)how->mean[i % channels];
+        std[i] = (float)how->std[i % channels];
+    }
     for (int64_t at = 0; at < count; at += period)
         for (int64_t i = 0, length = MIN(period, count - at); i < length; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinary*): i is within the period. */
             input[at + i] = ((float)bytes[at + i] - mean[i]) / std[i];
 }
 
