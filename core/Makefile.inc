@@ -111,6 +111,8 @@ runner_SOURCES = \
 	core/cli/audit/splits.c \
 	core/cli/audit/survey.c \
 	core/cli/audit/workers.c \
+	core/cli/availability.c \
+	core/cli/availability.h \
 	core/cli/bench.c \
 	core/cli/check_plugin.c \
 	core/cli/child.c \

@@ -1,9 +1,10 @@
 /* runner --plugins */
-#include "core/cli/cli.h"
+#include "core/cli/availability.h"
 
-static rn_status add_module(pool *pool, const module_files *files, const module_file *file,
+static rn_status add_module(command_line *line, const module_files *files, const module_file *file,
                             json_t *found)
 {
+    pool *pool = &line->pool;
     const module_file *first = files->items;
     json_t *description;
 
@@ -20,6 +21,11 @@ static rn_status add_module(pool *pool, const module_files *files, const module_
     if (first != file)
         json_object_set_new(entry, "shadowed_by", json_text(first->path));
     NEED(json_array_append_new(found, entry) == 0);
+    /* The reference of options is the same on every machine. */
+    if (same(status, "ok") && same(string_at(entry, "kind"), "backend") && !line->markdown)
+        TRY(probe_backend(pool, file->path, entry));
+    if (json_object_get(entry, "reason"))
+        json_object_set_new(entry, "status", json_string("unavailable"));
     return RN_OK;
 }
 
@@ -36,7 +42,7 @@ static rn_status find_modules(command_line *line, config *config, json_t *found)
     EACH(file, files) {
         APPEND(&line->pool, names, file->name);
         if (!line->operands.count || same(file->name, line->operands.items[0]))
-            TRY(add_module(&line->pool, &files, file, found));
+            TRY(add_module(line, &files, file, found));
     }
     if (json_array_size(found) || !line->operands.count)
         return RN_OK;
@@ -45,21 +51,28 @@ static rn_status find_modules(command_line *line, config *config, json_t *found)
     return RN_INVALID;
 }
 
+static json_t *summary_of(const json_t *entry)
+{
+    return json_object_get(entry, "reason")
+               ? json_sprintf("unavailable: %s", string_at(entry, "reason"))
+               : json_string(string_at(entry, "summary"));
+}
+
 static void print_listing(const json_t *found)
 {
     json_t *working = json_array(), *others = json_array(), *entry;
     size_t i;
 
     json_array_foreach(found, i, entry)
-        if (same(string_at(entry, "status"), "ok")) {
+        if (same(string_at(entry, "status"), "ok") || json_object_get(entry, "reason")) {
             json_t *priority = json_object_get(entry, "priority");
 
             json_array_append_new(
                 working,
-                json_pack("{ss ss ss so ss ss}", "name", string_at(entry, "name"), "kind",
+                json_pack("{ss ss ss so so ss}", "name", string_at(entry, "name"), "kind",
                           string_at(entry, "kind"), "version", string_at(entry, "version"),
                           "priority", priority ? json_incref(priority) : json_null(), "summary",
-                          string_at(entry, "summary"), "origin", string_at(entry, "origin")));
+                          summary_of(entry), "origin", string_at(entry, "origin")));
         } else
             json_array_append_new(
                 others,

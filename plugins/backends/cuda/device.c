@@ -1,0 +1,54 @@
+/* Finds this rank's GPU, or says why there is none. */
+#include "gpu.h"
+
+#include <stdio.h>
+
+enum { AMPERE = 8 };
+
+static rn_status count_devices(rn_backend *backend, int *count)
+{
+    gpu *self = rn_state(backend);
+    int driver = 0;
+
+    if (!CUDA(self, cudaDriverGetVersion, &driver))
+        return report(backend);
+    if (!driver)
+        return rn_fail(backend, "no NVIDIA driver (libcuda.so.1) is installed");
+    const cudaError_t status = cudaGetDeviceCount(count);
+
+    if (status == cudaErrorInsufficientDriver)
+        return rn_fail(backend, "the NVIDIA driver is for CUDA %d.%d, and this build needs CUDA %d",
+                       driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    if (status == cudaErrorNoDevice || (status == cudaSuccess && *count == 0))
+        return rn_fail(backend, "the NVIDIA driver sees no GPU; check nvidia-smi and "
+                                "CUDA_VISIBLE_DEVICES");
+    note_cuda(self, "cudaGetDeviceCount", status);
+    return report(backend);
+}
+
+rn_status choose_device(rn_backend *backend, char *description, size_t size)
+{
+    gpu *self = rn_state(backend);
+    struct cudaDeviceProp properties;
+    int count = 0, memory_khz = 0;
+
+    RN_TRY(count_devices(backend, &count));
+    /* A launcher may show each rank only its own GPU. If it does not, NCCL finds the clash. */
+    if (count > 1 && backend->local_ranks > count)
+        return rn_refuse(backend,
+                         "%d ranks run on this host, which has %d GPUs; each needs its own",
+                         backend->local_ranks, count);
+    const int device = count > 1 ? backend->local_rank : 0;
+
+    if (!CUDA(self, cudaGetDeviceProperties, &properties, device) ||
+        !CUDA(self, cudaDeviceGetAttribute, &memory_khz, cudaDevAttrMemoryClockRate, device))
+        return report(backend);
+    if (self->precision != FLOAT32 && properties.major < AMPERE)
+        return rn_refuse(backend, "%s has no tf32 or bfloat16; leave precision at float32",
+                         properties.name);
+    /* The memory bus moves two words in each cycle. */
+    snprintf(description, size, "%.48s, %zu MiB, %.0f GB/s", properties.name,
+             properties.totalGlobalMem / MIB, 2e-6 * memory_khz * properties.memoryBusWidth / 8);
+    (void)CUDA(self, cudaSetDevice, device);
+    return report(backend);
+}

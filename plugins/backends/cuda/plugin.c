@@ -1,0 +1,103 @@
+/* The cuda back end: its options, streams and handles. */
+#include "plans.h"
+
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    int32_t bits;
+} precisions[] = {[FLOAT32] = {"float32", 0}, [TF32] = {"tf32", 11}, [BFLOAT16] = {"bfloat16", 8}};
+
+static const rn_option options[] = {
+    RN_CHOICE(gpu, precision, "float32",
+              "What convolutions and linear layers multiply in; weights stay float32",
+              .choices = "float32, tf32, bfloat16"),
+    RN_BOOL(gpu, deterministic, "yes", "Use only cuDNN engines that repeat their results exactly"),
+    RN_INT(gpu, staging_mib, "256",
+           "Pinned memory, and as much on the GPU, for batches on their way",
+           .range = "[1, 65536]"),
+    RN_OPTIONS_END,
+};
+
+/* The sums get the highest priority, so that they start while the backward pass fills the GPU. */
+static bool open_streams(gpu *self)
+{
+    int usual, highest;
+
+    return CUDA(self, cudaDeviceGetStreamPriorityRange, &usual, &highest) &&
+           CUDA(self, cudaStreamCreateWithPriority, &self->compute, cudaStreamNonBlocking, usual) &&
+           CUDA(self, cudaStreamCreateWithPriority, &self->copies, cudaStreamNonBlocking, usual) &&
+           CUDA(self, cudaStreamCreateWithPriority, &self->sums, cudaStreamNonBlocking, highest) &&
+           CUDA(self, cudaEventCreateWithFlags, &self->handover, cudaEventDisableTiming);
+}
+
+static bool open_handles(gpu *self)
+{
+    return CUBLAS(self, cublasCreate_v2, &self->cublas) &&
+           CUBLAS(self, cublasSetStream_v2, self->cublas, self->compute) &&
+           CUDNN(self, cudnnCreate, &self->cudnn) &&
+           CUDNN(self, cudnnSetStream, self->cudnn, self->compute) &&
+           CUDNN(self, cudnnCreateTensorDescriptor, &self->in) &&
+           CUDNN(self, cudnnCreateTensorDescriptor, &self->out) &&
+           CUDNN(self, cudnnCreatePoolingDescriptor, &self->pooling);
+}
+
+static void close_cuda(rn_backend *backend)
+{
+    gpu *self = rn_state(backend);
+
+    close_links(self);
+    cudaDeviceSynchronize();
+    close_update(backend);
+    close_plans(self);
+    close_slots(self);
+    RELEASE(self->nvidia.cudnnDestroyPoolingDescriptor, self->pooling);
+    RELEASE(self->nvidia.cudnnDestroyTensorDescriptor, self->out);
+    RELEASE(self->nvidia.cudnnDestroyTensorDescriptor, self->in);
+    RELEASE(self->nvidia.cudnnDestroy, self->cudnn);
+    RELEASE(self->nvidia.cublasDestroy_v2, self->cublas);
+    RELEASE(cudaEventDestroy, self->handover);
+    RELEASE(cudaStreamDestroy, self->sums);
+    RELEASE(cudaStreamDestroy, self->copies);
+    RELEASE(cudaStreamDestroy, self->compute);
+}
+
+static void install(rn_backend_ops *ops)
+{
+    install_memory(ops);
+    install_conv(ops);
+    install_norm(ops);
+    install_pool(ops);
+    install_linear(ops);
+    install_elementwise(ops);
+    install_loss(ops);
+    install_update(ops);
+    install_links(ops);
+}
+
+static rn_status open_cuda(rn_backend *backend)
+{
+    gpu *self = rn_state(backend);
+    char device[88];
+
+    RN_TRY(choose_device(backend, device, sizeof device));
+    RN_TRY(load_cublas(backend, &self->nvidia));
+    RN_TRY(load_cudnn(backend, &self->nvidia));
+    install(&backend->ops);
+    if (!open_streams(self) || !open_handles(self)) {
+        close_cuda(backend);
+        return report(backend);
+    }
+    const int cudnn = (int)self->nvidia.cudnnGetVersion();
+
+    backend->device = RN_DEVICE;
+    backend->precision = precisions[self->precision].bits;
+    backend->varies = !self->deterministic;
+    snprintf(backend->description, sizeof backend->description, "%s, cuDNN %d.%d, %s%s", device,
+             cudnn / 10000, cudnn / 100 % 100, precisions[self->precision].name,
+             self->deterministic ? ", deterministic" : "");
+    return RN_OK;
+}
+
+RN_BACKEND(cuda, sizeof(gpu), .summary = "NVIDIA GPUs, through cuDNN, cuBLAS and NCCL",
+           .options = options, .open = open_cuda, .close = close_cuda);
