@@ -1,0 +1,85 @@
+/* The cuda back end: as it is where there is no driver, and under the stand-in of tests/cuda. */
+#include "support.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+SUITE(cuda);
+
+#define STAND_IN "$BUILD/tests/cuda/.libs"
+#define ON_STAND_IN "run.backend=cuda --plugin-dir " STAND_IN
+
+/* These tests choose their back end, so they run in only one of the passes. */
+static void need_cuda(void)
+{
+    const char *pass = getenv("RUNNER_TEST_BACKEND");
+
+    if (!exists(BUILD_TREE "/plugins/.libs/cuda.so"))
+        cr_skip_test("built without CUDA");
+    if (pass && strcmp(pass, "cpu") != 0)
+        cr_skip_test("it runs in the cpu pass");
+}
+
+Test(cuda, without_a_driver_it_says_so_and_nothing_runs)
+{
+    need_cuda();
+    if (dlopen("libcuda.so.1", RTLD_LAZY))
+        cr_skip_test("this machine has an NVIDIA driver");
+    const json_t *entry = parse_json(succeeds("runner --plugins cuda --json").out);
+
+    assert_same(string(entry, "status"), "unavailable");
+    assert_has(string(entry, "reason"), "no NVIDIA driver");
+    assert_has(succeeds("runner --plugins | grep 'cuda .*unavailable'").out, "no NVIDIA driver");
+    assert_has(succeeds("runner --plugins cpu").out, "OpenBLAS");
+    assert_has(succeeds("runner --plugins --markdown").out, "### backend.cuda");
+    fails(1, "no NVIDIA driver", "runner train tiny.ini run.backend=cuda run.dir=run");
+    cr_assert(!exists("run/last.safetensors"));
+}
+
+Test(cuda, each_lack_is_named)
+{
+    const struct {
+        const char *machine, *options, *message;
+        int status;
+    } cases[] = {
+        {"DRIVER=11080", "", "the NVIDIA driver is for CUDA 11.8, and this build needs", 1},
+        {"GPUS=0", "", "the NVIDIA driver sees no GPU", 1},
+        {"LACKS=cublas", "", "install NVIDIA's libcublas.so.", 1},
+        {"MAJOR=7", "backend.cuda.precision=tf32", "stand-in 0 has no tf32 or bfloat16", 2},
+        {"MIB=100", "", "too large for memory", 2},
+        {"FAULT=40", "", "failed: an illegal memory access", 1},
+    };
+
+    need_cuda();
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        fails(cases[i].status, cases[i].message,
+              "STAND_IN_%s runner train tiny.ini " ON_STAND_IN " run.dir=run%zu %s",
+              cases[i].machine, i, cases[i].options);
+        cr_assert(!exists(text("run%zu/last.safetensors", i)));
+    }
+}
+
+/* Small slots make each large upload go round the ring. */
+Test(cuda, it_conforms_in_float32)
+{
+    need_cuda();
+    assert_has(succeeds("runner check-plugin " STAND_IN "/cuda.so backend.cuda.staging_mib=1").out,
+               "ok    it matches the reference in batch norm across ranks");
+}
+
+Test(cuda, it_trains_as_the_processor_does)
+{
+    need_cuda();
+    succeeds("runner train tiny.ini run.dir=cpu hook.gpu_normalize.enabled=yes");
+    assert_has(succeeds("runner train tiny.ini run.dir=cuda hook.gpu_normalize.enabled=yes "
+                        "backend.cuda.staging_mib=1 " ON_STAND_IN)
+                   .err,
+               "stand-in 0");
+    succeeds("runner train tiny.ini run.dir=short backend.cuda.precision=bfloat16 " ON_STAND_IN);
+    const double rounding =
+        checkpoint_difference("short/last.safetensors", "cpu/last.safetensors", true);
+
+    assert_near(checkpoint_difference("cuda/last.safetensors", "cpu/last.safetensors", false), 0,
+                1e-4);
+    cr_assert(rounding > 1e-4 && rounding < 0.1, "bfloat16 is off by %g", rounding);
+}
