@@ -59,6 +59,7 @@ nobase_dist_pkgdata_DATA = \
 
 include core/Makefile.inc
 include plugins/backends/cpu/Makefile.inc
+include plugins/backends/cuda/Makefile.inc
 include plugins/backends/reference/Makefile.inc
 include plugins/hooks/best_checkpoint/Makefile.inc
 include plugins/hooks/checkpoint/Makefile.inc
@@ -79,6 +80,8 @@ include plugins/readers/idx/Makefile.inc
 include plugins/readers/image/Makefile.inc
 include plugins/readers/video/Makefile.inc
 include tests/Makefile.inc
+include tests/cuda/Makefile.inc
+include bundle/Makefile.inc
 
 # The core looks for plugins/, configs/ and template/ in one folder: LIBDIR/runner once installed,
 # and until then uninstalled/ beside the program or the library.

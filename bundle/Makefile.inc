@@ -1,0 +1,14 @@
+EXTRA_DIST += bundle
+CLEANFILES += $(distdir)-$(host_cpu).tar.gz
+
+# The video and MPI plugins bring many more libraries: BUNDLE_WITHOUT= takes them too.
+BUNDLE_WITHOUT = video mpi
+
+bundle: all
+	rm -rf bundle-stage
+	$(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/bundle-stage' >/dev/null
+	$(srcdir)/bundle/pack 'bundle-stage$(bindir)/runner' 'bundle-stage$(pkglibdir)' \
+		$(distdir)-$(host_cpu) $(BUNDLE_WITHOUT)
+	rm -rf bundle-stage
+
+.PHONY: bundle
