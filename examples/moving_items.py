@@ -69,7 +69,7 @@ def clips(source: Path, split: str, pairs: bool) -> Iterator[tuple[str, Clip]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="gets train/ and val/; must not exist")
-    parser.add_argument("--train", type=int, default=4096, help="clips (default: %(default)s)")
+    parser.add_argument("--train", type=int, default=2048, help="clips (default: %(default)s)")
     parser.add_argument("--val", type=int, default=2000, help="clips (default: %(default)s)")
     parser.add_argument(
         "--pairs", action="store_true", help="each clip and its reverse, labelled right and left"

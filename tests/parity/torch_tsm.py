@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import nn
 from torchvision.transforms import v2 as T
 
-SEGMENTS, SIZE, EPOCHS, BATCH = 8, 64, 30, 8
+SEGMENTS, SIZE, EPOCHS, BATCH = 8, 48, 30, 8
 NORMALIZE = T.Normalize([123.675, 116.28, 103.53], [58.395, 57.12, 57.375])
 
 
@@ -29,7 +29,7 @@ def shifted(frames, segments):
 class SmallTsm(nn.Module):
     def __init__(self, classes):
         super().__init__()
-        widths, strides = [3, 16, 32, 32, 64, 64], [2, 2, 2, 1, 2]
+        widths, strides = [3, 16, 32, 32, 64, 64], [2, 1, 2, 1, 2]
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.Conv2d(a, b, 3, stride, 1, bias=False), nn.BatchNorm2d(b), nn.ReLU())
             for (a, b), stride in zip(itertools.pairwise(widths), strides)
@@ -37,7 +37,7 @@ class SmallTsm(nn.Module):
         self.fc = nn.Linear(widths[-1], classes)
 
     def forward(self, clips):
-        x = self.blocks[0](NORMALIZE(clips.flatten(0, 1).float()))
+        x = F.max_pool2d(self.blocks[0](NORMALIZE(clips.flatten(0, 1).float())), 2)
         for block in self.blocks[1:]:
             x = block(shifted(x, SEGMENTS))
         return self.fc(x.mean((2, 3))).unflatten(0, (-1, SEGMENTS)).mean(1)
@@ -65,10 +65,10 @@ def main(clips, seed):
     torch.manual_seed(int(seed))
     classes = sorted(folder.name for folder in Path(clips, "train").iterdir())
     videos, labels = load(Path(clips, "train"), classes)
-    crop = T.RandomResizedCrop(SIZE, (0.6, 1))
-    augment = T.Compose([crop, T.RandomHorizontalFlip(), T.ColorJitter(0.4, 0.4, 0.4)])
+    crop = T.RandomResizedCrop(SIZE, (0.8, 1))
+    augment = T.Compose([crop, T.RandomHorizontalFlip(), T.ColorJitter(0.2, 0.2, 0.2)])
     model, steps = SmallTsm(len(classes)), len(videos) // BATCH
-    optimizer = torch.optim.SGD(model.parameters(), 0.05, momentum=0.9, weight_decay=5e-4)
+    optimizer = torch.optim.SGD(model.parameters(), 0.02, momentum=0.9, weight_decay=5e-4)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS * steps)
     for _ in range(EPOCHS):
         for chosen in torch.randperm(len(videos)).split(BATCH)[:steps]:
@@ -78,8 +78,9 @@ def main(clips, seed):
             optimizer.step()
             schedule.step()
     videos, labels = load(Path(clips, "val"), classes)
+    batch = T.Resize(SIZE)(torch.stack([segments_of(video, False) for video in videos]))
     with torch.no_grad():
-        logits = model.eval()(torch.stack([segments_of(video, False) for video in videos]))
+        logits = model.eval()(batch)
     print(json.dumps({"top1": (logits.argmax(1) == labels).float().mean().item()}))
 
 
