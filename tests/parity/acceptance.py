@@ -122,11 +122,12 @@ def tsm(folder):
 
 def direction(folder):
     clips = generate_clips(folder, "--pairs", "--train=512", "--val=400")
-    fixed = ["hook.multigrid.enabled=no", "train.epochs=4", "train.steps=3"]
+    fixed = ["hook.multigrid.enabled=no", "hook.precise_bn.enabled=no", "data.crop_scale="]
+    fixed += ["train.epochs=4", "train.steps=3", "train.batch=8"]
     no_shifts = [f"model.backbone.shift{n}=none" for n in (2, 3, 4)]
     in_3d = [
         f"model.backbone.conv{n}=conv out={out} kernel=3x3x3 stride=1x{side}x{side} pad=1 bias=no"
-        for n, (out, side) in enumerate([(16, 2), (32, 2), (32, 1), (64, 2)], 1)
+        for n, out, side in [(2, 32, 1), (3, 32, 1), (4, 64, 2)]
     ]
     for name, changes, least, most in [
         ("TSM", [], 0.95, 1),
