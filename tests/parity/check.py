@@ -1,4 +1,4 @@
-"""make parity: checkpoints, pretrained models, decoding and resizing against their references."""
+"""make parity: checkpoints, models, pictures, exports and logs against their references."""
 
 import itertools
 import shutil
@@ -7,6 +7,7 @@ import numpy as np
 import timm
 import torch
 import torchvision
+import video
 from common import DEMO, SOURCE, pretrained, run_parts, runner, shared_data, verdict
 from copies import planted_copies
 from export import export_layers, export_models, export_recipe
@@ -155,6 +156,7 @@ if __name__ == "__main__":
         resnets,
         resize,
         decoding,
+        *video.PARTS,
         export_models,
         export_layers,
         export_recipe,

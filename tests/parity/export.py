@@ -155,6 +155,10 @@ def export_models(folder):
 
 
 def export_layers(folder):
+    plain = ["data.size=32", "train.steps=", "train.warmup=0"]
+    plain += ["hook.multigrid.enabled=no", "hook.evaluation.enabled=no"]
+    for config in sorted(SOURCE.glob("configs/video_*.ini")):
+        check_onnx(folder, config.stem, train(folder, config, *plain))
     for name, text in ODD_MODELS.items():
         (folder / "odd.ini").write_text(text)
         check_onnx(folder, name, train(folder, "odd.ini"))
