@@ -10,6 +10,7 @@ import torchvision
 import video
 from common import DEMO, SOURCE, pretrained, run_parts, runner, shared_data, verdict
 from copies import planted_copies
+from events import events
 from export import export_layers, export_models, export_recipe
 from PIL import Image, ImageOps
 from safetensors.torch import load_file, save_file
@@ -161,4 +162,5 @@ if __name__ == "__main__":
         export_layers,
         export_recipe,
         planted_copies,
+        events,
     )
