@@ -156,7 +156,7 @@ def export_models(folder):
 
 def export_layers(folder):
     plain = ["data.size=32", "train.steps=", "train.warmup=0"]
-    plain += ["hook.multigrid.enabled=no", "hook.evaluation.enabled=no"]
+    plain += [f"hook.{name}.enabled=no" for name in ("multigrid", "precise_bn", "evaluation")]
     for config in sorted(SOURCE.glob("configs/video_*.ini")):
         check_onnx(folder, config.stem, train(folder, config, *plain))
     for name, text in ODD_MODELS.items():
