@@ -17,23 +17,22 @@ Test(conformance, the_back_end_under_test_passes)
 
 Test(conformance, each_defect_is_named)
 {
-    const char *cases[][2] = {
-        {"overrun", "in transpose: it wrote outside y"},
-        {"missing", "in temporal shift: it has no shift"},
-        {"drift", "differs from one call to the next"},
-        {"forget", "in linear layers: y[0] is"},
-        {"rough", "in convolution with any window and groups: y["},
-        {"crash", "crashed (illegal instruction) at pooling"},
-        {"alone", "in batch norm across ranks: "},
-    };
+    const char *out = exits(1, CHECK_FAULTY "precision=11").out;
 
-    for (size_t i = 0; i < COUNT(cases); i++)
-        assert_has(exits(1, CHECK_FAULTY "defect=%s", cases[i][0]).out, cases[i][1]);
+    assert_has(out, "in transpose: it wrote outside y");
+    assert_has(out, "in temporal shift: it has no shift");
+    assert_has(out, "differs from one call to the next");
+    assert_has(out, "in linear layers: y[0] is");
+    assert_has(out, "in depthwise convolution: y[");
+    assert_has(out, "in batch norm across ranks: ");
+    assert_has(out, "ok    it matches the reference in batch norm in splits");
+    assert_has(exits(1, CHECK_FAULTY "crashes=yes").out, "crashed (illegal instruction) at gate");
 }
 
-Test(conformance, a_stated_precision_widens_the_tolerance)
+Test(conformance, a_stated_precision_excuses_rounding_and_nothing_else)
 {
-    succeeds(CHECK_FAULTY "defect=rough backend.faulty.precision=8");
-    assert_has(exits(1, CHECK_FAULTY "defect=rough backend.faulty.precision=11").out, "FAIL");
-    assert_has(exits(1, CHECK_FAULTY "defect=forget backend.faulty.precision=8").out, "linear");
+    const char *out = exits(1, CHECK_FAULTY "precision=8").out;
+
+    assert_has(out, "ok    it matches the reference in depthwise convolution");
+    assert_has(out, "FAIL  it matches the reference in linear layers");
 }

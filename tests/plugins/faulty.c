@@ -1,19 +1,16 @@
-/* The reference back end with one defect, for the conformance suite to find. */
+/* The reference back end with defects, for the conformance suite to find. */
 #include "plugins/backends/reference/reference.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { NONE, OVERRUN, FORGET, ALONE, ROUGH, DRIFT, MISSING, CRASH };
-
 typedef struct faulty {
-    int32_t defect;
+    bool crashes;
     int64_t precision, calls;
 } faulty;
 
 static const rn_option options[] = {
-    RN_CHOICE(faulty, defect, "none", "What it gets wrong.",
-              .choices = "none, overrun, forget, alone, rough, drift, missing, crash"),
+    RN_BOOL(faulty, crashes, "no", "Whether it also crashes."),
     RN_INT(faulty, precision, "0", "The precision that it owns up to."),
     RN_OPTIONS_END,
 };
@@ -61,7 +58,7 @@ static void drifting_axpby(rn_backend *backend, const rn_axpby *op)
     op->y[0] += 1e-6f * (float)(self->calls++ % 3);
 }
 
-static void crashing_pool(rn_backend *backend, const rn_pool *op)
+static void crashing_gate(rn_backend *backend, const rn_gate *op)
 {
     (void)backend, (void)op;
     __builtin_trap();
@@ -73,18 +70,19 @@ static rn_status open_faulty(rn_backend *backend)
     rn_backend_ops *ops = &backend->ops;
 
     *ops = reference_ops;
-    ops->transpose = self->defect == OVERRUN ? overrunning_transpose : ops->transpose;
-    ops->linear_forward = self->defect == FORGET ? forgetful_linear : ops->linear_forward;
-    ops->norm_backward = self->defect == ALONE ? lonely_norm : ops->norm_backward;
-    ops->conv_forward = self->defect == ROUGH ? rough_conv : ops->conv_forward;
-    ops->axpby = self->defect == DRIFT ? drifting_axpby : ops->axpby;
-    ops->shift = self->defect == MISSING ? NULL : ops->shift;
-    ops->pool_forward = self->defect == CRASH ? crashing_pool : ops->pool_forward;
+    ops->transpose = overrunning_transpose;
+    ops->linear_forward = forgetful_linear;
+    ops->norm_backward = lonely_norm;
+    ops->conv_forward = rough_conv;
+    ops->axpby = drifting_axpby;
+    ops->shift = NULL;
+    if (self->crashes)
+        ops->gate = crashing_gate;
     backend->device = RN_HOST;
     backend->precision = (int32_t)self->precision;
     snprintf(backend->description, sizeof backend->description, "a faulty back end");
     return RN_OK;
 }
 
-RN_BACKEND(faulty, sizeof(faulty), .summary = "A back end with a defect, for tests",
+RN_BACKEND(faulty, sizeof(faulty), .summary = "A back end with defects, for tests",
            .options = options, .open = open_faulty);

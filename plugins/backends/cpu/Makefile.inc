@@ -14,8 +14,12 @@ CPU_KERNEL_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-e
 CPU_KERNEL_FILES = \
 	plugins/backends/cpu/conv.c \
 	plugins/backends/cpu/conv.h \
+	plugins/backends/cpu/dense.c \
+	plugins/backends/cpu/dense.h \
 	plugins/backends/cpu/depthwise.c \
 	plugins/backends/cpu/elementwise.c \
+	plugins/backends/cpu/grey.c \
+	plugins/backends/cpu/grey.h \
 	plugins/backends/cpu/install.c \
 	plugins/backends/cpu/kernels.h \
 	plugins/backends/cpu/lines.h \
@@ -30,6 +34,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/pool.h \
 	plugins/backends/cpu/pool_average.c \
 	plugins/backends/cpu/pool_backward.c \
+	plugins/backends/cpu/pool_quads.c \
 	plugins/backends/cpu/stem.c \
 	plugins/backends/cpu/sums.c \
 	plugins/backends/cpu/sums.h \

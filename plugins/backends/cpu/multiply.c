@@ -1,11 +1,10 @@
 /* c (+)= a b, a tile at a time, while fetching what later tiles and the caller will need. */
-#include "multiply.h"
-#include "tile.h"
+#include "dense.h"
 
 enum {
     TILE_COLUMNS = TILE_VECTORS * LANES,
     MAX_PIECES = 64,
-    STEPS_PER_PIECE = 8, /* over a whole panel: about the rate at which memory delivers */
+    MAX_DENSE_PIECES = 256,
 };
 
 /* Lists pieces of the region from `next` up to at most `end`, and returns where the list ends. */
@@ -66,7 +65,7 @@ INLINE void move_down(float **rows, const float *matrix, axis along, int64_t fir
     }
 }
 
-void multiply(const product *p)
+static void multiply_by_tiles(const product *p)
 {
     const int32_t steps = (int32_t)(p->depth * divide_up(p->columns, TILE_COLUMNS));
     const float *pieces[MAX_PIECES + 1];
@@ -99,5 +98,37 @@ void multiply(const product *p)
             t.last_lanes = (int64_t)(last % LANES) + 1;
             kernels[last / LANES](&t);
         }
+    }
+}
+
+static void multiply_densely(const product *p, dense_kernel kernel, int64_t rows)
+{
+    const int64_t spare = rows * p->depth * p->columns / (TILE_ROWS * PANEL * STEPS_PER_PIECE);
+    const float *pieces[MAX_DENSE_PIECES + 1], **next = pieces;
+
+    for (int i = 0; p->ahead && i < 2; i++)
+        next = list_pieces(next, pieces + least(spare, MAX_DENSE_PIECES), &p->ahead->regions[i]);
+    *next = NULL;
+    kernel.run(p, rows, pieces);
+}
+
+void multiply(const product *p)
+{
+    const dense_kernel kernel = dense_kernel_for(p);
+    const int64_t dense_rows =
+        kernel.run ? (int32_t)p->rows / (int32_t)kernel.height * kernel.height : 0;
+
+    if (dense_rows == 0) {
+        multiply_by_tiles(p);
+        return;
+    }
+    multiply_densely(p, kernel, dense_rows);
+    if (dense_rows < p->rows) {
+        product rest = *p;
+
+        rest.rows -= dense_rows;
+        rest.a += dense_rows * p->a_rows.stride;
+        rest.c += dense_rows * p->c_rows.stride;
+        multiply_by_tiles(&rest);
     }
 }

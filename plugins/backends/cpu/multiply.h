@@ -43,6 +43,7 @@ typedef struct product {
     bool add;
     bool fetch_a, fetch_c; /* it is not in the cache yet */
     lookahead *ahead;      /* or NULL */
+    const float *upcoming; /* where the next product's weights or sums begin, or NULL */
 } product;
 
 void multiply(const product *) PER_ISA(multiply);

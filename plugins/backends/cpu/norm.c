@@ -185,7 +185,8 @@ static void normalize_and_pool(const rn_norm *op, int64_t split, span lines)
 {
     const rn_pool pooling = pooling_of(op);
 
-    pool_rectified(&pooling, lines, affine_of(op, split), chosen_of(op));
+    (pools_quads(&pooling) ? pool_rectified_quads
+                           : pool_rectified)(&pooling, lines, affine_of(op, split), chosen_of(op));
 }
 
 void norm_forward(rn_backend *backend, const rn_norm *op)

@@ -93,8 +93,8 @@ static void write_unpooled_dx(const rn_norm *op, int64_t split, span lines)
 {
     const rn_pool pooling = pooling_of(op);
 
-    unpool_normalized(&pooling, lines, record_of(op, split).scale,
-                      through_statistics_of(op, split));
+    (pools_quads(&pooling) ? unpool_normalized_quads : unpool_normalized)(
+        &pooling, lines, record_of(op, split).scale, through_statistics_of(op, split));
 }
 
 static void add_parameter_gradients(const rn_norm *op, int64_t split)

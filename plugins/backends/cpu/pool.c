@@ -31,10 +31,6 @@ static void find_reach(reach *r, const rn_pool *op, place at, span columns)
         }
 }
 
-typedef struct contest {
-    vector best, winner, chosen;
-} contest;
-
 INLINE contest hold_contest(const float *x, int64_t shift, const reach *r, const affine *map,
                             int64_t c, int64_t left)
 {
@@ -45,14 +41,9 @@ INLINE contest hold_contest(const float *x, int64_t shift, const reach *r, const
     for (int i = 0; i < r->count; i++) {
         const float *at = x + (r->offsets[i] + shift + c);
         const vector input = load_some(at, left);
-        const vector value = map ? apply(*map, input, c, left) : input;
-        /* NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself. */
-        const integers wins = (value > so_far.best) | (value != value);
 
         __builtin_prefetch(at + r->next_line, 0, 2);
-        so_far.best = choose(wins, value, so_far.best);
-        so_far.winner = choose(wins, splat(r->numbers[i]), so_far.winner);
-        so_far.chosen = choose(wins, input, so_far.chosen);
+        challenge(&so_far, map ? apply(*map, input, c, left) : input, r->numbers[i], input);
     }
     return so_far;
 }

@@ -4,6 +4,7 @@
  * every patch lies at the sum of two offsets, one for the position and one for the weight, so the
  * product can run over whole patches where they lie. */
 #include "conv.h"
+#include "grey.h"
 
 #include <string.h>
 
@@ -84,6 +85,7 @@ static void run_pass(const conv_pass *pass, int worker, int workers, float *scra
     const rn_extent out = op->out;
     const band b = prepare_band(op, PASS_POSITIONS, scratch);
     const span lines = part_of(lines_in(out), worker, workers);
+    void (*const compute)(const product *) = is_grey(op) ? multiply_by_nine : multiply;
 
     for (int64_t k = 0; k < out.c; k += PANEL)
         pack_transposed(b.panels + k * b.patch, op->weight + k * b.patch, b.patch, b.patch,
@@ -91,18 +93,18 @@ static void run_pass(const conv_pass *pass, int worker, int workers, float *scra
     for (int64_t first = lines.first, end; first < lines.end; first = end) {
         end = load_band(&b, first, lines.end);
         for (int64_t k = 0; k < out.c; k += PANEL)
-            multiply(&(product){.rows = (end - first) * out.w,
-                                .columns = least(PANEL, out.c - k),
-                                .depth = b.patch,
-                                .a = b.copy,
-                                .a_rows = {1, b.position_offsets},
-                                .a_depth = {1, b.weight_offsets},
-                                .b = b.panels + k * b.patch,
-                                .b_stride = PANEL,
-                                .c = op->y + first * out.w * out.c + k,
-                                .c_rows = {.stride = out.c},
-                                .add = pass->add,
-                                .fetch_c = true});
+            compute(&(product){.rows = (end - first) * out.w,
+                               .columns = least(PANEL, out.c - k),
+                               .depth = b.patch,
+                               .a = b.copy,
+                               .a_rows = {1, b.position_offsets},
+                               .a_depth = {1, b.weight_offsets},
+                               .b = b.panels + k * b.patch,
+                               .b_stride = PANEL,
+                               .c = op->y + first * out.w * out.c + k,
+                               .c_rows = {.stride = out.c},
+                               .add = pass->add,
+                               .fetch_c = true});
     }
 }
 
@@ -123,6 +125,7 @@ static void run_gradient(const rn_conv *op, int64_t block, int64_t part, int64_t
     const band b = prepare_band(op, GRADIENT_POSITIONS, scratch);
     const span lines = part_of(lines_in(out), part, parts);
     const int64_t k = block * PANEL, columns = least(PANEL, out.c - k);
+    void (*const compute)(const product *) = is_grey(op) ? multiply_into_nine : multiply;
 
     for (int64_t first = lines.first, end; first < lines.end; first = end) {
         end = load_band(&b, first, lines.end);
@@ -133,18 +136,18 @@ static void run_gradient(const rn_conv *op, int64_t block, int64_t part, int64_t
         if (end < lines.end)
             ahead.regions[0] = region_of(dy + positions * out.c, out.c,
                                          least(b.lines, lines.end - end) * out.w, columns);
-        multiply(&(product){.rows = b.patch,
-                            .columns = columns,
-                            .depth = positions,
-                            .a = b.copy,
-                            .a_rows = {1, b.weight_offsets},
-                            .a_depth = {1, b.position_offsets},
-                            .b = dy,
-                            .b_stride = out.c,
-                            .c = b.panels,
-                            .c_rows = {.stride = PANEL},
-                            .add = first > lines.first,
-                            .ahead = &ahead});
+        compute(&(product){.rows = b.patch,
+                           .columns = columns,
+                           .depth = positions,
+                           .a = b.copy,
+                           .a_rows = {1, b.weight_offsets},
+                           .a_depth = {1, b.position_offsets},
+                           .b = dy,
+                           .b_stride = out.c,
+                           .c = b.panels,
+                           .c_rows = {.stride = PANEL},
+                           .add = first > lines.first,
+                           .ahead = &ahead});
     }
     for (int64_t column = 0; column < columns; column++)
         for (int64_t i = 0; i < b.patch; i++)

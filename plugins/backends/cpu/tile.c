@@ -23,13 +23,6 @@ INLINE void step(state *s, const tile *t, int rows, int vectors, walk how, int64
     s->b += t->b_stride;
 }
 
-INLINE void fetch_piece(const float *piece)
-{
-    UNROLLED
-    for (int i = 0; i < PIECE; i += CACHE_LINE)
-        __builtin_prefetch(piece + i, 0, 2);
-}
-
 INLINE void sum_over_depth(state *s, tile *t, int rows, int vectors, walk how)
 {
     const float *const *pieces = t->pieces;

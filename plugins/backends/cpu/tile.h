@@ -31,6 +31,13 @@ typedef struct tile {
     int64_t interval;
 } tile;
 
+INLINE void fetch_piece(const float *piece)
+{
+    UNROLLED
+    for (int i = 0; i < PIECE; i += CACHE_LINE)
+        __builtin_prefetch(piece + i, 0, 2);
+}
+
 typedef void tile_kernel(tile *);
 
 /* By the number of rows and of vectors, less one. */

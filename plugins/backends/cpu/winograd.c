@@ -24,6 +24,11 @@ typedef struct piece {
     bool add;
 } piece;
 
+static int64_t panel_stride(const piece *p)
+{
+    return least(PANEL, round_up(p->to.channels, CACHE_LINE));
+}
+
 /* Transforms the weights for the panel that begins at `column` of the piece. */
 static void prepare_panel(const piece *p, int64_t column, workspace *w)
 {
@@ -37,7 +42,8 @@ static void prepare_panel(const piece *p, int64_t column, workspace *w)
         /* From the last tap to the first, which mirrors the kernel. */
         weight += p->source * stride + 8 * inputs + p->destination + column;
         for (int64_t row = 0; row < depth; row++)
-            transform_kernels(panel + row * PANEL, weight + row * stride, -inputs, columns);
+            transform_kernels(panel + row * panel_stride(p), weight + row * stride, -inputs,
+                              columns);
         return;
     }
     weight += (p->destination + column) * stride + p->source;
@@ -47,8 +53,8 @@ static void prepare_panel(const piece *p, int64_t column, workspace *w)
         for (int tap = 0; tap < 9; tap++)
             pack_transposed(w->taps[tap], weight + tap * inputs + first, stride, rows, columns);
         for (int64_t row = 0; row < rows; row++)
-            transform_kernels(panel + (first + row) * PANEL, w->taps[0] + row * PANEL, TAP_STRIDE,
-                              columns);
+            transform_kernels(panel + (first + row) * panel_stride(p), w->taps[0] + row * PANEL,
+                              TAP_STRIDE, columns);
     }
 }
 
@@ -59,7 +65,7 @@ static void multiply_points(const piece *p, int64_t tiles, lookahead *ahead, wor
                     .depth = depth,
                     .a_rows = {.stride = p->from.stride},
                     .a_depth = {.stride = 1},
-                    .b_stride = PANEL,
+                    .b_stride = panel_stride(p),
                     .c_rows = {.stride = p->to.stride},
                     .ahead = ahead};
 
@@ -69,6 +75,8 @@ static void multiply_points(const piece *p, int64_t tiles, lookahead *ahead, wor
             each.a = w->tiles[point + 1];
             each.b = w->weights[point] + column * depth;
             each.c = w->tiles[point] + column;
+            each.upcoming =
+                column + PANEL < width ? each.b + PANEL * depth : w->weights[(point + 1) % POINTS];
             multiply(&each);
         }
 }
@@ -80,23 +88,52 @@ static void apply_piece(const piece *p, span tiles, workspace *w)
 
     for (int64_t column = 0; column < p->to.channels; column += PANEL)
         prepare_panel(p, column, w);
-    for (int64_t first = tiles.first; first < tiles.end; first += BATCH) {
-        const span batch = batch_from(first, tiles), next = batch_from(batch.end, tiles);
+    for (span batch = batch_from(tiles.first, tiles, &p->from, &p->to); length(batch) > 0;) {
+        const span next = batch_from(batch.end, tiles, &p->from, &p->to);
         lookahead ahead = {
             {region_under(destination, &p->to, batch), region_under(source, &p->from, next)}};
 
         transform_patches(w->tiles[1], source, &p->from, batch);
         multiply_points(p, length(batch), &ahead, w);
         restore_tiles(w->tiles[0], destination, &p->to, batch, p->add);
+        batch = next;
     }
 }
 
-static piece piece_of(const conv_pass *pass, int64_t frame, span sources, span destinations)
+/* How many of the tiles before this one lie in the given frames of their samples. */
+static int64_t count_within(rn_extent grid, span frames, int64_t tile)
+{
+    const int64_t frame = grid.h * grid.w, sample = grid.t * frame, kept = length(frames) * frame;
+
+    return tile / sample * kept + least(kept, most(0, tile % sample - frames.first * frame));
+}
+
+/* A piece that only adds can skip the frames for which it would read nothing but padding. */
+static void apply_where_needed(piece p, span tiles, workspace *w)
+{
+    const rn_extent grid = p.to.tiles;
+    const span frames = frames_inside(p.from.extent, grid.t, p.from.shift[0]);
+
+    if (p.add && length(frames) <= 0)
+        return;
+    if (p.add) {
+        keep_frames(&p.from, frames);
+        keep_frames(&p.to, frames);
+        tiles =
+            (span){count_within(grid, frames, tiles.first), count_within(grid, frames, tiles.end)};
+    }
+    if (length(tiles) > 0)
+        apply_piece(&p, tiles, w);
+}
+
+/* The middle frame of the kernel goes first, as it meets the least padding. */
+static piece piece_of(const conv_pass *pass, int64_t turn, span sources, span destinations)
 {
     const int64_t *pad = pass->op->window.pad;
+    const int64_t frames = pass->op->window.kernel[0], frame = (frames / 2 + turn) % frames;
     const rn_extent tiles = tiles_over(pass->to);
     const int64_t depth = length(sources), width = length(destinations);
-    const int64_t stride = round_up(most(depth, width), CACHE_LINE);
+    const int64_t stride = round_up(most(depth, width), PANEL);
     const tiling forward = {tiles, pass->from, {frame - pad[0], -pad[1], -pad[2]}, depth, stride};
     const tiling backward = {
         tiles, pass->from, {pad[0] - frame, pad[1] - 2, pad[2] - 2}, depth, stride};
@@ -107,7 +144,7 @@ static piece piece_of(const conv_pass *pass, int64_t frame, span sources, span d
                    .destination = destinations.first,
                    .from = pass->backward ? backward : forward,
                    .to = {tiles, pass->to, {0}, width, stride},
-                   .add = pass->add || frame > 0 || sources.first > 0};
+                   .add = pass->add || turn > 0 || sources.first > 0};
 }
 
 static void run(const conv_pass *pass, int worker, int workers, float *scratch)
@@ -122,12 +159,12 @@ static void run(const conv_pass *pass, int worker, int workers, float *scratch)
     const span tasks = part_of(strips * parts, worker, workers);
 
     for (int64_t task = tasks.first; task < tasks.end; task++)
-        for (int64_t frame = 0; frame < pass->op->window.kernel[0]; frame++)
+        for (int64_t turn = 0; turn < pass->op->window.kernel[0]; turn++)
             for (int64_t c = 0, k = task % strips * side; c < sources; c += side) {
-                const piece p = piece_of(pass, frame, (span){c, least(c + side, sources)},
+                const piece p = piece_of(pass, turn, (span){c, least(c + side, sources)},
                                          (span){k, least(k + side, destinations)});
 
-                apply_piece(&p, part_of(tiles, task / strips, parts), (workspace *)scratch);
+                apply_where_needed(p, part_of(tiles, task / strips, parts), (workspace *)scratch);
             }
 }
 

@@ -14,6 +14,7 @@ enum {
     POINTS = PATCH * PATCH,
     WIDTH = 2 * PANEL, /* the most channels in one transform */
     BATCH = 36,        /* the most tiles */
+    SMALL_BATCH = 24,
     /* Each point has a matrix of its own. The skew spreads them over the cache's sets. */
     SKEW = 33 * CACHE_LINE,
     POINT_STRIDE = BATCH * WIDTH + SKEW,
@@ -34,10 +35,25 @@ static inline rn_extent tiles_over(rn_extent e)
     return (rn_extent){e.n, e.t, divide_up(e.h, TILE), divide_up(e.w, TILE), 1};
 }
 
-/* The next batch of at most BATCH tiles. */
-static inline span batch_from(int64_t first, span tiles)
+/* Those of the `frames` that lie inside the extent when moved by `shift`. There may be none. */
+static inline span frames_inside(rn_extent e, int64_t frames, int64_t shift)
 {
-    return (span){first, least(first + BATCH, tiles.end)};
+    return (span){most(0, -shift), least(frames, e.t - shift)};
+}
+
+/* Leaves out the tiles of each sample's other frames. */
+static inline void keep_frames(tiling *t, span frames)
+{
+    t->tiles.t = length(frames);
+    t->shift[0] += frames.first;
+}
+
+/* Fewer tiles at a time let few channels' weights stay in the second-level cache beside them. */
+static inline span batch_from(int64_t first, span tiles, const tiling *a, const tiling *b)
+{
+    const int64_t size = most(a->channels, b->channels) <= PANEL ? SMALL_BATCH : BATCH;
+
+    return (span){first, least(first + size, tiles.end)};
 }
 
 /* V for each of the tiles, as a row in each point's matrix. */

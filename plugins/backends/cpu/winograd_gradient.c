@@ -12,8 +12,8 @@ typedef struct workspace {
 static void sum_over(span tiles, const float *x, const tiling *in, const float *dy,
                      const tiling *out, workspace *w)
 {
-    for (int64_t first = tiles.first; first < tiles.end; first += BATCH) {
-        const span batch = batch_from(first, tiles), next = batch_from(batch.end, tiles);
+    for (span batch = batch_from(tiles.first, tiles, in, out); length(batch) > 0;) {
+        const span next = batch_from(batch.end, tiles, in, out);
         lookahead ahead = {{region_under(x, in, next), region_under(dy, out, next)}};
 
         transform_patches(w->x[0], x, in, batch);
@@ -28,9 +28,11 @@ static void sum_over(span tiles, const float *x, const tiling *in, const float *
                                 .b = w->x[point],
                                 .b_stride = in->stride,
                                 .c = w->sums[point],
-                                .c_rows = {.stride = PANEL},
-                                .add = first > tiles.first,
-                                .ahead = &ahead});
+                                .c_rows = {.stride = in->stride},
+                                .add = batch.first > tiles.first,
+                                .ahead = &ahead,
+                                .upcoming = w->sums[(point + 1) % POINTS]});
+        batch = next;
     }
 }
 
@@ -42,17 +44,21 @@ static void run(const rn_conv *op, int64_t block, int64_t part, int64_t parts, f
     const int64_t c = block % across * PANEL, k = block / across / frames * WIDTH;
     const rn_extent grid = tiles_over(op->out);
     const int64_t columns = least(PANEL, inputs - c), rows = least(WIDTH, op->out.c - k);
-    const tiling in = {
+    tiling in = {
         grid, op->in, {frame - pad[0], -pad[1], -pad[2]}, columns, round_up(columns, CACHE_LINE)};
-    const tiling out = {grid, op->out, {0}, rows, round_up(rows, CACHE_LINE)};
-    const span tiles = part_of(rn_positions(grid), part, parts);
+    tiling out = {grid, op->out, {0}, rows, round_up(rows, CACHE_LINE)};
+    const span reached = frames_inside(op->in, grid.t, frame - pad[0]);
     workspace *w = (workspace *)scratch;
 
-    if (length(tiles) == 0)
+    keep_frames(&in, reached);
+    keep_frames(&out, reached);
+    const span tiles = part_of(rn_positions(in.tiles), part, parts);
+
+    if (length(tiles) <= 0)
         return;
     sum_over(tiles, op->x + c, &in, op->dy + k, &out, w);
     for (int64_t row = 0; row < rows; row++)
-        restore_kernels(w->sums[0] + row * PANEL,
+        restore_kernels(w->sums[0] + row * in.stride,
                         dweight + ((k + row) * frames + frame) * 9 * inputs + c, inputs, columns);
 }
 

@@ -13,6 +13,9 @@ static rn_norm plan_norm(trial *t, rn_window *window, bool training, int64_t spl
     op.in.n += 2;
     op.relu = pick(t, 0, 3);
     op.pool = op.relu && toss(t) ? window : NULL;
+    if (op.pool && toss(t)) /* the round sizes of real models, for which there may be short cuts */
+        op.in = (rn_extent){op.in.n, op.in.t, op.in.h + op.in.h % 2, op.in.w + op.in.w % 2,
+                            16 * (1 + op.in.c % 3)};
     return op;
 }
 
