@@ -295,6 +295,21 @@ Test(report, a_clip_is_a_strip_of_frames)
     }
 }
 
+Test(report, flow_lies_side_by_side_in_grey)
+{
+    for (const char *class = "ab"; *class; class ++) {
+        write_picture(text("flow/%c/one/x_1.png", *class), plain_picture(8, 8, 40, 40, 40));
+        write_picture(text("flow/%c/one/y_1.png", *class), plain_picture(8, 8, 200, 200, 200));
+    }
+    write_file("flow.ini", "[data]\ntrain = flow\nsize = 8\nframes = 1\nflow = 1\n"
+                           "[model.cls_head]\nflat = flatten\nfc = linear out=classes\n"
+                           "[train]\niters = 1\nbatch = 2\n");
+    succeeds("runner train flow.ini run.dir=run run.threads=1");
+    const picture strip = picture_of(first_sample(data_of("run")));
+
+    cr_assert(strip.width == 16 && *pixel(strip, 4, 4) == 40 && *pixel(strip, 4, 12) == 200);
+}
+
 Test(report, signals_and_kills_leave_each_step_once)
 {
     const char *job = "runner train tiny.ini train.epochs=4 hook.report.interval=0 --resume";

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_PICTURES = 24, MAX_CLIPS = 8 };
-
 static json_t *path_of(rn_hook *hook, int32_t phase, int64_t sample)
 {
     const char *path = rn_sample_path(hook, phase, sample);
@@ -59,7 +57,7 @@ static json_t *input_picture(rn_hook *hook, const rn_tensor *input)
 
 json_t *show_batch(rn_hook *hook, const rn_step *step)
 {
-    const int64_t most = hook->run->frames > 1 ? MAX_CLIPS : MAX_PICTURES;
+    const int64_t most = shows_strips(hook->run) ? MAX_STRIPS : MAX_PICTURES;
     const rn_tensor shown = rn_slice(step->labels, 0, step->count < most ? step->count : most);
     float labels[MAX_PICTURES];
 

@@ -6,6 +6,14 @@
 
 #include <jansson.h>
 
+/* In one gallery. */
+enum { MAX_PICTURES = 24, MAX_STRIPS = 12 };
+
+static inline bool shows_strips(const rn_run_info *run)
+{
+    return run->frames > 1 || (run->channels != 1 && run->channels != 3);
+}
+
 /* The first samples of a training batch as the model gets them, each with its label and path. */
 json_t *show_batch(rn_hook *, const rn_step *);
 

@@ -1,11 +1,12 @@
 #include "verdicts.h"
 
+#include "samples.h"
 #include "text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_CLASSES = 1000, MAX_CELLS = 50000, MAX_MISTAKES = 24, MAX_CLIP_MISTAKES = 12 };
+enum { MAX_CLASSES = 1000, MAX_CELLS = 50000 };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -30,12 +31,14 @@ typedef struct matrix {
 static verdict judge(const float *logits, int32_t classes, int64_t sample, int32_t label)
 {
     int32_t predicted = 0;
+    float highest = logits[0];
     double total = 0;
 
     for (int32_t c = 1; c < classes; c++)
-        predicted = logits[c] > logits[predicted] ? c : predicted;
+        if (logits[c] > highest)
+            highest = logits[predicted = c];
     for (int32_t c = 0; predicted != label && c < classes; c++)
-        total += exp((double)logits[c] - logits[predicted]);
+        total += expf(logits[c] - highest);
     return (verdict){sample, label, predicted, total >= 1 ? 1 / total : 0};
 }
 
@@ -161,7 +164,7 @@ static json_t *cell_numbers(const matrix *self)
 
 static json_t *mistake_rows(const rn_run_info *run, verdict *verdicts, int64_t count)
 {
-    const int64_t most = run->frames > 1 ? MAX_CLIP_MISTAKES : MAX_MISTAKES;
+    const int64_t most = shows_strips(run) ? MAX_STRIPS : MAX_PICTURES;
     json_t *rows = json_array();
 
     qsort(verdicts, (size_t)count, sizeof *verdicts, most_confident_first);
