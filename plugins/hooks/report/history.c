@@ -68,14 +68,44 @@ void history_add_scores(history *self, const rn_step *step, moment now)
             curve_add(&self->curves[FIRST_SCORE + i], now, self->scores[i]->value);
 }
 
-void history_add_unreadable(history *self, const char *message)
+static void note_unreadable(history *self, const char *clipped)
 {
     json_t *known = json_object_get(self->notes, "unreadable");
-    json_t *text = clipped_text(message, MAX_LINE);
 
     if (json_object_size(known) < MAX_UNREADABLE)
-        json_object_set_new(known, json_string_value(text), json_true());
+        json_object_set_new(known, clipped, json_true());
+}
+
+void history_add_unreadable(history *self, const char *message)
+{
+    json_t *text = clipped_text(message, MAX_LINE);
+
+    note_unreadable(self, json_string_value(text));
     json_decref(text);
+}
+
+rn_status history_share_unreadable(rn_hook *hook, history *self)
+{
+    char *mine = NULL;
+    size_t mine_size = 0;
+    FILE *stream = open_memstream(&mine, &mine_size);
+    const char *message;
+    const json_t *unused;
+    uint64_t size;
+    void *all;
+
+    if (!stream)
+        return rn_fail(hook, "out of memory");
+    json_object_foreach(json_object_get(self->notes, "unreadable"), message, unused)
+        fprintf(stream, "%s%c", message, '\0');
+    const rn_status status = fclose(stream) == 0
+                                 ? rn_gather(hook, "data", mine, mine_size, &all, &size)
+                                 : rn_fail(hook, "out of memory");
+
+    free(mine);
+    for (uint64_t at = 0; status == RN_OK && at < size; at += strlen(message) + 1)
+        note_unreadable(self, message = (const char *)all + at);
+    return status;
 }
 
 rn_status history_settle(rn_hook *hook, history *self)

@@ -29,6 +29,8 @@ rn_status history_add_step(rn_hook *, history *, const rn_step *, moment);
 void history_add_scores(history *, const rn_step *, moment);
 /* Ignores a message that it has, and any past the first hundred. */
 void history_add_unreadable(history *, const char *message);
+/* On all scoring ranks: each learns of the files that the others could not read. */
+rn_status history_share_unreadable(rn_hook *, history *);
 
 rn_status history_keep(rn_hook *, history *);
 rn_status history_restore(rn_hook *, history *);

@@ -20,10 +20,10 @@ typedef struct {
 
     verdict *verdicts; /* this rank's, in this validation */
     int64_t verdict_count;
+    history history; /* on the other ranks, only of unreadable files */
 
     /* The rest is the leading rank's. */
     bool leads, is_training, is_failing;
-    history history;
     moment now;
     double started, due;
     char *error;
@@ -193,6 +193,12 @@ static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
     return RN_OK;
 }
 
+static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    return history_share_unreadable(hook, &((report *)rn_state(hook))->history);
+}
+
 static rn_status before_val_epoch(rn_hook *hook, const rn_step *step)
 {
     (void)step;
@@ -215,6 +221,7 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
     uint64_t size = (uint64_t)self->verdict_count * sizeof(verdict);
     void *all;
 
+    RN_TRY(history_share_unreadable(hook, &self->history));
     RN_TRY(rn_gather(hook, "data", self->verdicts, size, &all, &size));
     if (!self->leads)
         return RN_OK;
@@ -289,6 +296,6 @@ RN_HOOK(report, .summary = "Keep report.html current: curves, confusion, mistake
         .on_message = on_message, .before_run = before_run,
         .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
         .before_train_epoch = before_train_epoch, .after_train_iter = after_train_iter,
-        .after_train = after_train, .before_val_epoch = before_val_epoch,
-        .after_val_iter = after_val_iter, .after_val = after_val,
-        .before_save_checkpoint = before_save_checkpoint);
+        .after_train_epoch = after_train_epoch, .after_train = after_train,
+        .before_val_epoch = before_val_epoch, .after_val_iter = after_val_iter,
+        .after_val = after_val, .before_save_checkpoint = before_save_checkpoint);
