@@ -1,16 +1,17 @@
 """What the default hooks cost in the demo."""
 
 import json
-import math
 import re
 
 from common import DEMO, RUNNER, run_parts, timed, verdict
 
 
 def validation_seconds(folder):
+    """The log has the number of batches in each pass, and the metrics their mean time."""
+    batches = re.findall(r"/(\d+)\]  samples:", (folder / "log.txt").read_text())
     records = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
-    batch = int(re.search(r"^batch = (\d+)", (folder / "config.ini").read_text(), re.MULTILINE)[1])
-    return sum(r["time"] * math.ceil(r["samples"] / batch) for r in records if r["phase"] == "val")
+    times = [record["time"] for record in records if record["phase"] == "val"]
+    return sum(int(count) * time for count, time in zip(batches, times, strict=True))
 
 
 def hooks(folder):

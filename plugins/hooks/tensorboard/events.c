@@ -41,7 +41,6 @@ bool write_opening(FILE *file, int64_t first_step)
     Tb__SessionLog log = TB__SESSION_LOG__INIT;
 
     version.file_version = name;
-    log.status = TB__SESSION_LOG__STATUS__START;
     start.step = first_step;
     start.session_log = &log;
     return write_event(file, &version) && write_event(file, &start);
