@@ -18,6 +18,9 @@ static void need_cuda(void)
         cr_skip_test("built without CUDA");
     if (pass && strcmp(pass, "cpu") != 0)
         cr_skip_test("it runs in the cpu pass");
+    /* cuDNN starts cuBLASLt as it plans, which leaks when it finds no GPU. */
+    write_file("leaks", "leak:cublasLtCreate\n");
+    setenv("LSAN_OPTIONS", "suppressions=leaks:print_suppressions=0", 1);
 }
 
 Test(cuda, without_a_driver_it_says_so_and_nothing_runs)
