@@ -1,4 +1,5 @@
-EXTRA_DIST += bundle
+EXTRA_DIST += bundle/bands.ini bundle/normalize.ini bundle/pack bundle/runner \
+	bundle/torch_step.py bundle/try
 CLEANFILES += $(distdir)-$(host_cpu).tar.gz
 
 # The video and MPI plugins bring many more libraries: BUNDLE_WITHOUT= takes them too.
