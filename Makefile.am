@@ -31,6 +31,7 @@ pkginclude_HEADERS = \
 	include/runner/tensor.h
 noinst_HEADERS = \
 	include/runner/private/backend.h \
+	include/runner/private/comm.h \
 	include/runner/private/extent.h \
 	include/runner/private/model.h \
 	include/runner/private/operations.h
@@ -61,6 +62,7 @@ include core/Makefile.inc
 include plugins/backends/cpu/Makefile.inc
 include plugins/backends/cuda/Makefile.inc
 include plugins/backends/reference/Makefile.inc
+include plugins/comms/mpi/Makefile.inc
 include plugins/hooks/best_checkpoint/Makefile.inc
 include plugins/hooks/checkpoint/Makefile.inc
 include plugins/hooks/early_stop/Makefile.inc

@@ -21,6 +21,8 @@ core_libcore_la_SOURCES = \
 	core/config/dump.c \
 	core/config/hooks.c \
 	core/config/ini.c \
+	core/config/parallel.c \
+	core/config/parallel.h \
 	core/config/scale.c \
 	core/config/schema.c \
 	core/config/schema.h \
@@ -53,6 +55,7 @@ core_libcore_la_SOURCES = \
 	core/data/sampling.h \
 	core/data/transform.c \
 	core/data/transform.h \
+	core/loop/assemble.c \
 	core/loop/changes.c \
 	core/loop/checkpoint.c \
 	core/loop/checkpoint.h \
@@ -64,6 +67,7 @@ core_libcore_la_SOURCES = \
 	core/loop/ranking.c \
 	core/loop/ranking.h \
 	core/loop/rehearse.c \
+	core/loop/requests.c \
 	core/loop/resume.c \
 	core/loop/run.c \
 	core/loop/run.h \
@@ -85,11 +89,16 @@ core_libcore_la_SOURCES = \
 	core/plugin/host.c \
 	core/plugin/host.h \
 	core/plugin/host_model.c \
+	core/plugin/host_ranks.c \
 	core/plugin/host_tensors.c \
 	core/plugin/module.c \
 	core/plugin/module.h \
 	core/plugin/registry.c \
-	core/plugin/registry.h
+	core/plugin/registry.h \
+	core/ranks/agree.c \
+	core/ranks/launch.c \
+	core/ranks/layout.c \
+	core/ranks/ranks.h
 core_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 core_libcore_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) -lltdl -ldl -lpthread -lm
 

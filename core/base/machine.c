@@ -46,7 +46,7 @@ static double least_quota(double (*quota)(const char *folder))
 }
 
 /* Here and below, fmin drops the NaN that comes of a version of control groups not in use. */
-static double processor_quota(const char *folder)
+static double processors_in(const char *folder)
 {
     return fmin(kernel_figure(folder, "cpu.max", "", 0) / kernel_figure(folder, "cpu.max", "", 1),
                 kernel_figure(folder, "cpu/cpu.cfs_quota_us", "", 0) /
@@ -61,6 +61,11 @@ static double memory_quota(const char *folder)
                     kernel_figure(folder, "memory/memory.stat", "total_rss ", 0));
 }
 
+double processor_quota(void)
+{
+    return round(least_quota(processors_in));
+}
+
 int usable_processors(void)
 {
     cpu_set_t allowed;
@@ -68,7 +73,7 @@ int usable_processors(void)
                            ? CPU_COUNT(&allowed)
                            : sysconf(_SC_NPROCESSORS_ONLN);
 
-    return (int)fmax(1, fmin((double)count, round(least_quota(processor_quota))));
+    return (int)fmax(1, fmin((double)count, processor_quota()));
 }
 
 size_t free_host_memory(void)

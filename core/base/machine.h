@@ -6,6 +6,9 @@
 
 #include <time.h>
 
+/* A container's; infinite if there is none. */
+double processor_quota(void);
+
 /* Both respect a container's quota. */
 int usable_processors(void);
 size_t free_host_memory(void);

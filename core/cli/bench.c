@@ -10,13 +10,17 @@ enum { LEAST_STEPS = 3, USUAL_SECONDS = 3 };
 
 typedef VECTOR(double) durations;
 
-static rn_status make_batch(run *run, pool *pool, batch *batch)
+static rn_status make_batch(run *run, pool *pool, step *step)
 {
-    rn_random random = rn_random_for(run->info.seed, "bench", 0, 0);
+    const batch_order order = own_share(run, standard_order(&run->how, run->config.train.batch), 1);
+    batch *batch = &step->batch;
+    rn_random random = rn_random_for(run->info.seed, "bench", order.first, 0);
     rn_tensor *input = &batch->input;
 
-    batch->count = run->config.train.batch;
-    *input = input_like(&run->how, standard_order(&run->how, batch->count));
+    step->shown.first = order.first;
+    step->shown.total = run->config.train.batch;
+    batch->count = order.count;
+    *input = input_like(&run->how, order);
     NEED((input->data = NEW(pool, tensor_bytes(input), char)) &&
          (batch->labels = NEW(pool, batch->count, int32_t)));
     for (int64_t i = 0, count = rn_elements(input); i < count; i++)
@@ -48,6 +52,15 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static bool wants_more(const command_line *line, const run *run, size_t steps, double deadline)
+{
+    int32_t more = line->steps ? (int64_t)steps < line->steps
+                               : steps < LEAST_STEPS || seconds_now() < deadline;
+
+    rn_reduce(&run->ranks.layout.world, &more, 1, RN_I32, RN_MAX);
+    return more;
+}
+
 static rn_status time_steps(command_line *line, step *step, durations *times)
 {
     network *network = &step->run->network;
@@ -62,8 +75,7 @@ static rn_status time_steps(command_line *line, step *step, durations *times)
 
         TRY(take_step(line, step));
         APPEND(&line->pool, *times, seconds_now() - started);
-    } while (line->steps ? (int64_t)times->count < line->steps
-                         : times->count < LEAST_STEPS || seconds_now() < deadline);
+    } while (wants_more(line, step->run, times->count, deadline));
     qsort(times->items, times->count, sizeof *times->items, ascending);
     TRY(network->calls->bad_step(&network->model, &bad_step));
     return bad_step ? fail("the loss became non-finite, so updates were skipped; lower train.lr")
@@ -99,16 +111,20 @@ static rn_status bench(command_line *line, run *run)
     durations times = {0};
     struct rusage usage;
 
-    TRY(make_batch(run, &line->pool, &step.batch));
+    TRY(make_batch(run, &line->pool, &step));
     TRY(time_steps(line, &step, &times));
     getrusage(RUSAGE_SELF, &usage);
+    int64_t peak_kib = usage.ru_maxrss;
+
+    rn_reduce(&run->ranks.layout.world, &peak_kib, 1, RN_I64, RN_MAX);
+    if (!run->info.leads)
+        return RN_OK;
     const double median = (times.items[times.count / 2] + times.items[(times.count - 1) / 2]) / 2;
     json_t *layers = layer_rows(run, (double)times.count, line->inference);
-    json_t *result =
-        json_pack("{sf sf sI sI sI ss}", "samples_per_s", tidy((double)step.batch.count / median),
-                  "step_ms", tidy(1e3 * median), "batch", (json_int_t)step.batch.count, "steps",
-                  (json_int_t)times.count, "peak_mib", (json_int_t)usage.ru_maxrss / 1024,
-                  "backend", run->network.backend.description);
+    json_t *result = json_pack(
+        "{sf sf sI sI sI ss}", "samples_per_s", tidy((double)step.shown.total / median), "step_ms",
+        tidy(1e3 * median), "batch", (json_int_t)step.shown.total, "steps", (json_int_t)times.count,
+        "peak_mib", (json_int_t)peak_kib / 1024, "backend", run->network.backend.description);
 
     if (line->json) {
         json_object_set(result, "layers", layers);
@@ -131,6 +147,5 @@ rn_status command_bench(command_line *line)
 
     if (status == RN_OK)
         status = bench(line, run);
-    run_close(run);
-    return status;
+    return end_run(run, status);
 }

@@ -38,6 +38,8 @@ job job_from(const command_line *, int32_t kind);
 /* console.c: messages go to standard error. */
 void show_message(void *unused, int32_t level, const char *text);
 void clear_progress(void);
+/* Finishes and closes a run. Only the leading rank keeps the reason for a failure, to print. */
+rn_status end_run(run *, rn_status);
 int terminal_columns(void);
 
 /* output.c: results go to standard output. */

@@ -31,10 +31,21 @@ void show_message(void *unused, int32_t level, const char *text)
     char *line = level == RN_PROGRESS && !terminal_columns() ? NULL : printable(text);
 
     (void)unused;
-    if (!line)
+    if (!line || (level == RN_ERROR && !*line)) {
+        free(line);
         return;
+    }
     fprintf(stderr, "%s%s%s%s", progress_shown ? ERASE_LINE : "", leads[level], line,
             level == RN_PROGRESS ? "" : "\n");
     progress_shown = level == RN_PROGRESS;
     free(line);
+}
+
+rn_status end_run(run *run, rn_status status)
+{
+    status = run_finish(run, status);
+    if (run && !run->info.leads)
+        forget_reason();
+    run_close(run);
+    return status;
 }

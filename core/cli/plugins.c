@@ -126,7 +126,8 @@ static void print_reference(const json_t *found)
     } sections[] = {{"run", run_options, NULL},
                     {"data", data_options, NULL},
                     {"model", model_options, NULL},
-                    {"train", train_options, recipe_options}};
+                    {"train", train_options, recipe_options},
+                    {"parallel", parallel_options, NULL}};
     json_t *entry, *layer;
     size_t i, j;
 

@@ -44,6 +44,8 @@ static void print_results(const run *run, json_t *scores)
 static rn_status test(const command_line *line, run *run)
 {
     TRY(run_test(run));
+    if (!run->info.leads)
+        return RN_OK;
     json_t *scores = scalars_as_json(&run->scalars, RN_TEST, 0);
 
     clear_progress();
@@ -73,6 +75,5 @@ rn_status command_test(command_line *line)
 
     if (status == RN_OK)
         status = test(line, run);
-    run_close(run);
-    return status;
+    return end_run(run, status);
 }

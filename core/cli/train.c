@@ -23,6 +23,8 @@ static void print_resume_command(const command_line *line, const run *run)
     fputs(*run->requests.stop ? "to continue, change the option that stopped it in:"
                               : "to continue:",
           stderr);
+    if (run->info.world_size > 1)
+        fprintf(stderr, " mpirun -n %d", run->info.world_size);
     EACH(word, line->words)
         print_word("", *word);
     if (!*run->config.run.dir)
@@ -40,6 +42,8 @@ rn_status command_train(command_line *line)
 
     if (status == RN_OK)
         status = run_training(run);
+    if (!run || !run->info.leads)
+        return end_run(run, status);
     if (status == RN_INTERRUPTED || (status == RN_OK && *run->requests.stop))
         print_resume_command(line, run);
     if (status == RN_OK) {
@@ -47,6 +51,5 @@ rn_status command_train(command_line *line)
         write_printable(stdout, run->info.dir);
         puts("/last" CHECKPOINT_SUFFIX);
     }
-    run_close(run);
-    return status;
+    return end_run(run, status);
 }

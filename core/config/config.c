@@ -3,7 +3,7 @@
 
 #include "core/config/value.h"
 
-static const char *const core_sections[] = {"run", "data", "model", "train"};
+static const char *const core_sections[] = {"run", "data", "model", "train", "parallel"};
 
 group *find_group(const config *config, const char *name)
 {
@@ -34,6 +34,7 @@ static rn_status resolve_core(config *config)
         {{data_options, &config->data}},
         {{model_options, &config->model}},
         {{train_options, &config->train}, {recipe_options, &config->recipe}},
+        {{parallel_options, &config->parallel}},
     };
 
     for (size_t i = 0; i < COUNT(core_sections); i++) {
@@ -135,7 +136,8 @@ rn_status config_load(config *config, const config_request *request)
         EACH(section, config->written)
             if (hooks == (after_prefix(section->name, "hook.") != NULL))
                 TRY(resolve_section(config, section));
-    return check_settings(config);
+    TRY(check_settings(config));
+    return check_parallel(config);
 }
 
 void config_free(config *config)

@@ -2,6 +2,7 @@
 #ifndef RUNNER_CONFIG_H
 #define RUNNER_CONFIG_H
 
+#include "core/config/parallel.h"
 #include "core/config/schema.h"
 #include "core/config/settings.h"
 #include "core/plugin/registry.h"
@@ -38,6 +39,7 @@ typedef struct config {
     model_settings model;
     train_settings train;
     rn_recipe recipe;
+    parallel_settings parallel;
     VECTOR(rn_layer_line) layers;
     VECTOR(const hook_settings *) hooks; /* those enabled, in config order */
 } config;
@@ -64,6 +66,7 @@ rn_status config_scale(config *, int64_t world_size);
 rn_status compose_sources(config *, const config_request *);
 rn_status resolve_hook(config *, const section *);
 rn_status check_settings(config *);
+rn_status check_parallel(const config *);
 rn_status parse_priority(const char *text, int *priority);
 
 #endif

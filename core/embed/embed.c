@@ -153,6 +153,7 @@ rn_status rn_train(const rn_training *theirs)
 
     if (status == RN_OK)
         status = run_training(run);
+    status = run_finish(run, status);
     run_close(run);
     uselocale(locale);
     return status;

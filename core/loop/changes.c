@@ -68,6 +68,11 @@ static rn_status compare_section(run *self, const section *now, bool report, boo
 
 rn_status compare_with_checkpoint(run *self, bool report, bool *changed)
 {
+    const json_int_t ranks = json_integer_value(json_object_get(self->loaded.progress, "ranks"));
+
+    if (report && ranks && ranks != self->info.world_size)
+        tell(&self->config.listener, RN_INFO, "changed: ranks: %lld -> %d", ranks,
+             self->info.world_size);
     *changed = false;
     EACH(section, self->recorded)
         TRY(compare_section(self, section, report, changed));

@@ -15,7 +15,7 @@ static rn_status forward_views(step *step)
 {
     run *run = step->run;
     const int64_t views = run->test_wrap.count, classes = run->classes.count;
-    const int64_t count = step->batch.count;
+    const int64_t count = run->info.scores ? step->batch.count : 0;
     float *logits = NEW(&step->memory, count * views * classes, float);
     float *merged = NEW(&step->memory, count * classes, float);
     rn_tensor input = step->batch.input;
@@ -55,11 +55,10 @@ static rn_status score_batch(step *step)
 }
 
 /* Neither a signal nor a bad file should cost the training that came before this pass. */
-static rn_status take_batch(step *step, loader *loader)
+static rn_status take_or_set_aside(step *step, loader *loader)
 {
     run *run = step->run;
-    const rn_status status =
-        is_interrupted(run) ? RN_INTERRUPTED : loader_take(loader, &step->batch);
+    const rn_status status = take_batch(step, loader, is_interrupted(run) ? RN_INTERRUPTED : RN_OK);
 
     run->requests.set_aside = status != RN_OK;
     return status;
@@ -78,12 +77,12 @@ static rn_status score_batches(step *step, loader *loader)
             batch_order order = standard_order(&run->how, MIN(size, samples - ordered));
 
             order.first = ordered;
-            TRY(loader_order(loader, order));
+            TRY(loader_order(loader, own_share(run, order, 1)));
         }
-        TRY(take_batch(step, loader));
+        TRY(take_or_set_aside(step, loader));
         run->clocks[CLOCK_DATA] += ticks_now() - started;
         skipped += step->batch.skipped;
-        const rn_status status = step->batch.count ? score_batch(step) : RN_OK;
+        const rn_status status = step->shown.total ? score_batch(step) : RN_OK;
 
         end_batch(step);
         loader_release(loader);
@@ -135,5 +134,6 @@ rn_status run_test(run *run)
     TRY(fire(&step, AFTER_LOAD_CHECKPOINT));
     step.shown.checkpoint = NULL;
     TRY(evaluate(run, RN_TEST));
+    TRY(pool_requests(run));
     return fire(&step, AFTER_RUN);
 }

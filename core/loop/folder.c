@@ -55,7 +55,7 @@ static rn_status lock_folder(run *self)
                : fail_errno("lock", path);
 }
 
-rn_status claim_folder(run *self)
+static rn_status claim(run *self)
 {
     pool *pool = &self->config.pool;
     const char *config, *last;
@@ -79,11 +79,17 @@ rn_status claim_folder(run *self)
     return RN_OK;
 }
 
+rn_status claim_folder(run *self)
+{
+    TRY(agree(&self->ranks, self->info.leads ? claim(self) : RN_OK));
+    return share_text(&self->ranks, &self->config.pool, &self->info.dir);
+}
+
 rn_status record_config(run *self)
 {
     const char *path, *text = pool_format(&self->config.pool, CONFIG_BANNER "%s", self->resolved);
 
     NEED(text);
     TRY(folder_path(self, &self->config.pool, "config.ini", &path));
-    return write_text_atomically(path, text);
+    return agree(&self->ranks, self->info.leads ? write_text_atomically(path, text) : RN_OK);
 }

@@ -83,7 +83,7 @@ rn_status network_define(network *self, config *config, int64_t classes, bool tr
     return self->calls->define(&self->model, &self->spec);
 }
 
-rn_status network_open_backend(network *self)
+rn_status network_open_backend(network *self, const ranks *ranks)
 {
     static const rn_backend_host host = {explain, free_host_memory};
     const run_settings *settings = &self->config->run;
@@ -93,8 +93,9 @@ rn_status network_open_backend(network *self)
                               &self->backend.state),
            "run.backend");
     self->backend.host = &host;
-    self->backend.threads = settings->threads ? (int)settings->threads : usable_processors();
-    self->backend.local_ranks = 1;
+    self->backend.threads = settings->threads ? (int)settings->threads : share_of_processors(ranks);
+    self->backend.local_rank = ranks->host.rank;
+    self->backend.local_ranks = ranks->host.size;
     TRY_IN(module->backend.open(&self->backend), "back end '%s'", settings->backend);
     self->close_backend = module->backend.close;
     return RN_OK;
@@ -114,7 +115,8 @@ rn_status network_allocate(network *self, double other_bytes)
     const rn_footprint *need = &self->footprint;
     const double batches = need->activations + (self->backend.device == RN_HOST ? other_bytes : 0);
     const double total = need->weights + need->training_state + batches;
-    const double available = (double)self->backend.ops.available(&self->backend);
+    const int sharers = self->backend.device == RN_HOST ? self->backend.local_ranks : 1;
+    const double available = (double)self->backend.ops.available(&self->backend) / sharers;
 
     if (total > available)
         return refuse("the model is too large for memory: it needs %.0f MiB (%.0f for weights, "
@@ -122,7 +124,7 @@ rn_status network_allocate(network *self, double other_bytes)
                       "%.0f MiB is free; use %s",
                       total / MIB, need->weights / MIB, need->training_state / MIB, batches / MIB,
                       available / MIB,
-                      total - batches > available ? "smaller layers"
+                      total - batches > available ? "smaller layers, or [parallel] on more hosts"
                                                   : "a smaller train.batch, with train.accumulate");
     return self->calls->allocate(&self->model);
 }

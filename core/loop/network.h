@@ -2,7 +2,7 @@
 #ifndef RUNNER_NETWORK_H
 #define RUNNER_NETWORK_H
 
-#include "core/config/config.h"
+#include "core/ranks/ranks.h"
 
 typedef struct network {
     rn_model model; /* first, for the host's functions to find the rest */
@@ -16,7 +16,7 @@ typedef struct network {
 
 /* Reads the layers, which checks them as far as can be done without data. */
 rn_status network_define(network *, config *, int64_t classes, bool trains);
-rn_status network_open_backend(network *);
+rn_status network_open_backend(network *, const ranks *);
 rn_status network_plan(network *, const rn_tensor *input, rn_pass);
 /* Refuses a model that does not fit beside `other_bytes` of host memory. */
 rn_status network_allocate(network *, double other_bytes);

@@ -5,9 +5,13 @@
 
 static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callback *after_batch)
 {
-    const rn_pass pass = {.purpose = RN_REHEARSE, .step = step->shown.index + 1, .splits = 1};
+    TRY(take_batch(step, loader, RN_OK));
+    const rn_pass pass = {.purpose = RN_REHEARSE,
+                          .step = step->shown.index + 1,
+                          .splits = 1,
+                          .first = step->shown.first,
+                          .total = step->shown.total};
 
-    TRY(loader_take(loader, &step->batch));
     show_batch(step);
     TRY(forward(step->run, &step->batch.input, pass, &step->logits));
     return after_batch(&hook->handle, &step->shown);
@@ -18,15 +22,17 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
     run *run = step->run;
     rn_step *shown = &step->shown;
     batch_order order = standard_order(&run->how, run->config.train.batch);
+
     int64_t ordered = 0;
 
     /* A pass that training never makes, so that the shuffle and the augmentation are fresh. */
     order.pass = -1 - run->progress.at.iter;
     for (; shown->index < shown->batches; shown->index++) {
         for (; ordered < shown->batches && loader_has_room(loader); order.first += order.count) {
-            TRY(loader_order(loader, order));
+            TRY(loader_order(loader, own_share(run, order, 1)));
             ordered++;
         }
+        shown->first = own_share(run, order, 1).first - order.first;
         shown->epoch = run->epoch;
         shown->iter = run->progress.at.iter;
         const rn_status status = rehearse_batch(step, loader, hook, after_batch);

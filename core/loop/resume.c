@@ -70,12 +70,23 @@ static rn_status open_newest(run *self)
     return fail("no checkpoint in %s is sound; remove them to start the run again", self->info.dir);
 }
 
+/* The leader chooses and checks the file, and the others take its word. */
+static rn_status open_newest_together(run *self)
+{
+    TRY(agree(&self->ranks, self->info.leads ? open_newest(self) : RN_OK));
+    const char *path = self->loaded.file.path;
+
+    TRY(share_text(&self->ranks, &self->config.pool, &path));
+    return agree(&self->ranks,
+                 path && !self->info.leads ? checkpoint_peek(&self->loaded, path) : RN_OK);
+}
+
 rn_status find_resume_point(run *self)
 {
     bool changed;
 
     if (self->job.resume)
-        TRY(open_newest(self));
+        TRY(open_newest_together(self));
     if (!self->loaded.progress && self->job.resume_from) {
         TRY(checkpoint_open(&self->loaded, self->job.resume_from));
         if (!self->loaded.progress)
@@ -125,13 +136,14 @@ static rn_status restore_requests(run *self, bool changed)
     return RN_OK;
 }
 
-static rn_status restore_tensor(run *self, const char *name, const rn_tensor *view)
+static rn_status restore_tensor(run *self, const char *name, const rn_tensor *view,
+                                const rn_placement *placement)
 {
     const rn_tensor *saved = safetensors_find(&self->loaded.file, name);
 
     if (!saved)
         return fail("%s lacks the tensor %s", self->loaded.file.path, name);
-    TRY_IN(copy_tensor(&self->network.backend, view, saved), "%s", name);
+    TRY_IN(load_tensor(self, view, placement, saved), "%s", name);
     return RN_OK;
 }
 
@@ -145,13 +157,13 @@ static rn_status restore_model(run *self)
 
         NEED(live);
         TRY(restore_tensor(self, safetensors_find(&self->loaded.file, live) ? live : name,
-                           weight->shown.value));
+                           weight->shown.value, &weight->tensor->placement));
         if (weight->stand_in.data)
-            TRY(restore_tensor(self, name, &weight->stand_in));
+            TRY(restore_tensor(self, name, &weight->stand_in, &weight->tensor->placement));
     }
     TRY(list_state(self, pool, &state));
     EACH(tensor, state)
-        TRY(restore_tensor(self, tensor->name, &tensor->view));
+        TRY(restore_tensor(self, tensor->name, &tensor->view, &tensor->placement));
     return RN_OK;
 }
 
@@ -171,17 +183,24 @@ static rn_status restore_hook(run *self, const hook *hook)
                       hook->handle.name);
     EACH(kept, self->kept) {
         const rn_tensor *saved = safetensors_find(&self->loaded.file, kept->name);
+        const rn_tensor whole = rn_whole_of(&kept->view, &kept->placement);
 
         if (!after_prefix(kept->name, prefix))
             continue;
-        if (saved && same_shape(saved, &kept->view))
-            TRY(restore_tensor(self, kept->name, &kept->view));
+        if (saved && same_shape(saved, &whole))
+            TRY(restore_tensor(self, kept->name, &kept->view, &kept->placement));
         else
             tell(&self->config.listener, RN_WARNING,
                  "%s starts afresh: the checkpoint has no such state, or of another size",
                  kept->name);
     }
     return RN_OK;
+}
+
+/* Equal headers hold equal checksums. */
+static bool is_sound_copy(const safetensors *copy, const safetensors *source)
+{
+    return json_equal(copy->header, source->header) && safetensors_verify(copy) == RN_OK;
 }
 
 /* The process may have died between the copies of one save. */
@@ -197,8 +216,8 @@ static rn_status finish_copies(run *self)
         if (strchr(name, '/') || !has_suffix(name, CHECKPOINT_SUFFIX))
             continue;
         TRY(folder_path(self, &self->config.pool, name, &path));
-        const bool is_there = safetensors_open(&copy, path) == RN_OK && copy.size == source->size &&
-                              memcmp(copy.bytes, source->bytes, copy.size) == 0;
+        const bool is_there =
+            safetensors_open(&copy, path) == RN_OK && is_sound_copy(&copy, source);
 
         safetensors_close(&copy);
         if (!is_there)
@@ -220,5 +239,5 @@ rn_status restore_checkpoint(run *self)
     EACH(hook, self->hooks.all)
         TRY(restore_hook(self, hook));
     TRY(restore_requests(self, changed));
-    return finish_copies(self);
+    return agree(&self->ranks, self->info.leads ? finish_copies(self) : RN_OK);
 }

@@ -10,7 +10,10 @@ static void hear(void *context, int32_t level, const char *text)
 {
     run *self = context;
 
-    tell(&self->job.config.listener, level, "%s", text);
+    if (level <= RN_WARNING)
+        note_warning(self, text);
+    if (leads(&self->ranks))
+        tell(&self->job.config.listener, level, "%s", text);
     hooks_relay(&self->hooks, level, text);
 }
 
@@ -41,6 +44,47 @@ static rn_status read_back_config(run *self)
                      &self->recorded);
 }
 
+/* The other jobs look at a config or a checkpoint as one process would, whatever its layout. */
+static bool is_shared(const run *self)
+{
+    return self->job.kind != RN_JOB_PREDICT && self->job.kind != RN_JOB_PLAN;
+}
+
+static void describe_ranks(run *self)
+{
+    const rn_layout *layout = &self->ranks.layout;
+
+    self->info.rank = layout->world.rank;
+    self->info.world_size = layout->world.size;
+    self->info.leads = leads(&self->ranks);
+    self->info.scores = layout->stage == layout->stages - 1;
+}
+
+static rn_status join_ranks(run *self)
+{
+    if (self->job.inputs.count && launched_ranks() > 1)
+        return refuse("%d ranks were launched, and predicting takes one process", launched_ranks());
+    if (is_shared(self))
+        TRY(ranks_join(&self->ranks, &self->config.pool, self->job.config.plugin_dirs));
+    describe_ranks(self);
+    return RN_OK;
+}
+
+/* Each host may have a copy of the data. */
+static rn_status check_same_data(run *self)
+{
+    uint64_t mine = 0, leaders;
+
+    for (size_t phase = 0; phase < COUNT(self->data) && self->info.world_size > 1; phase++)
+        mine = rn_scramble(mine ^ dataset_fingerprint(&self->data[phase], self->classes));
+    leaders = mine;
+    rn_broadcast(&self->ranks.layout.world, &leaders, sizeof leaders, self->ranks.leader);
+    return agree(&self->ranks, mine == leaders
+                                   ? RN_OK
+                                   : fail("rank %d has other samples or classes than rank %d",
+                                          self->info.rank, self->ranks.leader));
+}
+
 static rn_status open_config(run *self)
 {
     config_request request = self->job.config;
@@ -54,6 +98,9 @@ static rn_status open_config(run *self)
     TRY(config_load(&self->config, &request));
     TRY(config_dump(&self->config, 0, &self->resolved));
     TRY(read_back_config(self));
+    if (is_shared(self))
+        TRY(ranks_arrange(&self->ranks, &self->config));
+    describe_ranks(self);
     TRY(config_scale(&self->config, self->info.world_size));
     if (self->job.kind == RN_JOB_TRAIN && !train->epochs && !train->iters)
         return refuse("the run has no length: set train.epochs or train.iters");
@@ -87,6 +134,7 @@ static void describe(run *self)
 
 static rn_status plan_batches(run *self, batch_order order, rn_pass pass, double *loader_bytes)
 {
+    order.count = rn_part_of(order.count, pass.splits, 0, self->ranks.layout.data.size).count;
     const rn_tensor input = input_like(&self->how, order);
 
     *loader_bytes = MAX(*loader_bytes, LOADER_DEPTH * (double)tensor_bytes(&input));
@@ -121,7 +169,7 @@ static rn_status list_weights(run *self)
     const rn_named_tensor *tensor;
 
     for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
-        if (tensor->role != RN_OPTIMIZER_STATE) {
+        if (tensor->role != RN_OPTIMIZER_STATE && !tensor->placement.elsewhere) {
             const rn_weight shown = {sizeof shown, tensor->role == RN_BUFFER, tensor->name,
                                      &tensor->value,
                                      tensor->gradient.data ? &tensor->gradient : NULL};
@@ -139,8 +187,9 @@ static rn_status open_model(run *self)
     double loader_bytes = 0;
 
     TRY(network_define(network, &self->config, self->classes.count, learns(self)));
+    network->spec.layout = &self->ranks.layout;
     TRY(network->calls->build(&network->model, &input));
-    TRY(network_open_backend(network));
+    TRY(network_open_backend(network, &self->ranks));
     TRY(hooks_create(&self->hooks, &self->config, pattern));
     TRY(plan_memory(self, &loader_bytes));
     if (self->job.kind == RN_JOB_PLAN)
@@ -157,21 +206,28 @@ rn_status run_open(run **opened, const job *job)
     self->job = *job;
     self->info = (rn_run_info){.size = sizeof self->info,
                                .job = job->kind,
-                               .world_size = 1,
-                               .leads = 1,
-                               .scores = 1,
+
                                .tta = job->tta_section != NULL,
                                .columns = job->columns,
                                .views = 1};
+    self->ranks = one_rank();
+    describe_ranks(self);
     self->progress.rate_factor = 1;
     self->folder_lock = -1;
     self->opened_ticks = ticks_now();
     self->opened_seconds = seconds_now();
     NEED(self->tables = json_object());
+    TRY(join_ranks(self));
     TRY(open_config(self));
-    TRY(open_inputs(self));
+    TRY(agree(&self->ranks, open_inputs(self)));
+    TRY(check_same_data(self));
     describe(self);
     return open_model(self);
+}
+
+rn_status run_finish(run *self, rn_status status)
+{
+    return self ? ranks_leave(&self->ranks, status, &self->job.config.listener) : status;
 }
 
 void run_close(run *self)
@@ -181,8 +237,8 @@ void run_close(run *self)
     rn_backend *backend = &self->network.backend;
 
     hooks_destroy(&self->hooks);
-    EACH(memory, self->device_memory)
-        backend->ops.release(backend, *memory);
+    EACH(tensor, self->made)
+        backend->ops.release(backend, tensor->view.data);
     network_close(&self->network);
     close_inputs(self);
     checkpoint_close(&self->loaded);
@@ -190,6 +246,8 @@ void run_close(run *self)
         close(self->folder_lock);
     json_decref(self->tables);
     pool_free(&self->requests.memory);
+    pool_free(&self->notes.memory);
+    pool_free(&self->gathered);
     config_free(&self->config);
     free(self);
 }

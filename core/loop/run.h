@@ -31,11 +31,19 @@ typedef struct progress {
 
 typedef struct requests {
     bool validation;
-    bool set_aside; /* a validation was cut short, so all of these wait for the resume */
-    pool memory;    /* for `saves`, until they are made */
+    bool interrupted; /* on any rank, when the requests were last pooled */
+    bool set_aside;   /* a validation was cut short, so all of these wait for the resume */
+    pool memory;      /* for `saves`, until they are made */
     name_list saves, postponed;
     char stop[512]; /* the reason; empty if there is none */
 } requests;
+
+/* What this rank has to tell the others when they next pool their requests. */
+typedef struct notes {
+    pool memory;
+    VECTOR(char) text;
+    bool being_read;
+} notes;
 
 typedef struct weight {
     rn_weight shown; /* first, for the host's functions to find the rest */
@@ -61,6 +69,7 @@ typedef struct run {
     const char *resolved; /* the config as text, before scaling */
     tree recorded;        /* that text, as a checkpoint will give it back */
     rn_run_info info;
+    ranks ranks;
 
     readers readers;
     dataset data[3]; /* by phase */
@@ -84,18 +93,20 @@ typedef struct run {
 
     hook_table hooks;
     requests requests;
+    notes notes;
     scalars scalars;
     json_t *tables;
     named_views kept;
-    VECTOR(void *) device_memory;
+    named_views made; /* hooks' tensors, without names */
     struct {
         rn_view *views;
         int64_t count;
         rn_merge *merge;
         hook *hook;
     } test_wrap;
-    canvas canvas; /* these three hold answers to hooks' questions */
+    canvas canvas; /* these four hold answers to hooks' questions */
     rn_tensor extra_logits;
+    pool gathered;
     char sample_name[4200];
 
     uint64_t clocks[CLOCK_COUNT], opened_ticks;
@@ -104,6 +115,8 @@ typedef struct run {
 
 /* run.c: gets ready for the job's first step. Close it even after a failure. */
 rn_status run_open(run **, const job *);
+/* Ends the job, on all ranks with the same status and reason. */
+rn_status run_finish(run *, rn_status);
 void run_close(run *);
 
 int64_t eval_batch(const run *);
@@ -129,6 +142,10 @@ static const rn_pass evaluation_pass = {.purpose = RN_EVALUATE};
 step step_for(run *, int32_t phase);
 rn_status fire(step *, point);
 rn_status publish(run *, int32_t phase, const char *name, double value);
+/* This rank's part of a batch, in whole rounds of the splits if it has them. */
+batch_order own_share(const run *, batch_order, int64_t splits);
+/* Takes that part, unless `status` is already a failure. If any rank cannot, none does. */
+rn_status take_batch(step *, loader *, rn_status status);
 void show_batch(step *);
 void end_batch(step *);
 rn_status forward(run *, const rn_tensor *input, rn_pass, rn_tensor *logits);
@@ -151,8 +168,15 @@ rn_status folder_path(run *, pool *, const char *name, const char **path);
 
 /* save.c: under each name that was requested, and as "last". */
 rn_status save_checkpoint(run *);
-rn_status request_save(run *, const char *name);
 rn_status list_state(run *, pool *, named_views *);
+
+/* requests.c */
+rn_status request_save(run *, const char *name);
+void note_warning(run *, const char *text);
+rn_status pool_requests(run *);
+
+/* assemble.c: all ranks call it with their own tensors; the status is the leader's alone. */
+rn_status write_together(run *, pool *, const char *path, named_views own, json_t *metadata);
 
 /* resume.c: `loaded` stays empty if the run starts afresh. */
 rn_status find_resume_point(run *);
@@ -163,6 +187,8 @@ rn_status compare_with_checkpoint(run *, bool report, bool *changed);
 
 /* weights.c: from `loaded`. */
 rn_status load_weights(run *, bool may_reset_head);
+/* Copies this rank's part of `saved`, which has the shape of the whole. */
+rn_status load_tensor(run *, const rn_tensor *to, const rn_placement *, const rn_tensor *saved);
 
 extern const rn_hook_host hook_host;
 

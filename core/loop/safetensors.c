@@ -21,6 +21,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 #define CHECKSUM_BLANK "0000000000000000"
 
 enum { DIGITS = sizeof CHECKSUM_BLANK - 1, PREFIX = sizeof(uint64_t), MAX_HEADER = 100000000 };
+enum { HASHED_AT_ONCE = 8 << 20 };
 
 static const char *const dtype_names[] = {
     [RN_U8] = "U8",   [RN_I32] = "I32", [RN_I64] = "I64",   [RN_F32] = "F32",
@@ -38,12 +39,28 @@ typedef struct contents {
     const char *header;
 } contents;
 
-static rn_status write_tensor(FILE *file, XXH3_state_t *hash, rn_backend *backend, pool *scratch,
-                              const named_view *tensor)
+static rn_status fetch_strip(rn_backend *backend, pool *scratch, const named_view *tensor,
+                             int64_t first, rn_tensor *copy)
+{
+    const rn_tensor *view = &tensor->view;
+    const int64_t count = MIN(rows_in_strip(view), row_count(view) - first);
+
+    *copy = rn_array(NULL, view->dtype, view->rank, view->shape);
+    copy->shape[0] = count;
+    NEED(copy->data = NEW(scratch, tensor_bytes(copy), char));
+    if (tensor->fetch)
+        return tensor->fetch(tensor->source, scratch, first, copy);
+    const rn_tensor rows = rn_slice(view, first, count);
+
+    return copy_tensor(backend, copy, &rows);
+}
+
+static rn_status write_strip(FILE *file, XXH3_state_t *hash, rn_backend *backend, pool *scratch,
+                             const named_view *tensor, int64_t first)
 {
     rn_tensor copy;
 
-    TRY(fetch_tensor(backend, scratch, &tensor->view, &copy));
+    TRY(fetch_strip(backend, scratch, tensor, first, &copy));
     for (int64_t i = copy.dtype == RN_F32 && !tensor->any_value ? rn_elements(&copy) : 0; i-- > 0;)
         if (!isfinite(((const float *)copy.data)[i]))
             return fail("%s is not finite; the earlier checkpoints are intact", tensor->name);
@@ -66,13 +83,14 @@ static rn_status write_contents(FILE *file, const void *context)
         XXH3_64bits_update(&hash, parts[i], sizes[i]);
         fwrite(parts[i], 1, sizes[i], file);
     }
-    EACH(tensor, self->tensors) {
-        pool scratch = {0};
-        const rn_status status = write_tensor(file, &hash, self->backend, &scratch, tensor);
+    EACH(tensor, self->tensors)
+        for (int64_t row = 0; row < row_count(&tensor->view); row += rows_in_strip(&tensor->view)) {
+            pool scratch = {0};
+            const rn_status status = write_strip(file, &hash, self->backend, &scratch, tensor, row);
 
-        pool_free(&scratch);
-        TRY(status);
-    }
+            pool_free(&scratch);
+            TRY(status);
+        }
     const char *digits = strstr(self->header, CHECKSUM_LEAD) + strlen(CHECKSUM_LEAD);
 
     if (fseek(file, PREFIX + (digits - self->header), SEEK_SET) != 0)
@@ -224,6 +242,11 @@ void safetensors_close(safetensors *file)
     *file = (safetensors){0};
 }
 
+void safetensors_let_go(const safetensors *file)
+{
+    madvise(file->bytes, file->size, MADV_DONTNEED);
+}
+
 rn_status safetensors_verify(const safetensors *file)
 {
     const char *expected = safetensors_note(file, CHECKSUM_KEY);
@@ -240,7 +263,10 @@ rn_status safetensors_verify(const safetensors *file)
         XXH3_64bits_reset(&hash);
         XXH3_64bits_update(&hash, file->bytes, before);
         XXH3_64bits_update(&hash, CHECKSUM_BLANK, DIGITS);
-        XXH3_64bits_update(&hash, file->bytes + before + DIGITS, file->size - before - DIGITS);
+        for (size_t done = before + DIGITS; done < file->size; done += HASHED_AT_ONCE) {
+            XXH3_64bits_update(&hash, file->bytes + done, MIN(HASHED_AT_ONCE, file->size - done));
+            safetensors_let_go(file);
+        }
         snprintf(found, sizeof found, "%016" PRIx64, XXH3_64bits_digest(&hash));
         if (same(found, expected))
             return RN_OK;

@@ -5,10 +5,16 @@
 #include "core/base/text.h"
 #include "core/loop/tensor.h"
 
+#include <runner/private/model.h>
+
 typedef struct named_view {
     const char *name;
     rn_tensor view;
     bool any_value; /* may be written even if it is not finite */
+    rn_placement placement;
+    /* If set, the view has no data here, and this fills in rows of it from `first` on. */
+    rn_status (*fetch)(const void *source, pool *scratch, int64_t first, const rn_tensor *rows);
+    const void *source;
 } named_view;
 
 typedef VECTOR(named_view) named_views;
@@ -30,6 +36,9 @@ rn_status safetensors_open(safetensors *file, const char *path);
 void safetensors_close(safetensors *);
 /* Reads every byte. A file from another program has no checksum, and passes. */
 rn_status safetensors_verify(const safetensors *);
+
+/* Gives back the memory of the pages read so far. */
+void safetensors_let_go(const safetensors *);
 
 /* Both return NULL if there is none. */
 const char *safetensors_note(const safetensors *, const char *key);

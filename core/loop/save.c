@@ -7,10 +7,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static rn_status add_view(pool *pool, named_views *views, const char *prefix, const char *name,
-                          const rn_tensor *view)
+static rn_status add_view(pool *pool, named_views *views, const char *prefix,
+                          const rn_named_tensor *of, const rn_tensor *view)
 {
-    APPEND(pool, *views, (named_view){pool_format(pool, "%s%s", prefix, name), *view, false});
+    APPEND(pool, *views,
+           (named_view){.name = pool_format(pool, "%s%s", prefix, of->name),
+                        .view = *view,
+                        .placement = of->placement});
     NEED(LAST(*views).name);
     return RN_OK;
 }
@@ -23,20 +26,20 @@ rn_status list_state(run *self, pool *pool, named_views *views)
 
     for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
         if (tensor->role == RN_OPTIMIZER_STATE)
-            TRY(add_view(pool, views, "optimizer/", tensor->name, &tensor->value));
+            TRY(add_view(pool, views, "optimizer/", tensor, &tensor->value));
         else if (tensor->gradient.data && self->progress.accumulated)
-            TRY(add_view(pool, views, "gradient/", tensor->name, &tensor->gradient));
+            TRY(add_view(pool, views, "gradient/", tensor, &tensor->gradient));
     return RN_OK;
 }
 
 static rn_status list_tensors(run *self, pool *pool, named_views *views)
 {
     EACH(weight, self->weights) {
-        const char *name = weight->shown.name;
+        const rn_named_tensor *of = weight->tensor;
 
         if (weight->stand_in.data)
-            TRY(add_view(pool, views, "", name, &weight->stand_in));
-        TRY(add_view(pool, views, weight->stand_in.data ? "live/" : "", name, weight->shown.value));
+            TRY(add_view(pool, views, "", of, &weight->stand_in));
+        TRY(add_view(pool, views, weight->stand_in.data ? "live/" : "", of, weight->shown.value));
     }
     EACH(kept, self->kept)
         APPEND(pool, *views, *kept);
@@ -54,7 +57,7 @@ static json_t *progress_as_json(run *self)
     for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
         json_array_append_new(data, json_sprintf("%016" PRIx64, self->fingerprints[phase]));
     return json_pack(
-        "{sI sI sI sI sI sI sI sI sf so so so so* so so}", "iter", (json_int_t)now->at.iter,
+        "{sI sI sI sI sI sI sI sI sf so so so so* so so si}", "iter", (json_int_t)now->at.iter,
         "iters", (json_int_t)self->info.iters, "epoch", (json_int_t)now->at.pass, "batch",
         (json_int_t)now->at.index, "sample", (json_int_t)now->at.offset, "updates",
         (json_int_t)now->updates, "accumulated", (json_int_t)now->accumulated, "skipped",
@@ -63,7 +66,7 @@ static json_t *progress_as_json(run *self)
         json_text(self->requests.stop), "files", json_texts(texts_of(self->requests.saves)),
         "after_validation",
         self->requests.set_aside ? json_texts(texts_of(self->requests.postponed)) : NULL, "hooks",
-        hooks, "data", data);
+        hooks, "data", data, "ranks", self->info.world_size);
 }
 
 /* Metadata values must be strings. Takes `value`. */
@@ -89,7 +92,7 @@ static rn_status write_checkpoint(run *self, pool *scratch, const char *path)
         as_string(preprocessing_as_json(self)), "runner.config", json_text(self->resolved));
 
     NEED(metadata);
-    const rn_status status = safetensors_write(path, &self->network.backend, views, metadata);
+    const rn_status status = write_together(self, scratch, path, views, metadata);
 
     json_decref(metadata);
     return status;
@@ -103,7 +106,9 @@ static rn_status write_all(run *self, pool *scratch, step *step)
 
     EACH(name, self->requests.saves) {
         TRY(folder_path(self, scratch, *name, &path));
-        TRY(first ? copy_atomically(path, first) : write_checkpoint(self, scratch, path));
+        TRY(agree(&self->ranks, !first             ? write_checkpoint(self, scratch, path)
+                                : self->info.leads ? copy_atomically(path, first)
+                                                   : RN_OK));
         first = first ? first : path;
     }
     self->saved_iter = self->progress.at.iter;
@@ -115,20 +120,6 @@ static rn_status write_all(run *self, pool *scratch, step *step)
         TRY(folder_path(self, scratch, *name, &step->shown.checkpoint));
         TRY(fire(step, AFTER_SAVE_CHECKPOINT));
     }
-    return RN_OK;
-}
-
-rn_status request_save(run *self, const char *name)
-{
-    requests *requests = &self->requests;
-
-    if (!*name || *name == '.' || strchr(name, '/'))
-        return refuse("'%s' cannot be a checkpoint's name", name);
-    NEED(name = pool_format(&requests->memory, "%s" CHECKPOINT_SUFFIX, name));
-    EACH(asked, requests->saves)
-        if (same(*asked, name))
-            return RN_OK;
-    APPEND(&requests->memory, requests->saves, name);
     return RN_OK;
 }
 

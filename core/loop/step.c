@@ -29,10 +29,37 @@ rn_status publish(run *run, int32_t phase, const char *name, double value)
     return RN_OK;
 }
 
+batch_order own_share(const run *run, batch_order order, int64_t splits)
+{
+    const rn_group *data = &run->ranks.layout.data;
+    const rn_span part = rn_part_of(order.count, splits, data->rank, data->size);
+
+    order.first += part.first;
+    order.count = part.count;
+    return order;
+}
+
+rn_status take_batch(step *self, loader *loader, rn_status status)
+{
+    enum { FAILURES, SAMPLES, SKIPPED, TOTALS };
+    run *run = self->run;
+
+    if (status == RN_OK)
+        status = loader_take(loader, &self->batch);
+    /* Every stage reads the batch, and one counts it. */
+    int64_t totals[TOTALS] = {status != RN_OK, run->info.scores ? self->batch.count : 0,
+                              run->info.scores ? self->batch.skipped : 0};
+
+    rn_reduce(&run->ranks.layout.world, totals, TOTALS, RN_I64, RN_SUM);
+    self->shown.total = totals[SAMPLES];
+    self->batch.skipped = totals[SKIPPED];
+    return totals[FAILURES] ? agree(&run->ranks, status) : RN_OK;
+}
+
 void show_batch(step *self)
 {
     self->labels = rn_vector(self->batch.labels, RN_I32, self->batch.count);
-    self->shown.count = self->shown.total = self->batch.count;
+    self->shown.count = self->batch.count;
     self->shown.samples = self->batch.samples;
     self->shown.batch = &self->batch.input;
     self->shown.labels = &self->labels;
@@ -80,8 +107,11 @@ rn_status measure_loss(step *self, double gradient_scale)
         if (self->batch.labels[i] < 0 || self->batch.labels[i] >= self->run->classes.count)
             return fail("a hook wrote the label %d, and there are %" PRId64 " classes",
                         self->batch.labels[i], self->run->classes.count);
-    network->calls->loss(&network->model, self->batch.labels, self->soft_labels, gradient_scale,
-                         &self->loss);
+    TRY(network->calls->loss(&network->model, self->batch.labels, self->soft_labels, gradient_scale,
+                             &self->loss));
+    /* From here on, the samples of an earlier stage are the last stage's business. */
+    if (!self->run->info.scores)
+        self->shown.count = self->labels.shape[0] = self->batch.input.shape[0] = 0;
     self->shown.logits = &self->logits;
     self->shown.loss = &self->loss;
     return RN_OK;
@@ -94,8 +124,12 @@ rn_status compute_gradients(step *self)
     /* The run may end before the last group of batches is full. */
     const int64_t left = run->info.iters - (progress->at.iter - progress->accumulated);
     const int64_t group = MAX(1, MIN(run->config.train.accumulate, left));
+    rn_pass pass = pass_at(&run->timeline, progress->at);
 
-    TRY(forward(run, &self->batch.input, pass_at(&run->timeline, progress->at), &self->logits));
+    pass.accumulates = progress->accumulated > 0;
+    pass.first = self->shown.first;
+    pass.total = self->shown.total;
+    TRY(forward(run, &self->batch.input, pass, &self->logits));
     TRY(measure_loss(self, 1 / (double)group));
     progress->accumulated++;
     const uint64_t entered = enter_model(run);

@@ -34,6 +34,22 @@ size_t tensor_bytes(const rn_tensor *tensor)
     return (size_t)(rn_elements(tensor) * rn_dtype_size(tensor->dtype));
 }
 
+int64_t rows_in_strip(const rn_tensor *tensor)
+{
+    const int64_t row_bytes = (int64_t)tensor_bytes(tensor) / MAX(1, row_count(tensor));
+
+    return MAX(1, (4 << 20) / MAX(1, row_bytes));
+}
+
+rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count)
+{
+    rn_tensor part = *matrix;
+
+    part.data = (char *)part.data + first * part.strides[1] * rn_dtype_size(part.dtype);
+    part.shape[1] = count;
+    return part;
+}
+
 /* From the first element to the end of the last. */
 static size_t span_bytes(const rn_tensor *tensor)
 {

@@ -18,6 +18,16 @@ bool is_gapless(const rn_tensor *);
 size_t tensor_bytes(const rn_tensor *);
 rn_status check_tensor(const rn_tensor *);
 
+/* Along the first axis; a single value is one row. */
+static inline int64_t row_count(const rn_tensor *tensor)
+{
+    return tensor->rank ? tensor->shape[0] : 1;
+}
+
+/* How many rows make a few megabytes. Large tensors go to and from files in such strips. */
+int64_t rows_in_strip(const rn_tensor *);
+rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count);
+
 rn_status copy_tensor(rn_backend *, const rn_tensor *to, const rn_tensor *from);
 /* A copy in host memory, the last axis varying fastest. */
 rn_status fetch_tensor(rn_backend *, pool *, const rn_tensor *from, rn_tensor *copy);

@@ -17,7 +17,6 @@ typedef struct trainer {
     cursor ordered;
     batch_order recent[HEALTH_INTERVAL]; /* by iteration */
     step step;
-    bool interrupted;
 } trainer;
 
 static bool is_finished(const run *run)
@@ -27,7 +26,7 @@ static bool is_finished(const run *run)
 
 static bool is_stopping(const trainer *self)
 {
-    return self->interrupted || *self->run->requests.stop || is_finished(self->run);
+    return self->run->requests.interrupted || *self->run->requests.stop || is_finished(self->run);
 }
 
 static rn_status check_health(trainer *self)
@@ -62,10 +61,16 @@ static rn_status save_and_fail(trainer *self)
 
     snprintf(cause, sizeof cause, "%s", reason());
     if (self->run->progress.at.iter > self->run->saved_iter) {
+        TRY_IN(pool_requests(self->run), "%s; also", cause);
         TRY_IN(check_health(self), "%s; also", cause);
         TRY_IN(save_checkpoint(self->run), "%s; also", cause);
     }
     return fail("%s", cause);
+}
+
+static batch_order share_at(const run *run, cursor at)
+{
+    return own_share(run, order_at(&run->timeline, at), plan_at(&run->timeline, at).splits);
 }
 
 static rn_status fetch_batch(trainer *self)
@@ -74,11 +79,12 @@ static rn_status fetch_batch(trainer *self)
     const uint64_t started = ticks_now();
 
     while (self->ordered.iter < run->info.iters && loader_has_room(self->loader)) {
-        TRY(loader_order(self->loader, order_at(&run->timeline, self->ordered)));
+        TRY(loader_order(self->loader, share_at(run, self->ordered)));
         self->ordered = cursor_after(&run->timeline, self->ordered);
     }
-    if (loader_take(self->loader, &self->step.batch) != RN_OK)
+    if (take_batch(&self->step, self->loader, RN_OK) != RN_OK)
         return save_and_fail(self);
+    self->step.shown.first = share_at(run, run->progress.at).first - run->progress.at.offset;
     run->clocks[CLOCK_DATA] += ticks_now() - started;
     run->progress.skipped += self->step.batch.skipped;
     return run->config.data.on_error == ON_ERROR_SKIP
@@ -90,7 +96,7 @@ static rn_status learn_from_batch(trainer *self)
 {
     run *run = self->run;
     step *step = &self->step;
-    const progress *progress = &run->progress;
+    progress *progress = &run->progress;
     const double scheduled = rate_at(&run->timeline, progress->at);
 
     show_batch(step);
@@ -100,6 +106,9 @@ static rn_status learn_from_batch(trainer *self)
     if (progress->accumulated >= run->config.train.accumulate ||
         progress->at.iter + 1 == run->info.iters) {
         TRY(fire(step, AFTER_BACKWARD));
+        /* Hooks may have scaled the rate on some ranks only. */
+        rn_broadcast(&run->ranks.layout.world, &progress->rate_factor, sizeof(double),
+                     run->ranks.leader);
         apply_update(run, step->shown.lr = scheduled * progress->rate_factor);
     }
     if (run->network.backend.device == RN_HOST || (progress->at.iter + 1) % HEALTH_INTERVAL == 0)
@@ -126,24 +135,36 @@ static rn_status train_iteration(trainer *self)
     return status;
 }
 
+/* Between the places where requests are served. A signal waits for the next, and its save. */
+static rn_status pool_stop(run *run)
+{
+    const bool interrupted = run->requests.interrupted;
+
+    TRY(pool_requests(run));
+    run->requests.interrupted = interrupted;
+    return RN_OK;
+}
+
 static rn_status serve_requests(trainer *self)
 {
     run *run = self->run;
     requests *requests = &run->requests;
 
+    TRY(pool_requests(run));
     if (requests->validation && run->info.samples[RN_VAL]) {
         TRY(check_health(self));
         const rn_status status = evaluate(run, RN_VAL);
 
         if (status != RN_OK && status != RN_INTERRUPTED)
             return requests->set_aside ? save_and_fail(self) : status;
+        TRY(pool_requests(run));
     }
     requests->validation = false;
-    self->interrupted = is_interrupted(run);
     if (!requests->saves.count && !is_stopping(self))
         return RN_OK;
     TRY(check_health(self));
-    return save_checkpoint(run);
+    TRY(save_checkpoint(run));
+    return pool_stop(run);
 }
 
 /* A run measured in iterations is one long epoch. */
@@ -187,6 +208,16 @@ static rn_status load_start(run *run, step *step)
     return RN_OK;
 }
 
+static void announce_ranks(run *run)
+{
+    const rn_layout *layout = &run->ranks.layout;
+
+    if (layout->world.size > 1)
+        tell(&run->config.listener, RN_INFO, "%d ranks: %d data x %d pipeline x %d tensor",
+             layout->world.size, layout->data.size / layout->grid_size, layout->stages,
+             layout->grid_size);
+}
+
 static rn_status train(trainer *self)
 {
     run *run = self->run;
@@ -197,10 +228,12 @@ static rn_status train(trainer *self)
     TRY(fire(&self->step, BEFORE_RUN));
     tell(listener, RN_INFO, "training in %s on %s", run->info.dir,
          run->network.backend.description);
+    announce_ranks(run);
     TRY(load_start(run, &self->step));
     self->step.shown.index = run->progress.at.index;
     TRY(fire(&self->step, BEFORE_TRAIN));
     TRY(record_config(run));
+    TRY(pool_stop(run));
     self->ordered = run->progress.at;
     TRY(loader_open(&self->feed, &self->loader));
     if (run->requests.validation && run->resumed)

@@ -1,16 +1,46 @@
 /* Loads a model's weights from a file that may come from another program. */
 #include "core/loop/run.h"
 
-static bool in_model(const run *self, const char *name)
+/* The model's parameters and buffers in turn, those of other stages too; then NULL. */
+static const rn_named_tensor *weight_at(run *self, int64_t position)
 {
-    EACH(weight, self->weights)
-        if (same(weight->shown.name, name))
+    const rn_named_tensor *tensor = self->network.calls->tensor(&self->network.model, position);
+
+    return tensor && tensor->role != RN_OPTIMIZER_STATE ? tensor : NULL;
+}
+
+static bool in_model(run *self, const char *name)
+{
+    const rn_named_tensor *weight;
+
+    for (int64_t i = 0; (weight = weight_at(self, i)); i++)
+        if (same(weight->name, name))
             return true;
     return false;
 }
 
+rn_status load_tensor(run *self, const rn_tensor *to, const rn_placement *at,
+                      const rn_tensor *saved)
+{
+    const rn_tensor whole = rn_whole_of(to, at);
+
+    if (!same_shape(&whole, saved))
+        return fail("expected %s, not %s", shape_of(&whole).text, shape_of(saved).text);
+    const rn_tensor own = at->whole[0] ? columns_of(saved, at->first[1], to->shape[1]) : *saved;
+
+    for (int64_t row = 0; !at->elsewhere && row < row_count(to); row += rows_in_strip(saved)) {
+        const int64_t count = MIN(rows_in_strip(saved), row_count(to) - row);
+        const rn_tensor target = rn_slice(to, row, count);
+        const rn_tensor source = rn_slice(&own, at->first[0] + row, count);
+
+        TRY(copy_tensor(&self->network.backend, &target, &source));
+        safetensors_let_go(&self->loaded.file);
+    }
+    return RN_OK;
+}
+
 /* Integer tensors, such as PyTorch's num_batches_tracked, are counters that nothing reads. */
-static rn_status check_all_used(const run *self, const safetensors *file)
+static rn_status check_all_used(run *self, const safetensors *file)
 {
     EACH(tensor, file->tensors)
         if (is_weight_name(tensor->name) && tensor->view.dtype >= RN_F32 &&
@@ -20,12 +50,12 @@ static rn_status check_all_used(const run *self, const safetensors *file)
 }
 
 /* A head for other classes differs in its first axis alone. */
-static bool is_other_head(const weight *weight, const rn_tensor *saved)
+static bool is_other_head(const rn_named_tensor *weight, const rn_tensor *saved)
 {
-    rn_tensor resized = *weight->shown.value;
+    rn_tensor resized = rn_whole_of(&weight->value, &weight->placement);
 
     resized.shape[0] = saved ? saved->shape[0] : 0;
-    return weight->tensor->per_class && (!saved || same_shape(&resized, saved));
+    return weight->per_class && (!saved || same_shape(&resized, saved));
 }
 
 static bool names_other_classes(const run *self)
@@ -43,22 +73,23 @@ rn_status load_weights(run *self, bool may_reset_head)
     const safetensors *file = &self->loaded.file;
     const bool head_is_stale = may_reset_head && names_other_classes(self);
     const char *reset = "";
+    const rn_named_tensor *weight;
     size_t loaded = 0;
 
-    EACH(weight, self->weights) {
-        const char *name = weight->shown.name;
+    for (int64_t i = 0; (weight = weight_at(self, i)); i++) {
+        const char *name = weight->name;
+        const rn_tensor whole = rn_whole_of(&weight->value, &weight->placement);
         const rn_tensor *saved = safetensors_find(file, name);
 
-        if (saved && same_shape(saved, weight->shown.value) &&
-            !(head_is_stale && weight->tensor->per_class)) {
-            TRY(copy_tensor(&self->network.backend, weight->shown.value, saved));
+        if (saved && same_shape(saved, &whole) && !(head_is_stale && weight->per_class)) {
+            TRY(load_tensor(self, &weight->value, &weight->placement, saved));
             loaded++;
         } else if (may_reset_head && is_other_head(weight, saved))
             NEED(reset =
                      pool_format(&self->config.pool, "%s%s%s", reset, *reset ? ", " : "", name));
         else if (saved)
             return refuse("%s is %s in %s, and %s in this model", name, shape_of(saved).text,
-                          file->path, shape_of(weight->shown.value).text);
+                          file->path, shape_of(&whole).text);
         else
             return refuse("%s lacks the tensor %s, which this model needs", file->path, name);
     }

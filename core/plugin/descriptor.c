@@ -14,6 +14,7 @@ static const struct {
     [RN_KIND_READER] = {"reader", sizeof(rn_reader_descriptor), false},
     [RN_KIND_MODEL] = {"model", sizeof(rn_model_descriptor), true},
     [RN_KIND_BACKEND] = {"backend", sizeof(rn_backend_descriptor), true},
+    [RN_KIND_COMM] = {"comm", sizeof(rn_comm_descriptor), true},
 };
 
 const char *kind_name(uint32_t kind)

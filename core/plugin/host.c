@@ -124,24 +124,6 @@ static const char *host_time_spent(rn_hook *handle, int64_t position, double *se
     return hook ? hook->handle.name : names[position];
 }
 
-/* A run is one process, so each group has one member and the sum is already there. */
-static rn_status host_sum_over(rn_hook *hook, const char *group, const rn_tensor *values)
-{
-    (void)hook;
-    if (position_in("world, data", group) < 0)
-        return fail("unknown rank group '%s' (valid: world, data)", group);
-    return check_tensor(values);
-}
-
-static rn_status host_gather(rn_hook *hook, const char *group, const void *mine, uint64_t size,
-                             void **all, uint64_t *all_size)
-{
-    (void)group;
-    NEED(*all = NEW(&run_of(hook)->config.pool, size, char));
-    memcpy(*all, mine, *all_size = size);
-    return RN_OK;
-}
-
 const rn_hook_host hook_host = {
     .size = sizeof hook_host,
     .explain = explain,

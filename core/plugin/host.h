@@ -23,6 +23,10 @@ HOST_FUNCTION(keep);
 HOST_FUNCTION(keep_in_place_of);
 HOST_FUNCTION(saved);
 
+/* host_ranks.c */
+HOST_FUNCTION(sum_over);
+HOST_FUNCTION(gather);
+
 /* host_model.c */
 HOST_FUNCTION(soft_labels);
 HOST_FUNCTION(sample_path);

@@ -7,6 +7,13 @@
 
 enum { MAX_VIEWS = 1024 };
 
+static rn_status require_all_ranks(rn_hook *handle, const char *deed)
+{
+    return ((hook *)handle)->calls->ranks == RN_ALL_RANKS
+               ? RN_OK
+               : refuse("%s takes every rank, and the hook does not run on all", deed);
+}
+
 rn_status host_soft_labels(rn_hook *hook, float **targets)
 {
     step *step = run_of(hook)->step;
@@ -14,6 +21,7 @@ rn_status host_soft_labels(rn_hook *hook, float **targets)
 
     if (!step || step->shown.phase != RN_TRAIN || step->shown.loss)
         return fail("soft labels can only be set at before_train_iter");
+    TRY(require_all_ranks(hook, "setting soft labels"));
     if (!step->soft_labels) {
         NEED(step->soft_labels = NEW(&step->memory, step->batch.count * classes, float));
         for (int64_t i = 0; i < step->batch.count * classes; i++)
@@ -74,8 +82,10 @@ rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **
     if (run->inside_model || !run->weights.count)
         return fail("a forward pass cannot run from create or from a module callback");
     if (batch->rank != hook->run->batch_rank || batch->shape[1] != run->how.channels ||
-        rn_elements(batch) == 0)
+        (rn_elements(batch) == 0 && batch->shape[0] != 0))
         return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
+    if (is_model_split(&run->ranks))
+        TRY(require_all_ranks(hook, "a forward pass through a split model"));
     TRY(shelter_logits(run));
     rn_tensor input =
         rn_view_of(NULL, input_dtype(&run->how), RN_HOST, rn_extent_of(batch), (int)batch->rank);
@@ -98,6 +108,7 @@ rn_status host_rehearse(rn_hook *handle, int64_t batches, rn_callback *after_bat
 
     if (run->step || run->info.job != RN_JOB_TRAIN || !run->weights.count || !after_batch)
         return fail("a rehearsal needs a callback, and a training run that is between steps");
+    TRY(require_all_ranks(handle, "a rehearsal"));
     return rehearse(run, batches, (hook *)handle, after_batch);
 }
 
@@ -106,6 +117,7 @@ rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, u
 {
     run *run = run_of(handle);
 
+    TRY(require_all_ranks(handle, "wrapping the test"));
     if (run->step)
         return fail("the test step cannot be wrapped or unwrapped in the middle of a pass");
     if (run->test_wrap.count && run->test_wrap.hook != (hook *)handle)
@@ -171,6 +183,7 @@ rn_status host_take_bytes(rn_hook *handle, int64_t attached, const double *mean,
 {
     run *run = run_of(handle);
 
+    TRY(require_all_ranks(handle, "asking for bytes"));
     if (((hook *)handle)->created)
         return fail("bytes can only be asked for in create");
     if (run->how.keep_bytes)

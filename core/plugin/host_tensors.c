@@ -13,6 +13,24 @@ const rn_weight *host_weight_at(rn_hook *hook, int64_t position)
     return (size_t)position < run->weights.count ? &run->weights.items[position].shown : NULL;
 }
 
+static bool is_same_tensor(const rn_tensor *one, const rn_tensor *other)
+{
+    return one->data && one->data == other->data && same_shape(one, other);
+}
+
+/* What is made like a block of a sharded weight is a block of something as large. */
+static rn_placement placement_of(const run *run, const rn_tensor *tensor)
+{
+    EACH(weight, run->weights)
+        if (is_same_tensor(tensor, &weight->tensor->value) ||
+            is_same_tensor(tensor, &weight->tensor->gradient))
+            return weight->tensor->placement;
+    EACH(made, run->made)
+        if (is_same_tensor(tensor, &made->view))
+            return made->placement;
+    return (rn_placement){.is_copy = run->ranks.layout.data.rank > 0};
+}
+
 rn_status host_new_tensor(rn_hook *hook, const rn_tensor *like, const rn_tensor **made)
 {
     run *run = run_of(hook);
@@ -22,12 +40,14 @@ rn_status host_new_tensor(rn_hook *hook, const rn_tensor *like, const rn_tensor 
     NEED(tensor);
     *tensor = is_gapless(like) ? *like : rn_array(NULL, like->dtype, like->rank, like->shape);
     tensor->device = backend->device;
-    APPEND(&run->config.pool, run->device_memory, NULL);
+    const named_view record = {.placement = placement_of(run, like)};
+
+    APPEND(&run->config.pool, run->made, record);
     if (!(tensor->data = backend->ops.allocate(backend, MAX(1, tensor_bytes(tensor))))) {
-        run->device_memory.count--;
+        run->made.count--;
         return fail("there is no memory left for a tensor of %s", shape_of(tensor).text);
     }
-    LAST(run->device_memory) = tensor->data;
+    LAST(run->made).view = *tensor;
     backend->ops.zero(backend, tensor->data, tensor_bytes(tensor));
     *made = tensor;
     return RN_OK;
@@ -62,7 +82,9 @@ rn_status host_blend(rn_hook *hook, const rn_tensor *y, double a, const rn_tenso
 
     TRY(check_operand(hook, y, RN_F32, y));
     TRY(check_operand(hook, x, RN_F32, y));
-    backend->ops.axpby(backend, &(rn_axpby){rn_elements(y), (float)a, (float)b, x->data, y->data});
+    if (rn_elements(y))
+        backend->ops.axpby(backend,
+                           &(rn_axpby){rn_elements(y), (float)a, (float)b, x->data, y->data});
     return RN_OK;
 }
 
@@ -122,10 +144,14 @@ rn_status host_keep(rn_hook *hook, const char *name, const rn_tensor *tensor)
     EACH(kept, run->kept)
         if (same(kept->name, full.text)) {
             kept->view = *tensor;
+            kept->placement = placement_of(run, tensor);
             return RN_OK;
         }
     APPEND(&run->config.pool, run->kept,
-           (named_view){pool_format(&run->config.pool, "%s", full.text), *tensor, true});
+           (named_view){.name = pool_format(&run->config.pool, "%s", full.text),
+                        .view = *tensor,
+                        .any_value = true,
+                        .placement = placement_of(run, tensor)});
     NEED(LAST(run->kept).name);
     return RN_OK;
 }

@@ -17,6 +17,7 @@ typedef struct module {
         rn_reader_descriptor reader;
         rn_model_descriptor model;
         rn_backend_descriptor backend;
+        rn_comm_descriptor comm;
     };
 } module;
 

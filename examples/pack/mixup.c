@@ -64,7 +64,7 @@ static rn_status rewrite(rn_hook *hook, const rn_step *step, float *values)
     const int64_t height = batch->shape[batch->rank - 2], width = batch->shape[batch->rank - 1];
     const int64_t classes = hook->run->classes;
     /* Drawn from the step's number, so a resumed run draws the same. */
-    rn_random random = rn_random_for(hook->run->seed, hook->name, step->iter, hook->run->rank);
+    rn_random random = rn_random_for(hook->run->seed, hook->name, step->iter, step->first);
     const bool cuts = rn_uniform(&random, 0, 1) < self->cutmix;
     double share = draw_beta(&random, self->alpha);
     box box = {0, 0, height, width};
@@ -88,7 +88,7 @@ static rn_status rewrite(rn_hook *hook, const rn_step *step, float *values)
 
 static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
 {
-    float *values = malloc((size_t)rn_elements(step->batch) * sizeof *values);
+    float *values = malloc(((size_t)rn_elements(step->batch) + 1) * sizeof *values);
     const rn_status status = values ? rewrite(hook, step, values) : rn_fail(hook, "out of memory");
 
     free(values);

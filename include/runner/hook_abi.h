@@ -22,7 +22,7 @@ typedef struct rn_run_info {
     int32_t rank;
     int32_t world_size;
     int32_t leads;   /* nonzero on the one rank that prints and writes files */
-    int32_t scores;  /* zero in a pipeline's earlier stages, whose steps have no logits */
+    int32_t scores;  /* zero in a pipeline's earlier stages, whose steps end with no samples */
     int32_t tta;     /* nonzero under --tta */
     int32_t columns; /* of the terminal that shows progress; 0 if there is none */
     int64_t seed;
@@ -55,9 +55,10 @@ typedef struct rn_step {
     int64_t batches; /* in this epoch or pass */
     int64_t passes;  /* if this batch ends a pass over the training data, how many are done */
     double lr;
-    double work_done;        /* the part of the run's input values that has been trained on */
-    int64_t count;           /* this rank's samples, which may be none */
-    int64_t total;           /* the samples of all ranks in a training batch */
+    double work_done; /* the part of the run's input values that has been trained on */
+    int64_t count;    /* this rank's samples, which may be none */
+    int64_t total;    /* those of all ranks */
+    int64_t first;    /* in training, where this rank's start among them; the same in every stage */
     const int64_t *samples;  /* their positions in the data set */
     const rn_tensor *batch;  /* NCHW or NCTHW: normalised floats, or bytes after rn_take_bytes */
     const rn_tensor *labels; /* N integers */

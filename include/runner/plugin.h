@@ -132,7 +132,13 @@ typedef struct rn_option {
 #define RN_OPTIONS_END {.name = NULL}
 /* clang-format on */
 
-enum { RN_KIND_HOOK = 1, RN_KIND_READER = 2, RN_KIND_MODEL = 3, RN_KIND_BACKEND = 4 };
+enum {
+    RN_KIND_HOOK = 1,
+    RN_KIND_READER = 2,
+    RN_KIND_MODEL = 3,
+    RN_KIND_BACKEND = 4,
+    RN_KIND_COMM = 5
+};
 
 /* Every descriptor starts with these fields. A module exports one, as `rn_plugin`. */
 #define RN_DESCRIPTOR_FIELDS \

@@ -4,6 +4,7 @@
 
 #include <runner/hook_abi.h>
 #include <runner/private/backend.h>
+#include <runner/private/comm.h>
 
 #include <stdio.h>
 
@@ -41,11 +42,25 @@ typedef struct rn_model_spec {
     bool fuse;
     int32_t recompute;
     const rn_recipe *recipe;
+    const rn_layout *layout; /* from `build` on */
     rn_texts freeze;
     rn_texts lr_factors; /* "module:factor" */
 } rn_model_spec;
 
 enum { RN_PARAMETER, RN_BUFFER, RN_OPTIMIZER_STATE };
+
+/* Which part of a tensor this rank holds. All zeros is the only copy of all of it. */
+typedef struct rn_placement {
+    bool elsewhere;             /* none: it is another stage's, and has no data */
+    bool is_copy;               /* a lower rank holds the same */
+    int64_t whole[2], first[2]; /* of a sharded matrix: its shape, and where the block starts */
+} rn_placement;
+
+/* The shape of the tensor that `part` is placed in. */
+static inline rn_tensor rn_whole_of(const rn_tensor *part, const rn_placement *placement)
+{
+    return placement->whole[0] ? rn_array(NULL, part->dtype, 2, placement->whole) : *part;
+}
 
 typedef struct rn_named_tensor {
     const char *name;
@@ -53,6 +68,7 @@ typedef struct rn_named_tensor {
     bool per_class; /* its shape follows the number of classes */
     rn_tensor value;
     rn_tensor gradient; /* without data unless it is being trained */
+    rn_placement placement;
 } rn_named_tensor;
 
 /* One unit of work in the current plan: a layer, or several fused. */
@@ -74,9 +90,11 @@ enum { RN_EVALUATE, RN_LEARN, RN_REHEARSE };
 /* What a forward pass is for. All zeros is an evaluation. */
 typedef struct rn_pass {
     int32_t purpose;
-    int64_t step;        /* from 1 */
-    int64_t splits;      /* of the batch, for batch norm */
-    bool restart_splits; /* their running statistics start from the aggregate */
+    int64_t step;         /* from 1 */
+    int64_t splits;       /* of the batch, for batch norm */
+    bool restart_splits;  /* their running statistics start from the aggregate */
+    bool accumulates;     /* the gradients hold those of earlier batches */
+    int64_t first, total; /* this rank's samples start at `first` of the `total` of all ranks */
 } rn_pass;
 
 #define RN_MAX_ONNX_BYTES ((size_t)INT32_MAX) /* protobuf's limit */
@@ -124,11 +142,13 @@ typedef struct rn_model_descriptor {
     /* Safe at any stage. */
     void (*destroy)(rn_model *);
 
-    /* `batch` is channels-last, in host memory.  */
+    /* Every rank makes these calls together, each with its own samples, which may be none.
+     * `batch` is channels-last, in host memory. Only a pipeline's last stage gets logits. */
     rn_status (*forward)(rn_model *, const rn_tensor *batch, rn_pass, rn_tensor *logits);
-    /* Of the logits as they now stand. `labels` and `targets` (or NULL) are in host memory. */
-    void (*loss)(rn_model *, const int32_t *labels, const float *targets, double gradient_scale,
-                 rn_tensor *loss);
+    /* Of the logits as they now stand. `labels` and `targets` (or NULL) are in host memory.
+     * In training it is that of all ranks, and is ready after `backward`. */
+    rn_status (*loss)(rn_model *, const int32_t *labels, const float *targets,
+                      double gradient_scale, rn_tensor *loss);
     rn_status (*backward)(rn_model *);
     void (*update)(rn_model *, double rate, int64_t number);
     /* The first step whose loss or gradient was not finite, or 0. Waits for the device. */

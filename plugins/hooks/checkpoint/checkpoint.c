@@ -14,7 +14,6 @@ typedef struct {
     int32_t unit;
     bool save_last;
     char prefix[64];
-
 } checkpoint;
 
 static const rn_option options[] = {
@@ -95,6 +94,6 @@ static rn_status after_save_checkpoint(rn_hook *hook, const rn_step *step)
 }
 
 RN_HOOK(checkpoint, .summary = "Save checkpoints at intervals, and keep the newest.",
-        .options = options, .priority = "very_low", .create = create,
+        .options = options, .priority = "very_low", .ranks = RN_LEADING_RANK, .create = create,
         .after_train_iter = after_unit, .after_train_epoch = after_unit,
         .after_save_checkpoint = after_save_checkpoint);

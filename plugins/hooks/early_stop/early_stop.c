@@ -68,4 +68,5 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
 }
 
 RN_HOOK(early_stop, .summary = "Stop when a validation metric no longer improves.",
-        .options = options, .priority = "lowest", .before_run = before_run, .after_val = after_val);
+        .options = options, .ranks = RN_LEADING_RANK, .priority = "lowest",
+        .before_run = before_run, .after_val = after_val);

@@ -61,7 +61,8 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
 static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
 {
     metrics *self = rn_state(hook);
-    const double share = (double)step->count / (double)(self->epoch_samples += step->count);
+    const double share =
+        (double)step->total / fmax(1, (double)(self->epoch_samples += step->total));
 
     return rn_blend(hook, self->epoch_loss, 1 - share, step->loss, share);
 }
@@ -112,7 +113,7 @@ static void score(metrics *self, const float *logits, int32_t classes, int32_t l
 static rn_status after_batch(rn_hook *hook, const rn_step *step)
 {
     const int64_t classes = hook->run->classes;
-    float *logits = malloc((size_t)(step->count * (classes + 1)) * sizeof *logits);
+    float *logits = malloc((size_t)(step->count * (classes + 1) + 1) * sizeof *logits);
 
     if (!logits)
         return rn_fail(hook, "out of memory");
@@ -127,6 +128,18 @@ static rn_status after_batch(rn_hook *hook, const rn_step *step)
     return status;
 }
 
+static rn_status publish_all_verdicts(rn_hook *hook)
+{
+    const metrics *self = rn_state(hook);
+    uint64_t size;
+    void *all;
+
+    RN_TRY(rn_gather(hook, "world", self->verdicts,
+                     (uint64_t)self->counts[SAMPLES] * sizeof(verdict), &all, &size));
+    return hook->run->leads ? publish_tables(hook, all, (int64_t)(size / sizeof(verdict))) : RN_OK;
+}
+
+/* Whatever the layout, the host shows each sample to one rank, with its whole row of logits. */
 static rn_status after_pass(rn_hook *hook, const rn_step *step)
 {
     metrics *self = rn_state(hook);
@@ -135,9 +148,9 @@ static rn_status after_pass(rn_hook *hook, const rn_step *step)
     const int32_t phase = step->phase;
 
     if (self->verdicts)
-        RN_TRY(publish_tables(hook, self->verdicts, self->counts[SAMPLES]));
-    RN_TRY(rn_sum_over(hook, "data", &counts));
-    RN_TRY(rn_sum_over(hook, "data", &loss));
+        RN_TRY(publish_all_verdicts(hook));
+    RN_TRY(rn_sum_over(hook, "world", &counts));
+    RN_TRY(rn_sum_over(hook, "world", &loss));
     const double samples = (double)self->counts[SAMPLES];
 
     RN_TRY(rn_publish(hook, phase, "samples", samples));

@@ -23,7 +23,14 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/onnx/onnx.h \
 	plugins/models/graph/onnx/translate.c \
 	plugins/models/graph/onnx/translate.h \
+	plugins/models/graph/loss.c \
 	plugins/models/graph/optimizer.c \
+	plugins/models/graph/parallel/grid.c \
+	plugins/models/graph/parallel/parallel.h \
+	plugins/models/graph/parallel/replicas.c \
+	plugins/models/graph/parallel/sharded_linear.c \
+	plugins/models/graph/parallel/stages.c \
+	plugins/models/graph/parallel/teams.c \
 	plugins/models/graph/parameters.c \
 	plugins/models/graph/plan.c \
 	plugins/models/graph/plugin.c \

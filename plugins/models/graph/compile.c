@@ -1,5 +1,6 @@
 /* From layers and module hooks to nodes. */
 #include "layers/layers.h"
+#include "parallel/parallel.h"
 
 #include <stdlib.h>
 
@@ -26,6 +27,7 @@ typedef struct compiler {
     graph *graph;
     node **outputs; /* by layer, after the input's at position 0 */
     node **entries; /* by attachment, once its entry tap stands */
+    int stage;
 } compiler;
 
 static node *emit(compiler *self, node fresh)
@@ -33,6 +35,7 @@ static node *emit(compiler *self, node fresh)
     node *added = &self->graph->nodes[self->graph->node_count++];
 
     *added = fresh;
+    added->stage = self->stage;
     strncpy(added->label, fresh.type->name, sizeof added->label - 1);
     return added;
 }
@@ -75,11 +78,24 @@ static void emit_exits(compiler *self, int position)
     }
 }
 
+static void emit_cut(compiler *self, int position)
+{
+    node half = {.type = &handover_node,
+                 .layer = &self->graph->layers[position],
+                 .in[0] = self->outputs[position]};
+
+    half.in[0] = emit(self, half);
+    self->stage++;
+    self->outputs[position] = emit(self, half);
+}
+
 static void emit_layer(compiler *self, int position)
 {
     graph *graph = self->graph;
     layer *layer = &graph->layers[position];
 
+    if (layer->stage > self->stage)
+        emit_cut(self, position);
     for (int i = 0; i < graph->attachment_count; i++)
         if (graph->attachments[i].module.first == position)
             self->entries[i] =
@@ -123,14 +139,25 @@ static rn_status check_bytes_arrive(graph *self)
     return RN_OK;
 }
 
+static void find_own_nodes(graph *self)
+{
+    self->first_own = NULL;
+    for (node *node = self->nodes + 1; node <= last_node(self); node++)
+        if (is_own(self, node)) {
+            self->first_own = self->first_own ? self->first_own : node;
+            self->last_own = node;
+        }
+}
+
 rn_status compile(graph *self, bool with_fusion)
 {
     sort_attachments(self);
     const size_t layers = (size_t)self->layer_count + 1, taps = (size_t)self->attachment_count;
-    compiler compiler = {self, calloc(layers + taps, sizeof(node *)), NULL};
+    compiler compiler = {self, calloc(layers + taps, sizeof(node *)), NULL, 0};
+    const size_t cuts = (size_t)self->layers[self->layer_count - 1].stage;
 
     free(self->nodes);
-    self->nodes = calloc(layers + 2 * taps, sizeof *self->nodes);
+    self->nodes = calloc(layers + 2 * (taps + cuts), sizeof *self->nodes);
     self->node_count = 0;
     if (!compiler.outputs || !self->nodes) {
         free(compiler.outputs);
@@ -145,7 +172,8 @@ rn_status compile(graph *self, bool with_fusion)
         TRY(check_bytes_arrive(self));
     if (with_fusion)
         fuse(self);
-    self->stale = with_fusion != self->spec->fuse;
+    find_own_nodes(self);
+    self->stale = false;
     self->planned = false;
     return RN_OK;
 }

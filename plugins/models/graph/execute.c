@@ -1,11 +1,11 @@
 /* Runs the planned nodes. */
-#include "graph.h"
+#include "parallel/parallel.h"
 
 #include <time.h>
 
 rn_status fit_arena(graph *self)
 {
-    if (self->largest_plan <= self->arena_bytes)
+    if (self->arena && self->largest_plan <= self->arena_bytes)
         return RN_OK;
     if (self->arena)
         self->backend->ops.release(self->backend, self->arena);
@@ -26,64 +26,48 @@ static double clock_reading(graph *self)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-rn_status forward(graph *self, const rn_tensor *batch, rn_pass pass, rn_tensor *logits)
+static rn_status run_forward(graph *self)
 {
-    TRY(plan(self, batch, pass));
-    TRY(fit_arena(self));
+    const rn_backend_ops *ops = &self->backend->ops;
     const buffer *on_device = &self->nodes->out.data;
+    const node *last = last_node(self);
 
-    self->going_backward = false;
-    self->step = pass.purpose == RN_LEARN ? pass.step : self->step;
-    self->input = on_device->bytes ? address(self, on_device) : batch->data;
     if (on_device->bytes)
-        self->backend->ops.upload(self->backend, address(self, on_device), batch->data,
-                                  on_device->bytes);
-    for (node *node = self->nodes + 1; node <= last_node(self); node++) {
+        ops->upload(self->backend, address(self, on_device), input_on_host(self), on_device->bytes);
+    for (node *node = self->first_own; node <= self->last_own; node++) {
         const double started = clock_reading(self);
 
-        TRY(node->type->forward(self, node));
+        if (is_busy(self, node))
+            TRY(node->type->forward(self, node));
         node->forward_seconds += clock_reading(self) - started;
     }
-    *logits = view_of(self, last_node(self), data_of(self, last_node(self)), RN_F32);
+    if (micro_batch_count(self) > 1 && has_logits(self) && float_bytes(last))
+        ops->copy(self->backend, logits_of(self) + own_micro_batch(self).first * last->out.extent.c,
+                  data_of(self, last), float_bytes(last));
     return RN_OK;
 }
 
-/* With labels the mean is weighted by their classes; with probabilities it is not. */
-static double divisor_of(const graph *self, const int32_t *labels, const float *targets)
+/* In a pipeline, all micro-batches go forward and then all go back, as in GPipe. */
+rn_status forward(graph *self, const rn_tensor *batch, rn_pass pass, rn_tensor *logits)
 {
-    const rn_reals weights = self->spec->recipe->class_weights;
-    double divisor = 0;
+    rn_share(&self->grid.group, batch->shape[0], self->grid_samples);
+    TRY(plan(self, batch, pass));
+    TRY(fit_arena(self));
+    self->going_backward = false;
+    self->step = pass.purpose == RN_LEARN ? pass.step : self->step;
+    for (int part = 0; part < micro_batch_count(self); part++) {
+        TRY(select_micro_batch(self, part));
+        TRY(run_forward(self));
+    }
+    if (self->training)
+        average_buffers(self);
+    if (pass.purpose == RN_REHEARSE)
+        finish_sums(self);
+    const rn_extent rows = {has_logits(self) ? batch->shape[0] : 0, 1, 1, 1, self->spec->classes};
 
-    for (int64_t i = 0; i < self->nodes->out.extent.n; i++)
-        divisor += self->training && weights.count && !targets ? weights.items[labels[i]] : 1;
-    return divisor;
-}
-
-void measure_loss(graph *self, const int32_t *labels, const float *targets, double gradient_scale)
-{
-    const rn_backend_ops *ops = &self->backend->ops;
-    const node *logits = last_node(self);
-    const rn_cross_entropy op = {
-        .rows = logits->out.extent.n,
-        .classes = logits->out.extent.c,
-        .all_classes = logits->out.extent.c,
-        .divisor = divisor_of(self, labels, targets),
-        .scratch = address(self, &self->loss_scratch),
-        .logits = data_of(self, logits),
-        .labels = address(self, &self->labels),
-        .targets = targets ? address(self, &self->targets) : NULL,
-        .class_weights = self->training ? self->class_weights : NULL,
-        .smoothing = self->training ? (float)self->spec->recipe->label_smoothing : 0,
-        .dlogits = gradient_of(self, logits),
-        .gradient_scale = (float)gradient_scale,
-        .step = self->training ? self->step : 0,
-        .health = self->health,
-    };
-
-    ops->upload(self->backend, address(self, &self->labels), labels, self->labels.bytes);
-    if (targets)
-        ops->upload(self->backend, address(self, &self->targets), targets, self->targets.bytes);
-    ops->cross_entropy(self->backend, &op);
+    *logits = rn_view_of(rows.n ? logits_of(self) : (void *)self->arena, RN_F32,
+                         self->backend->device, rows, 2);
+    return check_teams(self);
 }
 
 static void add_spare_gradients(graph *self, const node *node)
@@ -98,7 +82,7 @@ static void add_spare_gradients(graph *self, const node *node)
 
 static rn_status replay_for(graph *self, const node *reader)
 {
-    for (node *node = self->nodes + 1; node <= reader; node++)
+    for (node *node = self->first_own; node <= reader; node++)
         if (node->out.replayed.bytes && node->out.replayed.first == backward_moment(self, reader)) {
             const double started = clock_reading(self);
 
@@ -108,18 +92,33 @@ static rn_status replay_for(graph *self, const node *reader)
     return RN_OK;
 }
 
-rn_status backward(graph *self)
+static rn_status run_backward(graph *self, bool is_last_part)
 {
-    self->going_backward = true;
-    for (node *node = last_node(self); node > self->nodes; node--) {
+    for (node *node = self->last_own; node >= self->first_own; node--) {
         if (!node->out.needs_gradient)
             continue;
         TRY(replay_for(self, node));
         const double started = clock_reading(self);
 
-        TRY(node->type->backward(self, node));
+        if (is_busy(self, node))
+            TRY(node->type->backward(self, node));
         add_spare_gradients(self, node);
         node->backward_seconds += clock_reading(self) - started;
+        if (is_last_part)
+            sum_gradients_from(self, node);
     }
     return RN_OK;
+}
+
+rn_status backward(graph *self)
+{
+    self->going_backward = true;
+    begin_gradient_sums(self);
+    for (int part = micro_batch_count(self); part-- > 0;) {
+        TRY(select_micro_batch(self, part));
+        TRY(run_backward(self, part == 0));
+    }
+    sum_gradients_from(self, NULL);
+    finish_sums(self);
+    return check_teams(self);
 }

@@ -13,6 +13,7 @@
 #define refuse(graph, ...) rn_refuse((graph)->model, __VA_ARGS__)
 
 enum { MAX_LAYERS = 4096, MAX_ATTACHMENTS = 1024, MAX_INPUTS = 2, MAX_PARAMETERS = 4 };
+enum { ARENA_ALIGNMENT = 64 };
 enum { FROM_INPUT = -1, FROM_NOWHERE = -2 };
 
 typedef struct graph graph;
@@ -28,8 +29,11 @@ typedef struct parameter {
     filling filling;
     double scale;  /* the constant, the bound, or the standard deviation */
     int64_t first; /* its place among the weights */
-    bool trained;
+    bool trained, frozen;
 } parameter;
+
+/* The parts of the block of weights, in order. The first two are trained. */
+typedef enum region { WHOLE, SHARDED, MOVING, FIXED, ELSEWHERE } region;
 
 /* What a node asks of the memory plan. */
 typedef struct needs {
@@ -55,6 +59,8 @@ typedef struct layer_type {
     needs (*needs)(const graph *, const node *); /* optional */
     rn_status (*forward)(graph *, node *);
     rn_status (*backward)(graph *, node *);
+    /* Optional: whether other ranks wait for it, so that it must run even with no samples. */
+    bool (*is_collective)(const graph *, const node *);
     bool can_add_to_gradient; /* honours `adds` for its first input */
 } layer_type;
 
@@ -68,6 +74,7 @@ struct layer {
     int parameter_count;
     bool frozen;
     double rate_factor;
+    int stage;
     float *split_statistics; /* of a batch norm: the splits' means, then their variances */
 };
 
@@ -109,6 +116,7 @@ struct node {
     layer *layer;
     node *in[MAX_INPUTS];
     value out;
+    int stage;
 
     /* Layers fused into a batch norm. A second input is a residual. */
     bool relu;
@@ -127,6 +135,13 @@ struct node {
     double forward_seconds, backward_seconds;
 };
 
+/* Ranks that do something together. */
+typedef struct team {
+    graph *graph;
+    rn_group group;
+    void *link; /* the back end's own way between them, if it has one */
+} team;
+
 struct graph {
     rn_model *model;
     rn_backend *backend;
@@ -136,7 +151,7 @@ struct graph {
 
     parameter **parameters;
     int parameter_count;
-    int64_t weight_count, trained_count; /* floats; the trained ones come first */
+    int64_t ends[ELSEWHERE]; /* of each region, in floats */
     float *weights, *gradients, *moments[2];
     rn_named_tensor *optimizer_state;
     int state_count;
@@ -153,16 +168,29 @@ struct graph {
 
     node *nodes; /* the input, then the rest in order, ending with the logits */
     int node_count;
-    bool stale; /* the nodes must be compiled again */
+    node *first_own, *last_own; /* those of this rank's stage */
+    bool stale;                 /* the nodes must be compiled again */
     bool planned, training, going_backward;
     rn_pass pass; /* of the current plan */
     int64_t most_splits;
     buffer labels, targets, loss_scratch;
+    bool has_targets;
+    rn_tensor batch;
+    int micro_batch;                   /* the one that the nodes are laid out for */
+    int64_t grid_rows;                 /* its samples on the whole grid */
+    size_t laid_out_bytes, slot_bytes; /* the arena has a slot for each micro-batch */
     size_t planned_bytes, largest_plan, arena_bytes;
     char *arena;
-    const void *input;
     int64_t step; /* the latest in training */
     bool profiling;
+
+    team world, data;              /* all ranks, and those of this stage */
+    team replicas, block_replicas; /* that hold the same whole weights, and the same blocks */
+    team grid, rows;               /* that share linear layers, and rows of their scores */
+    int64_t *grid_samples;         /* in the batch, by place on the grid */
+    int64_t unsummed;              /* the gradients before this have yet to be sent */
+    float *staging;                /* three strips of host memory */
+    bool staging_failed;
 };
 
 /* define.c */
@@ -180,11 +208,13 @@ rn_status blame(graph *, const layer *, rn_status);
 rn_status compile(graph *, bool with_fusion);
 void fuse(graph *);
 rn_status infer_shapes(graph *, const rn_tensor *input, bool declare);
-rn_status plan(graph *, const rn_tensor *input, rn_pass);
+rn_status plan(graph *, const rn_tensor *batch, rn_pass);
+rn_status select_micro_batch(graph *, int part);
 
 /* parameters.c and optimizer.c */
 rn_status add_parameter(graph *, layer *, const char *suffix, int32_t role, rn_tensor shape,
                         filling, double scale);
+region region_of(const parameter *);
 rn_status lay_out_parameters(graph *);
 rn_status take_memory(graph *, size_t bytes, void *pointer);
 rn_status allocate_parameters(graph *);
@@ -198,8 +228,10 @@ rn_status allocate_splits(graph *);
 /* execute.c */
 rn_status fit_arena(graph *);
 rn_status forward(graph *, const rn_tensor *batch, rn_pass, rn_tensor *logits);
-void measure_loss(graph *, const int32_t *labels, const float *targets, double gradient_scale);
 rn_status backward(graph *);
+
+/* loss.c */
+rn_status measure_loss(graph *, const int32_t *labels, const float *targets, double gradient_scale);
 
 static inline node *last_node(const graph *self)
 {
@@ -216,16 +248,74 @@ static inline int backward_moment(const graph *self, const node *node)
     return 2 * self->node_count - forward_moment(self, node);
 }
 
+/* Taps and handovers name a layer too, but do not do its work. */
+static inline bool is_trained(const node *node)
+{
+    return node->type == node->layer->type && node->layer->parameter_count &&
+           node->layer->parameters[0]->trained;
+}
+
+static inline bool has_logits(const graph *self)
+{
+    return self->last_own == last_node(self);
+}
+
+static inline bool is_own(const graph *self, const node *node)
+{
+    return node->stage == self->spec->layout->stage;
+}
+
+/* Whether it has anything to do for the current micro-batch. */
+static inline bool is_busy(const graph *self, const node *node)
+{
+    return node->out.extent.n > 0 ||
+           (node->type->is_collective && node->type->is_collective(self, node));
+}
+
+static inline int micro_batch_count(const graph *self)
+{
+    return self->spec->layout->micro_batches;
+}
+
+/* The current micro-batch's samples, among those of one place on the grid. */
+static inline rn_span micro_batch_of(const graph *self, int place)
+{
+    return rn_part_of(self->grid_samples[place], self->pass.splits, self->micro_batch,
+                      micro_batch_count(self));
+}
+
+static inline rn_span own_micro_batch(const graph *self)
+{
+    return micro_batch_of(self, self->spec->layout->place);
+}
+
 static inline void *address(const graph *self, const buffer *buffer)
 {
-    return buffer->bytes ? self->arena + buffer->offset : NULL;
+    const size_t slot = (size_t)self->micro_batch * self->slot_bytes;
+
+    return buffer->bytes ? self->arena + slot + buffer->offset : NULL;
+}
+
+static inline void *input_on_host(const graph *self)
+{
+    return rn_slice(&self->batch, own_micro_batch(self).first, 0).data;
 }
 
 static inline void *data_of(const graph *self, const node *node)
 {
     if (self->going_backward && node->out.replayed.bytes)
         return address(self, &node->out.replayed);
-    return node == self->nodes ? (void *)self->input : address(self, &node->out.data);
+    return node == self->nodes && !node->out.data.bytes ? input_on_host(self)
+                                                        : address(self, &node->out.data);
+}
+
+/* Of the whole batch. Those of several micro-batches are joined after the last slot. */
+static inline float *logits_of(const graph *self)
+{
+    const size_t slots = (size_t)micro_batch_count(self);
+
+    return slots == 1 ? data_of(self, last_node(self))
+                      : (void *)(self->arena + slots * self->slot_bytes);
 }
 
 static inline float *gradient_of(const graph *self, const node *node)

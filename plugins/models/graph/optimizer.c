@@ -1,5 +1,5 @@
 /* The optimizer's state, under PyTorch's names, and its step. */
-#include "graph.h"
+#include "parallel/parallel.h"
 
 static const char *const moment_names[][2] = {
     [RN_SGD] = {"momentum_buffer"},
@@ -11,6 +11,12 @@ int moment_count(const graph *self)
     return self->spec->recipe->optimizer == RN_ADAMW ? 2 : 1;
 }
 
+/* If not, each rank has the whole gradient, and needs no other to measure it. */
+static bool is_model_split(const graph *self)
+{
+    return self->spec->layout->stages > 1 || self->spec->layout->grid_size > 1;
+}
+
 static rn_status add_segment(graph *self, const layer *layer, const parameter *parameter)
 {
     const rn_recipe *recipe = self->spec->recipe;
@@ -18,11 +24,14 @@ static rn_status add_segment(graph *self, const layer *layer, const parameter *p
 
     self->segments[self->segment_count++] =
         (rn_segment){parameter->first, rn_elements(&parameter->shown.value),
-                     (float)layer->rate_factor, decays ? (float)recipe->weight_decay : 0, false};
+                     (float)layer->rate_factor, decays ? (float)recipe->weight_decay : 0,
+                     is_model_split(self) && parameter->shown.placement.is_copy};
     for (int moment = 0; moment < moment_count(self); moment++) {
         rn_named_tensor *state = &self->optimizer_state[self->state_count++];
 
-        *state = (rn_named_tensor){.role = RN_OPTIMIZER_STATE, .value = parameter->shown.value};
+        *state = (rn_named_tensor){.role = RN_OPTIMIZER_STATE,
+                                   .value = parameter->shown.value,
+                                   .placement = parameter->shown.placement};
         state->value.data = self->moments[moment] + parameter->first;
         state->name =
             format(self, "%s/%s", moment_names[recipe->optimizer][moment], parameter->shown.name);
@@ -42,10 +51,10 @@ rn_status allocate_optimizer(graph *self)
     if (!self->segments || !self->optimizer_state)
         return RN_FAILED;
     for (int moment = 0; moment < moment_count(self); moment++)
-        TRY(take_memory(self, (size_t)self->trained_count * sizeof(float), &self->moments[moment]));
+        TRY(take_memory(self, (size_t)self->ends[SHARDED] * sizeof(float), &self->moments[moment]));
     for (const layer *layer = self->layers; layer < self->layers + self->layer_count; layer++)
         for (int i = 0; i < layer->parameter_count; i++)
-            if (layer->parameters[i]->trained)
+            if (region_of(layer->parameters[i]) <= SHARDED)
                 TRY(add_segment(self, layer, layer->parameters[i]));
     return RN_OK;
 }
@@ -69,7 +78,8 @@ void update(graph *self, double rate, int64_t number)
                           .gradients = self->gradients,
                           .first_moment = self->moments[0],
                           .second_moment = self->moments[1],
-                          .health = self->health};
+                          .health = self->health,
+                          .across = is_model_split(self) ? across(&self->world) : (rn_across){0}};
 
     self->backend->ops.update(self->backend, &op);
 }

@@ -20,32 +20,50 @@ rn_status add_parameter(graph *self, layer *layer, const char *suffix, int32_t r
     *fresh = (parameter){.shown = {.name = name, .role = role, .value = shape},
                          .filling = filling,
                          .scale = scale,
-                         .trained = self->spec->trains && role == RN_PARAMETER && !layer->frozen};
+                         .trained = self->spec->trains && role == RN_PARAMETER && !layer->frozen,
+                         .frozen = layer->frozen};
     layer->parameters[layer->parameter_count++] = fresh;
     self->parameters[self->parameter_count++] = fresh;
     return RN_OK;
 }
 
+region region_of(const parameter *parameter)
+{
+    const rn_named_tensor *shown = &parameter->shown;
+
+    if (shown->placement.elsewhere)
+        return ELSEWHERE;
+    if (parameter->trained)
+        return shown->placement.whole[0] ? SHARDED : WHOLE;
+    return shown->role == RN_BUFFER && !parameter->frozen ? MOVING : FIXED;
+}
+
 rn_status lay_out_parameters(graph *self)
 {
     const int64_t class_weights = self->spec->recipe->class_weights.count;
+    int64_t used = 0;
+    bool any_trained = false;
 
-    for (int trained = 1; trained >= 0; trained--) {
-        self->trained_count = self->weight_count;
-        for (int i = 0; i < self->parameter_count; i++)
-            if (self->parameters[i]->trained == trained) {
-                self->parameters[i]->first = self->weight_count;
-                self->weight_count +=
-                    roundup(rn_elements(&self->parameters[i]->shown.value), ALIGNMENT);
-            }
-    }
+    for (region region = WHOLE; region < ELSEWHERE; self->ends[region++] = used)
+        for (int i = 0; i < self->parameter_count; i++) {
+            parameter *parameter = self->parameters[i];
+            rn_placement *placement = &parameter->shown.placement;
+            const team *holders = placement->whole[0] ? &self->block_replicas : &self->replicas;
+
+            any_trained |= parameter->trained;
+            if (region_of(parameter) != region)
+                continue;
+            placement->is_copy = holders->group.rank > 0;
+            parameter->first = used;
+            used += roundup(rn_elements(&parameter->shown.value), ALIGNMENT);
+        }
     /* The head is the last weight matrix, and whatever comes after it. */
     for (int i = self->parameter_count; i-- > 0;) {
         self->parameters[i]->shown.per_class = true;
         if (self->parameters[i]->shown.value.rank > 1)
             break;
     }
-    if (self->spec->trains && !self->trained_count)
+    if (self->spec->trains && !any_trained)
         return refuse(self, "there is nothing to train: every layer is frozen or has no weights");
     if (class_weights && class_weights != self->spec->classes)
         return refuse(self, "train.class_weights has %" PRId64 " values for %" PRId64 " classes",
@@ -61,28 +79,42 @@ rn_status take_memory(graph *self, size_t bytes, void *pointer)
     if (!memory)
         return fail(self, "the model is too large for memory: %.0f MiB more could not be had",
                     (double)bytes / (1 << 20));
-    self->backend->ops.zero(self->backend, memory, bytes);
+    if (bytes)
+        self->backend->ops.zero(self->backend, memory, bytes);
     return RN_OK;
 }
 
-/* The draws depend on the parameter's name, so adding a layer leaves the others as they were. */
-static void fill(graph *self, const parameter *parameter)
+/* The draws depend on the parameter's name and the place in it, so neither adding a layer nor
+ * sharding one changes the others. `first` counts in the whole tensor. */
+static void fill_run(graph *self, const parameter *parameter, float *run, int64_t first,
+                     int64_t length)
 {
     rn_random random = rn_random_for(self->spec->seed, parameter->shown.name, 0, 0);
-    const int64_t total = rn_elements(&parameter->shown.value);
     const double scale = parameter->scale;
     float chunk[FILL_CHUNK];
 
-    for (int64_t done = 0; done < total && scale != 0; done += FILL_CHUNK) {
-        const size_t count = (size_t)MIN(FILL_CHUNK, total - done);
+    random.position += (uint64_t)first * (parameter->filling == NORMAL ? 2 : 1);
+    for (int64_t done = 0; done < length && scale != 0; done += FILL_CHUNK) {
+        const size_t count = (size_t)MIN(FILL_CHUNK, length - done);
 
         for (size_t i = 0; i < count; i++)
             chunk[i] = (float)(parameter->filling == NORMAL    ? scale * rn_normal(&random)
                                : parameter->filling == UNIFORM ? rn_uniform(&random, -scale, scale)
                                                                : scale);
-        self->backend->ops.upload(self->backend, self->weights + parameter->first + done, chunk,
-                                  count * sizeof(float));
+        self->backend->ops.upload(self->backend, run + done, chunk, count * sizeof(float));
     }
+}
+
+static void fill(graph *self, const parameter *parameter)
+{
+    const rn_tensor *own = &parameter->shown.value;
+    const rn_placement *at = &parameter->shown.placement;
+
+    if (!at->whole[0])
+        fill_run(self, parameter, own->data, 0, rn_elements(own));
+    for (int64_t row = 0; at->whole[0] && row < own->shape[0]; row++)
+        fill_run(self, parameter, rn_slice(own, row, 1).data,
+                 (at->first[0] + row) * at->whole[1] + at->first[1], own->shape[1]);
 }
 
 static rn_status upload_class_weights(graph *self)
@@ -99,13 +131,15 @@ static rn_status upload_class_weights(graph *self)
 
 rn_status allocate_parameters(graph *self)
 {
-    TRY(take_memory(self, (size_t)self->weight_count * sizeof(float), &self->weights));
-    TRY(take_memory(self, (size_t)self->trained_count * sizeof(float), &self->gradients));
+    TRY(take_memory(self, (size_t)self->ends[FIXED] * sizeof(float), &self->weights));
+    TRY(take_memory(self, (size_t)self->ends[SHARDED] * sizeof(float), &self->gradients));
     TRY(take_memory(self, sizeof *self->health, &self->health));
     for (int i = 0; i < self->parameter_count; i++) {
         parameter *parameter = self->parameters[i];
         rn_named_tensor *shown = &parameter->shown;
 
+        if (shown->placement.elsewhere)
+            continue;
         shown->value.device = self->backend->device;
         shown->gradient = shown->value;
         shown->gradient.data = parameter->trained ? self->gradients + parameter->first : NULL;

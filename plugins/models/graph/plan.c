@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64, BUFFERS_PER_NODE = 8 };
+enum { BUFFERS_PER_NODE = 8 };
 
 /* Below this, the time that recomputing takes matters more than the memory that it saves. */
 #define RECOMPUTE_ABOVE ((size_t)768 << 20)
@@ -21,8 +21,7 @@ static void keep_until(buffer *buffer, int moment)
 
 static bool needs_gradient(const node *node)
 {
-    if (node->attachment ? node->attachment->position == RN_BACKWARD
-                         : node->layer->parameter_count && node->layer->parameters[0]->trained)
+    if (node->attachment ? node->attachment->position == RN_BACKWARD : is_trained(node))
         return true;
     return node->in[0]->out.needs_gradient || (node->in[1] && node->in[1]->out.needs_gradient);
 }
@@ -32,7 +31,10 @@ static void plan_forward(graph *self, node *node)
     const int now = forward_moment(self, node), later = backward_moment(self, node);
 
     node->out.needs_gradient = self->pass.purpose == RN_LEARN && needs_gradient(node);
-    const needs needs = node->type->needs ? node->type->needs(self, node) : (struct needs){0};
+    if (!is_own(self, node))
+        return;
+    const needs needs = node->type->needs && is_busy(self, node) ? node->type->needs(self, node)
+                                                                 : (struct needs){0};
 
     node->needs = needs;
     node->out.data = at_moment(float_bytes(node), now);
@@ -90,7 +92,7 @@ static void plan_backward(graph *self, node *node)
     for (int input = 0; input < MAX_INPUTS; input++) {
         struct node *source = node->in[input];
 
-        if (!source || !source->out.needs_gradient)
+        if (!source || !source->out.needs_gradient || !is_own(self, source))
             continue;
         node->adds[input] = source->out.gradient.bytes > 0;
         if (!node->adds[input])
@@ -100,25 +102,33 @@ static void plan_backward(graph *self, node *node)
     }
 }
 
-static void plan_lifetimes(graph *self, bool recompute)
+static void plan_loss(graph *self)
 {
-    const int loss_moment = self->node_count, end = backward_moment(self, self->nodes);
-    value *input = &self->nodes->out;
+    const int now = self->node_count;
+    const size_t rows = (size_t)self->grid_rows;
     node *logits = last_node(self);
 
+    keep_until(&logits->out.data, backward_moment(self, self->nodes));
+    self->labels = at_moment(rows * sizeof(int32_t), now);
+    self->loss_scratch = at_moment(3 * rows * sizeof(double), now);
+    self->targets = at_moment(self->training ? float_bytes(logits) : 0, now);
+    if (logits->out.needs_gradient)
+        logits->out.gradient = at_moment(float_bytes(logits), now);
+}
+
+static void plan_lifetimes(graph *self, bool recompute)
+{
+    value *input = &self->nodes->out;
+
     /* A back end in ordinary memory reads the batch where the loader left it. */
-    if (self->backend->device != RN_HOST)
+    if (self->backend->device != RN_HOST && is_own(self, self->nodes))
         input->data =
             at_moment((size_t)(rn_volume(input->extent) * rn_dtype_size(input->dtype)), 0);
-    for (node *node = self->nodes + 1; node <= logits; node++)
+    for (node *node = self->nodes + 1; node <= last_node(self); node++)
         plan_forward(self, node);
-    keep_until(&logits->out.data, end);
-    self->labels = at_moment((size_t)input->extent.n * sizeof(int32_t), loss_moment);
-    self->loss_scratch = at_moment(3 * (size_t)input->extent.n * sizeof(double), loss_moment);
-    self->targets = at_moment(self->training ? float_bytes(logits) : 0, loss_moment);
-    if (logits->out.needs_gradient)
-        logits->out.gradient = at_moment(float_bytes(logits), loss_moment);
-    for (node *node = logits; node > self->nodes; node--)
+    if (has_logits(self))
+        plan_loss(self);
+    for (node *node = self->last_own; node >= self->first_own; node--)
         if (node->out.needs_gradient) {
             provide_for_backward(self, node, recompute);
             plan_backward(self, node);
@@ -148,8 +158,8 @@ static size_t place(buffer **buffers, size_t count)
         next->offset = 0;
         for (size_t i = 0; i < placed && buffers[i]->offset < next->offset + next->bytes; i++)
             if (buffers[i]->first <= next->last && next->first <= buffers[i]->last)
-                next->offset =
-                    MAX(next->offset, roundup(buffers[i]->offset + buffers[i]->bytes, ALIGNMENT));
+                next->offset = MAX(
+                    next->offset, roundup(buffers[i]->offset + buffers[i]->bytes, ARENA_ALIGNMENT));
         for (; at > 0 && buffers[at - 1]->offset > next->offset; at--)
             buffers[at] = buffers[at - 1];
         buffers[at] = next;
@@ -176,8 +186,7 @@ static rn_status place_all(graph *self)
         memcpy(buffers + count, own, sizeof own);
         count += BUFFERS_PER_NODE;
     }
-    self->planned_bytes = place(buffers, count);
-
+    self->laid_out_bytes = roundup(place(buffers, count), ARENA_ALIGNMENT);
     free(buffers);
     return RN_OK;
 }
@@ -189,24 +198,50 @@ static rn_status lay_out(graph *self, const rn_tensor *input, bool recompute)
     return place_all(self);
 }
 
-rn_status plan(graph *self, const rn_tensor *input, rn_pass pass)
+rn_status select_micro_batch(graph *self, int part)
 {
-    const rn_extent extent = rn_extent_of(input);
-    const bool same_kind = pass.purpose == self->pass.purpose && pass.splits == self->pass.splits;
+    int64_t grid_rows = 0;
 
-    self->pass = pass;
-    self->most_splits = MAX(self->most_splits, pass.splits);
-    if (self->stale)
-        TRY(compile(self, self->spec->fuse));
-    if (self->planned && same_kind && self->nodes->out.dtype == input->dtype &&
+    self->micro_batch = part;
+    for (int place = 0; place < self->spec->layout->grid_size; place++)
+        grid_rows += micro_batch_of(self, place).count;
+    rn_tensor input = self->batch;
+
+    input.shape[0] = own_micro_batch(self).count;
+    const rn_extent extent = rn_extent_of(&input);
+
+    if (self->planned && self->grid_rows == grid_rows && self->nodes->out.dtype == input.dtype &&
         memcmp(&extent, &self->nodes->out.extent, sizeof extent) == 0)
         return RN_OK;
     self->planned = false;
-    self->training = pass.purpose != RN_EVALUATE;
-    TRY(lay_out(self, input, self->spec->recompute == RN_RECOMPUTE_YES));
-    if (self->spec->recompute == RN_RECOMPUTE_AUTO && self->planned_bytes > RECOMPUTE_ABOVE)
-        TRY(lay_out(self, input, true));
-    self->largest_plan = MAX(self->largest_plan, self->planned_bytes);
+    self->grid_rows = grid_rows;
+    TRY(lay_out(self, &input, self->spec->recompute == RN_RECOMPUTE_YES));
+    if (self->spec->recompute == RN_RECOMPUTE_AUTO &&
+        self->laid_out_bytes * (size_t)micro_batch_count(self) > RECOMPUTE_ABOVE)
+        TRY(lay_out(self, &input, true));
     self->planned = true;
+    return RN_OK;
+}
+
+rn_status plan(graph *self, const rn_tensor *batch, rn_pass pass)
+{
+    const int parts = micro_batch_count(self);
+
+    if (self->stale)
+        TRY(compile(self, self->spec->fuse));
+    self->planned &= pass.purpose == self->pass.purpose && pass.splits == self->pass.splits;
+    self->batch = *batch;
+    self->pass = pass;
+    self->training = pass.purpose != RN_EVALUATE;
+    self->most_splits = MAX(self->most_splits, pass.splits);
+    self->slot_bytes = 0;
+    for (int part = parts; part-- > 0;) {
+        TRY(select_micro_batch(self, part));
+        self->slot_bytes = MAX(self->slot_bytes, self->laid_out_bytes);
+    }
+    self->planned_bytes = (size_t)parts * self->slot_bytes;
+    if (parts > 1 && has_logits(self))
+        self->planned_bytes += (size_t)(batch->shape[0] * self->spec->classes) * sizeof(float);
+    self->largest_plan = MAX(self->largest_plan, self->planned_bytes);
     return RN_OK;
 }

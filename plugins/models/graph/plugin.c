@@ -1,6 +1,6 @@
 /* The engine as the core sees it. */
-#include "graph.h"
 #include "onnx/translate.h"
+#include "parallel/parallel.h"
 
 #include <stdlib.h>
 
@@ -26,8 +26,11 @@ static rn_status graph_build(rn_model *model, const rn_tensor *input)
     self->attachments = model->host->allocate(model, MAX_ATTACHMENTS * sizeof(attachment));
     if (!self->parameters || !self->attachments)
         return RN_FAILED;
+    TRY(form_teams(self));
     TRY(compile(self, false));
     TRY(infer_shapes(self, input, true));
+    TRY(cut_into_stages(self));
+    self->stale = true;
     return lay_out_parameters(self);
 }
 
@@ -36,10 +39,12 @@ static rn_status graph_plan(rn_model *model, const rn_tensor *input, rn_pass pas
 {
     graph *self = rn_state(model);
 
+    for (int place = 0; place < self->spec->layout->grid_size; place++)
+        self->grid_samples[place] = input->shape[0];
     TRY(plan(self, input, pass));
     *footprint = (rn_footprint){
-        .weights = (double)self->weight_count * sizeof(float),
-        .training_state = (double)self->trained_count * sizeof(float) * (1 + moment_count(self)),
+        .weights = (double)self->ends[FIXED] * sizeof(float),
+        .training_state = (double)self->ends[SHARDED] * sizeof(float) * (1 + moment_count(self)),
         .activations = (double)self->planned_bytes,
     };
     return RN_OK;
@@ -50,6 +55,7 @@ static rn_status graph_allocate(rn_model *model)
     TRY(allocate_parameters(rn_state(model)));
     TRY(allocate_optimizer(rn_state(model)));
     TRY(allocate_splits(rn_state(model)));
+    TRY(link_teams(rn_state(model)));
     return fit_arena(rn_state(model));
 }
 
@@ -72,14 +78,14 @@ static rn_status graph_forward(rn_model *model, const rn_tensor *batch, rn_pass 
     return forward(rn_state(model), batch, pass, logits);
 }
 
-static void graph_loss(rn_model *model, const int32_t *labels, const float *targets,
-                       double gradient_scale, rn_tensor *loss)
+static rn_status graph_loss(rn_model *model, const int32_t *labels, const float *targets,
+                            double gradient_scale, rn_tensor *loss)
 {
     graph *self = rn_state(model);
 
-    measure_loss(self, labels, targets, gradient_scale);
     *loss = rn_vector(&self->health->loss, RN_F32, 1);
     loss->device = self->backend->device;
+    return measure_loss(self, labels, targets, gradient_scale);
 }
 
 static rn_status graph_backward(rn_model *model)
@@ -96,7 +102,12 @@ static rn_status graph_bad_step(rn_model *model, int64_t *step)
 {
     const graph *self = rn_state(model);
 
-    return self->backend->ops.download(self->backend, step, &self->health->bad_step, sizeof *step);
+    TRY(self->backend->ops.download(self->backend, step, &self->health->bad_step, sizeof *step));
+    int64_t negated = *step ? -*step : INT64_MIN; /* so that the maximum is the earliest */
+
+    rn_reduce(&self->world.group, &negated, 1, RN_I64, RN_MAX);
+    *step = negated == INT64_MIN ? 0 : -negated;
+    return RN_OK;
 }
 
 static const rn_named_tensor *graph_tensor(rn_model *model, int64_t position)
@@ -117,18 +128,17 @@ static bool graph_report(rn_model *model, int64_t position, rn_layer_report *rep
         return false;
     const node *node = &self->nodes[position + 1];
     const layer *layer = node->layer;
-    const bool trained = layer->parameter_count && layer->parameters[0]->trained;
 
     *report = (rn_layer_report){
         .name = node->attachment ? node->attachment->name : layer->name,
         .type = node->label,
         .output = view_of(self, node, NULL, RN_F32),
         .forward_flops = node->needs.flops,
-        .backward_flops = node->needs.flops * (trained + node->in[0]->out.needs_gradient),
+        .backward_flops = node->needs.flops * (is_trained(node) + node->in[0]->out.needs_gradient),
         .forward_seconds = node->forward_seconds,
         .backward_seconds = node->backward_seconds,
     };
-    for (int i = 0; i < layer->parameter_count && !node->attachment; i++)
+    for (int i = 0; i < layer->parameter_count && node->type == layer->type; i++)
         if (layer->parameters[i]->shown.role == RN_PARAMETER)
             report->parameters += rn_elements(&layer->parameters[i]->shown.value);
     return true;
@@ -147,6 +157,12 @@ static rn_status graph_attach(rn_model *model, const char *name, int32_t positio
         .name = format(self, "%s", name), .position = position, .call = call, .context = context};
 
     TRY(fresh.name ? find_module(self, name, &fresh.module) : RN_FAILED);
+    if (position != RN_FORWARD_PRE &&
+        self->layers[fresh.module.first].stage != self->layers[fresh.module.last].stage)
+        return refuse(self,
+                      "'%s' spans stages of the pipeline, so no rank has both its input and its "
+                      "output; attach to a smaller module, or set parallel.cuts",
+                      name);
     if (self->attachment_count == MAX_ATTACHMENTS)
         return refuse(self, "more than the limit of %d module hooks", MAX_ATTACHMENTS);
     *handle = fresh.handle = ++self->last_handle;

@@ -1,4 +1,5 @@
 /* Batch norm, with the residual add, ReLU and max pooling that fusion may have given it. */
+#include "../parallel/parallel.h"
 #include "layers.h"
 
 enum { WEIGHT, BIAS, RUNNING_MEAN, RUNNING_VAR };
@@ -40,7 +41,7 @@ double norm_eps(const layer *layer)
 
 static int64_t channels_to_split(const layer *layer)
 {
-    return layer->type == &batchnorm_layer && !layer->frozen
+    return layer->type == &batchnorm_layer && region_of(layer->parameters[RUNNING_MEAN]) == MOVING
                ? layer->parameters[WEIGHT]->shown.value.shape[0]
                : 0;
 }
@@ -67,11 +68,17 @@ rn_status allocate_splits(graph *self)
         if (!(state.name = format(self, "splits/%s", layer->name)))
             return RN_FAILED;
         state.value.device = self->backend->device;
+        state.placement = layer->parameters[RUNNING_MEAN]->shown.placement;
         self->optimizer_state[self->state_count++] = state;
         layer->split_statistics = next;
         next += rn_elements(&state.value);
     }
     return RN_OK;
+}
+
+static bool is_synchronised(const graph *self, const node *node)
+{
+    return self->spec->layout->sync_norm && self->training && !node->layer->frozen;
 }
 
 static rn_norm geometry(const graph *self, const node *node, rn_window *window)
@@ -89,6 +96,7 @@ static rn_norm geometry(const graph *self, const node *node, rn_window *window)
                      .eps = (float)norm->eps,
                      .momentum = self->pass.purpose == RN_REHEARSE ? 1 : (float)norm->momentum,
                      .relu = node->relu,
+                     .across = is_synchronised(self, node) ? across(&self->data) : (rn_across){0},
                      .pool = node->pool ? window : NULL};
 }
 
@@ -141,7 +149,7 @@ static rn_status norm_forward(graph *self, node *node)
     rn_norm op = operation(self, node, &window);
 
     op.replay = self->going_backward;
-    if (op.splits > 1 && self->pass.restart_splits && !op.replay)
+    if (op.splits > 1 && self->pass.restart_splits && self->micro_batch == 0 && !op.replay)
         restart_splits(self, &op);
     op.scratch = op.replay ? NULL : address(self, &node->forward_scratch);
     OPS(self).norm_forward(self->backend, &op);
@@ -173,4 +181,5 @@ const layer_type batchnorm_layer = {
     .needs = norm_needs,
     .forward = norm_forward,
     .backward = norm_backward,
+    .is_collective = is_synchronised,
 };

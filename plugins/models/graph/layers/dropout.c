@@ -13,16 +13,20 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-/* The mask is a function of the step, so the backward pass makes it again. */
+/* The mask is a function of the step and the place in the batch, so the backward pass makes it
+ * again, and ranks make what one process would. */
 static rn_status drop(graph *self, const node *node, const float *x, float *y)
 {
     const dropout *dropout = node->layer->options;
     const rn_random mask =
         rn_random_for(self->spec->seed, "dropout", self->pass.step, node->layer - self->layers);
+    const rn_extent out = node->out.extent;
+    const int64_t earlier =
+        (self->pass.first + own_micro_batch(self).first) * (rn_volume(out) / out.n);
 
     if (self->training)
-        OPS(self).dropout(self->backend, &(rn_dropout){rn_volume(node->out.extent),
-                                                       (float)dropout->rate, mask.position, x, y});
+        OPS(self).dropout(self->backend, &(rn_dropout){rn_volume(out), (float)dropout->rate,
+                                                       mask.position + (uint64_t)earlier, x, y});
     else
         OPS(self).copy(self->backend, y, x, float_bytes(node));
     return RN_OK;

@@ -33,6 +33,14 @@ static inline float *gradients_at(const layer *layer, int position)
                                              : NULL;
 }
 
+/* The shape of a layer's first parameter, of which this rank may hold a block. */
+static inline rn_tensor whole_weight(const layer *layer)
+{
+    const rn_named_tensor *weight = &layer->parameters[0]->shown;
+
+    return rn_whole_of(&weight->value, &weight->placement);
+}
+
 /* window.c: each list is one number, or height and width, or frames, height and width. */
 typedef struct window_options {
     rn_ints kernel, stride,

@@ -1,3 +1,4 @@
+#include "../parallel/parallel.h"
 #include "layers.h"
 
 #include <inttypes.h>
@@ -42,14 +43,15 @@ static rn_status shape(graph *self, node *node)
 {
     const layer *layer = node->layer;
     const int64_t inputs = node->out.extent.c;
+    const int64_t declared = layer->parameter_count ? whole_weight(layer).shape[1] : inputs;
 
     if (node->out.rank > 3)
         return refuse(self, "its input has a height and a width; put a flatten layer before it");
-    if (layer->parameter_count && layer->parameters[0]->shown.value.shape[1] != inputs)
+    if (declared != inputs)
         return refuse(self,
                       "it has %" PRId64 " inputs and gets %" PRId64
                       " at this size; only a model with global pooling takes other sizes",
-                      layer->parameters[0]->shown.value.shape[1], inputs);
+                      declared, inputs);
     node->out.extent.c = ((const linear *)layer->options)->out;
     return RN_OK;
 }
@@ -63,12 +65,15 @@ static rn_status declare(graph *self, layer *layer, const node *node)
                         isnan(linear->std) ? linear->init : INIT_KAIMING));
     if (!isnan(linear->std))
         layer->parameters[0]->scale = linear->std;
+    if (can_shard(self, node))
+        shard(self, layer->parameters[0]);
     return RN_OK;
 }
 
 static needs linear_needs(const graph *self, const node *node)
 {
-    (void)self;
+    if (can_shard(self, node))
+        return sharded_needs(self, node);
     return (needs){.input_for_backward = true,
                    .flops =
                        2 * (double)rn_volume(node->out.extent) * (double)node->in[0]->out.extent.c};
@@ -91,6 +96,8 @@ static rn_linear operation(const graph *self, const node *node)
 
 static rn_status linear_forward(graph *self, node *node)
 {
+    if (can_shard(self, node))
+        return sharded_forward(self, node);
     const rn_linear op = operation(self, node);
 
     OPS(self).linear_forward(self->backend, &op);
@@ -99,6 +106,8 @@ static rn_status linear_forward(graph *self, node *node)
 
 static rn_status linear_backward(graph *self, node *node)
 {
+    if (can_shard(self, node))
+        return sharded_backward(self, node);
     const rn_linear op = operation(self, node);
 
     OPS(self).linear_backward(self->backend, &op);
@@ -115,4 +124,5 @@ const layer_type linear_layer = {
     .needs = linear_needs,
     .forward = linear_forward,
     .backward = linear_backward,
+    .is_collective = can_shard,
 };

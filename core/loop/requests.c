@@ -1,0 +1,101 @@
+/* What hooks and signals have asked of the loop. Whatever one rank is asked, all do. */
+#include "core/loop/run.h"
+
+#include <stdlib.h>
+
+/* A note is one of these letters, a text and a NUL. */
+enum { SAVE = 's', STOP = 'x', WARNING = 'w' };
+
+static rn_status add_save(requests *requests, const char *file)
+{
+    EACH(asked, requests->saves)
+        if (same(*asked, file))
+            return RN_OK;
+    APPEND(&requests->memory, requests->saves, pool_format(&requests->memory, "%s", file));
+    NEED(LAST(requests->saves));
+    return RN_OK;
+}
+
+rn_status request_save(run *self, const char *name)
+{
+    requests *requests = &self->requests;
+
+    if (!*name || *name == '.' || strchr(name, '/'))
+        return refuse("'%s' cannot be a checkpoint's name", name);
+    NEED(name = pool_format(&requests->memory, "%s" CHECKPOINT_SUFFIX, name));
+    return add_save(requests, name);
+}
+
+static rn_status add_note(notes *notes, char kind, const char *text)
+{
+    APPEND(&notes->memory, notes->text, kind);
+    do
+        APPEND(&notes->memory, notes->text, *text);
+    while (*text++);
+    return RN_OK;
+}
+
+void note_warning(run *self, const char *text)
+{
+    if (self->info.world_size > 1 && !self->notes.being_read)
+        add_note(&self->notes, WARNING, text);
+}
+
+static bool holds_note(const char *first, const char *end, const char *note)
+{
+    for (; first < end; first += strlen(first) + 1)
+        if (same(first, note))
+            return true;
+    return false;
+}
+
+/* Most warnings come to every rank, and the leader has shown its own already. */
+static bool is_news(const run *self, bytes all, const char *note)
+{
+    const char *own = self->notes.text.items;
+
+    return self->info.leads && !holds_note(all.data, note, note) &&
+           !(own && holds_note(own, own + self->notes.text.count, note));
+}
+
+static rn_status read_notes(run *self)
+{
+    requests *requests = &self->requests;
+    notes *notes = &self->notes;
+    bytes all;
+
+    EACH(file, requests->saves)
+        TRY(add_note(notes, SAVE, *file));
+    if (*requests->stop)
+        TRY(add_note(notes, STOP, requests->stop));
+    TRY(gather(&self->ranks.layout.world, &notes->memory, notes->text.items, notes->text.count,
+               &all));
+    requests->saves.count = 0;
+    *requests->stop = '\0';
+    notes->being_read = true;
+    for (const char *note = all.data; note < all.data + all.size; note += strlen(note) + 1)
+        if (*note == SAVE)
+            TRY(add_save(requests, note + 1));
+        else if (*note == STOP && !*requests->stop)
+            snprintf(requests->stop, sizeof requests->stop, "%s", note + 1);
+        else if (*note == WARNING && is_news(self, all, note))
+            tell(&self->config.listener, RN_WARNING, "%s", note + 1);
+    return RN_OK;
+}
+
+rn_status pool_requests(run *self)
+{
+    enum { VALIDATION, INTERRUPT, NOTES, FLAGS };
+    requests *requests = &self->requests;
+    int32_t any[FLAGS] = {requests->validation, is_interrupted(self),
+                          requests->saves.count || *requests->stop || self->notes.text.count};
+
+    rn_reduce(&self->ranks.layout.world, any, FLAGS, RN_I32, RN_MAX);
+    requests->validation = any[VALIDATION];
+    requests->interrupted = any[INTERRUPT];
+    const rn_status status = any[NOTES] && self->info.world_size > 1 ? read_notes(self) : RN_OK;
+
+    pool_free(&self->notes.memory);
+    self->notes = (notes){0};
+    return status;
+}
