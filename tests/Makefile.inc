@@ -18,6 +18,8 @@ check_LTLIBRARIES += tests/plugins/script.la
 tests_plugins_script_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/shapes.la
 tests_plugins_shapes_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/soften.la
+tests_plugins_soften_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/tap.la
 tests_plugins_tap_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/trace.la
@@ -41,6 +43,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/engine.c \
 	tests/e2e/export.c \
 	tests/e2e/hooks.c \
+	tests/e2e/layouts.c \
 	tests/e2e/lifecycle.c \
 	tests/e2e/module_hooks.c \
 	tests/e2e/multigrid.c \
@@ -48,6 +51,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/packs.c \
 	tests/e2e/pictures.c \
 	tests/e2e/predict.c \
+	tests/e2e/ranks.c \
 	tests/e2e/refusals.c \
 	tests/e2e/report.c \
 	tests/e2e/resume.c \
@@ -57,6 +61,7 @@ tests_run_tests_SOURCES = \
 	tests/support/clips.h \
 	tests/support/pictures.c \
 	tests/support/pictures.h \
+	tests/support/ranks.h \
 	tests/support/support.c \
 	tests/support/support.h
 tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \

@@ -19,11 +19,11 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/layers/stage.c \
 	plugins/models/graph/layers/tap.c \
 	plugins/models/graph/layers/window.c \
+	plugins/models/graph/loss.c \
 	plugins/models/graph/onnx/onnx.c \
 	plugins/models/graph/onnx/onnx.h \
 	plugins/models/graph/onnx/translate.c \
 	plugins/models/graph/onnx/translate.h \
-	plugins/models/graph/loss.c \
 	plugins/models/graph/optimizer.c \
 	plugins/models/graph/parallel/grid.c \
 	plugins/models/graph/parallel/parallel.h \

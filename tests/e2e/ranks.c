@@ -1,0 +1,141 @@
+/* Several ranks make one run: they start, stop and fail together. */
+#include "ranks.h"
+#include "pictures.h"
+
+RANKS_SUITE(ranks);
+
+#define TRAIN \
+    "runner train net.ini parallel.sync_batchnorm=no train.epochs=4 train.accumulate=2 " \
+    "data.flip=yes hook.ema.momentum=0.1 hook.logger.interval=1 --resume "
+
+/* Two ranks, of which only the second has these further arguments. */
+static const char *with_second(const char *command, const char *more)
+{
+    return text(MPIRUN "-n 1 %s : -n 1 %s %s", command, command, more);
+}
+
+static void assert_same_run(const char *one, const char *other)
+{
+    const char *steady = "sed -E 's/, \"(data_time|time|eta)\": [^,}]*//g'";
+
+    assert_near(checkpoint_difference(text("%s/last.safetensors", one),
+                                      text("%s/last.safetensors", other), false),
+                0, 0);
+    assert_same(succeeds("%s %s/metrics.jsonl", steady, one).out,
+                succeeds("%s %s/metrics.jsonl", steady, other).out);
+}
+
+Test(ranks, a_signal_or_a_death_on_one_rank_changes_nothing)
+{
+    needs_mpi();
+    const char *train = TRAIN "run.dir=b";
+
+    succeeds(MPIRUN "-n 2 " TRAIN "run.dir=a");
+    const result stopped = exits(75, "%s", with_second(train, "hook.sabotage.action=usr1"));
+
+    cr_assert_eq(occurrences(stopped.err, "interrupted at step 3 of 20"), 1, "%s", stopped.err);
+    cr_assert_eq(occurrences(stopped.err, "to continue: mpirun -n 2 runner train"), 1);
+    exits(137, "%s", with_second(train, "hook.sabotage.action=kill hook.sabotage.at=13"));
+    assert_has(succeeds(MPIRUN "-n 2 %s", train).err, "at step 10 of 20");
+    assert_same_run("b", "a");
+}
+
+Test(ranks, multigrid_and_precise_bn_resume_exactly)
+{
+    needs_mpi();
+    const char *train =
+        TRAIN "'model.backbone.pool2=avgpool' train.batch=4 train.steps=3 train.accumulate=1 "
+              "hook.multigrid.long_cycle_factors=1:0.7071,1:1 hook.precise_bn.num_iters=3";
+
+    succeeds(MPIRUN "-n 2 %s run.dir=a", train);
+    exits(75, "%s", with_second(text("%s run.dir=b", train), "hook.sabotage.action=term"));
+    succeeds(MPIRUN "-n 2 %s run.dir=b", train);
+    assert_same_run("b", "a");
+}
+
+Test(ranks, each_sample_goes_to_one_rank)
+{
+    needs_mpi();
+    const char *train = "runner train net.ini hook.trace.show=batches";
+    const char *samples = "cut -d' ' -f3- -s trace.txt | tr ' ' '\\n' | sort -n | uniq -c";
+
+    succeeds("%s run.dir=one", train);
+    const char *alone = succeeds("%s; rm trace.txt", samples).out;
+
+    succeeds(MPIRUN "-n 3 %s run.dir=three", train);
+    assert_same(succeeds("%s", samples).out, alone);
+}
+
+Test(ranks, a_stop_request_on_one_rank_stops_all)
+{
+    needs_mpi();
+    const result done = succeeds("%s", with_second(TRAIN "run.dir=a", "hook.sabotage.action=stop"));
+
+    cr_assert_eq(occurrences(done.err, "stopped at step 3 by hook 'sabotage': enough"), 1);
+    assert_has(succeeds("runner inspect a/last.safetensors --json").out, "\"iter\": 3");
+}
+
+Test(ranks, a_fault_on_one_rank_ends_all)
+{
+    needs_mpi();
+    const char *train = TRAIN "run.dir=a";
+    const result poisoned = exits(1, "%s", with_second(train, "hook.sabotage.action=nan_input"));
+
+    cr_assert_eq(occurrences(poisoned.err, "is not finite at step 3"), 1, "%s", poisoned.err);
+    cr_assert(!exists("a/last.safetensors"));
+    fails(1, "rank 1: hook 'sabotage' at before_train_iter: as asked", "%s",
+          with_second(train, "hook.sabotage.action=fail"));
+    fails(1, "hook 'sabotage' called exit", "%s", with_second(train, "hook.sabotage.action=exit"));
+    write_idx("other", 23, 5, 9);
+    fails(1, "rank 1 has other samples", "%s",
+          with_second(train, "data.val=other-images-idx3-ubyte"));
+}
+
+Test(ranks, a_bad_file_stops_all_or_is_skipped_by_all)
+{
+    needs_mpi();
+    const char *train = "runner train tiny.ini data.train=photos data.val=photos data.size=8 "
+                        "train.shuffle=no train.batch=2 train.epochs=1";
+
+    write_photos("photos", "ab", 3, 1);
+    succeeds("cd photos; for file in $(ls -d */* | sed -n 4p); do : >$file; done");
+    const result stopped = exits(1, MPIRUN "-n 2 %s run.dir=a", train);
+
+    cr_assert_eq(occurrences(stopped.err, "the file is empty"), 1, "%s", stopped.err);
+    cr_assert(exists("a/last.safetensors"));
+    succeeds(MPIRUN "-n 2 %s run.dir=b data.on_error=skip", train);
+    assert_has(read_file("b/log.txt"), "the file is empty");
+    assert_near(number(json_array_get(records("b/metrics.jsonl", "val"), 0), "skipped"), 1, 0);
+}
+
+Test(ranks, the_recipe_is_scaled_and_the_threads_are_shared)
+{
+    needs_mpi();
+    const char *threads = "2>&1 | sed -nE 's/.*, ([0-9]+) threads?$/threads \\1/p'";
+    const double alone = number_after(
+        succeeds("runner train tiny.ini run.backend=cpu run.threads=0 %s", threads).out, "threads");
+    const result done = succeeds(MPIRUN "-n 2 runner train tiny.ini run.dir=a run.backend=cpu "
+                                        "run.threads=0 train.reference_world_size=1");
+
+    assert_has(done.err, text(", %.0f thread", fmax(1, floor(alone / 2))));
+    cr_assert_eq(occurrences(done.err, "scaled train.batch: 8 -> 16"), 1);
+    assert_has(read_file("a/config.ini"), "batch = 8");
+}
+
+Test(ranks, a_launch_never_becomes_separate_runs)
+{
+    needs_mpi();
+    fails(2, "4 ranks were launched, and MPI has joined 1",
+          "ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_btl=self "
+          "OMPI_MCA_pml=ob1 PMI_SIZE=4 runner train tiny.ini");
+    cr_assert(!exists("runs"));
+    succeeds("runner train tiny.ini run.dir=a");
+    fails(2, "predicting takes one process",
+          "PMI_SIZE=2 runner predict a/last.safetensors val-images-idx3-ubyte");
+    fails(2, "already holds a run", MPIRUN "-n 2 runner train tiny.ini run.dir=a");
+}
+
+Test(ranks, one_process_loads_no_mpi)
+{
+    assert_lacks(succeeds("LD_DEBUG=files runner train tiny.ini run.dir=a").err, "libmpi");
+}

@@ -1,0 +1,49 @@
+/* For tests under the real mpirun. */
+#ifndef TESTS_RANKS_H
+#define TESTS_RANKS_H
+
+#include "support.h"
+
+#include <stdlib.h>
+
+/* Ranks talk through shared memory alone. Open MPI's own leaks are not ours to fail on. */
+#define MPIRUN \
+    "ASAN_OPTIONS=abort_on_error=1:detect_leaks=0 timeout 200 mpirun --allow-run-as-root " \
+    "--oversubscribe --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism " \
+    "none --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 " \
+    "--mca odls_base_sigkill_timeout 0 "
+
+/* 50 samples in batches of 12 end in a batch of 2, which leaves some ranks with none. No side of a
+ * grid divides the 5 classes, the 13 hidden units or the 23 validation samples. */
+static inline void enter_ranks_sandbox(void)
+{
+    enter_sandbox();
+    write_idx("train", 50, 5, 1);
+    write_idx("val", 23, 5, 2);
+    write_file("net.ini", "[config]\n"
+                          "base = tiny.ini\n"
+                          "[model.backbone]\n"
+                          "layer1 = stage width=4 blocks=1\n"
+                          "[model.cls_head]\n"
+                          "drop = none\n"
+                          "fc = linear out=13\n"
+                          "relu2 = relu\n"
+                          "drop2 = dropout rate=0.2\n"
+                          "fc2 = linear out=classes\n"
+                          "[train]\n"
+                          "batch = 12\n"
+                          "weight_decay = 1e-3\n"
+                          "[parallel]\n"
+                          "sync_batchnorm = yes\n");
+}
+
+#define RANKS_SUITE(name) \
+    TestSuite(name, .init = enter_ranks_sandbox, .fini = leave_sandbox, .timeout = 300)
+
+#define needs_mpi() \
+    do { \
+        if (!exists(BUILD_TREE "/plugins/.libs/mpi.so")) \
+            cr_skip_test("built without MPI"); \
+    } while (0)
+
+#endif
