@@ -37,6 +37,7 @@ noinst_HEADERS = \
 	include/runner/private/operations.h
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
+	configs/bench/head.ini \
 	configs/bench/r3d18.ini \
 	configs/bench/resnet18.ini \
 	configs/bench/resnet50.ini \

@@ -3,12 +3,13 @@
 
 static rn_status run_parts(network *net, json_t *parts)
 {
+    const ranks alone = one_rank();
     const module *reference;
 
     TRY(require_module(&net->config->registry, RN_KIND_BACKEND, "reference", &reference));
     if (!reference->backend.suite_part || !reference->backend.check)
         return fail("%s has no conformance suite", reference->path);
-    TRY(network_open_backend(net));
+    TRY(network_open_backend(net, &alone));
     for (int part = 0; reference->backend.suite_part(part); part++) {
         const char *name = reference->backend.suite_part(part);
 

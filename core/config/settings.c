@@ -113,7 +113,9 @@ const rn_option train_options[] = {
            .range = COUNTING, .flags = RN_DURATION),
     RN_INT(train_settings, batch, "32", "Samples in a step, over all ranks.", .range = "[1, 1e7]",
            FIXED),
-    RN_INT(train_settings, eval_batch, "", "Samples in an evaluation step. Unset, as batch.",
+    RN_INT(train_settings, eval_batch, "",
+           "Samples in an evaluation step. Unset, as batch; for clips under --tta, divided by the "
+           "views.",
            .range = "[1, 1e7]"),
     RN_INT(train_settings, accumulate, "1", "Batches whose mean gradient makes one update.",
            .range = COUNTING, FIXED),

@@ -100,8 +100,8 @@ rn_status evaluate(run *run, int32_t phase)
     step step = step_for(run, phase);
     loader *loader = NULL;
 
-    step.shown.batches = (run->info.samples[phase] + eval_batch(run) - 1) / eval_batch(run);
     TRY(fire_stage(&step, BEFORE));
+    step.shown.batches = (run->info.samples[phase] + eval_batch(run) - 1) / eval_batch(run);
     if (run->info.tta && !run->test_wrap.count)
         return refuse("--tta has no views: add flip = yes, scales or crops to [%s], or pass "
                       "%s.flip=yes",

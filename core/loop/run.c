@@ -20,8 +20,10 @@ static void hear(void *context, int32_t level, const char *text)
 int64_t eval_batch(const run *self)
 {
     const train_settings *train = &self->config.train;
+    /* The loader holds every view of a batch, and a clip may have dozens. */
+    const int64_t views = self->how.clips ? MAX(1, self->test_wrap.count) : 1;
 
-    return train->eval_batch ? train->eval_batch : train->batch;
+    return train->eval_batch ? train->eval_batch : MAX(1, train->batch / views);
 }
 
 static bool learns(const run *self)

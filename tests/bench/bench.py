@@ -8,15 +8,24 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from common import BUILD, DEMO, RUNNER, SOURCE, THREADS, run_parts, timed, verdict
+from common import (
+    BUILD,
+    DEMO,
+    ROUNDS,
+    RUNNER,
+    SOURCE,
+    THREADS,
+    run_parts,
+    speed_of,
+    spread,
+    timed,
+    verdict,
+)
+from hooks import hooks
+from ranks import head, network, scaling
 
 HERE = Path(__file__).parent
-ROUNDS = int(os.environ.get("ROUNDS", "3"))
 MODES = os.environ.get("MODES", "default channels_last compile").split()
-
-
-def spread(values, unit="x"):
-    return f"{median(values):.2f}{unit} ({min(values):.2f} to {max(values):.2f})"
 
 
 def last_top1(run):
@@ -45,7 +54,7 @@ def demo(folder):
     speed = [b.seconds / a.seconds for a, b in zip(ours, theirs)]
     start = [b.until_marker / a.until_marker for a, b in zip(ours, theirs)]
     peak = max(run.peak_mib for run in ours)
-    verdict(median(speed) >= 1.5, f"the demo against mmengine: {spread(speed)} (target 1.5)")
+    verdict(median(speed) >= 3, f"the demo against mmengine: {spread(speed)} (target 3)")
     verdict(median(start) >= 5, f"its first step: {spread(start)} sooner (target 5)")
     verdict(peak <= 250, f"its peak memory: {peak:.0f} MiB (target 250)")
     verdict(last_top1(ours[0]) >= 0.905, f"its top-1: {last_top1(ours[0])} (target 0.905)")
@@ -57,10 +66,6 @@ def our_step(model, *options):
 
 def their_step(model, batch, mode):
     return timed(sys.executable, HERE / "torch_step.py", model, str(batch), mode)
-
-
-def speed_of(run):
-    return run.last_json()["samples_per_s"]
 
 
 def training_step(model, target, memory_target=None):
@@ -121,4 +126,5 @@ def threads(_):
 
 if __name__ == "__main__":
     print(f"{THREADS} threads, {ROUNDS} rounds: median (least to greatest)")
-    run_parts(dispatch, demo, small, resnet18, resnet50, r3d18, inference, threads)
+    steps = (small, resnet18, resnet50, r3d18)
+    run_parts(dispatch, demo, hooks, *steps, inference, threads, scaling, head, network)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from common import DEMO, RUNNER, run_parts, timed, verdict
+from common import DEMO, RUNNER, timed, verdict
 
 
 def validation_seconds(folder):
@@ -25,7 +25,3 @@ def hooks(folder):
     print("      " + ", ".join(f"{name} {part / training:.3%}" for name, part in spent.items()))
     share = sum(spent.values()) / training
     verdict(share < 0.02, f"the default hooks: {share:.2%} of the demo's time (target: under 2%)")
-
-
-if __name__ == "__main__":
-    run_parts(hooks)

@@ -139,3 +139,18 @@ Test(ranks, one_process_loads_no_mpi)
 {
     assert_lacks(succeeds("LD_DEBUG=files runner train tiny.ini run.dir=a").err, "libmpi");
 }
+
+Test(ranks, the_slurm_script_requeues_and_resumes)
+{
+    needs_mpi();
+    const char *job = "PATH=$PWD/bin:$PATH SLURM_JOB_ID=7 SLURM_CPUS_PER_TASK=1 "
+                      "$SOURCE/examples/train.sbatch net.ini run.dir=a hook.sabotage.action=usr1";
+
+    succeeds("mkdir bin");
+    write_file("bin/srun", "#!/bin/sh\nshift 2\n" MPIRUN "-n 2 \"$@\"\n");
+    write_file("bin/scontrol", "#!/bin/sh\necho \"$@\" >>asked\n");
+    succeeds("chmod +x bin/*; %s", job);
+    assert_same(read_file("asked"), "requeue 7\n");
+    assert_has(succeeds("%s", job).err, "at step 3 of 10");
+    assert_same(read_file("asked"), "requeue 7\n");
+}

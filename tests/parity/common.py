@@ -8,12 +8,14 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path.cwd()
 RUNNER = BUILD / "runner"
 DEMO = SOURCE / "configs/fashion_mnist.ini"
 THREADS = len(os.sched_getaffinity(0))
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 
 missed = []
 
@@ -54,6 +56,14 @@ def timed(*command, marker=""):
     return Timing(time.monotonic() - started, seen, usage.ru_maxrss / 1024, "".join(lines))
 
 
+def speed_of(run):
+    return run.last_json()["samples_per_s"]
+
+
+def spread(values, unit="x"):
+    return f"{median(values):.2f}{unit} ({min(values):.2f} to {max(values):.2f})"
+
+
 def verdict(holds, text):
     print(f"{'ok  ' if holds else 'MISS'}  {text}", flush=True)
     if not holds:
@@ -62,7 +72,9 @@ def verdict(holds, text):
 
 def shared_data():
     if "RUNNER_TEST_DATA" not in os.environ:
-        sys.exit("set RUNNER_TEST_DATA to a folder with photos/train, photos/val and formats/")
+        sys.exit(
+            "set RUNNER_TEST_DATA to a folder with photos/train, photos/val, clips/ and formats/"
+        )
     return Path(os.environ["RUNNER_TEST_DATA"]).resolve()
 
 
