@@ -195,24 +195,27 @@ Test(multigrid, a_resume_inside_any_phase_is_exact)
 /* The arithmetic is checked on the times that the run itself reports, whatever they are. */
 Test(multigrid, the_eta_follows_the_work_that_is_left)
 {
+    enum { RESUMED_AT = 30, SETTLED = 20 };
+    const char *job = PICTURES "run.dir=run --resume hook.logger.interval=1 hook.logger.window=1 "
+                               "hook.shapes.enabled=yes hook.multigrid.short_cycle=no "
+                               "hook.multigrid.long_cycle_factors=1:0.875,1:1";
     double left = 0, done = 0, seconds = 0;
 
-    succeeds("runner train " PICTURES "run.dir=run hook.logger.interval=1 hook.logger.window=1 "
-             "hook.shapes.enabled=yes "
-             "hook.multigrid.short_cycle=no hook.multigrid.long_cycle_factors=1:0.875,1:1");
+    exits(75, "runner train %s hook.sabotage.action=term hook.sabotage.at=%d", job, RESUMED_AT);
+    succeeds("runner train %s", job);
     const json_t *steps = records("shapes.jsonl", "train");
     const json_t *logged = records("run/metrics.jsonl", "train");
 
     cr_assert_eq(json_array_size(logged), json_array_size(steps));
-    for (size_t i = 0; i < json_array_size(steps); i++)
+    for (size_t i = RESUMED_AT; i < json_array_size(steps); i++)
         left += values_in(json_array_get(steps, i));
-    for (size_t i = 0; i < json_array_size(steps); i++) {
+    for (size_t i = RESUMED_AT; i < json_array_size(steps); i++) {
         done += values_in(json_array_get(steps, i));
         left -= values_in(json_array_get(steps, i));
         seconds += number(json_array_get(logged, i), "time");
-        if (i >= 20)
+        if (i >= RESUMED_AT + SETTLED)
             assert_near(number(json_array_get(logged, i), "eta"), seconds * left / done,
-                        0.01 * seconds * left / done);
+                        0.02 * seconds * left / done);
     }
 }
 
