@@ -1,8 +1,12 @@
 /* The cuda back end: as it is where there is no driver, and under the stand-in of tests/cuda. */
 #include "support.h"
 
+#include <runner/private/backend.h>
+
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 SUITE(cuda);
 
@@ -85,4 +89,76 @@ Test(cuda, it_trains_as_the_processor_does)
     assert_near(checkpoint_difference("cuda/last.safetensors", "cpu/last.safetensors", false), 0,
                 1e-4);
     cr_assert(rounding > 1e-4 && rounding < 0.1, "bfloat16 is off by %g", rounding);
+}
+
+enum { RANKS = 2, SUMMED = 10000, FIRST_BUCKET = 6000 };
+
+typedef struct rank {
+    int number;
+    const int *pipe;
+} rank;
+
+static void tell_the_second(void *context, void *bytes, size_t count)
+{
+    const rank *self = context;
+
+    if ((self->number ? read(self->pipe[0], bytes, count) : write(self->pipe[1], bytes, count)) < 0)
+        abort();
+}
+
+static void give_up(const char *format, ...)
+{
+    (void)format;
+    abort();
+}
+
+/* The sums must wait for the doubling before them, and the download for the sums. */
+static bool sums_rightly(rank *self)
+{
+    const rn_backend_descriptor *plugin =
+        dlsym(dlopen(BUILD_TREE "/tests/cuda/.libs/cuda.so", RTLD_NOW), "rn_plugin");
+    rn_backend gpu = {.host = &(rn_backend_host){.explain = give_up},
+                      .state = lasting(plugin->state_size),
+                      .local_rank = self->number,
+                      .local_ranks = RANKS};
+    static float values[SUMMED];
+    void *link;
+
+    for (const rn_option *option = plugin->options; option->name; option++)
+        if (strcmp(option->name, "staging_mib") == 0)
+            *(int64_t *)((char *)gpu.state + option->offset) = 1;
+    plugin->open(&gpu);
+    gpu.ops.link(&gpu, &(rn_peers){self->number, RANKS, tell_the_second, self}, &link);
+    float *there = gpu.ops.allocate(&gpu, sizeof values);
+    bool right = strstr(gpu.description, text("stand-in %d,", self->number));
+
+    for (int i = 0; i < SUMMED; i++)
+        values[i] = (float)(i * (self->number + 1));
+    gpu.ops.upload(&gpu, there, values, sizeof values);
+    gpu.ops.axpby(&gpu, &(rn_axpby){SUMMED, 1, 1, there, there});
+    gpu.ops.start_sum(&gpu, link, there, FIRST_BUCKET);
+    gpu.ops.start_sum(&gpu, link, there + FIRST_BUCKET, SUMMED - FIRST_BUCKET);
+    gpu.ops.finish_sums(&gpu);
+    gpu.ops.download(&gpu, values, there, sizeof values);
+    for (int i = 0; i < SUMMED; i++)
+        right = right && values[i] == (float)(6 * i);
+    gpu.ops.release(&gpu, there);
+    plugin->close(&gpu);
+    return right;
+}
+
+Test(cuda, each_rank_takes_its_gpu_and_sums_in_order)
+{
+    int ends[2], status;
+    pid_t children[RANKS];
+
+    need_cuda();
+    cr_assert(pipe(ends) == 0);
+    for (int number = 0; number < RANKS; number++)
+        if ((children[number] = fork()) == 0) {
+            alarm(200);
+            _exit(!sums_rightly(&(rank){number, ends}));
+        }
+    for (int number = 0; number < RANKS; number++)
+        cr_expect(waitpid(children[number], &status, 0) > 0 && status == 0, "rank %d", number);
 }
