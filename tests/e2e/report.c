@@ -1,5 +1,6 @@
 /* report.html: its data, and what a browser makes of it. */
 #include "pictures.h"
+#include "ranks.h"
 
 #include <stb_image.h>
 
@@ -387,4 +388,22 @@ Test(report, it_changes_no_result_even_if_it_cannot_be_written)
 Test(report, it_keeps_the_rules_for_plugins)
 {
     succeeds("runner check-plugin $BUILD/plugins/.libs/report.so");
+}
+
+Test(report, several_ranks_show_what_one_does)
+{
+    const char *job = "runner train tiny.ini data.train=photos data.val=photos data.size=8 "
+                      "data.on_error=skip train.iters=1 train.lr=1e-9 model.backbone.bn1=none";
+
+    needs_mpi();
+    write_photos("photos", "abc", 3, 1);
+    succeeds("for class in a b c; do echo no >photos/$class/bad.png; done");
+    succeeds("%s run.dir=one && " MPIRUN "-n 3 %s run.dir=three", job, job);
+    const json_t *one = data_of("one"), *three = data_of("three");
+
+    cr_assert(json_equal(at(three, "validation", "cells"), at(one, "validation", "cells")));
+    cr_assert(json_equal(json_object_get(three, "skipped"), json_object_get(one, "skipped")));
+    cr_assert_eq(json_object_size(json_object_get(three, "unreadable")), 3);
+    cr_assert_eq(json_array_size(json_object_get(three, "mistakes")),
+                 json_integer_value(at(one, "validation", "wrong")));
 }
