@@ -70,6 +70,9 @@ tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \
 tests_run_tests_CFLAGS = $(BASE_CFLAGS)
 tests_run_tests_LDADD = $(CRITERION_LIBS) $(JANSSON_LIBS) $(IMAGE_LIBS) -lm
 
+# These only start the program, and Criterion's macros are slow to optimise.
+$(tests_run_tests_OBJECTS): CFLAGS += -O0
+
 check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
 	@$(srcdir)/tests/run
 else

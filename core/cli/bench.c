@@ -61,13 +61,16 @@ static bool wants_more(const command_line *line, const run *run, size_t steps, d
     return more;
 }
 
-static rn_status time_steps(command_line *line, step *step, durations *times)
+/* Timing each layer stalls a device, so there it takes steps of its own, which `profiled` counts.
+ */
+static rn_status time_steps(command_line *line, step *step, durations *times, size_t *profiled)
 {
     network *network = &step->run->network;
+    const bool on_host = network->backend.device == RN_HOST;
     int64_t bad_step;
 
     TRY(take_step(line, step)); /* touches the memory and starts the threads */
-    network->calls->profile(&network->model, true);
+    network->calls->profile(&network->model, on_host);
     const double deadline = seconds_now() + USUAL_SECONDS;
 
     do {
@@ -76,6 +79,10 @@ static rn_status time_steps(command_line *line, step *step, durations *times)
         TRY(take_step(line, step));
         APPEND(&line->pool, *times, seconds_now() - started);
     } while (wants_more(line, step->run, times->count, deadline));
+    network->calls->profile(&network->model, true);
+    *profiled = on_host ? times->count : LEAST_STEPS;
+    for (int i = 0; !on_host && i < LEAST_STEPS; i++)
+        TRY(take_step(line, step));
     qsort(times->items, times->count, sizeof *times->items, ascending);
     TRY(network->calls->bad_step(&network->model, &bad_step));
     return bad_step ? fail("the loss became non-finite, so updates were skipped; lower train.lr")
@@ -110,9 +117,10 @@ static rn_status bench(command_line *line, run *run)
     step step = step_for(run, RN_TRAIN);
     durations times = {0};
     struct rusage usage;
+    size_t profiled;
 
     TRY(make_batch(run, &line->pool, &step));
-    TRY(time_steps(line, &step, &times));
+    TRY(time_steps(line, &step, &times, &profiled));
     getrusage(RUSAGE_SELF, &usage);
     int64_t peak_kib = usage.ru_maxrss;
 
@@ -120,7 +128,7 @@ static rn_status bench(command_line *line, run *run)
     if (!run->info.leads)
         return RN_OK;
     const double median = (times.items[times.count / 2] + times.items[(times.count - 1) / 2]) / 2;
-    json_t *layers = layer_rows(run, (double)times.count, line->inference);
+    json_t *layers = layer_rows(run, (double)profiled, line->inference);
     json_t *result = json_pack(
         "{sf sf sI sI sI ss}", "samples_per_s", tidy((double)step.shown.total / median), "step_ms",
         tidy(1e3 * median), "batch", (json_int_t)step.shown.total, "steps", (json_int_t)times.count,

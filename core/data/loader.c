@@ -263,20 +263,24 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
     return RN_OK;
 }
 
-/* A training step cannot be empty, so the next sample that can be read stands in. */
-static rn_status find_stand_in(const feed *feed, const slot *emptied)
+rn_status loader_stand_in(loader *self, batch *emptied)
 {
+    const feed *feed = &self->feed;
     const int64_t size = dataset_size(feed->data);
+    slot single = self->slots[self->released % LOADER_DEPTH];
+    const batch_order order = single.order;
     canvas canvas = canvas_for(feed->how->settings);
     rn_status status = RN_FAILED;
-    slot single = *emptied;
 
-    for (int64_t step = emptied->order.count; step < size && status != RN_OK; step++) {
-        single.order.first = (emptied->order.first + step) % size;
+    for (int64_t step = order.count; step < size && status != RN_OK; step++) {
+        single.order.first = (order.first + step) % size;
         status = prepare(feed, &single, 0, &canvas);
     }
     canvas_free(&canvas);
-    return status == RN_OK ? RN_OK : fail("no sample of %s can be read", feed->data->path);
+    if (status != RN_OK)
+        return fail("no sample of %s can be read", feed->data->path);
+    emptied->count = emptied->input.shape[0] = 1;
+    return RN_OK;
 }
 
 rn_status loader_take(loader *self, batch *batch)
@@ -292,14 +296,8 @@ rn_status loader_take(loader *self, batch *batch)
         tell_of_padding(&self->feed);
     self->pass = slot->order.pass;
     TRY(sift(self, slot, &kept));
-    const int64_t skipped = slot->order.count - kept;
-
-    if (!kept && skipped && self->feed.never_empty) {
-        TRY(find_stand_in(&self->feed, slot));
-        kept = 1;
-    }
     *batch = (struct batch){.count = kept,
-                            .skipped = skipped,
+                            .skipped = slot->order.count - kept,
                             .samples = slot->samples,
                             .labels = slot->labels,
                             .input = input_like(self->feed.how, slot->order),

@@ -12,7 +12,6 @@ typedef struct feed {
     const preprocessing *how;
     int64_t seed;
     bool augment, shuffle;
-    bool never_empty; /* another sample stands in for a batch of which none can be read */
     const rn_view *views;
     int64_t view_count;
     int workers;
@@ -59,6 +58,8 @@ bool loader_has_room(const loader *);
 rn_status loader_order(loader *, batch_order);
 /* Waits for the oldest order. The batch is good until it is released. */
 rn_status loader_take(loader *, batch *);
+/* For a batch of which none could be read: the next sample that can. */
+rn_status loader_stand_in(loader *, batch *emptied);
 void loader_release(loader *);
 
 int64_t sample_at(const feed *, int64_t pass, int64_t position);

@@ -131,19 +131,20 @@ static rn_status join_pieces(run *self, pool *pool, const piece *piece, const st
 {
     while (piece < end) {
         source *source = NEW(pool, 1, struct source);
-        named_view tensor = piece->tensor;
 
         NEED(source);
         *source = (struct source){self, piece, piece};
-        while (source->end < end && same(source->end->tensor.name, tensor.name))
+        while (source->end < end && same(source->end->tensor.name, piece->tensor.name))
             source->end++;
-        piece = source->end;
-        if (!tensor.placement.whole[0])
-            tensor = (source->first = source->end - 1)->tensor;
+        if (!piece->tensor.placement.whole[0])
+            source->first = source->end - 1;
+        named_view tensor = source->first->tensor;
+
         tensor.view = rn_whole_of(&tensor.view, &tensor.placement);
         tensor.fetch = fetch_rows;
         tensor.source = source;
         APPEND(pool, *whole, tensor);
+        piece = source->end;
     }
     return RN_OK;
 }

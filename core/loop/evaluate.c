@@ -81,7 +81,7 @@ static rn_status score_batches(step *step, loader *loader)
         }
         TRY(take_or_set_aside(step, loader));
         run->clocks[CLOCK_DATA] += ticks_now() - started;
-        skipped += step->batch.skipped;
+        skipped += step->skipped;
         const rn_status status = step->shown.total ? score_batch(step) : RN_OK;
 
         end_batch(step);
@@ -134,6 +134,6 @@ rn_status run_test(run *run)
     TRY(fire(&step, AFTER_LOAD_CHECKPOINT));
     step.shown.checkpoint = NULL;
     TRY(evaluate(run, RN_TEST));
-    TRY(pool_requests(run));
+    TRY(merge_requests(run, NULL));
     return fire(&step, AFTER_RUN);
 }

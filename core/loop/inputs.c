@@ -225,7 +225,6 @@ feed feed_for(run *self, int32_t phase)
                   .how = &self->how,
                   .seed = self->config.run.seed,
                   .augment = phase == RN_TRAIN,
-                  .never_empty = phase == RN_TRAIN && self->info.world_size == 1,
                   .shuffle = phase == RN_TRAIN && self->config.train.shuffle,
                   .views = wrapped ? self->test_wrap.views : &self->how.centre,
                   .view_count = wrapped ? self->test_wrap.count : 1,

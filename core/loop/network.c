@@ -110,22 +110,28 @@ rn_status network_plan(network *self, const rn_tensor *input, rn_pass pass)
     return RN_OK;
 }
 
-rn_status network_allocate(network *self, double other_bytes)
+rn_status network_allocate(network *self, const rn_group *host, double other_bytes)
 {
-    const rn_footprint *need = &self->footprint;
-    const double batches = need->activations + (self->backend.device == RN_HOST ? other_bytes : 0);
-    const double total = need->weights + need->training_state + batches;
-    const int sharers = self->backend.device == RN_HOST ? self->backend.local_ranks : 1;
-    const double available = (double)self->backend.ops.available(&self->backend) / sharers;
+    enum { WEIGHTS, STATE, BATCHES, PARTS };
+    const bool on_host = self->backend.device == RN_HOST;
+    /* Measured before the sum, so before any rank has taken its share. */
+    const double available = (double)self->backend.ops.available(&self->backend);
+    double need[PARTS] = {self->footprint.weights, self->footprint.training_state,
+                          self->footprint.activations + (on_host ? other_bytes : 0)};
+
+    if (on_host)
+        rn_reduce(host, need, PARTS, RN_F64, RN_SUM);
+    const double total = need[WEIGHTS] + need[STATE] + need[BATCHES];
 
     if (total > available)
         return refuse("the model is too large for memory: it needs %.0f MiB (%.0f for weights, "
                       "%.0f for gradients and the optimizer, %.0f for batches and activations) and "
                       "%.0f MiB is free; use %s",
-                      total / MIB, need->weights / MIB, need->training_state / MIB, batches / MIB,
+                      total / MIB, need[WEIGHTS] / MIB, need[STATE] / MIB, need[BATCHES] / MIB,
                       available / MIB,
-                      total - batches > available ? "smaller layers, or [parallel] on more hosts"
-                                                  : "a smaller train.batch, with train.accumulate");
+                      total - need[BATCHES] > available
+                          ? "smaller layers, or [parallel] on more hosts"
+                          : "a smaller train.batch, with train.accumulate");
     return self->calls->allocate(&self->model);
 }
 

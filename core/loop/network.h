@@ -18,8 +18,9 @@ typedef struct network {
 rn_status network_define(network *, config *, int64_t classes, bool trains);
 rn_status network_open_backend(network *, const ranks *);
 rn_status network_plan(network *, const rn_tensor *input, rn_pass);
-/* Refuses a model that does not fit beside `other_bytes` of host memory. */
-rn_status network_allocate(network *, double other_bytes);
+/* Refuses a model that does not fit beside `other_bytes` of host memory, and beside the other
+ * ranks of the host if it lives there. */
+rn_status network_allocate(network *, const rn_group *host, double other_bytes);
 void network_close(network *);
 
 #endif

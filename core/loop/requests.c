@@ -1,8 +1,6 @@
 /* What hooks and signals have asked of the loop. Whatever one rank is asked, all do. */
 #include "core/loop/run.h"
 
-#include <stdlib.h>
-
 /* A note is one of these letters, a text and a NUL. */
 enum { SAVE = 's', STOP = 'x', WARNING = 'w' };
 
@@ -35,27 +33,16 @@ static rn_status add_note(notes *notes, char kind, const char *text)
     return RN_OK;
 }
 
-void note_warning(run *self, const char *text)
+bool note_warning(run *self, const char *text)
 {
-    if (self->info.world_size > 1 && !self->notes.being_read)
+    if (self->info.world_size == 1)
+        return true;
+    if (json_object_get(self->warnings, text))
+        return false;
+    json_object_set_new_nocheck(self->warnings, text, json_true());
+    if (!leads(&self->ranks))
         add_note(&self->notes, WARNING, text);
-}
-
-static bool holds_note(const char *first, const char *end, const char *note)
-{
-    for (; first < end; first += strlen(first) + 1)
-        if (same(first, note))
-            return true;
-    return false;
-}
-
-/* Most warnings come to every rank, and the leader has shown its own already. */
-static bool is_news(const run *self, bytes all, const char *note)
-{
-    const char *own = self->notes.text.items;
-
-    return self->info.leads && !holds_note(all.data, note, note) &&
-           !(own && holds_note(own, own + self->notes.text.count, note));
+    return true;
 }
 
 static rn_status read_notes(run *self)
@@ -72,18 +59,17 @@ static rn_status read_notes(run *self)
                &all));
     requests->saves.count = 0;
     *requests->stop = '\0';
-    notes->being_read = true;
     for (const char *note = all.data; note < all.data + all.size; note += strlen(note) + 1)
         if (*note == SAVE)
             TRY(add_save(requests, note + 1));
         else if (*note == STOP && !*requests->stop)
             snprintf(requests->stop, sizeof requests->stop, "%s", note + 1);
-        else if (*note == WARNING && is_news(self, all, note))
+        else if (*note == WARNING && self->info.leads)
             tell(&self->config.listener, RN_WARNING, "%s", note + 1);
     return RN_OK;
 }
 
-rn_status pool_requests(run *self)
+rn_status merge_requests(run *self, bool *interrupted)
 {
     enum { VALIDATION, INTERRUPT, NOTES, FLAGS };
     requests *requests = &self->requests;
@@ -92,7 +78,8 @@ rn_status pool_requests(run *self)
 
     rn_reduce(&self->ranks.layout.world, any, FLAGS, RN_I32, RN_MAX);
     requests->validation = any[VALIDATION];
-    requests->interrupted = any[INTERRUPT];
+    if (interrupted)
+        *interrupted = any[INTERRUPT];
     const rn_status status = any[NOTES] && self->info.world_size > 1 ? read_notes(self) : RN_OK;
 
     pool_free(&self->notes.memory);

@@ -10,8 +10,8 @@ static void hear(void *context, int32_t level, const char *text)
 {
     run *self = context;
 
-    if (level <= RN_WARNING)
-        note_warning(self, text);
+    if (level <= RN_WARNING && !note_warning(self, text))
+        return;
     if (leads(&self->ranks))
         tell(&self->job.config.listener, level, "%s", text);
     hooks_relay(&self->hooks, level, text);
@@ -172,9 +172,12 @@ static rn_status list_weights(run *self)
 
     for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
         if (tensor->role != RN_OPTIMIZER_STATE && !tensor->placement.elsewhere) {
-            const rn_weight shown = {sizeof shown, tensor->role == RN_BUFFER, tensor->name,
+            const rn_weight shown = {sizeof shown,
+                                     tensor->role == RN_BUFFER,
+                                     tensor->name,
                                      &tensor->value,
-                                     tensor->gradient.data ? &tensor->gradient : NULL};
+                                     tensor->gradient.data ? &tensor->gradient : NULL,
+                                     tensor->placement.is_copy};
 
             APPEND(&self->config.pool, self->weights, (weight){.shown = shown, .tensor = tensor});
         }
@@ -196,7 +199,8 @@ static rn_status open_model(run *self)
     TRY(plan_memory(self, &loader_bytes));
     if (self->job.kind == RN_JOB_PLAN)
         return RN_OK;
-    TRY(network_allocate(network, loader_bytes));
+    TRY(network_allocate(network, &self->ranks.host, loader_bytes));
+    self->is_allocated = true;
     return list_weights(self);
 }
 
@@ -218,7 +222,7 @@ rn_status run_open(run **opened, const job *job)
     self->folder_lock = -1;
     self->opened_ticks = ticks_now();
     self->opened_seconds = seconds_now();
-    NEED(self->tables = json_object());
+    NEED((self->tables = json_object()) && (self->warnings = json_object()));
     TRY(join_ranks(self));
     TRY(open_config(self));
     TRY(agree(&self->ranks, open_inputs(self)));
@@ -247,6 +251,7 @@ void run_close(run *self)
     if (self->folder_lock >= 0)
         close(self->folder_lock);
     json_decref(self->tables);
+    json_decref(self->warnings);
     pool_free(&self->requests.memory);
     pool_free(&self->notes.memory);
     pool_free(&self->gathered);

@@ -31,18 +31,17 @@ typedef struct progress {
 
 typedef struct requests {
     bool validation;
-    bool interrupted; /* on any rank, when the requests were last pooled */
-    bool set_aside;   /* a validation was cut short, so all of these wait for the resume */
-    pool memory;      /* for `saves`, until they are made */
+
+    bool set_aside; /* a validation was cut short, so all of these wait for the resume */
+    pool memory;    /* for `saves`, until they are made */
     name_list saves, postponed;
     char stop[512]; /* the reason; empty if there is none */
 } requests;
 
-/* What this rank has to tell the others when they next pool their requests. */
+/* What this rank has to tell the others when they next merge their requests. */
 typedef struct notes {
     pool memory;
     VECTOR(char) text;
-    bool being_read;
 } notes;
 
 typedef struct weight {
@@ -56,7 +55,8 @@ typedef struct step {
     rn_step shown; /* first, likewise */
     struct run *run;
     batch batch;
-    rn_tensor labels, logits, loss;
+    rn_tensor input, labels, logits, loss;
+    int64_t skipped; /* by all ranks */
     float *soft_labels;
     pool memory; /* for this batch only */
 } step;
@@ -80,7 +80,7 @@ typedef struct run {
 
     network network;
     VECTOR(weight) weights;
-    bool inside_model;
+    bool is_allocated, inside_model;
     timeline timeline;
     progress progress;
     int64_t epoch;
@@ -94,6 +94,7 @@ typedef struct run {
     hook_table hooks;
     requests requests;
     notes notes;
+    json_t *warnings; /* a set, so that several ranks give each only once */
     scalars scalars;
     json_t *tables;
     named_views kept;
@@ -146,7 +147,10 @@ rn_status publish(run *, int32_t phase, const char *name, double value);
 batch_order own_share(const run *, batch_order, int64_t splits);
 /* Takes that part, unless `status` is already a failure. If any rank cannot, none does. */
 rn_status take_batch(step *, loader *, rn_status status);
+/* Adds up to 0 over all ranks if the stages of a pipeline agree on `value`, place by place. */
+int64_t stage_check(const run *, uint64_t value);
 void show_batch(step *);
+rn_status make_soft_labels(step *);
 void end_batch(step *);
 rn_status forward(run *, const rn_tensor *input, rn_pass, rn_tensor *logits);
 rn_status measure_loss(step *, double gradient_scale);
@@ -172,8 +176,10 @@ rn_status list_state(run *, pool *, named_views *);
 
 /* requests.c */
 rn_status request_save(run *, const char *name);
-void note_warning(run *, const char *text);
-rn_status pool_requests(run *);
+/* Whether the warning is new. Another rank's is also passed on to the leader. */
+bool note_warning(run *, const char *text);
+/* `interrupted`, if not NULL, tells whether any rank has had a signal. */
+rn_status merge_requests(run *, bool *interrupted);
 
 /* assemble.c: all ranks call it with their own tensors; the status is the leader's alone. */
 rn_status write_together(run *, pool *, const char *path, named_views own, json_t *metadata);

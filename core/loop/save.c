@@ -135,6 +135,7 @@ rn_status save_checkpoint(run *self)
     TRY(request_save(self, "last"));
     TRY(folder_path(self, &requests->memory, requests->saves.items[0], &step.shown.checkpoint));
     TRY(fire(&step, BEFORE_SAVE_CHECKPOINT));
+    TRY(merge_requests(self, NULL));
     TRY(write_all(self, &requests->memory, &step));
     if (!requests->saves.count)
         pool_free(&requests->memory);

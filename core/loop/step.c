@@ -39,31 +39,75 @@ batch_order own_share(const run *run, batch_order order, int64_t splits)
     return order;
 }
 
-rn_status take_batch(step *self, loader *loader, rn_status status)
+int64_t stage_check(const run *run, uint64_t value)
 {
-    enum { FAILURES, SAMPLES, SKIPPED, TOTALS };
-    run *run = self->run;
+    const rn_layout *layout = &run->ranks.layout;
+    const int64_t hash =
+        (int64_t)(rn_scramble(rn_scramble(value) + (uint64_t)layout->data.rank) >> 34);
 
-    if (status == RN_OK)
-        status = loader_take(loader, &self->batch);
-    /* Every stage reads the batch, and one counts it. */
-    int64_t totals[TOTALS] = {status != RN_OK, run->info.scores ? self->batch.count : 0,
-                              run->info.scores ? self->batch.skipped : 0};
+    return run->info.scores ? hash * (layout->stages - 1) : -hash;
+}
+
+/* Every stage reads the batch, and the last one counts it. */
+static rn_status count_batch(step *self, rn_status status)
+{
+    enum { FAILURES, SAMPLES, SKIPPED, DISAGREEMENT, TOTALS };
+    const run *run = self->run;
+    const batch *batch = &self->batch;
+    uint64_t samples = 0;
+
+    for (int64_t i = 0; i < batch->count; i++)
+        samples = rn_scramble(samples + (uint64_t)batch->samples[i]);
+    int64_t totals[TOTALS] = {status != RN_OK, run->info.scores ? batch->count : 0,
+                              run->info.scores ? batch->skipped : 0, stage_check(run, samples)};
 
     rn_reduce(&run->ranks.layout.world, totals, TOTALS, RN_I64, RN_SUM);
     self->shown.total = totals[SAMPLES];
-    self->batch.skipped = totals[SKIPPED];
-    return totals[FAILURES] ? agree(&run->ranks, status) : RN_OK;
+    self->skipped = totals[SKIPPED];
+    if (totals[FAILURES])
+        return agree(&run->ranks, status);
+    return totals[DISAGREEMENT]
+               ? fail("one stage of the pipeline could read a file that another could not")
+               : RN_OK;
+}
+
+rn_status take_batch(step *self, loader *loader, rn_status status)
+{
+    const bool is_first = self->run->ranks.layout.data.rank == 0;
+
+    TRY(count_batch(self, status == RN_OK ? loader_take(loader, &self->batch) : status));
+    if (self->shown.total || self->shown.phase != RN_TRAIN)
+        return RN_OK;
+    /* A training step cannot be empty. */
+    return count_batch(self, is_first ? loader_stand_in(loader, &self->batch) : RN_OK);
+}
+
+static void show_samples(step *self, int64_t count)
+{
+    self->input = rn_slice(&self->batch.input, 0, count);
+    self->labels = rn_vector(self->batch.labels, RN_I32, count);
+    self->shown.count = count;
 }
 
 void show_batch(step *self)
 {
-    self->labels = rn_vector(self->batch.labels, RN_I32, self->batch.count);
-    self->shown.count = self->batch.count;
+    show_samples(self, self->batch.count);
     self->shown.samples = self->batch.samples;
-    self->shown.batch = &self->batch.input;
+    self->shown.batch = &self->input;
     self->shown.labels = &self->labels;
     self->run->step = self;
+}
+
+rn_status make_soft_labels(step *self)
+{
+    const int64_t classes = self->run->classes.count;
+
+    if (self->soft_labels)
+        return RN_OK;
+    NEED(self->soft_labels = NEW(&self->memory, self->batch.count * classes, float));
+    for (int64_t i = 0; i < self->batch.count * classes; i++)
+        self->soft_labels[i] = self->batch.labels[i / classes] == i % classes ? 1 : 0;
+    return RN_OK;
 }
 
 void end_batch(step *self)
@@ -111,10 +155,19 @@ rn_status measure_loss(step *self, double gradient_scale)
                              &self->loss));
     /* From here on, the samples of an earlier stage are the last stage's business. */
     if (!self->run->info.scores)
-        self->shown.count = self->labels.shape[0] = self->batch.input.shape[0] = 0;
+        show_samples(self, 0);
     self->shown.logits = &self->logits;
     self->shown.loss = &self->loss;
     return RN_OK;
+}
+
+/* The loss is one sum over all ranks, so if one has soft labels, all must. */
+static rn_status agree_on_soft_labels(step *self)
+{
+    int32_t any = self->soft_labels != NULL;
+
+    rn_reduce(&self->run->ranks.layout.world, &any, 1, RN_I32, RN_MAX);
+    return any ? make_soft_labels(self) : RN_OK;
 }
 
 rn_status compute_gradients(step *self)
@@ -129,6 +182,7 @@ rn_status compute_gradients(step *self)
     pass.accumulates = progress->accumulated > 0;
     pass.first = self->shown.first;
     pass.total = self->shown.total;
+    TRY(agree_on_soft_labels(self));
     TRY(forward(run, &self->batch.input, pass, &self->logits));
     TRY(measure_loss(self, 1 / (double)group));
     progress->accumulated++;

@@ -67,12 +67,14 @@ bool is_gapless(const rn_tensor *tensor)
 
 rn_status check_tensor(const rn_tensor *tensor)
 {
-    bool valid = tensor && tensor->data && tensor->rank >= 0 && tensor->rank <= RN_MAX_RANK &&
+    bool valid = tensor && tensor->rank >= 0 && tensor->rank <= RN_MAX_RANK &&
                  tensor->dtype >= RN_U8 && tensor->dtype <= RN_BF16;
 
     for (int64_t axis = 0; valid && axis < tensor->rank; axis++)
         valid = tensor->shape[axis] >= 0 && tensor->strides[axis] >= 0;
-    return valid ? RN_OK : fail("a tensor is missing at this point, or malformed");
+    return valid && (tensor->data || rn_elements(tensor) == 0)
+               ? RN_OK
+               : fail("a tensor is missing at this point, or malformed");
 }
 
 static double from_half(uint16_t bits)

@@ -17,6 +17,7 @@ typedef struct trainer {
     cursor ordered;
     batch_order recent[HEALTH_INTERVAL]; /* by iteration */
     step step;
+    bool interrupted;
 } trainer;
 
 static bool is_finished(const run *run)
@@ -26,7 +27,7 @@ static bool is_finished(const run *run)
 
 static bool is_stopping(const trainer *self)
 {
-    return self->run->requests.interrupted || *self->run->requests.stop || is_finished(self->run);
+    return self->interrupted || *self->run->requests.stop || is_finished(self->run);
 }
 
 static rn_status check_health(trainer *self)
@@ -61,7 +62,7 @@ static rn_status save_and_fail(trainer *self)
 
     snprintf(cause, sizeof cause, "%s", reason());
     if (self->run->progress.at.iter > self->run->saved_iter) {
-        TRY_IN(pool_requests(self->run), "%s; also", cause);
+        TRY_IN(merge_requests(self->run, NULL), "%s; also", cause);
         TRY_IN(check_health(self), "%s; also", cause);
         TRY_IN(save_checkpoint(self->run), "%s; also", cause);
     }
@@ -86,7 +87,7 @@ static rn_status fetch_batch(trainer *self)
         return save_and_fail(self);
     self->step.shown.first = share_at(run, run->progress.at).first - run->progress.at.offset;
     run->clocks[CLOCK_DATA] += ticks_now() - started;
-    run->progress.skipped += self->step.batch.skipped;
+    run->progress.skipped += self->step.skipped;
     return run->config.data.on_error == ON_ERROR_SKIP
                ? publish(run, RN_TRAIN, "skipped", (double)run->progress.skipped)
                : RN_OK;
@@ -135,36 +136,26 @@ static rn_status train_iteration(trainer *self)
     return status;
 }
 
-/* Between the places where requests are served. A signal waits for the next, and its save. */
-static rn_status pool_stop(run *run)
-{
-    const bool interrupted = run->requests.interrupted;
-
-    TRY(pool_requests(run));
-    run->requests.interrupted = interrupted;
-    return RN_OK;
-}
-
 static rn_status serve_requests(trainer *self)
 {
     run *run = self->run;
     requests *requests = &run->requests;
 
-    TRY(pool_requests(run));
+    TRY(merge_requests(run, &self->interrupted));
     if (requests->validation && run->info.samples[RN_VAL]) {
         TRY(check_health(self));
         const rn_status status = evaluate(run, RN_VAL);
 
         if (status != RN_OK && status != RN_INTERRUPTED)
             return requests->set_aside ? save_and_fail(self) : status;
-        TRY(pool_requests(run));
+        TRY(merge_requests(run, &self->interrupted));
     }
     requests->validation = false;
     if (!requests->saves.count && !is_stopping(self))
         return RN_OK;
     TRY(check_health(self));
     TRY(save_checkpoint(run));
-    return pool_stop(run);
+    return merge_requests(run, NULL);
 }
 
 /* A run measured in iterations is one long epoch. */
@@ -233,7 +224,7 @@ static rn_status train(trainer *self)
     self->step.shown.index = run->progress.at.index;
     TRY(fire(&self->step, BEFORE_TRAIN));
     TRY(record_config(run));
-    TRY(pool_stop(run));
+    TRY(merge_requests(run, NULL));
     self->ordered = run->progress.at;
     TRY(loader_open(&self->feed, &self->loader));
     if (run->requests.validation && run->resumed)

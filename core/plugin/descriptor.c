@@ -98,6 +98,9 @@ rn_status module_adopt(pool *pool, const void *descriptor, module *module)
                       kind_name(about->kind), RN_PLUGIN_VERSION);
     if (about->state_size > MAX_STATE_BYTES)
         return refuse("its struct is larger than 1 GiB");
+    if (about->kind == RN_KIND_HOOK && module->hook.ranks != RN_ALL_RANKS &&
+        (module->hook.plan_length || module->hook.plan_step))
+        return refuse("a hook that plans the run must run on all ranks");
     if (about->kind == RN_KIND_READER) {
         const rn_reader_descriptor *reader = &module->reader;
 

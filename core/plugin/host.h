@@ -9,6 +9,13 @@ static inline run *run_of(rn_hook *handle)
     return ((hook *)handle)->run;
 }
 
+static inline rn_status require_all_ranks(rn_hook *handle, const char *deed)
+{
+    return ((hook *)handle)->calls->ranks == RN_ALL_RANKS
+               ? RN_OK
+               : refuse("%s takes every rank, and the hook does not run on all", deed);
+}
+
 /* Declares host_NAME with the type of the table's slot NAME. */
 #define HOST_FUNCTION(slot) __typeof__(*hook_host.slot) host_##slot
 

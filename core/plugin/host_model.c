@@ -7,26 +7,14 @@
 
 enum { MAX_VIEWS = 1024 };
 
-static rn_status require_all_ranks(rn_hook *handle, const char *deed)
-{
-    return ((hook *)handle)->calls->ranks == RN_ALL_RANKS
-               ? RN_OK
-               : refuse("%s takes every rank, and the hook does not run on all", deed);
-}
-
 rn_status host_soft_labels(rn_hook *hook, float **targets)
 {
     step *step = run_of(hook)->step;
-    const int64_t classes = hook->run->classes;
 
     if (!step || step->shown.phase != RN_TRAIN || step->shown.loss)
         return fail("soft labels can only be set at before_train_iter");
     TRY(require_all_ranks(hook, "setting soft labels"));
-    if (!step->soft_labels) {
-        NEED(step->soft_labels = NEW(&step->memory, step->batch.count * classes, float));
-        for (int64_t i = 0; i < step->batch.count * classes; i++)
-            step->soft_labels[i] = step->batch.labels[i / classes] == i % classes ? 1 : 0;
-    }
+    TRY(make_soft_labels(step));
     *targets = step->soft_labels;
     return RN_OK;
 }
@@ -73,19 +61,32 @@ static rn_status shelter_logits(run *run)
     return fetch_tensor(&run->network.backend, &step->memory, &logits, &step->logits);
 }
 
+static rn_status check_split_forward(rn_hook *hook, const rn_tensor *batch)
+{
+    const run *run = run_of(hook);
+    int64_t disagreement = stage_check(run, (uint64_t)rn_elements(batch));
+
+    TRY(require_all_ranks(hook, "a forward pass through a split model"));
+    rn_reduce(&run->ranks.layout.world, &disagreement, 1, RN_I64, RN_SUM);
+    return disagreement ? fail("every stage of a pipeline must be given a batch of one shape")
+                        : RN_OK;
+}
+
 rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **logits)
 {
     run *run = run_of(hook);
     pool scratch = {0};
 
     TRY(check_tensor(batch));
-    if (run->inside_model || !run->weights.count)
+    if (run->inside_model || !run->is_allocated)
         return fail("a forward pass cannot run from create or from a module callback");
     if (batch->rank != hook->run->batch_rank || batch->shape[1] != run->how.channels ||
         (rn_elements(batch) == 0 && batch->shape[0] != 0))
         return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
+    if (run->step && batch == run->step->shown.batch)
+        batch = &run->step->batch.input; /* which an earlier stage stops showing after the loss */
     if (is_model_split(&run->ranks))
-        TRY(require_all_ranks(hook, "a forward pass through a split model"));
+        TRY(check_split_forward(hook, batch));
     TRY(shelter_logits(run));
     rn_tensor input =
         rn_view_of(NULL, input_dtype(&run->how), RN_HOST, rn_extent_of(batch), (int)batch->rank);
@@ -106,7 +107,7 @@ rn_status host_rehearse(rn_hook *handle, int64_t batches, rn_callback *after_bat
 {
     run *run = run_of(handle);
 
-    if (run->step || run->info.job != RN_JOB_TRAIN || !run->weights.count || !after_batch)
+    if (run->step || run->info.job != RN_JOB_TRAIN || !run->is_allocated || !after_batch)
         return fail("a rehearsal needs a callback, and a training run that is between steps");
     TRY(require_all_ranks(handle, "a rehearsal"));
     return rehearse(run, batches, (hook *)handle, after_batch);
@@ -165,6 +166,8 @@ rn_status host_attach(rn_hook *handle, const char *module, int32_t position,
     attachment *context = NEW(&network->config->pool, 1, attachment);
 
     NEED(context);
+    if (is_model_split(&run_of(handle)->ranks))
+        TRY(require_all_ranks(handle, "attaching to a split model"));
     if (position < RN_FORWARD_PRE || position > RN_BACKWARD || !callback)
         return refuse("expected a callback and a position (valid: forward_pre, forward, backward)");
     *context = (attachment){(hook *)handle, callback};

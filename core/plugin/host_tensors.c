@@ -159,6 +159,8 @@ rn_status host_keep(rn_hook *hook, const char *name, const rn_tensor *tensor)
 rn_status host_keep_in_place_of(rn_hook *hook, const rn_weight *shown, const rn_tensor *tensor)
 {
     TRY(check_tensor(tensor));
+    if (is_model_split(&run_of(hook)->ranks))
+        TRY(require_all_ranks(hook, "standing in for a weight of a split model"));
     EACH(weight, run_of(hook)->weights)
         if (&weight->shown == shown) {
             if (weight->stand_in.data)

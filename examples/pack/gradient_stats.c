@@ -12,16 +12,20 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-static rn_status measure(rn_hook *hook, const rn_tensor *gradient, double *squares, double *largest)
+typedef struct {
+    double squares, largest;
+} figures;
+
+static rn_status measure(rn_hook *hook, const rn_tensor *gradient, figures *own)
 {
     const int64_t count = rn_elements(gradient);
-    float *values = calloc((size_t)count, sizeof *values);
+    float *values = calloc((size_t)count + 1, sizeof *values);
     const rn_status status =
         values ? rn_read(hook, gradient, values) : rn_fail(hook, "out of memory");
 
     for (int64_t i = 0; status == RN_OK && i < count; i++) {
-        *squares += (double)values[i] * values[i];
-        *largest = fmax(*largest, fabsf(values[i]));
+        own->squares += (double)values[i] * values[i];
+        own->largest = fmax(own->largest, fabsf(values[i]));
     }
     free(values);
     return status;
@@ -30,16 +34,22 @@ static rn_status measure(rn_hook *hook, const rn_tensor *gradient, double *squar
 static rn_status after_backward(rn_hook *hook, const rn_step *step)
 {
     const gradient_stats *self = rn_state(hook);
-    double squares = 0, largest = 0;
+    figures own = {0}, total = {0};
     const rn_weight *weight;
+    uint64_t size;
+    void *all;
 
     if ((step->iter + 1) % self->interval != 0)
         return RN_OK;
     for (int64_t i = 0; (weight = rn_weight_at(hook, i)); i++)
-        if (weight->gradient)
-            RN_TRY(measure(hook, weight->gradient, &squares, &largest));
-    RN_TRY(rn_publish(hook, RN_TRAIN, "grad_norm", sqrt(squares)));
-    return rn_publish(hook, RN_TRAIN, "grad_max", largest);
+        if (weight->gradient && !weight->is_copy)
+            RN_TRY(measure(hook, weight->gradient, &own));
+    /* The model may be spread over several ranks. */
+    RN_TRY(rn_gather(hook, "world", &own, sizeof own, &all, &size));
+    for (const figures *one = all; size > 0; one++, size -= sizeof *one)
+        total = (figures){total.squares + one->squares, fmax(total.largest, one->largest)};
+    RN_TRY(rn_publish(hook, RN_TRAIN, "grad_norm", sqrt(total.squares)));
+    return rn_publish(hook, RN_TRAIN, "grad_max", total.largest);
 }
 
 RN_HOOK(gradient_stats, .summary = "Log the gradient's norm and its largest value.",

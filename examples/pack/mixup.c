@@ -45,7 +45,7 @@ static void mix(float *one, float *other, int64_t count, double share)
 
 static void mix_pictures(const rn_tensor *batch, float *values, box box, double share)
 {
-    const int64_t count = batch->shape[0], size = rn_elements(batch) / count;
+    const int64_t count = batch->shape[0], size = count ? rn_elements(batch) / count : 0;
     const int64_t height = batch->shape[batch->rank - 2], width = batch->shape[batch->rank - 1];
 
     for (int64_t i = 0; i < count / 2; i++)

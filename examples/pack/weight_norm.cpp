@@ -24,13 +24,16 @@ try {
     double squares = 0;
 
     for (int64_t i = 0; const rn_weight *weight = rn_weight_at(hook, i); i++) {
-        if (weight->is_buffer && !self.buffers)
+        if (weight->is_copy || (weight->is_buffer && !self.buffers))
             continue;
         std::vector<float> values(rn_elements(weight->value));
 
         RN_TRY(rn_read(hook, weight->value, values.data()));
         squares = std::inner_product(values.begin(), values.end(), values.begin(), squares);
     }
+    const rn_tensor sum = rn_vector(&squares, RN_F64, 1);
+
+    RN_TRY(rn_sum_over(hook, "world", &sum));
     return rn_publish(hook, RN_EPOCH, "weight_norm", std::sqrt(squares));
 } catch (const std::exception &error) {
     return rn_fail(hook, "%s", error.what());

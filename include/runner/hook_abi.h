@@ -84,6 +84,7 @@ typedef struct rn_weight {
     const char *name;  /* as in weight files: "conv1.weight" */
     const rn_tensor *value;
     const rn_tensor *gradient; /* NULL unless it is being trained; filled at after_backward */
+    int64_t is_copy; /* a lower rank holds the same values: leave it out of sums over the world */
 } rn_weight;
 
 /* The run's length, for `plan_length` to change. */

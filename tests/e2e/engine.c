@@ -1,5 +1,5 @@
 /* Layers, the loss and the optimizers. */
-#include "support.h"
+#include "clips.h"
 
 SUITE(engine);
 
@@ -65,6 +65,62 @@ GRADIENT_TEST(add, "x = conv out=4 kernel=1\ny = add with=conv1\nz = add with=y"
 GRADIENT_TEST(fused_pooling, "x = batchnorm\ny = relu\nz = maxpool kernel=2", "x.weight", "x.bias")
 GRADIENT_TEST(stage, "x = stage width=3 blocks=2 stride=2", "x.0.downsample.0.weight",
               "x.1.bn2.weight")
+
+#define CLIPS "data.train=clips data.frames=3 data.size=6 data.clip_readers= "
+#define PER_FRAME "'model.cls_head.flat=flatten per_frame=yes' model.cls_head.consensus=consensus "
+
+static void write_clips(void)
+{
+    for (int clip = 0; clip < 4; clip++)
+        write_frames(text("clips/%d/%d", clip % 2, clip), 3, 6, 6, clip);
+}
+
+Test(engine, gradients_of_the_video_layers)
+{
+    const char *cases[][3] = {
+        {"x = shift div=4\ny = add with=conv1", "conv1.bias", CLIPS},
+        {"x = conv out=3 kernel=3x3x3 stride=2 pad=1", "x.weight", CLIPS},
+        {"x = maxpool kernel=2x2x2 stride=1x2x2", "conv1.bias", CLIPS},
+        {"x = stage width=3 blocks=1 stride=2 block=basic3d", "x.0.conv1.0.weight", CLIPS},
+        {"x = stage width=4 blocks=1 shift=4\ny = avgpool per_frame=yes", "fc.weight",
+         CLIPS PER_FRAME},
+    };
+
+    write_clips();
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        write_model(cases[i][0]);
+        check_gradient("conv1.weight", cases[i][2]);
+        check_gradient(cases[i][1], cases[i][2]);
+    }
+}
+
+Test(engine, a_shifted_model_starts_from_image_weights)
+{
+    write_clips();
+    write_model("x = stage width=4 blocks=2\ny = avgpool");
+    succeeds("runner train model.ini run.dir=images train.iters=1 data.channels=3");
+    write_model("x = stage width=4 blocks=2 shift=4\ny = avgpool per_frame=yes");
+    assert_has(succeeds("runner train model.ini data.val= train.iters=1 " CLIPS PER_FRAME
+                        "model.init=images/last.safetensors")
+                   .err,
+               "loaded 22 tensors");
+}
+
+Test(engine, video_layers_need_clips)
+{
+    const char *layers[] = {"x = shift", "x = conv out=2 kernel=3x3x3 pad=1",
+                            "x = flatten per_frame=yes"};
+
+    for (size_t i = 0; i < COUNT(layers); i++) {
+        write_model(layers[i]);
+        fails(2, "layer x: its input has no frames; for clips, set data.frames",
+              "runner plan model.ini");
+    }
+    write_model("x = consensus");
+    fails(2, "as `flatten per_frame=yes` gives", "runner plan model.ini");
+    write_model("x = conv out=2 kernel=3 stride=1x2x2");
+    fails(2, "with a kernel of three", "runner plan model.ini");
+}
 
 Test(engine, gradient_of_the_loss_with_smoothing_and_class_weights)
 {

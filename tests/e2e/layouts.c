@@ -161,6 +161,45 @@ Test(layouts, tta_and_fewer_samples_than_ranks)
     }
 }
 
+Test(layouts, the_example_hooks_see_the_whole_model)
+{
+    needs_mpi();
+    const char *train = "runner train net.ini --plugin-dir pack hook.logger.interval=5 " FROZEN;
+    const char *stats = "hook.gradient_stats.interval=5";
+
+    succeeds("cp -r $SOURCE/examples/pack . && PKG_CONFIG_PATH=$BUILD make -C pack "
+             "gradient_stats.so mixup.so");
+    succeeds("%s %s run.dir=one", train, stats);
+    succeeds(MPIRUN "-n 8 %s %s run.dir=many parallel.pipeline=2 " GRID_2D, train, stats);
+    assert_near(number(json_array_get(records("many/metrics.jsonl", "train"), 0), "grad_norm"),
+                number(json_array_get(records("one/metrics.jsonl", "train"), 0), "grad_norm"),
+                1e-4);
+
+    /* The first stage mixes the pictures, and the last the labels. */
+    succeeds(MPIRUN "-n 3 %s hook.mixup.alpha=4 run.dir=flat", train);
+    succeeds(MPIRUN "-n 6 %s hook.mixup.alpha=4 run.dir=deep parallel.pipeline=2", train);
+    assert_near(checkpoint_difference("deep/last.safetensors", "flat/last.safetensors", true), 0,
+                1e-4);
+}
+
+Test(layouts, a_pipeline_serves_bench_forward_passes_and_rehearsals)
+{
+    needs_mpi();
+    const char *train = "runner train tiny.ini train.lr=0 hook.precise_bn.num_iters=2 "
+                        "hook.dump.again=yes";
+
+    assert_has(succeeds(MPIRUN "-n 2 runner bench net.ini --steps 2 parallel.pipeline=2").out,
+               "samples_per_s");
+    succeeds("%s run.dir=one", train);
+    /* The middle stage has no weights. */
+    succeeds(MPIRUN "-n 3 %s run.dir=many parallel.pipeline=3 parallel.cuts=relu1,fc "
+                    "parallel.micro_batches=4",
+             train);
+    assert_near(largest_difference(read_tensor("many/last.safetensors", "bn1.running_mean"),
+                                   read_tensor("one/last.safetensors", "bn1.running_mean")),
+                0, 1e-5);
+}
+
 Test(layouts, sizes_that_do_not_fit_are_refused)
 {
     needs_mpi();

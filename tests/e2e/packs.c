@@ -45,7 +45,9 @@ Test(packs, an_installed_runner_trains_and_builds_packs_and_programs)
         "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -fsyntax-only $(pkg-config --cflags runner) "
         "-xc $header || exit; done; "
         "for file in $SOURCE/plugins/hooks/*/*.c; do "
-        "cc -D_GNU_SOURCE -fsyntax-only $(pkg-config --cflags runner jansson) $file || exit; done; "
+        "cc -D_GNU_SOURCE -fsyntax-only -I$BUILD $(pkg-config --cflags runner jansson stb) $file "
+        "|| "
+        "exit; done; "
         "cc $BUILD_CFLAGS $SOURCE/examples/classify.c $(pkg-config --cflags --libs runner)");
     fails(1, "cannot open absent", "LD_LIBRARY_PATH=prefix/lib ./a.out absent absent");
 }
@@ -90,7 +92,14 @@ Test(packs, details_and_the_reference_come_from_the_schemas)
         succeeds("runner --plugins | awk '{ print index($0, \" /\") }' | sort -u | wc -l").out,
         "2\n");
     fails(2, "did you mean 'ema'?", "runner --plugins eam");
-    succeeds("RUNNER_PLUGIN_PATH= runner --plugins --markdown | diff - $SOURCE/docs/options.md");
+    /* The page also has the optional plugins that this build may lack. */
+    const char *stale = shell("RUNNER_PLUGIN_PATH= runner --plugins --markdown | "
+                              "diff --minimal - $SOURCE/docs/options.md")
+                            .out;
+
+    if (shell("cd $BUILD/plugins/.libs && ls video.so mpi.so cuda.so").status == 0)
+        assert_same(stale, "");
+    assert_lacks(stale, "\n< ");
 }
 
 Test(packs, broken_modules_are_listed_with_their_reasons_and_harm_nothing_else)

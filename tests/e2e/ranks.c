@@ -104,8 +104,15 @@ Test(ranks, a_bad_file_stops_all_or_is_skipped_by_all)
     cr_assert_eq(occurrences(stopped.err, "the file is empty"), 1, "%s", stopped.err);
     cr_assert(exists("a/last.safetensors"));
     succeeds(MPIRUN "-n 2 %s run.dir=b data.on_error=skip", train);
-    assert_has(read_file("b/log.txt"), "the file is empty");
+    cr_assert_eq(occurrences(read_file("b/log.txt"), "the file is empty"), 1);
     assert_near(number(json_array_get(records("b/metrics.jsonl", "val"), 0), "skipped"), 1, 0);
+
+    write_photos("sound", "ab", 3, 1);
+    fails(1, "one stage of the pipeline could read a file that another could not", "%s",
+          with_second(text("%s run.dir=c data.on_error=skip parallel.pipeline=2", train),
+                      "data.train=sound"));
+    succeeds("for file in photos/*/*; do : >$file; done");
+    fails(1, "can be read", MPIRUN "-n 2 %s run.dir=d data.on_error=skip", train);
 }
 
 Test(ranks, the_recipe_is_scaled_and_the_threads_are_shared)

@@ -11,6 +11,8 @@ static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
     const int64_t classes = hook->run->classes;
     float *targets;
 
+    if (!step->count)
+        return RN_OK;
     RN_TRY(rn_soft_labels(hook, &targets));
     for (int64_t i = 0; i < step->count * classes; i++)
         targets[i] =

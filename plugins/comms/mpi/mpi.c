@@ -30,13 +30,26 @@ static void adopt(MPI_Comm comm, rn_group *group)
     group->handle = MPI_Comm_c2f(comm);
 }
 
+static bool binding_was_asked_for(void)
+{
+    static const char *const settings[] = {
+        "OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_list",
+        "OMPI_MCA_hwloc_base_cpu_set",        "OMPI_MCA_rmaps_base_mapping_policy",
+        "OMPI_MCA_rmaps_rank_file_path",      "OMPI_MCA_orte_rankfile"};
+
+    for (size_t i = 0; i < sizeof settings / sizeof settings[0]; i++)
+        if (getenv(settings[i]))
+            return true;
+    return false;
+}
+
 /* Unasked, Open MPI ties each of two ranks to a single core, however many the host has. */
 static void undo_default_binding(void)
 {
     const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
     cpu_set_t launchers;
 
-    if (ranks && strtol(ranks, NULL, 10) <= 2 && !getenv("OMPI_MCA_hwloc_base_binding_policy") &&
+    if (ranks && strtol(ranks, NULL, 10) <= 2 && !binding_was_asked_for() &&
         sched_getaffinity(getppid(), sizeof launchers, &launchers) == 0)
         sched_setaffinity(0, sizeof launchers, &launchers);
 }

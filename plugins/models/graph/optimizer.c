@@ -11,10 +11,12 @@ int moment_count(const graph *self)
     return self->spec->recipe->optimizer == RN_ADAMW ? 2 : 1;
 }
 
-/* If not, each rank has the whole gradient, and needs no other to measure it. */
-static bool is_model_split(const graph *self)
+/* Replicas could each measure the gradient, but must clip by one figure, to the last bit. */
+static bool shares_norm(const graph *self)
 {
-    return self->spec->layout->stages > 1 || self->spec->layout->grid_size > 1;
+    const rn_layout *layout = self->spec->layout;
+
+    return layout->stages > 1 || layout->grid_size > 1 || self->spec->recipe->clip_norm > 0;
 }
 
 static rn_status add_segment(graph *self, const layer *layer, const parameter *parameter)
@@ -25,7 +27,7 @@ static rn_status add_segment(graph *self, const layer *layer, const parameter *p
     self->segments[self->segment_count++] =
         (rn_segment){parameter->first, rn_elements(&parameter->shown.value),
                      (float)layer->rate_factor, decays ? (float)recipe->weight_decay : 0,
-                     is_model_split(self) && parameter->shown.placement.is_copy};
+                     shares_norm(self) && parameter->shown.placement.is_copy};
     for (int moment = 0; moment < moment_count(self); moment++) {
         rn_named_tensor *state = &self->optimizer_state[self->state_count++];
 
@@ -79,7 +81,7 @@ void update(graph *self, double rate, int64_t number)
                           .first_moment = self->moments[0],
                           .second_moment = self->moments[1],
                           .health = self->health,
-                          .across = is_model_split(self) ? across(&self->world) : (rn_across){0}};
+                          .across = shares_norm(self) ? across(&self->world) : (rn_across){0}};
 
     self->backend->ops.update(self->backend, &op);
 }

@@ -81,6 +81,13 @@ static bool is_synchronised(const graph *self, const node *node)
     return self->spec->layout->sync_norm && self->training && !node->layer->frozen;
 }
 
+/* A rehearsal leaves the plain mean over its micro-batches. */
+static float momentum_of(const graph *self, const batchnorm *norm)
+{
+    return (float)(self->pass.purpose == RN_REHEARSE ? 1.0 / (self->micro_batch + 1)
+                                                     : norm->momentum);
+}
+
 static rn_norm geometry(const graph *self, const node *node, rn_window *window)
 {
     const batchnorm *norm = node->layer->options;
@@ -94,7 +101,7 @@ static rn_norm geometry(const graph *self, const node *node, rn_window *window)
                      .training = training,
                      .splits = training ? self->pass.splits : 1,
                      .eps = (float)norm->eps,
-                     .momentum = self->pass.purpose == RN_REHEARSE ? 1 : (float)norm->momentum,
+                     .momentum = momentum_of(self, norm),
                      .relu = node->relu,
                      .across = is_synchronised(self, node) ? across(&self->data) : (rn_across){0},
                      .pool = node->pool ? window : NULL};

@@ -86,8 +86,10 @@ static rn_status cut_evenly(graph *self, int stages)
         for (int i = 0; i < self->layer_count; before += cost_of(self, i++)) {
             const double error = fabs(before - total * stage / stages);
 
-            if (is_good_cut(self, i) && left-- >= stages - stage && i > previous &&
-                error < least_error) {
+            if (!is_good_cut(self, i))
+                continue;
+            left--;
+            if (i > previous && left >= stages - 1 - stage && error < least_error) {
                 least_error = error;
                 start = i;
             }
