@@ -44,6 +44,7 @@ nobase_dist_pkgdata_DATA = \
 	configs/bench/small.ini \
 	configs/defaults.ini \
 	configs/fashion_mnist.ini \
+	configs/fashion_mnist_best.ini \
 	configs/finetune_resnet18.ini \
 	configs/models/r3d18.ini \
 	configs/models/resnet18.ini \

@@ -172,5 +172,15 @@ def multigrid(folder):
     verdict(cut < min(ours, full - 0.01), f"the baseline cut to 40% of its epochs: {cut:.4f}")
 
 
+def best(folder):
+    config = SOURCE / "configs/fashion_mnist_best.ini"
+    seconds = timed(RUNNER, "train", config, f"run.dir={folder}").seconds
+    weights = folder / "last.safetensors"
+    top1 = json.loads(runner("test", config, "--weights", weights, "--tta", "--json"))["top1"]
+    verdict(
+        top1 >= 0.94, f"{config.name}: top1 {top1:.4f} with TTA in {seconds:.0f} s (target 0.94)"
+    )
+
+
 if __name__ == "__main__":
-    run_parts(finetune, interruptions, tsm, direction, multigrid)
+    run_parts(finetune, interruptions, tsm, direction, multigrid, best)
