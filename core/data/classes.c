@@ -79,12 +79,12 @@ rn_status classes_found(const dataset *data, rn_texts *classes)
     return RN_OK;
 }
 
-static rn_status match_labels(dataset *data, rn_texts classes, json_t *numbers)
+rn_status index_classes(rn_texts classes, class_index *index)
 {
-    const bool numbers_are_names = all_numbers(classes);
-    int32_t *matches = NEW(data->pool, data->labels.count, int32_t), *next = matches;
+    json_t *numbers = json_object();
 
-    NEED(numbers && matches);
+    *index = (class_index){numbers, classes.count, all_numbers(classes)};
+    NEED(numbers);
     for (int64_t i = 0; i < classes.count; i++) {
         json_t *valid = json_string(classes.items[i]);
 
@@ -95,19 +95,30 @@ static rn_status match_labels(dataset *data, rn_texts classes, json_t *numbers)
             return refuse("the class '%s' is named twice", classes.items[i]);
         NEED(json_object_set_new_nocheck(numbers, classes.items[i], json_integer(i)) == 0);
     }
-    EACH(label, data->labels) {
-        const json_t *named = data->set_reader ? NULL : json_object_get(numbers, label->name);
-        const bool by_position = data->set_reader || (is_number(label->name) && !numbers_are_names);
-        const int64_t position = by_position ? strtoll(label->name, NULL, 10) : INT64_MAX;
+    return RN_OK;
+}
 
-        if (!named && position >= classes.count) {
+int32_t class_of(const class_index *index, const dataset *data, const char *label)
+{
+    const json_t *named = data->set_reader ? NULL : json_object_get(index->numbers, label);
+    const bool by_position = data->set_reader || (is_number(label) && !index->numbers_are_names);
+    const int64_t position = by_position ? strtoll(label, NULL, 10) : INT64_MAX;
+
+    return (int32_t)(named ? json_integer_value(named) : position < index->count ? position : -1);
+}
+
+static rn_status match_labels(dataset *data, rn_texts classes, const class_index *index)
+{
+    int32_t *matches = NEW(data->pool, data->labels.count, int32_t), *next = matches;
+
+    NEED(matches);
+    EACH(label, data->labels)
+        if ((*next++ = class_of(index, data, label->name)) < 0) {
             explain("%s: '%s' is not one of the model's %" PRId64 " classes", label->place,
                     label->name, classes.count);
             suggest(label->name, classes.items, (size_t)classes.count);
             return RN_FAILED;
         }
-        *next++ = (int32_t)(named ? json_integer_value(named) : position);
-    }
     EACH(record, data->records)
         record->label = matches[record->label];
     return RN_OK;
@@ -115,10 +126,12 @@ static rn_status match_labels(dataset *data, rn_texts classes, json_t *numbers)
 
 rn_status match_classes(dataset *data, rn_texts classes)
 {
-    json_t *numbers = json_object();
-    const rn_status status = match_labels(data, classes, numbers);
+    class_index index;
+    rn_status status = index_classes(classes, &index);
 
-    json_decref(numbers);
+    if (status == RN_OK)
+        status = match_labels(data, classes, &index);
+    json_decref(index.numbers);
     return status;
 }
 

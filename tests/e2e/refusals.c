@@ -87,7 +87,7 @@ Test(refusals, command_lines)
     fails(2, "needs --weights", "runner test tiny.ini");
     fails(2, "cannot open", "runner train absent.ini");
     fails(2, "has no length", "runner train tiny.ini train.epochs=");
-    fails(2, "no backend named 'cuda'", "runner train tiny.ini run.backend=cuda");
+    fails(2, "no backend named 'tpu'", "runner train tiny.ini run.backend=tpu");
     fails(1, "cannot write the results", "runner config tiny.ini >/dev/full");
     assert_has(succeeds("runner --help").out, "check-plugin");
     assert_has(succeeds("runner predict --help").out, "--top N");

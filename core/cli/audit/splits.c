@@ -14,60 +14,43 @@ static void give_up_on(audit *self, int split)
     self->splits[split] = (dataset){0};
 }
 
-static bool is_number(const char *text)
+static rn_status settle_classes(audit *self, class_index *known)
 {
-    return *text && !text[strspn(text, "0123456789")];
-}
-
-static rn_status add_class(audit *self, json_t *numbers, const char *name)
-{
-    const json_int_t number = (json_int_t)self->classes.count;
-
-    NEED(json_object_set_new_nocheck(numbers, name, json_integer(number)) == 0);
-    APPEND(self->pool, self->classes, name);
-    return RN_OK;
-}
-
-static rn_status settle_classes(audit *self, json_t *known)
-{
-    dataset unlabelled = {.pool = self->pool};
     rn_texts names = self->config.data.classes;
+    char *end = NULL;
+    const int64_t count = names.count == 1 ? strtoll(names.items[0], &end, 10) : 0;
 
-    if (names.count == 1 && is_number(names.items[0]))
-        TRY_IN(numbered_classes(self->pool, strtoll(names.items[0], NULL, 10), &names),
-               "data.classes");
+    if (end && !*end)
+        TRY_IN(numbered_classes(self->pool, count, &names), "data.classes");
     if (!names.count)
         TRY(classes_found(&self->splits[self->first_split], &names));
     EACH(name, names)
-        TRY(add_class(self, known, *name));
+        APPEND(self->pool, self->classes, *name);
     self->model_classes = names.count;
-    return match_classes(&unlabelled, names); /* which checks the names themselves */
+    return index_classes(names, known);
 }
 
-/* By match_classes's rule; but a label that is no class is given a number past the model's. */
-static rn_status number_labels(audit *self, dataset *data, json_t *known, json_t *unknown)
+/* A label that is no class is given a number past the model's. */
+static rn_status number_labels(audit *self, dataset *data, const class_index *known,
+                               json_t *unknown)
 {
-    bool numbers_are_names = true;
-
-    for (int64_t i = 0; i < self->model_classes; i++)
-        numbers_are_names &= is_number(self->classes.items[i]);
     EACH(record, data->records) {
         const char *name = data->labels.items[record->label].name;
-        const json_t *named = data->set_reader ? NULL : json_object_get(known, name);
-        const bool by_position = data->set_reader || (is_number(name) && !numbers_are_names);
-        const int64_t position = by_position ? strtoll(name, NULL, 10) : INT64_MAX;
 
-        if (!named && position >= self->model_classes) {
-            if (!json_object_get(unknown, name))
-                TRY(add_class(self, unknown, name));
-            named = json_object_get(unknown, name);
+        if ((record->label = class_of(known, data, name)) >= 0)
+            continue;
+        if (!json_object_get(unknown, name)) {
+            json_t *number = json_integer((json_int_t)self->classes.count);
+
+            NEED(json_object_set_new_nocheck(unknown, name, number) == 0);
+            APPEND(self->pool, self->classes, name);
         }
-        record->label = (int32_t)(named ? json_integer_value(named) : position);
+        record->label = (int32_t)json_integer_value(json_object_get(unknown, name));
     }
     return RN_OK;
 }
 
-static rn_status label_splits(audit *self, json_t *known, json_t *unknown)
+static rn_status label_splits(audit *self, class_index *known, json_t *unknown)
 {
     const data_settings *data = &self->config.data;
     dataset *train = &self->splits[RN_TRAIN];
@@ -123,10 +106,11 @@ rn_status open_splits(audit *self)
                                          : 3;
     if (self->channels < 1 || self->channels > MAX_INPUT_CHANNELS)
         return fail("expected from 1 to %d channels in the data", MAX_INPUT_CHANNELS);
-    json_t *known = json_object(), *unknown = json_object();
-    const rn_status status = label_splits(self, known, unknown);
+    class_index known = {0};
+    json_t *unknown = json_object();
+    const rn_status status = label_splits(self, &known, unknown);
 
-    json_decref(known);
+    json_decref(known.numbers);
     json_decref(unknown);
     return status == RN_OK ? list_samples(self) : status;
 }

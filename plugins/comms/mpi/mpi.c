@@ -87,6 +87,7 @@ static void advance(bool to_the_end)
     int done = 1;
 
     if (to_the_end)
+        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): start_sum made the requests. */
         MPI_Waitall(mpi.pending_count, mpi.pending, MPI_STATUSES_IGNORE);
     else
         MPI_Testall(mpi.pending_count, mpi.pending, &done, MPI_STATUSES_IGNORE);
@@ -129,17 +130,25 @@ static int piece_of(int64_t count, int64_t done)
     return (int)MAX(0, MIN(count - done, MOST_AT_ONCE));
 }
 
+static MPI_Datatype type_of(int32_t dtype)
+{
+    switch (dtype) {
+    case RN_U8:
+        return MPI_UINT8_T;
+    case RN_I32:
+        return MPI_INT32_T;
+    case RN_I64:
+        return MPI_INT64_T;
+    default:
+        return dtype == RN_F32 ? MPI_FLOAT : MPI_DOUBLE;
+    }
+}
+
 static void reduce(const rn_group *group, void *values, int64_t count, int32_t dtype, int32_t how)
 {
-    MPI_Datatype types[] = {[RN_U8] = MPI_UINT8_T,
-                            [RN_I32] = MPI_INT32_T,
-                            [RN_I64] = MPI_INT64_T,
-                            [RN_F32] = MPI_FLOAT,
-                            [RN_F64] = MPI_DOUBLE};
-
     for (int64_t done = 0; done < count; done += MOST_AT_ONCE)
         MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * rn_dtype_size(dtype),
-                      piece_of(count, done), types[dtype], how == RN_MAX ? MPI_MAX : MPI_SUM,
+                      piece_of(count, done), type_of(dtype), how == RN_MAX ? MPI_MAX : MPI_SUM,
                       comm_of(group));
 }
 
