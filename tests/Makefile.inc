@@ -88,13 +88,16 @@ CLEANFILES += $(EXTRA_PROGRAMS) tests/results.tap
 # Each of these takes minutes or more, and Python with the peers. ONLY=NAME runs one part.
 PEERS = $(srcdir)/tests/peers
 
-parity: all $(check_LTLIBRARIES)
+# `all` runs a make of its own, so what else these need is built after it, not beside it.
+parity: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES)
 	$(PEERS) $(srcdir)/tests/parity/check.py $(ONLY)
 
 acceptance: all
 	$(PEERS) $(srcdir)/tests/parity/acceptance.py $(ONLY)
 
-bench: all tests/bench/dispatch
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/dispatch
 	$(PEERS) $(srcdir)/tests/bench/bench.py $(ONLY)
 
 .PHONY: parity acceptance bench
