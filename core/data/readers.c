@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { SNIFFED_BYTES = 64, MAX_FILE_BYTES = 1 << 30, MAX_CHANNELS = 64 };
+enum { SNIFFED_BYTES = 64, MAX_FILE_BYTES = 1 << 30, MAX_CHANNELS = 64, MAX_SIDE = 1000000 };
 
 /* Known without a reader, so that a run that has none for them can say so. */
 static const char usual_videos[] = "mp4, m4v, mov, avi, mkv, webm, mpg, mpeg";
@@ -48,6 +48,9 @@ rn_status make_pixels(rn_sample *sample, int64_t frames, int64_t height, int64_t
     if ((double)frames * (double)height * (double)width > (double)self->max_pixels)
         return fail("%" PRId64 " x %" PRId64 " pixels is past data.max_pixels = %" PRId64, width,
                     height, self->max_pixels);
+    if (MAX(height, width) > MAX_SIDE)
+        return fail("%" PRId64 " x %" PRId64 " pixels is past the limit of %d a side", width,
+                    height, MAX_SIDE);
     sample->pixels = (rn_pixels){NULL, frames, height, width, channels};
     return canvas_hold(self, &sample->pixels);
 }

@@ -1,5 +1,7 @@
 #include "formats.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stb_image.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +48,14 @@ rn_status decode_bmp(picture *self)
         return rn_fail(self->reader, "a damaged BMP, or a compressed one, which cannot be read");
     /* A negative height means that the rows run from the top. */
     RN_TRY(make_room(self, llabs(height), width, 3));
+    /* A pixel takes a bit at least, and stb_image would make up all that are missing. */
+    if (llabs(height) * width / CHAR_BIT > (long long)self->size)
+        return rn_fail(self->reader, "truncated or damaged BMP");
+    errno = 0;
     uint8_t *rgb = stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels, 3);
+
+    if (!rgb && errno == ENOMEM)
+        return out_of_memory(self);
     const bool whole = rgb && !source.ran_out;
 
     if (whole)

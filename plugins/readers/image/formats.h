@@ -26,6 +26,11 @@ static inline rn_status make_room(picture *self, int64_t height, int64_t width, 
     return rn_make_pixels(self->reader, self->sample, 1, height, width, channels);
 }
 
+static inline rn_status out_of_memory(picture *self)
+{
+    return rn_fail(self->reader, "out of memory");
+}
+
 /* orientation.c */
 void read_exif(picture *, const uint8_t *block, size_t size);
 rn_status turn_upright(picture *);

@@ -14,7 +14,6 @@ enum { MAX_SCANS = 500 };
 typedef struct decoder {
     struct jpeg_decompress_struct jpeg; /* first, for the callbacks to find the rest */
     struct jpeg_error_mgr errors;
-    struct jpeg_progress_mgr progress;
     jmp_buf escape;
     char message[JMSG_LENGTH_MAX];
 } decoder;
@@ -37,14 +36,20 @@ static void on_message(j_common_ptr jpeg, int level)
         on_error(jpeg);
 }
 
-static void on_progress(j_common_ptr jpeg)
+/* libjpeg learns of each scan only by decoding the one before. */
+static int count_scans(const uint8_t *at, const uint8_t *end)
 {
-    decoder *self = (decoder *)jpeg;
+    enum { FIRST_WITH_LENGTH = 0xc0, START_OF_SCAN = 0xda, MARK = 0xff };
+    int scans = 0;
 
-    if (self->jpeg.input_scan_number > MAX_SCANS) {
-        snprintf(self->message, sizeof self->message, "more than %d scans", MAX_SCANS);
-        longjmp(self->escape, 1);
-    }
+    while ((at = memchr(at, MARK, (size_t)(end - at))) && end - ++at > 2 && *at != JPEG_EOI)
+        if (*at >= FIRST_WITH_LENGTH && *at != MARK && (*at < JPEG_RST0 || *at > JPEG_EOI)) {
+            const int length = at[1] << 8 | at[2];
+
+            scans += *at == START_OF_SCAN;
+            at += length < end - at ? length + 1 : end - at;
+        }
+    return scans;
 }
 
 /* Inks are stored inverted, as Adobe's programs write them. */
@@ -68,6 +73,9 @@ static rn_status read_picture(picture *picture, j_decompress_ptr jpeg)
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return rn_fail(picture->reader, "a JPEG of %d channels has no known colours",
                        jpeg->num_components);
+    if (jpeg_has_multiple_scans(jpeg) &&
+        count_scans(picture->file, picture->file + picture->size) > MAX_SCANS)
+        return rn_fail(picture->reader, "the JPEG has more than the limit of %d scans", MAX_SCANS);
     RN_TRY(make_room(picture, jpeg->image_height, jpeg->image_width,
                      jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3));
     jpeg_start_decompress(jpeg);
@@ -89,15 +97,16 @@ static rn_status read_picture(picture *picture, j_decompress_ptr jpeg)
 static rn_status read_or_escape(picture *picture, decoder *self)
 {
     if (setjmp(self->escape))
-        return rn_fail(picture->reader, "truncated or damaged JPEG: %s", self->message);
+        return self->errors.msg_code == JERR_OUT_OF_MEMORY
+                   ? out_of_memory(picture)
+                   : rn_fail(picture->reader, "truncated or damaged JPEG: %s", self->message);
     jpeg_create_decompress(&self->jpeg);
-    self->jpeg.progress = &self->progress;
     return read_picture(picture, &self->jpeg);
 }
 
 rn_status decode_jpeg(picture *picture)
 {
-    decoder self = {.progress.progress_monitor = on_progress};
+    decoder self = {0};
 
     self.jpeg.err = jpeg_std_error(&self.errors);
     self.errors.error_exit = on_error;

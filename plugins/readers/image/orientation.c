@@ -45,7 +45,7 @@ rn_status turn_upright(picture *self)
     uint8_t *copy = malloc(size);
 
     if (!copy)
-        return rn_fail(self->reader, "out of memory");
+        return out_of_memory(self);
     memcpy(copy, stored.data, size);
     const rn_status status =
         transposed ? make_room(self, stored.width, stored.height, stored.channels) : RN_OK;

@@ -37,6 +37,11 @@ static rn_status read_picture(picture *picture, png_structp png, png_infop info)
     png_uint_32 exif_size;
     uint8_t *exif;
 
+    /* Texts and colour profiles are of no use here, and may inflate to gigabytes. */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+    /* libpng would call a long picture damaged; make_room says what the limit is. */
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_read_info(png, info);
     RN_TRY(make_room(picture, png_get_image_height(png, info), png_get_image_width(png, info),
                      png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR ? 3 : 1));
@@ -71,8 +76,7 @@ rn_status decode_png(picture *picture)
     png_infop info = png_create_info_struct(png);
 
     png_set_read_fn(png, &source, on_read);
-    const rn_status status =
-        info ? read_or_escape(picture, png, info) : rn_fail(picture->reader, "out of memory");
+    const rn_status status = info ? read_or_escape(picture, png, info) : out_of_memory(picture);
 
     png_destroy_read_struct(&png, &info, NULL);
     return status;

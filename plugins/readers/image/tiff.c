@@ -52,7 +52,7 @@ static void ignore_alpha(TIFF *tiff)
 
 static rn_status read_picture(picture *self, TIFF *tiff, char *message)
 {
-    uint32_t width = 0, height = 0;
+    uint32_t width = 0, height = 0, tile_width, tile_height;
     uint16_t bits = 8, orientation = ORIENTATION_TOPLEFT;
 
     TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
@@ -61,13 +61,18 @@ static rn_status read_picture(picture *self, TIFF *tiff, char *message)
     TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
     if (!TIFFRGBAImageOK(tiff, message))
         return rn_fail(self->reader, "this kind of TIFF cannot be read: %s", message);
+    /* A tile is decoded whole, however little of it the picture uses. */
+    if (TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &tile_width) &&
+        TIFFGetField(tiff, TIFFTAG_TILELENGTH, &tile_height) &&
+        (tile_width > width || tile_height > height))
+        RN_TRY(make_room(self, tile_height, tile_width, 1));
     RN_TRY(make_room(self, height, width, 3));
     const size_t count = (size_t)width * height;
     uint32_t *packed = malloc(count * sizeof *packed);
     uint8_t *rgb = self->sample->pixels.data;
 
     if (!packed)
-        return rn_fail(self->reader, "out of memory");
+        return out_of_memory(self);
     ignore_alpha(tiff);
     /* Asking for the file's own orientation gives the rows as stored; libtiff cannot transpose. */
     const bool whole = TIFFReadRGBAImageOriented(tiff, width, height, packed, orientation, 1);

@@ -1,5 +1,6 @@
 #include "formats.h"
 
+#include <errno.h>
 #include <webp/decode.h>
 #include <webp/demux.h>
 
@@ -24,9 +25,11 @@ rn_status decode_webp(picture *self)
     if (about.has_animation)
         return rn_fail(self->reader, "an animated WebP is not one picture");
     RN_TRY(make_room(self, about.height, about.width, 3));
+    errno = 0;
     if (!WebPDecodeRGBInto(self->file, self->size, self->sample->pixels.data,
                            (size_t)about.height * (size_t)about.width * 3, about.width * 3))
-        return rn_fail(self->reader, "truncated or damaged WebP");
+        return errno == ENOMEM ? out_of_memory(self)
+                               : rn_fail(self->reader, "truncated or damaged WebP");
     find_exif(self);
     return RN_OK;
 }
