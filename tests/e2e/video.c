@@ -194,10 +194,9 @@ Test(video, short_cut_and_miscounted_files_give_what_they_hold)
 
     prepare();
     write_raw(60);
-    succeeds(FROM_RAW "-frames 1" H264
-                      "clips/a/1.mp4 -frames 1" MPEG("mpeg4") "clips/a/2.avi" LOSSY
-                                                              "-q 2 whole.avi" H264
-                                                              "-movflags faststart whole.mp4",
+    succeeds(FROM_RAW "-frames 1" H264 "clips/a/1.mp4 -frames 1" MPEG(
+                 "mpeg4") "clips/a/2.avi" LOSSY "-q 2 whole.avi" H264
+                          "-movflags faststart whole.mp4" H264 "whole.mkv",
              25);
     assert_has(succeeds(TEST_CLIPS NUMBERED).err, "2 of 2 clips are too short");
     check_segments(2, 8, 0, 1);
@@ -212,11 +211,15 @@ Test(video, short_cut_and_miscounted_files_give_what_they_hold)
     succeeds("rm clips/a/[12].*; " TEST_CLIPS NUMBERED);
     check_segments(2, 8, 0, 60);
 
-    succeeds("rm clips/a/*; head -c $(($(wc -c <whole.mp4) / 2)) whole.mp4 >clips/a/cut.mp4");
-    assert_has(succeeds(TEST_CLIPS NUMBERED).err, "damaged or cut short");
-    const int last = number_at(read_floats("batch.f32"), 8, 0, 7);
+    for (const char **name = (const char *[]){"whole.mp4", "whole.mkv", NULL}; *name; name++) {
+        succeeds("rm clips/a/*; cp %s clips/a", *name);
+        assert_lacks(succeeds(TEST_CLIPS NUMBERED).err, "damaged");
+        succeeds("truncate -s $(($(wc -c <%s) / 2)) clips/a/*", *name);
+        assert_has(succeeds(TEST_CLIPS NUMBERED).err, "damaged or cut short");
+        const int last = number_at(read_floats("batch.f32"), 8, 0, 7);
 
-    cr_assert(last > 8 && last < 30, "%d", last);
+        cr_assert(last > 8 && last < 30, "%d", last);
+    }
 }
 
 Test(video, bad_files_are_named_and_no_other_file_is_opened)

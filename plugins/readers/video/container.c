@@ -2,7 +2,7 @@
 #include "video.h"
 
 enum {
-    MAX_PACKETS = 1 << 24,
+    MAX_PACKETS = 1000000,
     RUN_UP_BYTES = 1 << 16, /* for the parser of an MPEG stream to find its feet */
     USUAL_RATE = 25,
     RESTART_SECONDS = 1,
@@ -134,6 +134,37 @@ static rn_status number_frames(video *self, double last_duration)
     return self->frames ? RN_OK : rn_fail(self->reader, "the video has no frames");
 }
 
+/* Passes the four-byte name of a Matroska element, and its size. A stream's is unknown: 0. */
+static int64_t element_size(AVIOContext *file)
+{
+    avio_rb32(file);
+    const int first = avio_r8(file), digits = av_log2((unsigned)first);
+    int64_t size = first & ((1 << digits) - 1), unknown = (1 << digits) - 1;
+
+    for (int more = 7 - digits; more > 0; more--) {
+        size = size << 8 | avio_r8(file);
+        unknown = unknown << 8 | 0xff;
+    }
+    return size == unknown ? 0 : size;
+}
+
+/* Matroska's demuxer ends quietly at a cut, but the element after the header states its size. */
+static bool is_cut_matroska(const video *self)
+{
+    AVIOContext *file = self->container->pb;
+    const int64_t position = avio_tell(file);
+
+    if (strncmp(self->container->iformat->name, "matroska", 8) != 0 ||
+        avio_seek(file, 0, SEEK_SET) < 0)
+        return false;
+    avio_skip(file, element_size(file));
+    const int64_t promised = element_size(file);
+    const bool is_cut = promised > avio_size(file) - avio_tell(file);
+
+    avio_seek(file, position, SEEK_SET);
+    return is_cut;
+}
+
 rn_status list_packets(video *self)
 {
     const AVPacket *packet = self->packet;
@@ -165,7 +196,7 @@ rn_status list_packets(video *self)
     }
     if (self->container->pb->error < 0 && self->container->pb->error != AVERROR_EOF)
         return fail_with(self, "the file cannot be read to its end", self->container->pb->error);
-    self->is_damaged = is_cut || error != AVERROR_EOF;
+    self->is_damaged = is_cut || error != AVERROR_EOF || is_cut_matroska(self);
     self->next_entry = self->entry_count -= is_cut;
     return self->entry_count ? number_frames(self, last_duration)
                              : rn_fail(self->reader, "the video has no frames");

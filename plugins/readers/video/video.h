@@ -12,8 +12,7 @@
 /* A packet of the video stream. */
 typedef struct entry {
     int64_t pts, dts, position;
-    int64_t
-        frame; /* if the video is stamped, the one that it holds; -1 for one that is not shown */
+    int64_t frame; /* the one that it holds, if the video is stamped; -1 if it is not shown */
     int size;
     bool is_key, is_shown;
 } entry;
