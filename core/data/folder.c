@@ -47,7 +47,7 @@ static rn_status consider_file(search *self, const char *path)
     return RN_OK;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the folders, and no folder is entered twice. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the folders, and none is entered from within. */
 static rn_status walk(search *self, const char *path, const ancestor *parent)
 {
     const int64_t samples = dataset_size(self->data), pictures = self->pictures;

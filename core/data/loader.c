@@ -13,6 +13,7 @@ enum { CLAIM_BYTES = 1 << 18, MAX_NOTICES = 8 };
 
 typedef struct slot {
     batch_order order;
+    rn_random shuffle;
     pool memory;
     int64_t capacity; /* samples */
     size_t input_bytes, sample_bytes;
@@ -30,6 +31,7 @@ struct loader {
     slot slots[LOADER_DEPTH];
     int64_t ordered, released; /* counts of batches; a batch's slot is its number modulo depth */
     int64_t pass;              /* of the batch taken last */
+    int64_t stand_in;          /* the position of this pass's latest, which may be past its end */
     const char *told[MAX_NOTICES];
     pthread_mutex_t lock;
     pthread_cond_t work_added, batch_finished;
@@ -40,11 +42,19 @@ struct loader {
 
 static char no_memory[] = "out of memory";
 
+static rn_random shuffle_of(const feed *feed, int64_t pass)
+{
+    return rn_random_for(feed->seed, "shuffle", pass, 0);
+}
+
+static int64_t sample_in(const feed *feed, rn_random shuffle, int64_t position)
+{
+    return feed->shuffle ? shuffled(shuffle, position, dataset_size(feed->data)) : position;
+}
+
 int64_t sample_at(const feed *feed, int64_t pass, int64_t position)
 {
-    return feed->shuffle ? shuffled(rn_random_for(feed->seed, "shuffle", pass, 0), position,
-                                    dataset_size(feed->data))
-                         : position;
+    return sample_in(feed, shuffle_of(feed, pass), position);
 }
 
 static size_t view_stride(const slot *slot)
@@ -59,7 +69,7 @@ static char *input_at(const slot *slot, int64_t view, int64_t index)
 
 static rn_status prepare(const feed *feed, const slot *slot, int64_t index, canvas *canvas)
 {
-    const int64_t sample = sample_at(feed, slot->order.pass, slot->order.first + index);
+    const int64_t sample = sample_in(feed, slot->shuffle, slot->order.first + index);
     const record *record = &feed->data->records.items[sample];
     const batch_order *order = &slot->order;
     rn_random random = rn_random_for(feed->seed, "augment", order->pass, sample);
@@ -213,6 +223,7 @@ rn_status loader_order(loader *self, batch_order order)
     TRY(fit_slot(slot, order.count, (size_t)(bytes * order.count * self->feed.view_count)));
     slot->sample_bytes = (size_t)bytes;
     slot->order = order;
+    slot->shuffle = shuffle_of(&self->feed, order.pass);
     slot->claimed = slot->finished = 0;
     pthread_mutex_lock(&self->lock);
     self->ordered++;
@@ -272,8 +283,11 @@ rn_status loader_stand_in(loader *self, batch *emptied)
     canvas canvas = canvas_for(feed->how->settings);
     rn_status status = RN_FAILED;
 
-    for (int64_t step = order.count; step < size && status != RN_OK; step++) {
-        single.order.first = (order.first + step) % size;
+    /* A long stretch of bad files is tried once, and not again for each batch in it. */
+    for (int64_t at = MAX(order.first + order.count, self->stand_in);
+         at < order.first + size && status != RN_OK; at++) {
+        self->stand_in = at;
+        single.order.first = at % size;
         status = prepare(feed, &single, 0, &canvas);
     }
     canvas_free(&canvas);
@@ -292,9 +306,11 @@ rn_status loader_take(loader *self, batch *batch)
     while (slot->finished < slot->order.count)
         pthread_cond_wait(&self->batch_finished, &self->lock);
     pthread_mutex_unlock(&self->lock);
-    if (slot->order.pass != self->pass)
+    if (slot->order.pass != self->pass) {
         tell_of_padding(&self->feed);
-    self->pass = slot->order.pass;
+        self->pass = slot->order.pass;
+        self->stand_in = 0;
+    }
     TRY(sift(self, slot, &kept));
     *batch = (struct batch){.count = kept,
                             .skipped = slot->order.count - kept,
