@@ -1,5 +1,6 @@
 plugin_LTLIBRARIES += plugins/graph.la
 plugins_graph_la_SOURCES = \
+	plugins/models/graph/arena.c \
 	plugins/models/graph/compile.c \
 	plugins/models/graph/define.c \
 	plugins/models/graph/execute.c \
@@ -7,7 +8,6 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/graph.h \
 	plugins/models/graph/layers/add.c \
 	plugins/models/graph/layers/batchnorm.c \
-	plugins/models/graph/layers/consensus.c \
 	plugins/models/graph/layers/conv.c \
 	plugins/models/graph/layers/dropout.c \
 	plugins/models/graph/layers/flatten.c \

@@ -3,18 +3,6 @@
 
 #include <time.h>
 
-rn_status fit_arena(graph *self)
-{
-    if (self->arena && self->largest_plan <= self->arena_bytes)
-        return RN_OK;
-    if (self->arena)
-        self->backend->ops.release(self->backend, self->arena);
-    self->arena_bytes = 0;
-    TRY(take_memory(self, self->largest_plan, &self->arena));
-    self->arena_bytes = self->largest_plan;
-    return RN_OK;
-}
-
 /* Seconds, once the device has caught up; 0 unless profiling. */
 static double clock_reading(graph *self)
 {
@@ -28,12 +16,11 @@ static double clock_reading(graph *self)
 
 static rn_status run_forward(graph *self)
 {
-    const rn_backend_ops *ops = &self->backend->ops;
     const buffer *on_device = &self->nodes->out.data;
     const node *last = last_node(self);
 
     if (on_device->bytes)
-        ops->upload(self->backend, address(self, on_device), input_on_host(self), on_device->bytes);
+        BACKEND(self, upload, address(self, on_device), input_on_host(self), on_device->bytes);
     for (node *node = self->first_own; node <= self->last_own; node++) {
         const double started = clock_reading(self);
 
@@ -42,8 +29,8 @@ static rn_status run_forward(graph *self)
         node->forward_seconds += clock_reading(self) - started;
     }
     if (micro_batch_count(self) > 1 && has_logits(self) && float_bytes(last))
-        ops->copy(self->backend, logits_of(self) + own_micro_batch(self).first * last->out.extent.c,
-                  data_of(self, last), float_bytes(last));
+        BACKEND(self, copy, logits_of(self) + own_micro_batch(self).first * last->out.extent.c,
+                data_of(self, last), float_bytes(last));
     return RN_OK;
 }
 
@@ -74,10 +61,10 @@ static void add_spare_gradients(graph *self, const node *node)
 {
     for (int input = 0; input < MAX_INPUTS; input++)
         if (node->spare[input].bytes)
-            self->backend->ops.axpby(self->backend,
-                                     &(rn_axpby){rn_volume(node->in[input]->out.extent), 1, 1,
-                                                 address(self, &node->spare[input]),
-                                                 gradient_of(self, node->in[input])});
+            BACKEND(self, axpby,
+                    &(rn_axpby){rn_volume(node->in[input]->out.extent), 1, 1,
+                                address(self, &node->spare[input]),
+                                gradient_of(self, node->in[input])});
 }
 
 static rn_status replay_for(graph *self, const node *reader)

@@ -11,6 +11,8 @@
 #define TRY RN_TRY
 #define fail(graph, ...) rn_fail((graph)->model, __VA_ARGS__)
 #define refuse(graph, ...) rn_refuse((graph)->model, __VA_ARGS__)
+#define BACKEND(graph, operation, ...) \
+    (graph)->backend->ops.operation((graph)->backend, __VA_ARGS__)
 
 enum { MAX_LAYERS = 4096, MAX_ATTACHMENTS = 1024, MAX_INPUTS = 2, MAX_PARAMETERS = 4 };
 enum { ARENA_ALIGNMENT = 64 };
@@ -211,12 +213,17 @@ rn_status infer_shapes(graph *, const rn_tensor *input, bool declare);
 rn_status plan(graph *, const rn_tensor *batch, rn_pass);
 rn_status select_micro_batch(graph *, int part);
 
+/* arena.c */
+rn_status place_buffers(graph *);
+rn_status fit_arena(graph *);
+
 /* parameters.c and optimizer.c */
 rn_status add_parameter(graph *, layer *, const char *suffix, int32_t role, rn_tensor shape,
                         filling, double scale);
 region region_of(const parameter *);
 rn_status lay_out_parameters(graph *);
-rn_status take_memory(graph *, size_t bytes, void *pointer);
+/* Zeroed. `pointer` is the address of the pointer to set, which is NULL after a failure. */
+rn_status take_backend_memory(graph *, size_t bytes, void *pointer);
 rn_status allocate_parameters(graph *);
 int moment_count(const graph *);
 rn_status allocate_optimizer(graph *);
@@ -226,12 +233,19 @@ void update(graph *, double rate, int64_t number);
 rn_status allocate_splits(graph *);
 
 /* execute.c */
-rn_status fit_arena(graph *);
 rn_status forward(graph *, const rn_tensor *batch, rn_pass, rn_tensor *logits);
 rn_status backward(graph *);
 
 /* loss.c */
+rn_status check_class_weights(graph *);
+rn_status upload_class_weights(graph *);
 rn_status measure_loss(graph *, const int32_t *labels, const float *targets, double gradient_scale);
+
+/* Zeroed, and as lasting as the model; or NULL, with the reason recorded. */
+static inline void *host_memory(const graph *self, size_t bytes)
+{
+    return self->model->host->allocate(self->model, bytes);
+}
 
 static inline node *last_node(const graph *self)
 {
@@ -249,10 +263,14 @@ static inline int backward_moment(const graph *self, const node *node)
 }
 
 /* Taps and handovers name a layer too, but do not do its work. */
+static inline int parameters_in(const node *node)
+{
+    return node->type == node->layer->type ? node->layer->parameter_count : 0;
+}
+
 static inline bool is_trained(const node *node)
 {
-    return node->type == node->layer->type && node->layer->parameter_count &&
-           node->layer->parameters[0]->trained;
+    return parameters_in(node) && node->layer->parameters[0]->trained;
 }
 
 static inline bool has_logits(const graph *self)

@@ -1,6 +1,30 @@
 /* The loss of the latest forward pass, and the gradient of its logits. */
 #include "parallel/parallel.h"
 
+#include <inttypes.h>
+
+rn_status check_class_weights(graph *self)
+{
+    const int64_t count = self->spec->recipe->class_weights.count;
+
+    if (count && count != self->spec->classes)
+        return refuse(self, "train.class_weights has %" PRId64 " values for %" PRId64 " classes",
+                      count, self->spec->classes);
+    return RN_OK;
+}
+
+rn_status upload_class_weights(graph *self)
+{
+    const rn_reals given = self->spec->recipe->class_weights;
+
+    if (given.count)
+        TRY(take_backend_memory(self, (size_t)given.count * sizeof(float), &self->class_weights));
+    for (int64_t i = 0; i < given.count; i++)
+        BACKEND(self, upload, self->class_weights + i, &(float){(float)given.items[i]},
+                sizeof(float));
+    return RN_OK;
+}
+
 /* With labels the mean is weighted by their classes; with probabilities it is not. */
 static double divisor_of(const graph *self, const int32_t *labels)
 {
@@ -20,24 +44,23 @@ static double divisor_of(const graph *self, const int32_t *labels)
 static rn_status add_micro_batch(graph *self, rn_cross_entropy op, const int32_t *labels,
                                  const float *targets)
 {
-    const rn_backend_ops *ops = &self->backend->ops;
     const rn_span samples = own_micro_batch(self);
 
     op.labels = address(self, &self->labels);
     op.targets = targets ? address(self, &self->targets) : NULL;
     op.scratch = address(self, &self->loss_scratch);
     if (op.targets)
-        ops->upload(self->backend, address(self, &self->targets),
-                    targets + samples.first * op.classes, self->targets.bytes);
+        BACKEND(self, upload, address(self, &self->targets), targets + samples.first * op.classes,
+                self->targets.bytes);
     if (scores_are_split(self))
         return measure_split_loss(self, op, labels + samples.first);
     if (!(op.rows = samples.count))
         return RN_OK;
     op.logits = logits_of(self) + samples.first * op.classes;
     op.dlogits = gradient_of(self, last_node(self));
-    ops->upload(self->backend, address(self, &self->labels), labels + samples.first,
-                (size_t)op.rows * sizeof *labels);
-    ops->cross_entropy(self->backend, &op);
+    BACKEND(self, upload, address(self, &self->labels), labels + samples.first,
+            (size_t)op.rows * sizeof *labels);
+    BACKEND(self, cross_entropy, &op);
     return RN_OK;
 }
 
@@ -67,7 +90,7 @@ rn_status measure_loss(graph *self, const int32_t *labels, const float *targets,
                        double gradient_scale)
 {
     self->has_targets = targets;
-    self->backend->ops.zero(self->backend, &self->health->loss, sizeof self->health->loss);
+    BACKEND(self, zero, &self->health->loss, sizeof self->health->loss);
     if (has_logits(self))
         TRY(add_own_share(self, labels, targets, gradient_scale));
     if (self->training)

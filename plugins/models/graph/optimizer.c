@@ -47,13 +47,13 @@ rn_status allocate_optimizer(graph *self)
 {
     const size_t most = (size_t)self->parameter_count;
 
-    self->segments = self->model->host->allocate(self->model, most * sizeof(rn_segment));
-    self->optimizer_state =
-        self->model->host->allocate(self->model, 2 * most * sizeof(rn_named_tensor));
+    self->segments = host_memory(self, most * sizeof(rn_segment));
+    self->optimizer_state = host_memory(self, 2 * most * sizeof(rn_named_tensor));
     if (!self->segments || !self->optimizer_state)
         return RN_FAILED;
     for (int moment = 0; moment < moment_count(self); moment++)
-        TRY(take_memory(self, (size_t)self->ends[SHARDED] * sizeof(float), &self->moments[moment]));
+        TRY(take_backend_memory(self, (size_t)self->ends[SHARDED] * sizeof(float),
+                                &self->moments[moment]));
     for (const layer *layer = self->layers; layer < self->layers + self->layer_count; layer++)
         for (int i = 0; i < layer->parameter_count; i++)
             if (region_of(layer->parameters[i]) <= SHARDED)
@@ -83,5 +83,5 @@ void update(graph *self, double rate, int64_t number)
                           .health = self->health,
                           .across = shares_norm(self) ? across(&self->world) : (rn_across){0}};
 
-    self->backend->ops.update(self->backend, &op);
+    BACKEND(self, update, &op);
 }

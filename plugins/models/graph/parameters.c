@@ -3,14 +3,12 @@
 
 #include <runner/random.h>
 
-#include <inttypes.h>
-
 enum { ALIGNMENT = 16, FILL_CHUNK = 4096 };
 
 rn_status add_parameter(graph *self, layer *layer, const char *suffix, int32_t role,
                         rn_tensor shape, filling filling, double scale)
 {
-    parameter *fresh = self->model->host->allocate(self->model, sizeof *fresh);
+    parameter *fresh = host_memory(self, sizeof *fresh);
     const char *name = format(self, "%s.%s", layer->name, suffix);
 
     if (!fresh || !name)
@@ -38,9 +36,18 @@ region region_of(const parameter *parameter)
     return shown->role == RN_BUFFER && !parameter->frozen ? MOVING : FIXED;
 }
 
+/* The head is the last weight matrix, and whatever comes after it. */
+static void mark_head(graph *self)
+{
+    for (int i = self->parameter_count; i-- > 0;) {
+        self->parameters[i]->shown.per_class = true;
+        if (self->parameters[i]->shown.value.rank > 1)
+            break;
+    }
+}
+
 rn_status lay_out_parameters(graph *self)
 {
-    const int64_t class_weights = self->spec->recipe->class_weights.count;
     int64_t used = 0;
     bool any_trained = false;
 
@@ -57,30 +64,22 @@ rn_status lay_out_parameters(graph *self)
             parameter->first = used;
             used += roundup(rn_elements(&parameter->shown.value), ALIGNMENT);
         }
-    /* The head is the last weight matrix, and whatever comes after it. */
-    for (int i = self->parameter_count; i-- > 0;) {
-        self->parameters[i]->shown.per_class = true;
-        if (self->parameters[i]->shown.value.rank > 1)
-            break;
-    }
+    mark_head(self);
     if (self->spec->trains && !any_trained)
         return refuse(self, "there is nothing to train: every layer is frozen or has no weights");
-    if (class_weights && class_weights != self->spec->classes)
-        return refuse(self, "train.class_weights has %" PRId64 " values for %" PRId64 " classes",
-                      class_weights, self->spec->classes);
     return RN_OK;
 }
 
-rn_status take_memory(graph *self, size_t bytes, void *pointer)
+rn_status take_backend_memory(graph *self, size_t bytes, void *pointer)
 {
-    void *memory = self->backend->ops.allocate(self->backend, MAX(1, bytes));
+    void *memory = BACKEND(self, allocate, MAX(1, bytes));
 
     memcpy(pointer, &memory, sizeof memory);
     if (!memory)
         return fail(self, "the model is too large for memory: %.0f MiB more could not be had",
                     (double)bytes / (1 << 20));
     if (bytes)
-        self->backend->ops.zero(self->backend, memory, bytes);
+        BACKEND(self, zero, memory, bytes);
     return RN_OK;
 }
 
@@ -101,7 +100,7 @@ static void fill_run(graph *self, const parameter *parameter, float *run, int64_
             chunk[i] = (float)(parameter->filling == NORMAL    ? scale * rn_normal(&random)
                                : parameter->filling == UNIFORM ? rn_uniform(&random, -scale, scale)
                                                                : scale);
-        self->backend->ops.upload(self->backend, run + done, chunk, count * sizeof(float));
+        BACKEND(self, upload, run + done, chunk, count * sizeof(float));
     }
 }
 
@@ -117,23 +116,11 @@ static void fill(graph *self, const parameter *parameter)
                  (at->first[0] + row) * at->whole[1] + at->first[1], own->shape[1]);
 }
 
-static rn_status upload_class_weights(graph *self)
-{
-    const rn_reals given = self->spec->recipe->class_weights;
-
-    if (given.count)
-        TRY(take_memory(self, (size_t)given.count * sizeof(float), &self->class_weights));
-    for (int64_t i = 0; i < given.count; i++)
-        self->backend->ops.upload(self->backend, self->class_weights + i,
-                                  &(float){(float)given.items[i]}, sizeof(float));
-    return RN_OK;
-}
-
 rn_status allocate_parameters(graph *self)
 {
-    TRY(take_memory(self, (size_t)self->ends[FIXED] * sizeof(float), &self->weights));
-    TRY(take_memory(self, (size_t)self->ends[SHARDED] * sizeof(float), &self->gradients));
-    TRY(take_memory(self, sizeof *self->health, &self->health));
+    TRY(take_backend_memory(self, (size_t)self->ends[FIXED] * sizeof(float), &self->weights));
+    TRY(take_backend_memory(self, (size_t)self->ends[SHARDED] * sizeof(float), &self->gradients));
+    TRY(take_backend_memory(self, sizeof *self->health, &self->health));
     for (int i = 0; i < self->parameter_count; i++) {
         parameter *parameter = self->parameters[i];
         rn_named_tensor *shown = &parameter->shown;
@@ -147,5 +134,5 @@ rn_status allocate_parameters(graph *self)
         if (self->spec->trains)
             fill(self, parameter);
     }
-    return upload_class_weights(self);
+    return RN_OK;
 }

@@ -21,9 +21,9 @@ static rn_status graph_build(rn_model *model, const rn_tensor *input)
     if (!self->layer_count)
         return refuse(self, "the model has no layers: write them in [model.backbone] and "
                             "[model.cls_head], or name a base such as runner://models/small.ini");
-    self->parameters = model->host->allocate(model, (size_t)self->layer_count * MAX_PARAMETERS *
-                                                        sizeof(parameter *));
-    self->attachments = model->host->allocate(model, MAX_ATTACHMENTS * sizeof(attachment));
+    self->parameters =
+        host_memory(self, (size_t)self->layer_count * MAX_PARAMETERS * sizeof(parameter *));
+    self->attachments = host_memory(self, MAX_ATTACHMENTS * sizeof(attachment));
     if (!self->parameters || !self->attachments)
         return RN_FAILED;
     TRY(form_teams(self));
@@ -31,7 +31,8 @@ static rn_status graph_build(rn_model *model, const rn_tensor *input)
     TRY(infer_shapes(self, input, true));
     TRY(cut_into_stages(self));
     self->stale = true;
-    return lay_out_parameters(self);
+    TRY(lay_out_parameters(self));
+    return check_class_weights(self);
 }
 
 static rn_status graph_plan(rn_model *model, const rn_tensor *input, rn_pass pass,
@@ -52,11 +53,14 @@ static rn_status graph_plan(rn_model *model, const rn_tensor *input, rn_pass pas
 
 static rn_status graph_allocate(rn_model *model)
 {
-    TRY(allocate_parameters(rn_state(model)));
-    TRY(allocate_optimizer(rn_state(model)));
-    TRY(allocate_splits(rn_state(model)));
-    TRY(link_teams(rn_state(model)));
-    return fit_arena(rn_state(model));
+    graph *self = rn_state(model);
+
+    TRY(allocate_parameters(self));
+    TRY(allocate_optimizer(self));
+    TRY(allocate_splits(self));
+    TRY(upload_class_weights(self));
+    TRY(link_teams(self));
+    return fit_arena(self);
 }
 
 static void graph_destroy(rn_model *model)
@@ -68,7 +72,7 @@ static void graph_destroy(rn_model *model)
 
     for (size_t i = 0; i < sizeof taken / sizeof taken[0]; i++)
         if (taken[i])
-            self->backend->ops.release(self->backend, taken[i]);
+            BACKEND(self, release, taken[i]);
     free(self->nodes);
 }
 
@@ -102,7 +106,7 @@ static rn_status graph_bad_step(rn_model *model, int64_t *step)
 {
     const graph *self = rn_state(model);
 
-    TRY(self->backend->ops.download(self->backend, step, &self->health->bad_step, sizeof *step));
+    TRY(BACKEND(self, download, step, &self->health->bad_step, sizeof *step));
     int64_t negated = *step ? -*step : INT64_MIN; /* so that the maximum is the earliest */
 
     rn_reduce(&self->world.group, &negated, 1, RN_I64, RN_MAX);
@@ -138,7 +142,7 @@ static bool graph_report(rn_model *model, int64_t position, rn_layer_report *rep
         .forward_seconds = node->forward_seconds,
         .backward_seconds = node->backward_seconds,
     };
-    for (int i = 0; i < layer->parameter_count && node->type == layer->type; i++)
+    for (int i = 0; i < parameters_in(node); i++)
         if (layer->parameters[i]->shown.role == RN_PARAMETER)
             report->parameters += rn_elements(&layer->parameters[i]->shown.value);
     return true;

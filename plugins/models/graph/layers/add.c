@@ -19,9 +19,9 @@ static rn_status add_forward(graph *self, node *node)
 {
     float *sum = data_of(self, node);
 
-    OPS(self).copy(self->backend, sum, data_of(self, node->in[0]), float_bytes(node));
-    OPS(self).axpby(self->backend, &(rn_axpby){rn_volume(node->out.extent), 1, 1,
-                                               data_of(self, node->in[1]), sum});
+    BACKEND(self, copy, sum, data_of(self, node->in[0]), float_bytes(node));
+    BACKEND(self, axpby,
+            &(rn_axpby){rn_volume(node->out.extent), 1, 1, data_of(self, node->in[1]), sum});
     return RN_OK;
 }
 
@@ -29,8 +29,8 @@ static rn_status add_backward(graph *self, node *node)
 {
     for (int input = 0; input < 2; input++)
         if (input_gradient(self, node, input))
-            OPS(self).copy(self->backend, input_gradient(self, node, input),
-                           gradient_of(self, node), float_bytes(node));
+            BACKEND(self, copy, input_gradient(self, node, input), gradient_of(self, node),
+                    float_bytes(node));
     return RN_OK;
 }
 

@@ -55,7 +55,8 @@ rn_status allocate_splits(graph *self)
         return RN_OK;
     for (const layer *layer = self->layers; layer < end; layer++)
         self->split_count += 2 * self->most_splits * channels_to_split(layer);
-    TRY(take_memory(self, (size_t)self->split_count * sizeof(float), &self->split_statistics));
+    TRY(take_backend_memory(self, (size_t)self->split_count * sizeof(float),
+                            &self->split_statistics));
     float *next = self->split_statistics;
 
     for (layer *layer = self->layers; layer < end; layer++) {
@@ -111,12 +112,12 @@ static needs norm_needs(const graph *self, const node *node)
 {
     rn_window window;
     const rn_norm op = geometry(self, node, &window);
-    const size_t scratch = OPS(self).norm_scratch(self->backend, &op);
+    const size_t scratch = BACKEND(self, norm_scratch, &op);
 
     return (needs){.input_for_backward = true,
                    .output_for_backward = node->in[1] && node->relu,
                    .can_replay = !node->pool,
-                   .saved = OPS(self).norm_saved(self->backend, &op),
+                   .saved = BACKEND(self, norm_saved, &op),
                    .forward_scratch = scratch,
                    .backward_scratch = scratch};
 }
@@ -145,8 +146,8 @@ static void restart_splits(graph *self, const rn_norm *op)
     const size_t bytes = (size_t)op->in.c * sizeof(float);
 
     for (int64_t split = 0; split < op->splits; split++) {
-        OPS(self).copy(self->backend, op->split_mean + split * op->in.c, op->running_mean, bytes);
-        OPS(self).copy(self->backend, op->split_var + split * op->in.c, op->running_var, bytes);
+        BACKEND(self, copy, op->split_mean + split * op->in.c, op->running_mean, bytes);
+        BACKEND(self, copy, op->split_var + split * op->in.c, op->running_var, bytes);
     }
 }
 
@@ -159,7 +160,7 @@ static rn_status norm_forward(graph *self, node *node)
     if (op.splits > 1 && self->pass.restart_splits && self->micro_batch == 0 && !op.replay)
         restart_splits(self, &op);
     op.scratch = op.replay ? NULL : address(self, &node->forward_scratch);
-    OPS(self).norm_forward(self->backend, &op);
+    BACKEND(self, norm_forward, &op);
     return RN_OK;
 }
 
@@ -174,7 +175,7 @@ static rn_status norm_backward(graph *self, node *node)
     op.dweight = gradients_at(node->layer, WEIGHT);
     op.dbias = gradients_at(node->layer, BIAS);
     op.scratch = address(self, &node->backward_scratch);
-    OPS(self).norm_backward(self->backend, &op);
+    BACKEND(self, norm_backward, &op);
     return RN_OK;
 }
 

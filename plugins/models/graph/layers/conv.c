@@ -85,8 +85,8 @@ static needs conv_needs(const graph *self, const node *node)
     const int64_t products = rn_taps(&op.window) * (op.in.c / op.groups);
 
     return (needs){.input_for_backward = true,
-                   .forward_scratch = OPS(self).conv_scratch(self->backend, &op, false),
-                   .backward_scratch = OPS(self).conv_scratch(self->backend, &op, true),
+                   .forward_scratch = BACKEND(self, conv_scratch, &op, false),
+                   .backward_scratch = BACKEND(self, conv_scratch, &op, true),
                    .flops = 2 * (double)rn_volume(op.out) * (double)products};
 }
 
@@ -99,7 +99,7 @@ static rn_status conv_forward(graph *self, node *node)
     op.bias = weights_at(node->layer, 1);
     op.y = data_of(self, node);
     op.scratch = address(self, &node->forward_scratch);
-    OPS(self).conv_forward(self->backend, &op);
+    BACKEND(self, conv_forward, &op);
     return RN_OK;
 }
 
@@ -114,7 +114,7 @@ static rn_status conv_backward(graph *self, node *node)
     op.dweight = gradients_at(node->layer, 0);
     op.dbias = gradients_at(node->layer, 1);
     op.scratch = address(self, &node->backward_scratch);
-    OPS(self).conv_backward(self->backend, &op);
+    BACKEND(self, conv_backward, &op);
     return RN_OK;
 }
 

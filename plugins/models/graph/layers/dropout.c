@@ -25,10 +25,11 @@ static rn_status drop(graph *self, const node *node, const float *x, float *y)
         (self->pass.first + own_micro_batch(self).first) * (rn_volume(out) / out.n);
 
     if (self->training)
-        OPS(self).dropout(self->backend, &(rn_dropout){rn_volume(out), (float)dropout->rate,
-                                                       mask.position + (uint64_t)earlier, x, y});
+        BACKEND(self, dropout,
+                &(rn_dropout){rn_volume(out), (float)dropout->rate,
+                              mask.position + (uint64_t)earlier, x, y});
     else
-        OPS(self).copy(self->backend, y, x, float_bytes(node));
+        BACKEND(self, copy, y, x, float_bytes(node));
     return RN_OK;
 }
 

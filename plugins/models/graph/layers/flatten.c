@@ -30,9 +30,9 @@ static rn_status flatten_forward(graph *self, node *node)
     const rn_extent out = node->out.extent;
     const int64_t channels = node->in[0]->out.extent.c;
 
-    OPS(self).transpose(self->backend,
-                        &(rn_transpose){rn_positions(out), out.c / channels, channels,
-                                        data_of(self, node->in[0]), data_of(self, node)});
+    BACKEND(self, transpose,
+            &(rn_transpose){rn_positions(out), out.c / channels, channels,
+                            data_of(self, node->in[0]), data_of(self, node)});
     return RN_OK;
 }
 
@@ -41,9 +41,9 @@ static rn_status flatten_backward(graph *self, node *node)
     const rn_extent out = node->out.extent;
     const int64_t channels = node->in[0]->out.extent.c;
 
-    OPS(self).transpose(self->backend,
-                        &(rn_transpose){rn_positions(out), channels, out.c / channels,
-                                        gradient_of(self, node), input_gradient(self, node, 0)});
+    BACKEND(self, transpose,
+            &(rn_transpose){rn_positions(out), channels, out.c / channels, gradient_of(self, node),
+                            input_gradient(self, node, 0)});
     return RN_OK;
 }
 

@@ -19,9 +19,7 @@ typedef struct plain_options {
 
 extern const rn_option plain_schema[];
 
-#define OPS(graph) ((graph)->backend->ops)
-
-/* Both are NULL if the layer has no such parameter, or it is not being trained. */
+/* NULL if the layer has no such parameter; a gradient also if it is not being trained. */
 static inline float *weights_at(const layer *layer, int position)
 {
     return position < layer->parameter_count ? layer->parameters[position]->shown.value.data : NULL;
@@ -43,8 +41,9 @@ static inline rn_tensor whole_weight(const layer *layer)
 
 /* window.c: each list is one number, or height and width, or frames, height and width. */
 typedef struct window_options {
-    rn_ints kernel, stride,
-        pad;        /* an empty kernel covers the input; an empty stride is the kernel */
+    rn_ints kernel; /* if empty, it covers the input */
+    rn_ints stride; /* if empty, it is the kernel */
+    rn_ints pad;
     bool per_frame; /* an empty kernel covers one frame */
 } window_options;
 

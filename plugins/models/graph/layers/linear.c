@@ -100,7 +100,7 @@ static rn_status linear_forward(graph *self, node *node)
         return sharded_forward(self, node);
     const rn_linear op = operation(self, node);
 
-    OPS(self).linear_forward(self->backend, &op);
+    BACKEND(self, linear_forward, &op);
     return RN_OK;
 }
 
@@ -110,7 +110,7 @@ static rn_status linear_backward(graph *self, node *node)
         return sharded_backward(self, node);
     const rn_linear op = operation(self, node);
 
-    OPS(self).linear_backward(self->backend, &op);
+    BACKEND(self, linear_backward, &op);
     return RN_OK;
 }
 

@@ -1,3 +1,4 @@
+/* Max and average pooling, and the consensus of a clip's frames, which is an average over time. */
 #include "layers.h"
 
 typedef struct {
@@ -17,6 +18,8 @@ static const rn_option options[] = {
 
 static window_options window_of(const layer *layer)
 {
+    if (layer->type == &consensus_layer)
+        return (window_options){0};
     const pool *pool = layer->options;
 
     return (window_options){pool->kernel, pool->stride, pool->pad, pool->per_frame};
@@ -54,6 +57,15 @@ static rn_status shape(graph *self, node *node)
     return pool_shape(self, node->layer, &node->out);
 }
 
+static rn_status consensus_shape(graph *self, node *node)
+{
+    if (node->out.rank != 3)
+        return refuse(self, "it takes a row for each frame, as `flatten per_frame=yes` gives");
+    node->out.extent.t = 1;
+    node->out.rank = 2;
+    return RN_OK;
+}
+
 static needs max_needs(const graph *self, const node *node)
 {
     (void)self;
@@ -67,7 +79,7 @@ static rn_pool operation(const graph *self, const node *node)
     return (rn_pool){.in = in,
                      .out = node->out.extent,
                      .window = pool_window(node->layer, in),
-                     .average = node->type == &avgpool_layer,
+                     .average = node->type != &maxpool_layer,
                      .x = data_of(self, node->in[0]),
                      .y = data_of(self, node),
                      .winners = address(self, &node->saved),
@@ -79,7 +91,7 @@ static rn_status pool_forward(graph *self, node *node)
 {
     const rn_pool op = operation(self, node);
 
-    OPS(self).pool_forward(self->backend, &op);
+    BACKEND(self, pool_forward, &op);
     return RN_OK;
 }
 
@@ -87,7 +99,7 @@ static rn_status pool_backward(graph *self, node *node)
 {
     const rn_pool op = operation(self, node);
 
-    OPS(self).pool_backward(self->backend, &op);
+    BACKEND(self, pool_backward, &op);
     return RN_OK;
 }
 
@@ -100,3 +112,13 @@ const layer_type maxpool_layer = {
 
 const layer_type avgpool_layer = {
     .name = "avgpool", .summary = "Average pooling; padding counts as zeros.", POOLING};
+
+const layer_type consensus_layer = {
+    .name = "consensus",
+    .summary = "The mean of the rows of a clip's frames.",
+    .options = plain_schema,
+    .options_size = sizeof(plain_options),
+    .shape = consensus_shape,
+    .forward = pool_forward,
+    .backward = pool_backward,
+};

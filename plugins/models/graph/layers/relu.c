@@ -12,15 +12,15 @@ static rn_status relu_forward(graph *self, node *node)
 {
     const float *x = data_of(self, node->in[0]);
 
-    OPS(self).gate(self->backend,
-                   &(rn_gate){rn_volume(node->out.extent), x, x, data_of(self, node)});
+    BACKEND(self, gate, &(rn_gate){rn_volume(node->out.extent), x, x, data_of(self, node)});
     return RN_OK;
 }
 
 static rn_status relu_backward(graph *self, node *node)
 {
-    OPS(self).gate(self->backend, &(rn_gate){rn_volume(node->out.extent), gradient_of(self, node),
-                                             data_of(self, node), input_gradient(self, node, 0)});
+    BACKEND(self, gate,
+            &(rn_gate){rn_volume(node->out.extent), gradient_of(self, node), data_of(self, node),
+                       input_gradient(self, node, 0)});
     return RN_OK;
 }
 

@@ -24,21 +24,23 @@ static rn_status shape(graph *self, node *node)
 
 static rn_status shift_forward(graph *self, node *node)
 {
-    OPS(self).shift(self->backend, &(rn_shift){.extent = node->out.extent,
-                                               .fold = shift_fold(node),
-                                               .x = data_of(self, node->in[0]),
-                                               .y = data_of(self, node)});
+    BACKEND(self, shift,
+            &(rn_shift){.extent = node->out.extent,
+                        .fold = shift_fold(node),
+                        .x = data_of(self, node->in[0]),
+                        .y = data_of(self, node)});
     return RN_OK;
 }
 
 static rn_status shift_backward(graph *self, node *node)
 {
-    OPS(self).shift(self->backend, &(rn_shift){.extent = node->out.extent,
-                                               .fold = shift_fold(node),
-                                               .backward = true,
-                                               .add_to_y = node->adds[0],
-                                               .x = gradient_of(self, node),
-                                               .y = input_gradient(self, node, 0)});
+    BACKEND(self, shift,
+            &(rn_shift){.extent = node->out.extent,
+                        .fold = shift_fold(node),
+                        .backward = true,
+                        .add_to_y = node->adds[0],
+                        .x = gradient_of(self, node),
+                        .y = input_gradient(self, node, 0)});
     return RN_OK;
 }
 

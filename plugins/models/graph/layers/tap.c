@@ -19,7 +19,7 @@ static rn_status call(graph *self, const node *node, rn_module_call call, const 
     if (original->dtype != RN_F32)
         return fail(self, "the hook at %s took the batch as bytes, and did not replace them",
                     attachment->name);
-    OPS(self).copy(self->backend, replacement, original->data, float_bytes(node));
+    BACKEND(self, copy, replacement, original->data, float_bytes(node));
     return RN_OK;
 }
 
@@ -38,7 +38,7 @@ static rn_status tap_forward(graph *self, node *node)
         return call(self, node, (rn_module_call){.input = &input, .output = &arriving}, &arriving,
                     data_of(self, node));
     }
-    OPS(self).copy(self->backend, data_of(self, node), arriving.data, float_bytes(node));
+    BACKEND(self, copy, data_of(self, node), arriving.data, float_bytes(node));
     return RN_OK;
 }
 
@@ -56,7 +56,7 @@ static rn_status tap_backward(graph *self, node *node)
                     &arriving, leaving ? leaving : address(self, &node->backward_scratch));
     }
     if (leaving)
-        OPS(self).copy(self->backend, leaving, arriving.data, float_bytes(node));
+        BACKEND(self, copy, leaving, arriving.data, float_bytes(node));
     return RN_OK;
 }
 

@@ -16,8 +16,7 @@ struct onnx {
 /* Zeroed memory for a pointer's `count` targets, or a return from the calling function. */
 #define TAKE(engine, pointer, count) \
     do { \
-        (pointer) = (engine)->model->host->allocate((engine)->model, \
-                                                    (count) * sizeof(__typeof__(*(pointer)))); \
+        (pointer) = host_memory(engine, (count) * sizeof(__typeof__(*(pointer)))); \
         if (!(pointer)) \
             return RN_FAILED; \
     } while (0)

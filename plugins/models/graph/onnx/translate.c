@@ -217,9 +217,8 @@ static rn_status translate(translator *self, const node *node)
 static rn_status apply_by_channel(translator *self, operand *x, const char *type, const char *name,
                                   const double *given)
 {
-    rn_model *model = self->graph->model;
     const int64_t shape[] = {x->value->extent.c, 1, 1, 1};
-    float *floats = model->host->allocate(model, (size_t)shape[0] * sizeof *floats);
+    float *floats = host_memory(self->graph, (size_t)shape[0] * sizeof *floats);
     const rn_tensor values = rn_array(floats, RN_F32, x->value->rank - 1, shape);
 
     if (!floats)
@@ -258,7 +257,7 @@ rn_status write_onnx(rn_model *model, const rn_onnx_request *request, FILE *out)
 
     TRY(compile(graph, false));
     TRY(infer_shapes(graph, request->input, false));
-    self.outputs = model->host->allocate(model, (size_t)graph->node_count * sizeof(operand));
+    self.outputs = host_memory(graph, (size_t)graph->node_count * sizeof(operand));
     TRY(self.outputs ? onnx_new(graph, &self.file) : RN_FAILED);
     TRY(begin(&self, self.outputs));
     for (const node *node = graph->nodes + 1; node <= last_node(graph); node++)

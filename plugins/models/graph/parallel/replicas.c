@@ -10,7 +10,7 @@ static void average(graph *self, float *values, int64_t count)
     const float share = (float)self->batch.shape[0] / (float)self->pass.total;
 
     if (count)
-        self->backend->ops.axpby(self->backend, &(rn_axpby){count, 0, share, values, values});
+        BACKEND(self, axpby, &(rn_axpby){count, 0, share, values, values});
     start_sum(&self->replicas, values, count);
 }
 
@@ -27,8 +27,7 @@ void average_buffers(graph *self)
 static void keep_once(graph *self, const team *team, int64_t first, int64_t end)
 {
     if (team->group.rank > 0 && end > first)
-        self->backend->ops.zero(self->backend, self->gradients + first,
-                                (size_t)(end - first) * sizeof(float));
+        BACKEND(self, zero, self->gradients + first, (size_t)(end - first) * sizeof(float));
 }
 
 /* Earlier batches' gradients have been summed already, and must enter this sum only once. */
@@ -46,7 +45,7 @@ static int64_t end_of_unfinished(const graph *self, const node *finished)
     int64_t end = 0;
 
     for (const node *node = self->first_own; node < finished; node++)
-        for (int i = 0; node->type == node->layer->type && i < node->layer->parameter_count; i++) {
+        for (int i = 0; i < parameters_in(node); i++) {
             const parameter *parameter = node->layer->parameters[i];
 
             if (region_of(parameter) == WHOLE)

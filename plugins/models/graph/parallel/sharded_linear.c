@@ -49,7 +49,7 @@ static size_t bytes_of(const product *product, holding holding)
 static void clear(const product *product, holding holding, float *block)
 {
     if (bytes_of(product, holding))
-        OPS(product->graph).zero(product->graph->backend, block, bytes_of(product, holding));
+        BACKEND(product->graph, zero, block, bytes_of(product, holding));
 }
 
 /* For the first turn, whose panels are the widest. */
@@ -134,7 +134,7 @@ rn_status sharded_forward(graph *self, node *node)
         op.y = work.product;
         op.add_to_y = product.turn > 0;
         if (op.rows)
-            OPS(self).linear_forward(self->backend, &op);
+            BACKEND(self, linear_forward, &op);
     }
     if (keeps_scores(self, node))
         TRY(collect(&product, work.product, SCORES, saved_block(&product, node, LOGITS)));
@@ -152,7 +152,7 @@ static rn_status add_input_gradient(const product *product, const node *node, wo
     op.dy = work.product;
     op.dx = work.inputs;
     if (op.rows)
-        OPS(self).linear_backward(self->backend, &op);
+        BACKEND(self, linear_backward, &op);
     return move(product, INPUT_PANEL, work.inputs, OWN_INPUTS, input_gradient(self, node, 0), true);
 }
 
@@ -168,7 +168,7 @@ static rn_status add_weight_gradient(const product *product, const node *node, w
     op.dweight = work.weights;
     op.dbias = own_part(product, gradients_at(node->layer, BIAS));
     if (op.rows)
-        OPS(self).linear_backward(self->backend, &op);
+        BACKEND(self, linear_backward, &op);
     return move(product, WEIGHT_PANEL, work.weights, OWN_WEIGHTS, gradients_at(node->layer, WEIGHT),
                 true);
 }
@@ -207,8 +207,8 @@ static rn_status upload_labels(const product *product, const int32_t *own)
     memcpy(all + mine.first, own, (size_t)mine.count * sizeof *all);
     rn_reduce(&self->grid.group, all, self->grid_rows, RN_I32, RN_SUM);
     if (wanted.count)
-        OPS(self).upload(self->backend, address(self, &self->labels), all + wanted.first,
-                         (size_t)wanted.count * sizeof *all);
+        BACKEND(self, upload, address(self, &self->labels), all + wanted.first,
+                (size_t)wanted.count * sizeof *all);
     free(all);
     return RN_OK;
 }
@@ -233,6 +233,6 @@ rn_status measure_split_loss(graph *self, rn_cross_entropy op, const int32_t *la
     op.dlogits = saved_block(&product, node, DLOGITS);
     op.across = across(&self->rows);
     if (op.rows)
-        OPS(self).cross_entropy(self->backend, &op);
+        BACKEND(self, cross_entropy, &op);
     return RN_OK;
 }

@@ -133,10 +133,10 @@ static rn_status hand_over(graph *self, const node *node, float *values, bool se
                                   neighbour};
 
         if (sends && staged)
-            TRY(OPS(self).download(self->backend, parcel.data, values + done, parcel.bytes));
+            TRY(BACKEND(self, download, parcel.data, values + done, parcel.bytes));
         rn_trade(&layout->world, sends ? parcel : (rn_parcel){0}, sends ? (rn_parcel){0} : parcel);
         if (!sends && staged)
-            OPS(self).upload(self->backend, values + done, parcel.data, parcel.bytes);
+            BACKEND(self, upload, values + done, parcel.data, parcel.bytes);
     }
     return RN_OK;
 }

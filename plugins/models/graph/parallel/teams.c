@@ -1,5 +1,4 @@
-/* The groups of ranks that the engine talks to, and sums over them of what is in back-end memory.
- */
+/* The groups of ranks that the engine talks to, and sums of back-end memory over them. */
 #include "parallel.h"
 
 static team team_of(graph *self, const rn_group *among, int colour)
@@ -20,10 +19,8 @@ rn_status form_teams(graph *self)
     self->block_replicas = team_of(self, &layout->data, block);
     self->grid = team_of(self, &layout->data, layout->replica);
     self->rows = team_of(self, &self->grid.group, row_team_of(layout));
-    self->grid_samples =
-        self->model->host->allocate(self->model, (size_t)layout->grid_size * sizeof(int64_t));
-    if (layout->world.size > 1 &&
-        !(self->staging = self->model->host->allocate(self->model, 3 * sizeof(float[STRIP]))))
+    self->grid_samples = host_memory(self, (size_t)layout->grid_size * sizeof(int64_t));
+    if (layout->world.size > 1 && !(self->staging = host_memory(self, 3 * sizeof(float[STRIP]))))
         return RN_FAILED;
     return self->grid_samples ? RN_OK : RN_FAILED;
 }
@@ -43,7 +40,7 @@ rn_status link_teams(graph *self)
         const rn_peers peers = {group->rank, group->size, tell_peers, group};
 
         if (group->size > 1)
-            TRY(self->backend->ops.link(self->backend, &peers, &summing[i]->link));
+            TRY(BACKEND(self, link, &peers, &summing[i]->link));
     }
     return RN_OK;
 }
@@ -58,10 +55,10 @@ static void combine_on_host(const team *team, void *values, int64_t count, int32
         const int64_t now = MIN(STRIP, count - done);
         char *strip = (char *)values + done * size;
 
-        if (self->backend->ops.download(self->backend, self->staging, strip, (size_t)(now * size)))
+        if (BACKEND(self, download, self->staging, strip, (size_t)(now * size)))
             self->staging_failed = true;
         rn_reduce(&team->group, self->staging, now, dtype, how);
-        self->backend->ops.upload(self->backend, strip, self->staging, (size_t)(now * size));
+        BACKEND(self, upload, strip, self->staging, (size_t)(now * size));
     }
 }
 
