@@ -106,6 +106,56 @@ Test(engine, a_shifted_model_starts_from_image_weights)
                "loaded 22 tensors");
 }
 
+/* The shift leaves zeros in the first frame's last channels, and in the last frame's first ones.
+ * Weights that start at zero stay so only where their input is zero. */
+Test(engine, rows_of_frames_are_flattened_one_after_another)
+{
+    write_clips();
+    write_model("x = avgpool per_frame=yes\ny = flatten per_frame=yes\nz = shift div=2");
+    succeeds("runner train model.ini data.val= train.iters=1 run.dir=run " CLIPS
+             "'model.cls_head.fc=linear out=classes init=zeros'");
+    const floats weights = read_tensor("run/last.safetensors", "fc.weight");
+
+    for (int i = 0; i < 3 * 4; i++)
+        cr_assert_eq(weights.values[i] == 0, i / 2 == 1 || i / 2 == 4, "input %d", i);
+}
+
+#define PLAN "runner plan model.ini data.train= data.val= data.classes=3 data.size=8 "
+
+Test(engine, sizes_that_would_overflow_are_refused)
+{
+    const char *cases[][3] = {
+        {"x = conv out=268435456 kernel=1\ny = conv out=1 kernel=4096x4096x4096 pad=2048",
+         "data.frames=1", "layer y: its weights are too large for any memory"},
+        {"", "data.size=16384x1 train.batch=200000",
+         "the batch has more than 2147483647 positions"},
+        {"x = conv out=1 kernel=1 pad=4096", "", "layer x: its output has more than 2147483647"},
+        {"x = conv out=40000000 kernel=1", "", "layer flat: its output has more than 2147483647"},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        write_model(cases[i][0]);
+        fails(2, cases[i][2], PLAN "train.batch=32 %s", cases[i][1]);
+    }
+    const char *layers = "x = conv out=134217728 kernel=1";
+
+    for (int i = 0; i < 16; i++)
+        layers = text("%s\nr%d = relu", layers, i);
+    write_model(text("%s\ny = avgpool", layers));
+    fails(2, "the activations are too large for any memory", PLAN "train.batch=32 data.size=64");
+}
+
+Test(engine, a_long_stride_takes_no_more_memory_than_a_short_one)
+{
+    write_model("x = conv out=20 kernel=1 stride=4096");
+    cr_assert_lt(number_after(succeeds(PLAN "--json").out, "activations_mib\":"), 8);
+}
+
+Test(engine, splits_that_were_not_planned_fail_the_step)
+{
+    fails(1, "a hook now plans 4 splits", "runner train tiny.ini hook.fickle.enabled=yes");
+}
+
 Test(engine, video_layers_need_clips)
 {
     const char *layers[] = {"x = shift", "x = conv out=2 kernel=3x3x3 pad=1",

@@ -1,4 +1,5 @@
-/* The size of an activation. It lies in memory in this order, channels last. */
+/* The size of an activation. It lies in memory in this order, channels last.
+ * A back end may count on its positions, and its channels, each fitting an int32_t. */
 #ifndef RUNNER_PRIVATE_EXTENT_H
 #define RUNNER_PRIVATE_EXTENT_H
 

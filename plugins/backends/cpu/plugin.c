@@ -17,7 +17,7 @@ typedef struct settings {
 } settings;
 
 static const rn_option options[] = {
-    RN_CHOICE(settings, isa, "auto", "The instruction set; auto takes the processor's best",
+    RN_CHOICE(settings, isa, "auto", "The instruction set; auto takes the processor's best.",
               .choices = "auto, avx512, avx2, baseline"),
     RN_OPTIONS_END,
 };
@@ -74,5 +74,5 @@ static rn_status open_cpu(rn_backend *backend)
     return RN_OK;
 }
 
-RN_BACKEND(cpu, sizeof(settings), .summary = "Vector kernels and OpenBLAS on OpenMP threads",
+RN_BACKEND(cpu, sizeof(settings), .summary = "Vector kernels and OpenBLAS on OpenMP threads.",
            .options = options, .open = open_cpu);

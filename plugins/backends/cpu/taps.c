@@ -42,7 +42,7 @@ static int64_t sparseness(const conv_pass *pass)
 
 static int64_t lines_per_block(const conv_pass *pass)
 {
-    return most(1, BLOCK_ROWS * sparseness(pass) / pass->to.w);
+    return most(1, least(lines_in(pass->to), BLOCK_ROWS * sparseness(pass) / pass->to.w));
 }
 
 static int64_t most_pairs(const conv_pass *pass)

@@ -10,11 +10,11 @@ static const struct {
 
 static const rn_option options[] = {
     RN_CHOICE(gpu, precision, "float32",
-              "What convolutions and linear layers multiply in; weights stay float32",
+              "What convolutions and linear layers multiply in; weights stay float32.",
               .choices = "float32, tf32, bfloat16"),
-    RN_BOOL(gpu, deterministic, "yes", "Use only cuDNN engines that repeat their results exactly"),
+    RN_BOOL(gpu, deterministic, "yes", "Use only cuDNN engines that repeat their results exactly."),
     RN_INT(gpu, staging_mib, "256",
-           "Pinned memory, and as much on the GPU, for batches on their way",
+           "Pinned memory, and as much on the GPU, for batches on their way.",
            .range = "[1, 65536]"),
     RN_OPTIONS_END,
 };
@@ -99,5 +99,5 @@ static rn_status open_cuda(rn_backend *backend)
     return RN_OK;
 }
 
-RN_BACKEND(cuda, sizeof(gpu), .summary = "NVIDIA GPUs, through cuDNN, cuBLAS and NCCL",
+RN_BACKEND(cuda, sizeof(gpu), .summary = "NVIDIA GPUs, through cuDNN, cuBLAS and NCCL.",
            .options = options, .open = open_cuda, .close = close_cuda);

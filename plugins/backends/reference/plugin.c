@@ -11,5 +11,5 @@ static rn_status open_reference(rn_backend *backend)
     return RN_OK;
 }
 
-RN_BACKEND(reference, 0, .summary = "Slow, plain kernels to check the others against",
+RN_BACKEND(reference, 0, .summary = "Slow, plain kernels to check the others against.",
            .open = open_reference, .suite_part = suite_part_name, .check = check_part);

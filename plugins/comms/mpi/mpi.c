@@ -181,6 +181,6 @@ static void start_sum(const rn_group *group, float *values, int64_t count)
     }
 }
 
-RN_COMM(mpi, .summary = "Runs a job on the ranks that mpirun or srun starts.", .join = join,
+RN_COMM(mpi, .summary = "Run a job on the ranks that mpirun or srun starts.", .join = join,
         .leave = leave, .abort = abort_job, .split = split, .reduce = reduce,
         .broadcast = broadcast, .trade = trade, .start_sum = start_sum, .advance = advance);

@@ -58,7 +58,10 @@ rn_status place_buffers(graph *self)
     }
     self->laid_out_bytes = roundup(place(buffers, count), ARENA_ALIGNMENT);
     free(buffers);
-    return RN_OK;
+    /* Beyond this, the slots of all the micro-batches could not be counted. */
+    return self->laid_out_bytes < (size_t)1 << 50
+               ? RN_OK
+               : refuse(self, "the activations are too large for any memory");
 }
 
 rn_status fit_arena(graph *self)

@@ -37,6 +37,9 @@ static rn_status run_forward(graph *self)
 /* In a pipeline, all micro-batches go forward and then all go back, as in GPipe. */
 rn_status forward(graph *self, const rn_tensor *batch, rn_pass pass, rn_tensor *logits)
 {
+    if (pass.splits > self->most_splits)
+        return fail(self, "a hook now plans %d splits, more than it did before the run",
+                    (int)pass.splits);
     rn_share(&self->grid.group, batch->shape[0], self->grid_samples);
     TRY(plan(self, batch, pass));
     TRY(fit_arena(self));

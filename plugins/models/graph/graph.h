@@ -209,6 +209,7 @@ rn_status blame(graph *, const layer *, rn_status);
 /* compile.c, fuse.c, shapes.c and plan.c */
 rn_status compile(graph *, bool with_fusion);
 void fuse(graph *);
+bool is_too_large(rn_extent);
 rn_status infer_shapes(graph *, const rn_tensor *input, bool declare);
 rn_status plan(graph *, const rn_tensor *batch, rn_pass);
 rn_status select_micro_batch(graph *, int part);

@@ -13,8 +13,6 @@ rn_status add_parameter(graph *self, layer *layer, const char *suffix, int32_t r
 
     if (!fresh || !name)
         return RN_FAILED;
-    if ((double)shape.shape[0] * (double)shape.strides[0] > 0x1p44)
-        return refuse(self, "its weights are too large for any memory");
     *fresh = (parameter){.shown = {.name = name, .role = role, .value = shape},
                          .filling = filling,
                          .scale = scale,

@@ -172,7 +172,6 @@ rn_status plan(graph *self, const rn_tensor *batch, rn_pass pass)
     self->batch = *batch;
     self->pass = pass;
     self->training = pass.purpose != RN_EVALUATE;
-    self->most_splits = MAX(self->most_splits, pass.splits);
     self->slot_bytes = 0;
     for (int part = parts; part-- > 0;) {
         TRY(select_micro_batch(self, part));

@@ -42,6 +42,7 @@ static rn_status graph_plan(rn_model *model, const rn_tensor *input, rn_pass pas
 
     for (int place = 0; place < self->spec->layout->grid_size; place++)
         self->grid_samples[place] = input->shape[0];
+    self->most_splits = MAX(self->most_splits, pass.splits);
     TRY(plan(self, input, pass));
     *footprint = (rn_footprint){
         .weights = (double)self->ends[FIXED] * sizeof(float),

@@ -3,8 +3,29 @@
 
 #include <inttypes.h>
 
-/* Far past any memory, and far below where a count of bytes could overflow. */
-#define MAX_VALUES 0x1p44
+/* In doubles, since these products may not fit an integer. */
+static double positions_in(rn_extent e)
+{
+    return (double)e.n * (double)e.t * (double)e.h * (double)e.w;
+}
+
+/* The limit is far past any memory, and far below where a count of bytes could overflow. */
+bool is_too_large(rn_extent e)
+{
+    return positions_in(e) * (double)e.c > 0x1p44;
+}
+
+static rn_status check_size(graph *self, const char *subject, rn_extent e)
+{
+    if (is_too_large(e))
+        return refuse(self, "%s is too large for any memory", subject);
+    if (positions_in(e) > INT32_MAX || e.c > INT32_MAX)
+        return refuse(self,
+                      "%s has more than %d positions or channels; use a smaller train.batch or "
+                      "data.size",
+                      subject, INT32_MAX);
+    return RN_OK;
+}
 
 static rn_status check_inputs_agree(graph *self, const node *node)
 {
@@ -27,10 +48,7 @@ static rn_status infer_shape(graph *self, node *node, bool declare)
         TRY(check_inputs_agree(self, node));
     if (node->type->shape)
         TRY(node->type->shape(self, node));
-    const rn_extent out = node->out.extent;
-
-    if ((double)out.n * (double)out.t * (double)out.h * (double)out.w * (double)out.c > MAX_VALUES)
-        return refuse(self, "its output is too large for any memory");
+    TRY(check_size(self, "its output", node->out.extent));
     return declare && node->type->declare ? node->type->declare(self, node->layer, node) : RN_OK;
 }
 
@@ -40,6 +58,7 @@ rn_status infer_shapes(graph *self, const rn_tensor *input, bool declare)
 
     self->nodes->out =
         (value){.extent = rn_extent_of(input), .rank = (int)input->rank, .dtype = input->dtype};
+    TRY(check_size(self, "the batch", self->nodes->out.extent));
     for (node *node = self->nodes + 1; node <= last; node++)
         TRY(blame(self, node->pool ? node->pool : node->layer, infer_shape(self, node, declare)));
     if (last->out.rank != 2 || last->out.extent.c != self->spec->classes)

@@ -75,8 +75,7 @@ static rn_status declare(graph *self, layer *layer, const node *node)
     const rn_extent filters = {conv->out, kernel[0], kernel[1], kernel[2], op.in.c / op.groups};
     const int rank = conv->kernel.count == 3 ? 5 : 4;
 
-    return declare_weights(self, layer, rn_view_of(NULL, RN_F32, RN_HOST, filters, rank),
-                           conv->bias, conv->init);
+    return declare_weights(self, layer, filters, rank, conv->bias, conv->init);
 }
 
 static needs conv_needs(const graph *self, const node *node)

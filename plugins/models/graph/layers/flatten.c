@@ -25,24 +25,32 @@ static rn_status shape(graph *self, node *node)
     return RN_OK;
 }
 
+/* The rows of frames are N x T x C in PyTorch too, so they stay as they lie. */
+static rn_transpose matrices_of(const node *node)
+{
+    const value *in = &node->in[0]->out;
+    const rn_extent out = node->out.extent;
+    const int64_t columns = in->rank == 3 ? out.c : in->extent.c;
+
+    return (rn_transpose){.count = rn_positions(out), .rows = out.c / columns, .columns = columns};
+}
+
 static rn_status flatten_forward(graph *self, node *node)
 {
-    const rn_extent out = node->out.extent;
-    const int64_t channels = node->in[0]->out.extent.c;
+    const rn_transpose in = matrices_of(node);
 
     BACKEND(self, transpose,
-            &(rn_transpose){rn_positions(out), out.c / channels, channels,
-                            data_of(self, node->in[0]), data_of(self, node)});
+            &(rn_transpose){in.count, in.rows, in.columns, data_of(self, node->in[0]),
+                            data_of(self, node)});
     return RN_OK;
 }
 
 static rn_status flatten_backward(graph *self, node *node)
 {
-    const rn_extent out = node->out.extent;
-    const int64_t channels = node->in[0]->out.extent.c;
+    const rn_transpose in = matrices_of(node);
 
     BACKEND(self, transpose,
-            &(rn_transpose){rn_positions(out), channels, out.c / channels, gradient_of(self, node),
+            &(rn_transpose){in.count, in.columns, in.rows, gradient_of(self, node),
                             input_gradient(self, node, 0)});
     return RN_OK;
 }

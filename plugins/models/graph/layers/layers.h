@@ -64,6 +64,6 @@ int64_t shift_fold(const node *);
     RN_CHOICE(owner, init, "default", \
               "PyTorch's default, or normal with a variance of 2 / fan-out, or zeros.", \
               .choices = "default, kaiming, zeros")
-rn_status declare_weights(graph *, layer *, rn_tensor weight, bool bias, int32_t init);
+rn_status declare_weights(graph *, layer *, rn_extent filters, int rank, bool bias, int32_t init);
 
 #endif

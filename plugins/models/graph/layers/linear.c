@@ -25,8 +25,12 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-rn_status declare_weights(graph *self, layer *layer, rn_tensor weight, bool bias, int32_t init)
+rn_status declare_weights(graph *self, layer *layer, rn_extent filters, int rank, bool bias,
+                          int32_t init)
 {
+    if (is_too_large(filters))
+        return refuse(self, "its weights are too large for any memory");
+    const rn_tensor weight = rn_view_of(NULL, RN_F32, RN_HOST, filters, rank);
     const double fan_in = (double)weight.strides[0];
     const double fan_out = (double)weight.shape[0] * fan_in / (double)weight.shape[1];
     const double bound = init == INIT_DEFAULT ? 1 / sqrt(fan_in) : 0;
@@ -59,9 +63,9 @@ static rn_status shape(graph *self, node *node)
 static rn_status declare(graph *self, layer *layer, const node *node)
 {
     const linear *linear = layer->options;
-    const int64_t sizes[] = {linear->out, node->in[0]->out.extent.c};
+    const rn_extent filters = {linear->out, 1, 1, 1, node->in[0]->out.extent.c};
 
-    TRY(declare_weights(self, layer, rn_array(NULL, RN_F32, 2, sizes), linear->bias,
+    TRY(declare_weights(self, layer, filters, 2, linear->bias,
                         isnan(linear->std) ? linear->init : INIT_KAIMING));
     if (!isnan(linear->std))
         layer->parameters[0]->scale = linear->std;

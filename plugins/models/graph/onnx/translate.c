@@ -142,8 +142,8 @@ static rn_status relu(translator *self, const node *node, operand *x)
 
 static rn_status flatten(translator *self, const node *node, operand *x)
 {
-    TRY(set_folded(self, x, has_frames(&node->out)));
-    return APPLY(self, x, "Flatten");
+    TRY(set_folded(self, x, has_frames(&node->out) || x->value->rank == 3));
+    return APPLY(self, x, "Reshape", .constants = {INTEGERS(-1, node->out.extent.c)});
 }
 
 static rn_status add(translator *self, const node *node, operand *x)
