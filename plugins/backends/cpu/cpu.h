@@ -9,6 +9,7 @@ void install_baseline(rn_backend_ops *);
 void install_avx2(rn_backend_ops *);
 void install_avx512(rn_backend_ops *);
 
+rn_status prepare_blas(rn_backend *);
 void linear_forward(rn_backend *, const rn_linear *);
 void linear_backward(rn_backend *, const rn_linear *);
 

@@ -61,7 +61,7 @@ static rn_status open_cpu(rn_backend *backend)
 
     if (!install)
         return rn_refuse(backend, "this processor has no %s; leave isa at auto", isa_names[isa]);
-    openblas_set_num_threads(1);
+    RN_TRY(prepare_blas(backend));
     backend->ops = reference_ops;
     backend->ops.allocate = allocate;
     backend->ops.linear_forward = linear_forward;
