@@ -6,6 +6,19 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+/* So that the names fit in a checkpoint's header. */
+enum { MAX_NAMES_MIB = 32 };
+
+rn_status add_label(dataset *self, label label)
+{
+    if (self->labels.count == MAX_CLASSES)
+        return fail("there are more than the limit of %d classes", MAX_CLASSES);
+    if ((self->name_bytes += strlen(label.name)) > MAX_NAMES_MIB << 20)
+        return fail("the names of the classes are past the limit of %d MiB in all", MAX_NAMES_MIB);
+    APPEND(self->pool, self->labels, label);
+    return RN_OK;
+}
+
 rn_status add_record(dataset *self, const char *file, int32_t label)
 {
     APPEND(self->pool, self->records, (record){file, dataset_size(self), label});
@@ -31,7 +44,7 @@ static rn_status index_set(dataset *self, const char *labels)
     }
     TRY(numbered_classes(self->pool, highest + 1, &names));
     EACH(name, names)
-        APPEND(self->pool, self->labels, (label){*name, self->path});
+        TRY(add_label(self, (label){*name, self->path}));
     return RN_OK;
 }
 
@@ -152,6 +165,7 @@ void dataset_name(const dataset *self, int64_t sample, char *name, size_t size)
 
 uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
 {
+    enum { POSITION_WEIGHT = 1 << 22 };
     uint64_t hash = self->set.fingerprint;
 
     EACH(name, classes)
@@ -160,7 +174,7 @@ uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
         const char *name = record->file ? last_component(record->file) : "";
 
         hash = XXH3_64bits_withSeed(name, strlen(name),
-                                    hash + (uint64_t)record->position * MAX_CLASSES +
+                                    hash + (uint64_t)record->position * POSITION_WEIGHT +
                                         (uint64_t)record->label);
     }
     return hash;

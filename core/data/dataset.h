@@ -27,6 +27,7 @@ typedef struct dataset {
     pool *pool;
     VECTOR(record) records;
     VECTOR(label) labels;
+    size_t name_bytes;  /* of the labels */
     reader *set_reader; /* for a set file */
     rn_set set;
     bool owns_set;
@@ -60,7 +61,8 @@ rn_status dataset_open_clip(const dataset *, int64_t sample, canvas *, clip *);
 rn_status dataset_read(const dataset *, int64_t sample, canvas *, rn_pixels *pixels);
 
 void dataset_name(const dataset *, int64_t sample, char *name, size_t size);
-/* Changes with the samples or their classes, but not when the data is moved elsewhere. */
+/* Changes with the samples or their classes, but not when the data is moved elsewhere. Checkpoints
+ * hold it, so it must stay the same in every release. */
 uint64_t dataset_fingerprint(const dataset *, rn_texts classes);
 
 /* classes.c */
@@ -83,6 +85,7 @@ rn_status hold_out(dataset *train, dataset *val, int64_t classes, double part, i
 rn_status index_class_folders(dataset *);
 rn_status index_files_under(dataset *, const char *folder);
 rn_status index_list(dataset *);
+rn_status add_label(dataset *, label);
 rn_status add_record(dataset *, const char *file, int32_t label);
 
 #endif

@@ -134,7 +134,7 @@ rn_status index_class_folders(dataset *self)
         if (self->records.count == before)
             tell(listener, RN_WARNING, "%s holds no samples, so it is not a class", folder);
         else
-            APPEND(self->pool, self->labels, (label){*name, folder});
+            TRY_IN(add_label(self, (label){*name, folder}), "%s", folder);
     }
     const int64_t strays = search.strays + search.pictures;
 

@@ -193,8 +193,7 @@ static rn_status number_of(list *self, const char *name, int32_t *number)
 
     NEED(fresh.name && fresh.place &&
          json_object_set_new_nocheck(self->label_numbers, name, json_integer(*number)) == 0);
-    APPEND(data->pool, data->labels, fresh);
-    return RN_OK;
+    return add_label(data, fresh);
 }
 
 static rn_status add_sample(list *self, const char *line)

@@ -144,8 +144,10 @@ rn_status loader_open(const feed *feed, loader **opened)
     pthread_cond_init(&self->work_added, NULL);
     pthread_cond_init(&self->batch_finished, NULL);
     for (; self->workers < feed->workers; self->workers++)
-        if ((errno = pthread_create(&self->threads[self->workers], NULL, work, self)))
-            return fail_errno("start", "a loader thread");
+        if (pthread_create(&self->threads[self->workers], NULL, work, self) != 0)
+            return fail("cannot start loader thread %d, for lack of memory or by a limit on "
+                        "threads; lower data.workers",
+                        self->workers + 1);
     return RN_OK;
 }
 

@@ -152,13 +152,29 @@ Test(datasets, a_bad_file_stops_the_run_or_is_skipped_and_counted)
     succeeds("%s train.batch=1 data.on_error=skip", job);
 }
 
+/* The stretch at the end finds its stand-in at the start, and the second epoch searches anew. */
+Test(datasets, the_next_readable_sample_stands_in_for_a_bad_batch)
+{
+    const char *job =
+        "runner train " PHOTOS
+        "data.train=%1$s.txt run.dir=%1$s data.val= data.classes=a train.shuffle=no train.batch=1 "
+        "data.on_error=skip hook.dump.enabled=yes && mv batch.f32 %1$s.f32";
+
+    write_photos("train", "a", 3, 1);
+    succeeds("printf 'train/a/%%s.png a\\n' 0 x y 1 z 2 v w >gaps.txt");
+    succeeds("printf 'train/a/%%s.png a\\n' 0 1 1 1 2 2 0 0 >filled.txt");
+    succeeds(job, "gaps");
+    succeeds(job, "filled");
+    assert_near(largest_difference(read_floats("gaps.f32"), read_floats("filled.f32")), 0, 0);
+}
+
 Test(datasets, a_resume_decodes_no_sample_of_an_earlier_step)
 {
     const char *job = "runner train " PHOTOS "train.shuffle=no train.epochs=1 run.dir=run --resume";
 
     make_photos();
     exits(75, "%s hook.sabotage.action=term hook.sabotage.at=2", job);
-    succeeds("truncate -s 0 train/a/*; %s", job);
+    succeeds("truncate -s 0 train/a/* train/b/[0-5].png; %s", job);
 }
 
 Test(datasets, neither_the_cache_nor_the_workers_change_a_result)
