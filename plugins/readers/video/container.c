@@ -2,7 +2,7 @@
 #include "video.h"
 
 enum {
-    MAX_PACKETS = 1000000,
+    MAX_PACKETS = 200000,
     RUN_UP_BYTES = 1 << 16, /* for the parser of an MPEG stream to find its feet */
     USUAL_RATE = 25,
     RESTART_SECONDS = 1,

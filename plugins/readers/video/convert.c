@@ -89,8 +89,9 @@ static void copy_turned(const AVFrame *rgb, ptrdiff_t down, ptrdiff_t right, con
     }
 }
 
-rn_status convert_frame(video *self, rn_sample *sample)
+rn_status convert_frame(video *self)
 {
+    rn_sample *sample = self->sample;
     const int32_t *m = display_matrix(self->stream);
     const bool sideways = llabs(m[1]) > llabs(m[0]);
     const AVFrame *frame = self->frame, *rgb = self->rgb;

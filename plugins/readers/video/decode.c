@@ -6,6 +6,22 @@
 /* No codec shows a frame further than this from its place in the file. */
 enum { MAX_REORDER = 16 };
 
+/* The frames may be larger than the container says, so each is held to the limit as it is begun. */
+static int make_frame(AVCodecContext *decoder, AVFrame *frame, int flags)
+{
+    video *self = decoder->opaque;
+
+    if (self->status == RN_OK)
+        self->status =
+            rn_make_pixels(self->reader, self->sample, 1, decoder->height, decoder->width, 3);
+    const int error = self->status == RN_OK ? avcodec_default_get_buffer2(decoder, frame, flags)
+                                            : AVERROR(EINVAL);
+
+    if (error == AVERROR(ENOMEM))
+        self->status = rn_fail(self->reader, "out of memory");
+    return error;
+}
+
 /* The times that the decoder passes from packets to frames are replaced by their numbers. */
 static void send_packet(video *self, int64_t wanted)
 {
@@ -30,9 +46,9 @@ static int64_t number_of(const video *self, const AVFrame *frame)
 }
 
 /* Stops at the first frame that is not before `wanted`, or at the last. */
-static void decode_until(video *self, int64_t wanted)
+static rn_status decode_until(video *self, int64_t wanted)
 {
-    while (self->frame_number < wanted) {
+    while (self->status == RN_OK && self->frame_number < wanted) {
         const int error = avcodec_receive_frame(self->decoder, self->incoming);
 
         self->is_damaged |= error == AVERROR_INVALIDDATA;
@@ -44,9 +60,10 @@ static void decode_until(video *self, int64_t wanted)
         } else if (error != AVERROR_EOF && read_packet(self)) {
             send_packet(self, wanted);
         } else if (error == AVERROR_EOF || avcodec_send_packet(self->decoder, NULL) < 0) {
-            return;
+            break;
         }
     }
+    return self->status;
 }
 
 static rn_status restart_at(video *self, int64_t key, int64_t wanted)
@@ -71,13 +88,15 @@ rn_status start_decoding(video *self)
     int error = avcodec_parameters_to_context(self->decoder, self->stream->codecpar);
 
     self->decoder->thread_count = 1;
+    self->decoder->opaque = self;
+    self->decoder->get_buffer2 = make_frame;
     /* Otherwise it learns how far frames are reordered by dropping some. */
     if (id == AV_CODEC_ID_H264)
         self->decoder->strict_std_compliance = FF_COMPLIANCE_STRICT;
     if (error < 0 || (error = avcodec_open2(self->decoder, codec, NULL)) < 0)
         return fail_with(self, "its decoder cannot start", error);
     RN_TRY(restart_at(self, 0, 0));
-    decode_until(self, 0);
+    RN_TRY(decode_until(self, 0));
     if (self->frame_number < 0)
         return rn_fail(self->reader, "none of its frames can be decoded");
     if (!self->is_stamped) {
@@ -112,7 +131,7 @@ rn_status decode_frame(video *self, int64_t index)
     if (index < self->answered || key > self->next_entry)
         RN_TRY(restart_at(self, key, index));
     self->answered = index;
-    decode_until(self, index);
+    RN_TRY(decode_until(self, index));
     if (self->frame_number < 0 ||
         (self->is_damaged && FFABS(self->frame_number - index) > MAX_REORDER))
         return rn_fail(self->reader, "the video is damaged: frame %" PRId64 " cannot be decoded",

@@ -80,17 +80,19 @@ static rn_status read_frame(rn_reader *reader, const rn_clip *clip, int64_t inde
 
     if (!self->stream)
         return rn_fail(reader, "the file changed while it was being read");
+    self->sample = sample;
+    self->status = RN_OK;
     if (!self->width) {
         const AVCodecParameters *declared = self->stream->codecpar;
 
-        /* So that a video past the pixel limit is refused undecoded. */
+        /* Some decoders take memory for this size as they start. */
         RN_TRY(rn_make_pixels(reader, sample, 1, FFMAX(1, declared->height),
                               FFMAX(1, declared->width), 3));
         RN_TRY(start_decoding(self));
         RN_TRY(settle_size(self));
     }
     RN_TRY(decode_frame(self, index));
-    RN_TRY(convert_frame(self, sample));
+    RN_TRY(convert_frame(self));
     if (self->is_damaged)
         sample->notice = "a video is damaged or cut short, and the frames that remain are used";
     return RN_OK;

@@ -36,6 +36,8 @@ typedef struct video {
     bool is_damaged;
 
     AVCodecContext *decoder;
+    rn_sample *sample; /* being read */
+    rn_status status;  /* a failure inside the decoder, which would take it for damage */
     AVFrame *frame, *incoming;
     int64_t frame_number; /* of `frame`; -1 if there is none */
     int64_t answered;     /* the index that `frame` was decoded for */
@@ -66,8 +68,8 @@ rn_status seek_packet(video *, int64_t number);
 rn_status start_decoding(video *);
 rn_status decode_frame(video *, int64_t index);
 
-/* convert.c: `frame`, upright and in RGB. */
+/* convert.c: `frame` into `sample`, upright and in RGB. */
 rn_status settle_size(video *);
-rn_status convert_frame(video *, rn_sample *);
+rn_status convert_frame(video *);
 
 #endif
