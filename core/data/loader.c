@@ -1,6 +1,7 @@
 #include "core/data/loader.h"
 
 #include "core/base/files.h"
+#include "core/base/machine.h"
 #include "core/data/order.h"
 #include "core/data/sampling.h"
 
@@ -215,6 +216,20 @@ static rn_status fit_slot(slot *slot, int64_t count, size_t input_bytes)
     return RN_OK;
 }
 
+/* A hook chooses the views after the job's memory has been planned. */
+static rn_status check_views_fit(const feed *feed, int64_t count, int64_t sample_bytes)
+{
+    const double samples = (double)MIN(LOADER_DEPTH * count, dataset_size(feed->data));
+    const double need = samples * (double)feed->view_count * (double)sample_bytes;
+    const double available = (double)free_host_memory();
+
+    if (need > available)
+        return refuse("batches of %" PRId64 " views are too large for memory: they need %.0f MiB "
+                                            "and %.0f MiB is free; use a smaller train.eval_batch",
+                      feed->view_count, need / MIB, available / MIB);
+    return RN_OK;
+}
+
 rn_status loader_order(loader *self, batch_order order)
 {
     const preprocessing *how = self->feed.how;
@@ -222,6 +237,8 @@ rn_status loader_order(loader *self, batch_order order)
         order.frames * order.height * order.width * how->channels * rn_dtype_size(input_dtype(how));
     slot *slot = &self->slots[self->ordered % LOADER_DEPTH];
 
+    if (self->feed.view_count > 1 && self->ordered == 0)
+        TRY(check_views_fit(&self->feed, order.count, bytes));
     TRY(fit_slot(slot, order.count, (size_t)(bytes * order.count * self->feed.view_count)));
     slot->sample_bytes = (size_t)bytes;
     slot->order = order;
