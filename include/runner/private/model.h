@@ -38,7 +38,7 @@ typedef struct rn_model_spec {
     int64_t line_count;
     int64_t classes;
     int64_t seed;
-    bool trains; /* if not, weights will be loaded and need no first values */
+    bool trains;
     bool fuse;
     int32_t recompute;
     const rn_recipe *recipe;
@@ -137,8 +137,10 @@ typedef struct rn_model_descriptor {
     rn_status (*build)(rn_model *, const rn_tensor *input);
     /* Lays out memory for such batches, taking none. */
     rn_status (*plan)(rn_model *, const rn_tensor *input, rn_pass, rn_footprint *);
-    /* Takes memory for the weights, which it initialises, and for the largest plan so far. */
+    /* Takes memory for the weights, which are zero, and for the largest plan so far. */
     rn_status (*allocate)(rn_model *);
+    /* Gives the parameter or buffer at that position of `tensor` its first values. */
+    void (*initialize)(rn_model *, int64_t position);
     /* Safe at any stage. */
     void (*destroy)(rn_model *);
 

@@ -6,6 +6,7 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/execute.c \
 	plugins/models/graph/fuse.c \
 	plugins/models/graph/graph.h \
+	plugins/models/graph/initialize.c \
 	plugins/models/graph/layers/add.c \
 	plugins/models/graph/layers/batchnorm.c \
 	plugins/models/graph/layers/conv.c \

@@ -218,7 +218,7 @@ rn_status select_micro_batch(graph *, int part);
 rn_status place_buffers(graph *);
 rn_status fit_arena(graph *);
 
-/* parameters.c and optimizer.c */
+/* parameters.c, initialize.c and optimizer.c */
 rn_status add_parameter(graph *, layer *, const char *suffix, int32_t role, rn_tensor shape,
                         filling, double scale);
 region region_of(const parameter *);
@@ -226,6 +226,7 @@ rn_status lay_out_parameters(graph *);
 /* Zeroed. `pointer` is the address of the pointer to set, which is NULL after a failure. */
 rn_status take_backend_memory(graph *, size_t bytes, void *pointer);
 rn_status allocate_parameters(graph *);
+void initialize(graph *, const parameter *); /* its memory is zero */
 int moment_count(const graph *);
 rn_status allocate_optimizer(graph *);
 void update(graph *, double rate, int64_t number);

@@ -64,6 +64,13 @@ static rn_status graph_allocate(rn_model *model)
     return fit_arena(self);
 }
 
+static void graph_initialize(rn_model *model, int64_t position)
+{
+    graph *self = rn_state(model);
+
+    initialize(self, self->parameters[position]);
+}
+
 static void graph_destroy(rn_model *model)
 {
     graph *self = rn_state(model);
@@ -207,8 +214,9 @@ static const char *graph_layer_type(int64_t position, const char **summary,
 
 RN_MODEL(graph, .summary = "Networks defined layer by layer in the config.", .define = graph_define,
          .build = graph_build, .plan = graph_plan, .allocate = graph_allocate,
-         .destroy = graph_destroy, .forward = graph_forward, .loss = graph_loss,
-         .backward = graph_backward, .update = graph_update, .bad_step = graph_bad_step,
-         .tensor = graph_tensor, .report = graph_report, .profile = graph_profile,
-         .attach = graph_attach, .detach = graph_detach, .send_bytes_to = graph_send_bytes_to,
-         .write_onnx = write_onnx, .layer_type = graph_layer_type);
+         .initialize = graph_initialize, .destroy = graph_destroy, .forward = graph_forward,
+         .loss = graph_loss, .backward = graph_backward, .update = graph_update,
+         .bad_step = graph_bad_step, .tensor = graph_tensor, .report = graph_report,
+         .profile = graph_profile, .attach = graph_attach, .detach = graph_detach,
+         .send_bytes_to = graph_send_bytes_to, .write_onnx = write_onnx,
+         .layer_type = graph_layer_type);
