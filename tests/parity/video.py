@@ -59,7 +59,9 @@ def distance(ours, theirs):
 
 
 def check_gradients(folder, name, config, model, forward, side):
-    """One step on four clips. The measure is PyTorch in float64, beside its own float32."""
+    """One step on four clips. The measure is PyTorch in float64, beside its own float32.
+
+    Gives a function that measures our worst error again."""
     start = {k: v.clone() for k, v in model.state_dict().items()}
     save_file(start, folder / "start.safetensors")
     step = ["train.iters=1", "train.batch=4", f"train.lr={RATE}", "train.momentum=0"]
@@ -71,22 +73,50 @@ def check_gradients(folder, name, config, model, forward, side):
         F.cross_entropy(forward(values.view(4, 3, 8, side, side).to(dtype)), labels).backward()
         return {key: value.grad.clone() for key, value in model.named_parameters()}
 
+    def worst(found, exact):
+        return max(distance(found[key], exact[key]) for key in exact)
+
+    found = {key: (start[key] - weights[key]) / RATE for key in weights}
     single, exact = gradients(torch.float32), gradients(torch.float64)
-    ours = max(distance((start[k] - weights[k]) / RATE, exact[k]) for k in exact)
-    theirs = max(distance(single[k], exact[k]) for k in exact)
+    ours, theirs = worst(found, exact), worst(single, exact)
     model.load_state_dict(weights, strict=True)
+    model.load_state_dict(start)
     verdict(
         ours < 0.02,
         f"{name}: the worst relative error of {len(exact)} gradients is {ours:.1e}, "
         f"and {theirs:.1e} in PyTorch's float32",
     )
+    return lambda: worst(found, gradients(torch.float64))
 
 
 def r3d18(folder):
+    """An input that rounds to the other side of zero changes a ReLU's gradient by all of itself.
+    So the close check has PyTorch's ReLUs open where ours did, which their readers' inputs show."""
     torch.manual_seed(0)
     model = torchvision.models.video.r3d_18(num_classes=4)
+    parts = dict(model.named_modules())
+    relus = [part for part in parts.values() if isinstance(part, nn.ReLU)]
+    readers = [name for name in parts if name.endswith(("conv1.0", "conv2.0", "avgpool"))]
     config = [SOURCE / "configs/bench/r3d18.ini", "data.classes="]
-    check_gradients(folder, "R3D-18", config, model, model, 56)
+    config.append(f"hook.inputs.modules={','.join(readers)}")
+    measure = check_gradients(folder, "R3D-18", config, model, model, 56)
+    ours = {relu: folder / f"{reader}.f32" for relu, reader in zip(relus, readers, strict=True)}
+    flips = []
+
+    def gate_as_ours(relu, inputs, _):
+        gate = torch.from_numpy(np.fromfile(ours[relu], np.float32)).view_as(inputs[0]) > 0
+        flips.append((gate != (inputs[0] > 0)).flatten())
+        return inputs[0] * gate
+
+    for relu in relus:
+        relu.inplace = False
+        relu.register_forward_hook(gate_as_ours)
+    error, flipped = measure(), torch.cat(flips)
+    verdict(
+        error < 1e-4 and flipped.sum() < 1e-5 * len(flipped),
+        f"R3D-18, once the {flipped.sum()} of {len(flipped)} ReLUs that differ are set as ours: "
+        f"{error:.1e}",
+    )
 
 
 def tsm(folder):
