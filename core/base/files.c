@@ -5,8 +5,14 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* The temporary files of atomic writes. Each writer takes the first free number, and holds a lock
+ * on its file for as long as it has that name; the kernel drops the lock if the writer dies. */
+#define TEMPORARY_PATH "%s/.runner-partial-%d"
+enum { MAX_WRITERS = 64, TEMPORARY_SIZE = PATH_MAX + 32 };
 
 char *absolute_path(pool *pool, const char *base, const char *path)
 {
@@ -130,16 +136,62 @@ rn_status read_text(pool *pool, const char *path, size_t limit, char **text)
     return RN_OK;
 }
 
-static rn_status write_synced(const char *path, file_writer *write, const void *context)
+/* Whether the open file is now ours alone, and still has this name. */
+static bool take(int file, const char *path)
 {
-    FILE *file = fopen(path, "wbe");
+    struct stat held, named;
 
-    if (!file)
-        return fail("%s", strerror(errno));
+    return (flock(file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+           fstat(file, &held) == 0 && lstat(path, &named) == 0 && held.st_ino == named.st_ino;
+}
+
+static void remove_leftovers(const char *folder)
+{
+    char path[TEMPORARY_SIZE];
+
+    for (int number = 0; number < MAX_WRITERS; number++) {
+        snprintf(path, sizeof path, TEMPORARY_PATH, folder, number);
+        const int file = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+        if (file < 0)
+            continue;
+        if (take(file, path))
+            unlink(path);
+        close(file);
+    }
+}
+
+static rn_status create_temporary(const char *folder, char *path, FILE **stream)
+{
+    for (int number = 0; number < MAX_WRITERS; number++) {
+        snprintf(path, TEMPORARY_SIZE, TEMPORARY_PATH, folder, number);
+        const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+        if (file < 0 && errno != EEXIST)
+            return fail("%s", strerror(errno));
+        if (file < 0)
+            continue;
+        if (take(file, path) && (*stream = fdopen(file, "wb")))
+            return RN_OK;
+        close(file);
+    }
+    return fail("%d other files are being written to its folder", MAX_WRITERS);
+}
+
+static rn_status replace(const char *folder, const char *path, file_writer *write,
+                         const void *context)
+{
+    char temporary[TEMPORARY_SIZE];
+    FILE *file;
+
+    TRY(create_temporary(folder, temporary, &file));
     rn_status status = write(file, context);
 
-    if (status == RN_OK && (ferror(file) || fflush(file) != 0 || fsync(fileno(file)) != 0))
+    if (status == RN_OK && (ferror(file) || fflush(file) != 0 || fsync(fileno(file)) != 0 ||
+                            rename(temporary, path) != 0))
         status = fail("%s", strerror(errno));
+    if (status != RN_OK)
+        unlink(temporary);
     if (fclose(file) != 0 && status == RN_OK)
         status = fail("%s", strerror(errno));
     return status;
@@ -159,20 +211,13 @@ static rn_status sync_folder(const char *path)
 
 rn_status write_atomically(const char *path, file_writer *write, const void *context)
 {
-    char folder[PATH_MAX], temporary[PATH_MAX + 16];
+    char folder[PATH_MAX];
 
-    /* One name for all, so that killed runs leave at most one such file behind. */
     snprintf(folder, sizeof folder, "%.*s.", (int)(last_component(path) - path), path);
-    snprintf(temporary, sizeof temporary, "%spartial", folder);
-    rn_status status = write_synced(temporary, write, context);
-
-    if (status == RN_OK)
-        status = rename(temporary, path) == 0 ? sync_folder(folder) : fail("%s", strerror(errno));
-    if (status != RN_OK) {
-        unlink(temporary);
-        explain_context("cannot write %s", path);
-    }
-    return status;
+    remove_leftovers(folder);
+    TRY_IN(replace(folder, path, write, context), "cannot write %s", path);
+    TRY_IN(sync_folder(folder), "cannot write %s", path);
+    return RN_OK;
 }
 
 static rn_status write_text(FILE *file, const void *text)

@@ -22,7 +22,8 @@ rn_status read_file(pool *, const char *path, size_t limit, char **content, size
 /* The same for UTF-8 text; a byte-order mark is dropped. */
 rn_status read_text(pool *, const char *path, size_t limit, char **text);
 
-/* Has `write` fill a temporary file, syncs that, and renames it to `path`. */
+/* Has `write` fill a temporary file, syncs that, and renames it to `path`. Processes may
+ * do so in one folder at once, and each first removes what killed ones have left there. */
 typedef rn_status file_writer(FILE *, const void *context);
 rn_status write_atomically(const char *path, file_writer *write, const void *context);
 rn_status write_text_atomically(const char *path, const char *text);

@@ -117,10 +117,23 @@ Test(export, never_replaces_a_checkpoint)
     succeeds("diff -r run before");
 }
 
-Test(export, leaves_a_save_in_progress_alone)
+Test(export, leaves_a_write_in_progress_alone_and_removes_a_dead_one)
 {
-    succeeds(TRAIN "run.dir=run && echo saving >run/.partial && " EXPORT "run/model.onnx");
-    assert_same(read_file("run/.partial"), "saving\n");
+    succeeds(TRAIN "run.dir=run && cd run && echo saving >.runner-partial-0 && "
+                   "touch .runner-partial-5 && flock .runner-partial-0 "
+                   "runner export last.safetensors model.onnx");
+    assert_same(succeeds("cd run; ls -A | grep partial; cat .runner-partial-0").out,
+                ".runner-partial-0\nsaving\n");
+}
+
+Test(export, several_at_once_do_not_mix)
+{
+    succeeds(TRAIN "run.dir=run && mkdir out && " EXPORT "alone.onnx");
+    succeeds("for name in a a a b c d; do echo out/$name.onnx; done | xargs -P6 -n1 " EXPORT);
+    assert_same(
+        succeeds("cd out; for file in $(ls -A); do cmp $file ../alone.onnx && echo $file; done")
+            .out,
+        "a.onnx\nb.onnx\nc.onnx\nd.onnx\n");
 }
 
 Test(export, a_failed_write_leaves_the_old_file)
