@@ -3,9 +3,6 @@
 
 #include "core/base/files.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 typedef struct format {
     const char *extension;
     rn_status (*write)(run *, pool *, const char *path, json_t *notes);
@@ -79,19 +76,9 @@ static const format formats[] = {
     {CHECKPOINT_SUFFIX, write_weights, SIZE_MAX, false},
 };
 
-/* Takes `value`, and gives it as JSON text. */
-static json_t *as_note(json_t *value)
-{
-    char *text = json_dumps(value, JSON_REAL_PRECISION(15));
-    json_t *note = json_string(text);
-
-    free(text);
-    json_decref(value);
-    return note;
-}
-
 static json_t *notes_for(run *run, const format *format)
 {
+    const size_t flags = JSON_REAL_PRECISION(15);
     json_t *preprocessing = preprocessing_as_json(run);
 
     /* Left in, these would invite a second normalisation. */
@@ -99,30 +86,18 @@ static json_t *notes_for(run *run, const format *format)
         json_object_del(preprocessing, "mean");
         json_object_del(preprocessing, "std");
     }
-    return json_pack("{so so}", "classes", as_note(json_texts(run->classes)), "preprocessing",
-                     as_note(preprocessing));
+    return json_pack("{so so}", "classes", as_note(json_texts(run->classes), flags),
+                     "preprocessing", as_note(preprocessing, flags));
 }
 
-/* All atomic writes to one folder share a temporary name, and a run may be saving to this one. */
-static rn_status write_apart(run *run, pool *pool, const format *format, const char *path)
+static rn_status write_model(run *run, pool *pool, const format *format, const char *path)
 {
-    const char *parent = parent_of(pool, path);
-    char *folder = parent ? pool_format(pool, "%s/.export-XXXXXX", parent) : NULL;
-
-    NEED(folder);
-    if (!mkdtemp(folder))
-        return fail_errno("write", path);
-    const char *staged = pool_format(pool, "%s/%s", folder, last_component(path));
+    TRY(load_weights(run, false));
     json_t *notes = notes_for(run, format);
-    rn_status status =
-        staged && notes ? format->write(run, pool, staged, notes) : fail("out of memory");
 
-    if (status == RN_OK && rename(staged, path) != 0) {
-        status = fail_errno("write", path);
-        unlink(staged);
-    } else if (status != RN_OK && staged && strstr(reason(), staged))
-        explain("cannot write %s%s", path, strstr(reason(), staged) + strlen(staged));
-    rmdir(folder);
+    NEED(notes);
+    const rn_status status = format->write(run, pool, path, notes);
+
     json_decref(notes);
     return status;
 }
@@ -131,7 +106,8 @@ static rn_status write_apart(run *run, pool *pool, const format *format, const c
 static bool is_checkpoint(const char *path)
 {
     checkpoint file;
-    const bool found = checkpoint_peek(&file, path) == RN_OK && file.progress;
+    const rn_status status = checkpoint_peek(&file, path);
+    const bool found = status == RN_INVALID || (status == RN_OK && file.progress);
 
     checkpoint_close(&file);
     return found;
@@ -170,9 +146,7 @@ rn_status command_export(command_line *line)
     rn_status status = run_open(&run, &job);
 
     if (status == RN_OK)
-        status = load_weights(run, false);
-    if (status == RN_OK)
-        status = write_apart(run, &line->pool, format, path);
+        status = write_model(run, &line->pool, format, path);
     if (status == RN_OK)
         tell(&job.config.listener, RN_INFO, "wrote %s", path);
     run_close(run);

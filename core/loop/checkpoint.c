@@ -2,11 +2,36 @@
 
 #include <stdlib.h>
 
+json_t *as_note(json_t *value, size_t flags)
+{
+    char *text = json_dumps(value, flags);
+    json_t *note = json_string(text);
+
+    free(text);
+    json_decref(value);
+    return note;
+}
+
 static json_t *json_note(const checkpoint *self, const char *key)
 {
     const char *text = safetensors_note(&self->file, key);
 
     return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+/* A later runner may add keys. To pass over one would be to prepare the pictures wrongly. */
+static rn_status check_preprocessing(const checkpoint *self)
+{
+    static const char known[] = "size, channels, resize, interpolation, crop_ratio, mean, std, "
+                                "frames, sampling, frame_interval, fps, repeat_last, flow";
+    const char *key;
+    const json_t *value;
+
+    json_object_foreach(self->preprocessing, key, value)
+        if (position_in(known, key) < 0)
+            return refuse("%s needs the preprocessing '%s', which this runner lacks; upgrade it",
+                          self->file.path, key);
+    return RN_OK;
 }
 
 static rn_status read_notes(checkpoint *self)
@@ -19,17 +44,18 @@ static rn_status read_notes(checkpoint *self)
     if (!version && !config)
         return RN_OK;
     if (version && !same(version, CHECKPOINT_VERSION))
-        return fail("%s has checkpoint format %s, and this runner reads format %s", path, version,
-                    CHECKPOINT_VERSION);
+        return refuse("%s has checkpoint format %s, and this runner reads format %s; upgrade it",
+                      path, version, CHECKPOINT_VERSION);
     self->progress = json_note(self, "runner.progress");
     self->preprocessing = json_note(self, "runner.preprocessing");
     self->class_list = json_note(self, "runner.classes");
     for (size_t i = 0; json_is_string(json_array_get(self->class_list, i)); i++)
         APPEND(pool, classes, json_string_value(json_array_get(self->class_list, i)));
     self->classes = texts_of(classes);
-    if (!config || !classes.count || !json_is_object(self->progress) ||
+    if (!version || !config || !classes.count || !json_is_object(self->progress) ||
         !json_is_object(self->preprocessing))
         return fail("%s is damaged: its metadata is incomplete", path);
+    TRY(check_preprocessing(self));
     char *text = pool_format(pool, "%s", config);
 
     NEED(text);
@@ -62,19 +88,16 @@ void checkpoint_close(checkpoint *self)
 
 static void write_config(const checkpoint *self, const char *hook_section, FILE *out)
 {
-    static const char allowed[] = "size, channels, resize, interpolation, crop_ratio, mean, std, "
-                                  "frames, sampling, frame_interval, fps, repeat_last, flow";
     const entry *type = find_entry(find_section(&self->config, "model"), "type");
     const char *key;
     json_t *value;
 
     fprintf(out, "[model]\ntype = %s\n[data]\n", type ? type->text : "");
-    json_object_foreach(self->preprocessing, key, value)
-        if (position_in(allowed, key) >= 0) {
-            fprintf(out, "%s = ", key);
-            json_dumpf(value, out, JSON_ENCODE_ANY);
-            fputc('\n', out);
-        }
+    json_object_foreach(self->preprocessing, key, value) {
+        fprintf(out, "%s = ", key);
+        json_dumpf(value, out, JSON_ENCODE_ANY);
+        fputc('\n', out);
+    }
     EACH(section, self->config) {
         const bool is_model = after_prefix(section->name, "model.");
 

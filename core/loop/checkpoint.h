@@ -16,11 +16,14 @@ typedef struct checkpoint {
     tree config;
 } checkpoint;
 
-/* Close it even after a failure. */
+/* Close it even after a failure. RN_INVALID means a sound file of a later format. */
 rn_status checkpoint_open(checkpoint *, const char *path);
 /* The same without reading the tensors' bytes, so without the checksum. */
 rn_status checkpoint_peek(checkpoint *, const char *path);
 void checkpoint_close(checkpoint *);
+
+/* Metadata values must be strings. Takes `value`, and dumps it with Jansson's `flags`. */
+json_t *as_note(json_t *value, size_t flags);
 
 /* Tensors with a slash in their names are for resuming; the rest are the model. */
 static inline bool is_weight_name(const char *name)

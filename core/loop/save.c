@@ -5,7 +5,6 @@
 #include "core/base/machine.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static rn_status add_view(pool *pool, named_views *views, const char *prefix,
                           const rn_named_tensor *of, const rn_tensor *view)
@@ -46,6 +45,17 @@ static rn_status list_tensors(run *self, pool *pool, named_views *views)
     return list_state(self, pool, views);
 }
 
+/* Without the pace, so that equal runs give equal files. */
+static json_t *scores_as_json(const run *self)
+{
+    json_t *scores = scalars_as_json(&self->scalars, RN_VAL, self->progress.at.iter);
+
+    json_object_del(scores, "time");
+    json_object_del(scores, "data_time");
+    json_object_del(scores, "eta");
+    return scores;
+}
+
 static json_t *progress_as_json(run *self)
 {
     const progress *now = &self->progress;
@@ -61,23 +71,11 @@ static json_t *progress_as_json(run *self)
         "iters", (json_int_t)self->info.iters, "epoch", (json_int_t)now->at.pass, "batch",
         (json_int_t)now->at.index, "sample", (json_int_t)now->at.offset, "updates",
         (json_int_t)now->updates, "accumulated", (json_int_t)now->accumulated, "skipped",
-        (json_int_t)now->skipped, "rate_factor", now->rate_factor, "scores",
-        scalars_as_json(&self->scalars, RN_VAL, now->at.iter), "stopped",
-        json_text(self->requests.stop), "files", json_texts(texts_of(self->requests.saves)),
-        "after_validation",
+        (json_int_t)now->skipped, "rate_factor", now->rate_factor, "scores", scores_as_json(self),
+        "stopped", json_text(self->requests.stop), "files",
+        json_texts(texts_of(self->requests.saves)), "after_validation",
         self->requests.set_aside ? json_texts(texts_of(self->requests.postponed)) : NULL, "hooks",
         hooks, "data", data, "ranks", self->info.world_size);
-}
-
-/* Metadata values must be strings. Takes `value`. */
-static json_t *as_string(json_t *value)
-{
-    char *text = json_dumps(value, JSON_COMPACT);
-    json_t *string = json_string(text);
-
-    free(text);
-    json_decref(value);
-    return string;
 }
 
 static rn_status write_checkpoint(run *self, pool *scratch, const char *path)
@@ -85,11 +83,12 @@ static rn_status write_checkpoint(run *self, pool *scratch, const char *path)
     named_views views = {0};
 
     TRY(list_tensors(self, scratch, &views));
-    json_t *metadata = json_pack(
-        "{ss ss so so so so}", "format", "pt", "runner.version", CHECKPOINT_VERSION,
-        "runner.progress", as_string(progress_as_json(self)), "runner.classes",
-        as_string(json_texts(self->classes)), "runner.preprocessing",
-        as_string(preprocessing_as_json(self)), "runner.config", json_text(self->resolved));
+    json_t *metadata =
+        json_pack("{ss ss so so so so}", "format", "pt", "runner.version", CHECKPOINT_VERSION,
+                  "runner.progress", as_note(progress_as_json(self), JSON_COMPACT),
+                  "runner.classes", as_note(json_texts(self->classes), JSON_COMPACT),
+                  "runner.preprocessing", as_note(preprocessing_as_json(self), JSON_COMPACT),
+                  "runner.config", json_text(self->resolved));
 
     NEED(metadata);
     const rn_status status = write_together(self, scratch, path, views, metadata);
