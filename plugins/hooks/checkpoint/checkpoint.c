@@ -14,6 +14,7 @@ typedef struct {
     int32_t unit;
     bool save_last;
     char prefix[64];
+    int64_t newest; /* the number in the name that was last asked for */
 } checkpoint;
 
 static const rn_option options[] = {
@@ -39,9 +40,15 @@ static rn_status create(rn_hook *hook)
     return RN_OK;
 }
 
+static rn_status before_run(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    return rn_keep_int(hook, "newest", &((checkpoint *)rn_state(hook))->newest);
+}
+
 static rn_status after_unit(rn_hook *hook, const rn_step *step)
 {
-    const checkpoint *self = rn_state(hook);
+    checkpoint *self = rn_state(hook);
     const bool at_end = self->save_last && rn_at_end(hook, step);
     int64_t done = rn_completed(hook, step, self->unit);
     char name[96];
@@ -51,6 +58,7 @@ static rn_status after_unit(rn_hook *hook, const rn_step *step)
     if (!done || !(at_end || (self->interval && done >= self->begin &&
                               (done - self->begin) % self->interval == 0)))
         return RN_OK;
+    self->newest = done;
     snprintf(name, sizeof name, "%s%" PRId64, self->prefix, done);
     return rn_request_save(hook, name);
 }
@@ -66,11 +74,10 @@ static int64_t number_in(const checkpoint *self, const char *name)
     return number > 0 && strcmp(end, ".safetensors") == 0 ? number : 0;
 }
 
-/* Old files go only once the new one is safely there. The folder itself is the list of them. */
-static rn_status after_save_checkpoint(rn_hook *hook, const rn_step *step)
+/* The folder itself is the list of the files. */
+static rn_status prune(rn_hook *hook, int64_t newest)
 {
     const checkpoint *self = rn_state(hook);
-    const int64_t newest = number_in(self, strrchr(step->checkpoint, '/') + 1);
     struct dirent **files;
     char path[PATH_MAX];
     int64_t kept = 0;
@@ -93,7 +100,20 @@ static rn_status after_save_checkpoint(rn_hook *hook, const rn_step *step)
     return RN_OK;
 }
 
+/* Old files go only once the new one is safely there. */
+static rn_status after_save_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    return prune(hook, number_in(rn_state(hook), strrchr(step->checkpoint, '/') + 1));
+}
+
+/* The last process may have died before it got to that, and the next save may need the room. */
+static rn_status before_train(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    return prune(hook, ((const checkpoint *)rn_state(hook))->newest);
+}
+
 RN_HOOK(checkpoint, .summary = "Save checkpoints at intervals, and keep the newest.",
         .options = options, .priority = "very_low", .ranks = RN_LEADING_RANK, .create = create,
-        .after_train_iter = after_unit, .after_train_epoch = after_unit,
-        .after_save_checkpoint = after_save_checkpoint);
+        .before_run = before_run, .before_train = before_train, .after_train_iter = after_unit,
+        .after_train_epoch = after_unit, .after_save_checkpoint = after_save_checkpoint);

@@ -52,6 +52,15 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     return rn_keep_int(hook, "steps", &self->steps);
 }
 
+static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    const ema *self = rn_state(hook);
+
+    return self->steps >= 0 && self->steps <= step->iter
+               ? RN_OK
+               : rn_fail(hook, "its count of steps is damaged");
+}
+
 static double momentum_now(const ema *self)
 {
     const int64_t updates = self->steps / self->interval;
@@ -107,6 +116,7 @@ static void destroy(rn_hook *hook)
 }
 
 RN_HOOK(ema, .summary = "Validate and save a moving average of the weights.", .options = options,
-        .destroy = destroy, .before_run = before_run, .after_train_iter = after_train_iter,
+        .destroy = destroy, .before_run = before_run,
+        .after_load_checkpoint = after_load_checkpoint, .after_train_iter = after_train_iter,
         .before_val_epoch = swap, .after_val_epoch = swap,
         .before_save_checkpoint = before_save_checkpoint);

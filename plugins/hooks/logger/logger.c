@@ -1,5 +1,6 @@
 /* Shows progress, and writes log.txt and metrics.jsonl. */
 #include "record.h"
+#include "take_back.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -21,7 +22,7 @@ typedef struct {
     bool ignore_last;
 
     FILE *log, *metrics;
-    int64_t metrics_size;    /* at the last checkpoint; a resume cuts the file back to it */
+    int64_t validated;       /* the step of the latest validation in `metrics` */
     const rn_tensor *losses; /* a ring on the device, which is only read when it is shown */
     int64_t losses_seen;
     series smoothed[MAX_SMOOTHED];
@@ -42,7 +43,7 @@ static rn_status open_file(rn_hook *hook, const char *name, FILE **file)
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, "%s/%s", hook->run->dir, name);
-    *file = fopen(path, "ae");
+    *file = fopen(path, "a+e");
     return *file ? RN_OK : rn_fail(hook, "cannot open %s: %s", path, strerror(errno));
 }
 
@@ -64,8 +65,7 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     RN_TRY(rn_new_tensor(hook, &ring, &self->losses));
     RN_TRY(rn_keep(hook, "losses", self->losses));
     RN_TRY(rn_keep_int(hook, "losses_seen", &self->losses_seen));
-    self->metrics_size = -1;
-    return rn_keep_int(hook, "metrics_size", &self->metrics_size);
+    return rn_keep_int(hook, "validated", &self->validated);
 }
 
 static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
@@ -73,32 +73,27 @@ static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
     logger *self = rn_state(hook);
     const rn_tensor *losses = rn_saved(hook, "losses");
 
-    (void)step;
-    if (losses && rn_elements(losses) != self->window)
+    if ((losses && rn_elements(losses) != self->window) || self->losses_seen < 0 ||
+        self->losses_seen > step->iter)
         self->losses_seen = 0;
     return RN_OK;
 }
 
-/* Steps past the checkpoint will be made again, so their records go. */
 static rn_status before_train(rn_hook *hook, const rn_step *step)
 {
     logger *self = rn_state(hook);
-    const int file = fileno(self->metrics);
-    const off_t size = step->iter >= hook->run->iters ? -1 : step->iter ? self->metrics_size : 0;
 
     self->record.epoch = hook->run->epochs ? step->epoch + (step->index > 0) : 0;
-
-    return size >= 0 && size < lseek(file, 0, SEEK_END) && ftruncate(file, size) != 0
-               ? cannot_write(hook)
-               : RN_OK;
+    return take_back_records(fileno(self->metrics), step->iter, self->validated)
+               ? RN_OK
+               : cannot_write(hook);
 }
 
 static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
 {
-    logger *self = rn_state(hook);
+    const logger *self = rn_state(hook);
 
     (void)step;
-    self->metrics_size = lseek(fileno(self->metrics), 0, SEEK_END);
     return fsync(fileno(self->metrics)) == 0 ? RN_OK : cannot_write(hook);
 }
 
@@ -251,7 +246,12 @@ static rn_status summarize(rn_hook *hook, const rn_step *step)
         return RN_OK;
     format_line(&self->record, line);
     rn_log(hook, RN_INFO, "%s", line);
-    return self->metrics && !write_json(&self->record, self->metrics) ? cannot_write(hook) : RN_OK;
+    /* A run by iterations ends its one epoch after its last save, too late to be sure of. */
+    if (!self->metrics || (step->phase == RN_TRAIN && !hook->run->epochs))
+        return RN_OK;
+    if (step->phase == RN_VAL)
+        self->validated = step->iter;
+    return write_json(&self->record, self->metrics) ? RN_OK : cannot_write(hook);
 }
 
 /* A validation belongs to the epoch in which the step before it was made. */
