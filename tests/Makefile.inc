@@ -46,6 +46,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/datasets.c \
 	tests/e2e/engine.c \
 	tests/e2e/export.c \
+	tests/e2e/faults.c \
 	tests/e2e/hooks.c \
 	tests/e2e/layouts.c \
 	tests/e2e/lifecycle.c \
@@ -66,6 +67,8 @@ tests_run_tests_SOURCES = \
 	tests/support/pictures.c \
 	tests/support/pictures.h \
 	tests/support/ranks.h \
+	tests/support/runs.c \
+	tests/support/runs.h \
 	tests/support/support.c \
 	tests/support/support.h
 tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \

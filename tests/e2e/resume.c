@@ -1,7 +1,6 @@
 /* Never lose a run. */
-#include "support.h"
-
-#include <runner/random.h>
+#include "pictures.h"
+#include "runs.h"
 
 SUITE(resume);
 
@@ -12,23 +11,6 @@ SUITE(resume);
     "hook.ema.momentum=0.1 hook.logger.interval=1 hook.trace.show=batches "
 #define TINY "runner train tiny.ini run.dir=run "
 
-static const char *steady_metrics(const char *folder)
-{
-    return succeeds("sed -E 's/, \"(data_time|time|eta)\": [^,}]*//g' %s/metrics.jsonl", folder)
-        .out;
-}
-
-static void assert_same_run(const char *one, const char *other)
-{
-    const char *files[] = {"last", "best"};
-
-    for (size_t i = 0; i < COUNT(files); i++)
-        assert_near(checkpoint_difference(text("%s/%s.safetensors", one, files[i]),
-                                          text("%s/%s.safetensors", other, files[i]), false),
-                    0, 0);
-    assert_same(steady_metrics(one), steady_metrics(other));
-}
-
 Test(resume, three_signals_change_nothing)
 {
     const char *recipes[] = {"train.schedule=cosine train.nesterov=yes",
@@ -38,6 +20,9 @@ Test(resume, three_signals_change_nothing)
     const char *stops[] = {"term hook.sabotage.at=4", "int hook.sabotage.at=14",
                            "usr1 hook.sabotage.at=15"};
 
+    /* Any other choice needs a recipe here. */
+    fails(2, "one of step, cosine, constant, not", TINY "train.schedule=other");
+    fails(2, "one of sgd, adamw, not", TINY "train.optimizer=other");
     for (size_t i = 0; i < COUNT(recipes); i++) {
         succeeds("rm -rf a b trace.txt; " RICH "%s run.dir=a && mv trace.txt unbroken.txt",
                  recipes[i]);
@@ -50,31 +35,35 @@ Test(resume, three_signals_change_nothing)
     }
 }
 
-Test(resume, kills_at_random_moments_change_nothing)
+Test(resume, a_stop_at_every_step_changes_no_sample_and_no_rate)
 {
-    const char *job = RICH "train.epochs=30 hook.checkpoint.unit=iter hook.checkpoint.interval=2 "
-                           "hook.checkpoint.keep=1";
-    rn_random random = rn_random_for(7, "kills", 0, 0);
-    int kills = 0;
+    const char *job = RICH "train.epochs=2 train.batch=16 train.warmup=3 train.steps=1 --resume";
 
-    succeeds("%s run.dir=a", job);
-    /* The wait starts once the run is under way, so that it lands in training on any machine. */
-    for (; kills < 12; kills++) {
-        const result done =
-            shell(": >progress; %s run.dir=b --resume 2>progress & "
-                  "until grep -qE 'Epoch|error|complete' progress; do sleep 0.002; done; "
-                  "sleep %.4f; kill -9 $!; wait $!",
-                  job, rn_uniform(&random, 0, 0.015));
-
-        if (done.status == 0)
-            break;
-        cr_assert_eq(done.status, 137, "%s", read_file("progress"));
-        succeeds(
-            "for file in b/*.safetensors; do [ ! -e $file ] || runner inspect $file || exit; done");
-    }
-    cr_assert_geq(kills, 2);
-    succeeds("%s run.dir=b --resume", job);
+    succeeds("%s run.dir=a && mv trace.txt unbroken.txt", job);
+    for (int step = 1; step <= 8; step++)
+        exits(75, "%s run.dir=b hook.sabotage.action=term hook.sabotage.at=%d", job, step);
+    succeeds("%s run.dir=b", job);
+    assert_same(read_file("trace.txt"), read_file("unbroken.txt"));
     assert_same_run("b", "a");
+}
+
+Test(resume, equal_runs_give_equal_files)
+{
+    succeeds(RICH "run.dir=run && mv run whole");
+    exits(75, RICH "run.dir=run hook.sabotage.action=term hook.sabotage.at=12");
+    succeeds(RICH "run.dir=run --resume && cmp run/last.safetensors whole/last.safetensors");
+}
+
+/* Nothing could walk through that many steps in the time. */
+Test(resume, the_time_to_the_first_step_does_not_grow_with_the_steps_made)
+{
+    const char *job = TINY "train.batch=50 train.iters=1000000000 hook.report.enabled=no "
+                           "hook.sabotage.action=stop --resume hook.sabotage.at=";
+
+    succeeds("%s1", job);
+    edit_checkpoint("run/last.safetensors", "iter\\\":1,", "iter\\\":900000000,");
+    edit_checkpoint("run/last.safetensors", "epoch\\\":1,", "epoch\\\":900000000,");
+    assert_has(succeeds("ulimit -t 5; %s900000001", job).err, "stopped at step 900000001");
 }
 
 Test(resume, the_printed_command_continues_the_run)
@@ -150,6 +139,11 @@ Test(resume, from_best_as_from_any_checkpoint)
     succeeds("%s run.dir=a", job);
     assert_has(succeeds("%s run.dir=b --resume-from a/best.safetensors", job).err, "at step 14");
     assert_near(checkpoint_difference("b/last.safetensors", "a/last.safetensors", false), 0, 0);
+    succeeds("%s run.dir=c hook.checkpoint.interval=2 hook.checkpoint.keep=0 "
+             "hook.best_checkpoint.enabled=no",
+             job);
+    succeeds("%s run.dir=d --resume-from c/epoch_2.safetensors", job);
+    assert_near(checkpoint_difference("b/last.safetensors", "d/last.safetensors", false), 0, 0);
 }
 
 Test(resume, early_stop_remembers)
@@ -157,6 +151,7 @@ Test(resume, early_stop_remembers)
     const char *job = TINY "train.epochs=9 hook.script.scores=0.1,0.5,0.55,0.4,0.5,0.9 "
                            "hook.early_stop.monitor=score hook.early_stop.patience=3";
 
+    assert_has(succeeds("%s run.dir=whole", job).err, "stopped at step 35 by hook 'early_stop'");
     exits(137, "%s hook.sabotage.action=kill hook.sabotage.at=31", job);
     assert_has(succeeds("%s --resume", job).err, "stopped at step 35 by hook 'early_stop'");
     assert_lacks(succeeds("%s --resume", job).err, "Epoch(train)");
@@ -201,9 +196,11 @@ Test(resume, two_processes_cannot_share_a_folder)
 Test(resume, nothing_non_finite_reaches_a_checkpoint)
 {
     const char *job = "rm -rf run; " TINY "hook.checkpoint.unit=iter train.shuffle=no";
-    const char *faults[][2] = {{"nan_input", "not finite at step 3"},
-                               {"nan_gradient", "ubyte#16, train-images-idx3-ubyte#17"},
-                               {"nan_buffer", "bn1.running_var is not finite"}};
+    const char *faults[][2] = {
+        {"nan_input", "not finite at step 3"},
+        {"nan_gradient", "ubyte#16, train-images-idx3-ubyte#17"},
+        {"nan_buffer", "bn1.running_var is not finite"},
+        {"nan_buffer hook.ema.update_buffers=yes", ": bn1.running_var is not finite"}};
 
     for (size_t i = 0; i < COUNT(faults); i++) {
         fails(1, faults[i][1], "%s hook.sabotage.action=%s", job, faults[i][0]);
@@ -266,4 +263,82 @@ Test(resume, a_new_folder_gets_a_best_of_its_own)
 
     succeeds("%s run.dir=a && %s run.dir=b --resume-from a/epoch_2.safetensors", job, job);
     succeeds("cmp b/best.safetensors b/epoch_3.safetensors");
+}
+
+Test(resume, a_new_folder_gets_each_step_once)
+{
+    const char *job = "runner train tiny.ini train.epochs=3 hook.logger.interval=1 "
+                      "hook.tensorboard.enabled=yes hook.checkpoint.keep=0";
+
+    succeeds("%s run.dir=a", job);
+    /* Before the new folder's records are as long as the old one's were, and after. */
+    for (int at = 10; at <= 20; at += 10) {
+        exits(
+            137,
+            "rm -rf b; %s run.dir=b --resume-from a/epoch_1.safetensors hook.evaluation.interval=0 "
+            "hook.checkpoint.interval=0 hook.sabotage.action=kill hook.sabotage.at=%d",
+            job, at);
+        succeeds("%s run.dir=b --resume", job);
+        assert_same(succeeds("grep train b/metrics.jsonl | cut -d, -f3 | tr -dc '0-9\\n'").out,
+                    succeeds("seq 8 21").out);
+        assert_events_match_metrics("b");
+    }
+}
+
+Test(resume, other_samples_or_classes_are_refused)
+{
+    const char *job = TINY "data.train=train data.val= data.size=8 --resume";
+    const char *changes[] = {"mv train/b train/c", "mv train/b/0.png train/a/9.png",
+                             "mv train/a/1.png train/a/one.png", "rm train/a/1.png"};
+
+    write_photos("photos", "ab", 3, 1);
+    succeeds("cp -r photos train; %s", job);
+    for (size_t i = 0; i < COUNT(changes); i++) {
+        const result done = exits(2, "rm -r train; cp -r photos train; %s; %s", changes[i], job);
+
+        assert_has(done.err, "data.train has other samples or classes");
+        assert_has(done.err, "use model.init");
+    }
+}
+
+/* Another value would make every saved run refuse its own data. */
+Test(resume, fingerprints_are_part_of_the_format)
+{
+    write_photos("train", "ab", 3, 1);
+    write_file("val.txt", "train/b/2.png b\ntrain/a/0.png a\n");
+    succeeds(TINY "data.train=train data.val=val.txt data.size=8 train.iters=1");
+    succeeds("runner train tiny.ini run.dir=idx train.iters=1");
+    assert_same(
+        succeeds("grep -aoE '\"[0-9a-f]{16}\\\\' run/last.safetensors idx/last.safetensors -h | "
+                 "tr -d '\"\\\\' | xargs")
+            .out,
+        "6af14029939fd891 ad51f4168c103623 b270dcbd28dcf5ec fcf335e2b78ba140\n");
+}
+
+Test(resume, what_a_later_runner_wrote_is_refused_and_left_alone)
+{
+    const char *edits[][3] = {
+        {"\"runner.version\":\"1\"", "\"runner.version\":\"2\"", "has checkpoint format 2"},
+        {"{\\\"size", "{\\\"gamma\\\":2,\\\"size", "needs the preprocessing 'gamma'"}};
+
+    for (size_t i = 0; i < COUNT(edits); i++) {
+        succeeds("rm -rf run before; " TINY);
+        edit_checkpoint("run/last.safetensors", edits[i][0], edits[i][1]);
+        fails(2, edits[i][2], "cp run/last.safetensors before; " TINY "--resume train.epochs=3");
+        fails(2, edits[i][2], "runner predict run/last.safetensors val-images-idx3-ubyte");
+        fails(2, "is a checkpoint", "runner export run/epoch_1.safetensors run/last.safetensors");
+        succeeds("cmp before run/last.safetensors");
+    }
+}
+
+Test(resume, additions_to_the_format_are_passed_over)
+{
+    succeeds(TINY "train.epochs=1 && rm run/best* run/epoch*");
+    edit_checkpoint("run/last.safetensors", "{\\\"iter", "{\\\"novel\\\":[1],\\\"iter");
+    edit_checkpoint("run/last.safetensors", "\"format\"", "\"runner.novel\":\"1\",\"format\"");
+    edit_checkpoint("run/last.safetensors", "{\"__metadata__\"",
+                    "{\"novel/state\":{\"dtype\":\"U8\",\"shape\":[0],\"data_offsets\":[0,0]},"
+                    "\"__metadata__\"");
+    succeeds("runner predict run/last.safetensors val-images-idx3-ubyte");
+    assert_has(succeeds(TINY "--resume").err, "last.safetensors at step 7 of 14");
 }
