@@ -22,26 +22,49 @@ Test(hooks, checkpoint_keeps_the_newest)
                 "iter_3.safetensors iter_8.safetensors iter_13.safetensors\n");
 }
 
+/* The peak is at epoch 2, which no periodic save holds, and older files are deleted after it. */
+static void assert_best_has_its_score(const char *job)
+{
+    succeeds("rm -rf run; runner train %s run.dir=run train.epochs=6 hook.ema.momentum=0.2 "
+             "hook.script.scores=0,1,0 hook.best_checkpoint.monitor=score "
+             "hook.checkpoint.interval=3 hook.checkpoint.keep=1",
+             job);
+    const json_t *stored = parse_json(succeeds("runner inspect --json run/best.safetensors").out);
+    const double fresh = number(score("run/best.safetensors"), "loss");
+
+    cr_assert(!exists("run/epoch_3.safetensors"));
+    assert_near(number(stored, "epoch"), 2, 0);
+    assert_near(number(json_object_get(stored, "scores"), "loss"), fresh, 0);
+    assert_near(number(json_array_get(records("run/metrics.jsonl", "val"), 1), "loss"), fresh, 0);
+}
+
 Test(hooks, a_stored_score_is_that_of_the_file_in_any_hook_order)
 {
-    const char *orders[] = {"", "hook.ema.priority=0 hook.metrics.priority=100",
-                            "hook.ema.priority=100 hook.best_checkpoint.priority=0 "
-                            "hook.checkpoint.priority=0"};
+    const char *hooks[] = {"ema", "metrics", "best_checkpoint"};
+    const char *orders[] = {"012", "021", "102", "120", "201", "210"};
 
+    assert_best_has_its_score("tiny.ini");
+    /* Sections count only among equal priorities, so priorities can give every order they can. */
     for (size_t i = 0; i < COUNT(orders); i++) {
-        succeeds("rm -rf run; " TINY
-                 "hook.ema.momentum=0.2 hook.script.scores=0,1,0 train.epochs=3 "
-                 "hook.best_checkpoint.monitor=score hook.checkpoint.interval=3 %s",
-                 orders[i]);
-        const json_t *stored =
-            parse_json(succeeds("runner inspect --json run/best.safetensors").out);
-        const double fresh = number(score("run/best.safetensors"), "loss");
+        const char *config = "[config]\nbase = tiny.ini\n[hook.checkpoint]\npriority = 15\n";
 
-        assert_near(number(stored, "epoch"), 2, 0);
-        assert_near(number(json_object_get(stored, "scores"), "loss"), fresh, 0);
-        assert_near(number(json_array_get(records("run/metrics.jsonl", "val"), 1), "loss"), fresh,
-                    0);
+        for (int place = 0; place < 3; place++)
+            config = text("%s[hook.%s]\npriority = %d\n", config, hooks[orders[i][place] - '0'],
+                          10 * place);
+        write_file("order.ini", config);
+        assert_best_has_its_score("order.ini");
     }
+}
+
+Test(hooks, one_that_cannot_be_loaded_is_refused_with_the_valid_names)
+{
+    const result done = exits(2, TINY "hook.mystery.enabled=yes");
+
+    assert_has(done.err, "no hook named 'mystery'");
+    assert_has(done.err, "best_checkpoint, checkpoint");
+    succeeds("mkdir own; echo text >own/broken.so");
+    fails(2, "own/broken.so", TINY "--plugin-dir own hook.broken.enabled=yes");
+    cr_assert(!exists("run"));
 }
 
 Test(hooks, watching_a_metric_that_nobody_produces_is_refused)
@@ -166,6 +189,7 @@ Test(hooks, metrics_match_a_count_made_from_the_logits)
 
 Test(hooks, scores_do_not_depend_on_the_batch_size)
 {
+    write_idx("val", 499, 3, 2);
     succeeds(TINY "train.iters=3");
     const json_t *single = score("run/last.safetensors train.eval_batch=1");
 
@@ -184,6 +208,7 @@ Test(hooks, two_classes_train_with_the_defaults_and_have_no_top_k)
     succeeds(TINY "train.epochs=4");
     cr_assert_geq(number(score("run/last.safetensors"), "top1"), 0.9);
     cr_assert_null(json_object_get(score("run/last.safetensors"), "top5"));
+    cr_assert_null(json_object_get(score("run/last.safetensors hook.metrics.top_k=2"), "top2"));
 }
 
 Test(hooks, logger_writes_plain_lines_in_a_pipe)

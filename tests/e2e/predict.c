@@ -162,11 +162,63 @@ Test(predict, test_predict_and_the_c_api_give_the_same_scores)
         assert_near(number_after(strsep(&api_lines, "\n"), text("%s=", string(one, "label"))),
                     number(one, "score"), 1e-5);
         cr_assert_gt(number(one, "score"), 1.0 / 3);
+        cr_assert(number(one, "views") == 1 && number(tta, "views") == 2);
     }
     assert_near(number_after(api_lines, "red="),
                 number(parse_json(succeeds("runner predict model red.png --json").out), "score"),
                 1e-6);
     assert_has(api_lines, "cannot open gone.png");
+}
+
+Test(predict, every_orientation_is_the_same_in_train_test_predict_and_the_c_api)
+{
+    const char *turned = "data.train=turned data.val= data.classes=a,b,c train.shuffle=no";
+
+    train("");
+    build_program(api_program);
+    for (int orientation = 1; orientation <= 8; orientation++)
+        write_oriented(text("turned/a/%d.jpg", orientation), noise_picture(9, 15, 3, 5),
+                       orientation);
+    succeeds("runner train " PHOTOS "%s train.iters=1 hook.dump.enabled=yes", turned);
+    const floats trained_on = read_floats("batch.f32");
+    const float *logits = logits_of("data.test=turned").values;
+
+    assert_near(largest_difference(read_floats("batch.f32"), trained_on), 0, 0);
+    char *lines = text("%s", succeeds("runner predict run/last.safetensors turned --json").out);
+    char *api_lines = text("%s", succeeds("./program run/last.safetensors turned/a/*").out);
+
+    for (int i = 0; i < 8; i++, logits += 3) {
+        const json_t *one = parse_json(strsep(&lines, "\n"));
+        const double tested = probability(logits, string(one, "label")[0] - 'a');
+
+        assert_near(number(one, "score"), tested, 1e-6);
+        assert_near(number_after(strsep(&api_lines, "\n"), "="), tested, 1e-6);
+        /* Or a wrong turn would not show. */
+        cr_assert(i == 0 || fabsf(logits[0] - logits[-3 * i]) > 1e-4);
+    }
+}
+
+Test(predict, a_folder_may_mix_grey_palette_rgba_and_cmyk)
+{
+    const picture inks = blank_picture(8, 8, 4), rgba = blank_picture(8, 8, 4);
+    const picture grey = blank_picture(8, 8, 1);
+
+    for (int i = 0; i < 64; i++) {
+        grey.bytes[i] = 90;
+        memcpy(pixel(inks, 0, i), (uint8_t[]){255, 255, 255, 90}, 4);
+        memcpy(pixel(rgba, 0, i), (uint8_t[]){90, 90, 90, 7}, 4);
+    }
+    train("");
+    write_picture("mixed/a/grey.png", grey);
+    write_picture("mixed/a/rgba.png", rgba);
+    write_picture("mixed/a/cmyk.jpg", inks);
+    write_palette_png("mixed/a/palette.png", blank_picture(8, 8, 1), (uint8_t[]){90, 90, 90}, 1);
+    logits_of("data.test=mixed data.mean=0 data.std=1");
+    const floats seen = read_floats("batch.f32");
+
+    cr_assert_eq(seen.count, 4UL * 3 * 64);
+    for (size_t i = 0; i < seen.count; i++)
+        assert_near(seen.values[i], 90, 1);
 }
 
 Test(predict, formats_keep_names_as_text)

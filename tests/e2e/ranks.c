@@ -1,6 +1,7 @@
 /* Several ranks make one run: they start, stop and fail together. */
 #include "ranks.h"
-#include "pictures.h"
+#include "clips.h"
+#include "runs.h"
 
 RANKS_SUITE(ranks);
 
@@ -14,17 +15,6 @@ static const char *with_second(const char *command, const char *more)
     return text(MPIRUN "-n 1 %s : -n 1 %s %s", command, command, more);
 }
 
-static void assert_same_run(const char *one, const char *other)
-{
-    const char *steady = "sed -E 's/, \"(data_time|time|eta)\": [^,}]*//g'";
-
-    assert_near(checkpoint_difference(text("%s/last.safetensors", one),
-                                      text("%s/last.safetensors", other), false),
-                0, 0);
-    assert_same(succeeds("%s %s/metrics.jsonl", steady, one).out,
-                succeeds("%s %s/metrics.jsonl", steady, other).out);
-}
-
 Test(ranks, a_signal_or_a_death_on_one_rank_changes_nothing)
 {
     needs_mpi();
@@ -35,6 +25,8 @@ Test(ranks, a_signal_or_a_death_on_one_rank_changes_nothing)
 
     cr_assert_eq(occurrences(stopped.err, "interrupted at step 3 of 20"), 1, "%s", stopped.err);
     cr_assert_eq(occurrences(stopped.err, "to continue: mpirun -n 2 runner train"), 1);
+    fails(75, "interrupted at step 7 of 20",
+          MPIRUN "-n 1 %s hook.sabotage.action=term hook.sabotage.at=7 : -n 1 %s", train, train);
     exits(137, "%s", with_second(train, "hook.sabotage.action=kill hook.sabotage.at=13"));
     assert_has(succeeds(MPIRUN "-n 2 %s", train).err, "at step 10 of 20");
     assert_same_run("b", "a");
@@ -66,6 +58,29 @@ Test(ranks, each_sample_goes_to_one_rank)
     assert_same(succeeds("%s", samples).out, alone);
 }
 
+Test(ranks, any_number_of_them_scores_each_sample_once)
+{
+    needs_mpi();
+    const char *test = "runner test tiny.ini --weights run/last.safetensors --json "
+                       "hook.dump.enabled=yes";
+
+    write_idx("val", 499, 5, 2);
+    succeeds("runner train tiny.ini run.dir=run train.iters=3");
+    const json_t *alone = parse_json(succeeds("%s", test).out);
+
+    cr_assert_gt(json_array_size(json_object_get(alone, "confusion")), 5);
+    for (int ranks = 1; ranks <= 4; ranks++) {
+        const json_t *scores =
+            parse_json(succeeds("rm pixels.txt *.f32; " MPIRUN "-n %d %s", ranks, test).out);
+
+        assert_near(number(scores, "samples"), 499, 0);
+        cr_assert(
+            json_equal(json_object_get(scores, "confusion"), json_object_get(alone, "confusion")));
+        cr_assert_eq(read_floats("logits.f32").count, 499 * 5UL);
+        assert_same(succeeds("cut -d'#' -f2 pixels.txt | sort -n").out, succeeds("seq 0 498").out);
+    }
+}
+
 Test(ranks, a_stop_request_on_one_rank_stops_all)
 {
     needs_mpi();
@@ -82,8 +97,10 @@ Test(ranks, a_fault_on_one_rank_ends_all)
     const result poisoned = exits(1, "%s", with_second(train, "hook.sabotage.action=nan_input"));
 
     cr_assert_eq(occurrences(poisoned.err, "is not finite at step 3"), 1, "%s", poisoned.err);
+    assert_has(poisoned.err, "look at the samples: train-images-idx3-ubyte#");
     cr_assert(!exists("a/last.safetensors"));
-    fails(1, "rank 1: hook 'sabotage' at before_train_iter: as asked", "%s",
+    /* The launcher would end a rank that hung, with another status. */
+    fails(1, "rank 1: hook 'sabotage' at before_train_iter: as asked", "MPIEXEC_TIMEOUT=30 %s",
           with_second(train, "hook.sabotage.action=fail"));
     fails(1, "hook 'sabotage' called exit", "%s", with_second(train, "hook.sabotage.action=exit"));
     write_idx("other", 23, 5, 9);
@@ -113,6 +130,23 @@ Test(ranks, a_bad_file_stops_all_or_is_skipped_by_all)
                       "data.train=sound"));
     succeeds("for file in photos/*/*; do : >$file; done");
     fails(1, "can be read", MPIRUN "-n 2 %s run.dir=d data.on_error=skip", train);
+}
+
+Test(ranks, a_skipped_clip_holds_no_rank_up)
+{
+    needs_mpi();
+    prepare_clip_model(true);
+    write_frames("clips/a/good", 2, 4, 4, 1);
+    write_frames("clips/b/good", 2, 4, 4, 2);
+    write_frames("clips/b/other", 2, 4, 4, 3);
+    write_file("clips/a/bad.mp4", "no video");
+    /* One rank is left with nothing in that batch. */
+    succeeds(MPIRUN "-n 2 runner train clips.ini run.dir=run data.val=clips train.batch=2 "
+                    "data.on_error=skip");
+    const json_t *scores = json_array_get(records("run/metrics.jsonl", "val"), 0);
+
+    assert_near(number(scores, "samples"), 3, 0);
+    assert_near(number(scores, "skipped"), 1, 0);
 }
 
 Test(ranks, the_recipe_is_scaled_and_the_threads_are_shared)

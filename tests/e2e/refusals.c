@@ -67,6 +67,16 @@ Test(refusals, impossible_layers)
     refused(2, "has 2 values for 3 classes", "train.class_weights=1,2");
 }
 
+Test(refusals, starting_weights_of_which_nothing_fits)
+{
+    const char *job = "runner train tiny.ini model.init=old/last.safetensors data.classes=x,y,z "
+                      "model.backbone.conv1=none model.backbone.bn1=none";
+
+    succeeds("%s model.init= data.classes= run.dir=old", job);
+    fails(2, "no tensor in", "%s", job);
+    fails(2, "lacks the tensor", "%s model.backbone.other=batchnorm", job);
+}
+
 Test(refusals, a_model_too_large_for_memory)
 {
     refused(2, "too large for memory: it needs", "'model.cls_head.drop=linear out=1000000000'");
