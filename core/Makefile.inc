@@ -21,8 +21,6 @@ core_libcore_la_SOURCES = \
 	core/config/dump.c \
 	core/config/hooks.c \
 	core/config/ini.c \
-	core/config/parallel.c \
-	core/config/parallel.h \
 	core/config/scale.c \
 	core/config/schema.c \
 	core/config/schema.h \

@@ -89,14 +89,6 @@ static rn_status check_clip_keys(config *config)
     return RN_OK;
 }
 
-static rn_status expect(const config *config, bool holds, const char *section, const char *key,
-                        const char *expected)
-{
-    return holds ? RN_OK
-                 : refuse("%s: %s.%s: expected %s", setting_of(config, section, key)->origin.place,
-                          section, key, expected);
-}
-
 static bool is_interval(rn_reals pair)
 {
     return pair.count == 2 && pair.items[0] <= pair.items[1];
@@ -110,29 +102,48 @@ static bool never_falls(rn_ints list)
     return true;
 }
 
-rn_status check_settings(config *config)
+static rn_status check_values(const config *config)
 {
     const data_settings *data = &config->data;
     const rn_recipe *recipe = &config->recipe;
+    const parallel_settings *parallel = &config->parallel;
+    const struct {
+        const char *section, *key, *need;
+        bool holds;
+    } rules[] = {
+        {"data", "size", "a side, or a height and a width", data->size.count <= 2},
+        {"data", "crop_scale", "the least, then the greatest",
+         !data->crop_scale.count || is_interval(data->crop_scale)},
+        {"data", "crop_aspect", "the least, then the greatest", is_interval(data->crop_aspect)},
+        {"data", "jitter", "brightness, contrast, saturation, and a hue of at most 0.5",
+         data->jitter.count < 4 || (data->jitter.count == 4 && data->jitter.items[3] <= 0.5)},
+        {"data", "channels", "two for each pair of data.flow",
+         !data->flow || !data->channels || data->channels == 2 * data->flow},
+        {"train", "steps", "a rising list", never_falls(config->train.steps)},
+        {"train", "betas", "two numbers", recipe->betas.count == 2},
+        {"train", "nesterov", "a momentum above 0", !recipe->nesterov || recipe->momentum > 0},
+        {"parallel", "tensor_size", "parallel.tensor",
+         parallel->tensor_size <= 1 || parallel->tensor != RN_NO_GRID},
+        {"parallel", "depth", "parallel.tensor = 2.5d",
+         parallel->depth <= 1 || parallel->tensor == RN_GRID_2_5D},
+        {"parallel", "cuts", "one name fewer than parallel.pipeline has stages",
+         !parallel->cuts.count || parallel->cuts.count == parallel->pipeline - 1},
+    };
 
+    for (size_t i = 0; i < COUNT(rules); i++)
+        if (!rules[i].holds)
+            return refuse("%s: %s.%s needs %s",
+                          setting_of(config, rules[i].section, rules[i].key)->origin.place,
+                          rules[i].section, rules[i].key, rules[i].need);
+    return RN_OK;
+}
+
+rn_status check_settings(config *config)
+{
     TRY(choose_unit(config));
     TRY(choose_one(config, "data", "holdout", "val"));
     TRY(check_clip_keys(config));
     for (size_t i = 0; i < COUNT(dependencies); i++)
         TRY(check_dependency(config, &dependencies[i]));
-
-    TRY(expect(config, data->size.count <= 2, "data", "size", "a side, or a height and a width"));
-    TRY(expect(config, !data->crop_scale.count || is_interval(data->crop_scale), "data",
-               "crop_scale", "the least, then the greatest"));
-    TRY(expect(config, is_interval(data->crop_aspect), "data", "crop_aspect",
-               "the least, then the greatest"));
-    TRY(expect(config,
-               data->jitter.count < 4 || (data->jitter.count == 4 && data->jitter.items[3] <= 0.5),
-               "data", "jitter", "brightness, contrast, saturation, and a hue of at most 0.5"));
-    TRY(expect(config, !data->flow || !data->channels || data->channels == 2 * data->flow, "data",
-               "channels", "two for each pair of data.flow"));
-    TRY(expect(config, never_falls(config->train.steps), "train", "steps", "a rising list"));
-    TRY(expect(config, recipe->betas.count == 2, "train", "betas", "two numbers"));
-    return expect(config, !recipe->nesterov || recipe->momentum > 0, "train", "nesterov",
-                  "a momentum above 0 to go with it");
+    return check_values(config);
 }

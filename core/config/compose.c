@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_BASE_DEPTH = 16, MAX_FILES = 64 };
+enum { MAX_BASE_DEPTH = 16, MAX_FILES = 64, MAX_PLUGIN_FOLDERS = 64 };
 
 typedef struct composer {
     config *config;
@@ -85,6 +85,9 @@ static rn_status note_plugin_path(composer *self, const tree *file)
     TRY_IN(parse_value(self->pool, &(rn_option){.type = RN_TYPE_PATHS}, entry->text,
                        entry->origin.folder, &folders),
            "%s", entry->origin.place);
+    if (folders.count > MAX_PLUGIN_FOLDERS)
+        return refuse("%s: run.plugin_path has more than the limit of %d folders",
+                      entry->origin.place, MAX_PLUGIN_FOLDERS);
     EACH(folder, folders)
         APPEND(self->pool, self->config->registry.configured, *folder);
     return RN_OK;
@@ -196,14 +199,17 @@ static rn_status parse_override(composer *self, const char *argument, tree *pars
     if (!key)
         return refuse("expected an override such as train.lr=0.1, not '%s'", argument);
     *key++ = '\0';
-    fold_names(name, key);
+    fold_names(name = trim(name), key = trim(key));
+    if (!*name || !*key || strpbrk(name, "[]") || strpbrk(key, "[]:;#"))
+        return refuse("'%s' does not start with a section and a key that a file could hold",
+                      argument);
     if (same(name, "config"))
         return refuse("'%s': bases can only be named in a file", argument);
     if (strpbrk(argument, "\r\n") || strlen(text) > MAX_LINE_BYTES ||
         strlen(name) > MAX_SECTION_NAME)
         return refuse("the override of %s.%s is too long, or has a line break", name, key);
     TRY(open_section(self->pool, parsed, name, from, &section));
-    return put_entry(self->pool, section, (entry){trim(key), trim(text), from});
+    return put_entry(self->pool, section, (entry){key, trim(text), from});
 }
 
 static rn_status compose_text(composer *self, const config_request *request)

@@ -136,8 +136,7 @@ rn_status config_load(config *config, const config_request *request)
         EACH(section, config->written)
             if (hooks == (after_prefix(section->name, "hook.") != NULL))
                 TRY(resolve_section(config, section));
-    TRY(check_settings(config));
-    return check_parallel(config);
+    return check_settings(config);
 }
 
 void config_free(config *config)

@@ -2,7 +2,6 @@
 #ifndef RUNNER_CONFIG_H
 #define RUNNER_CONFIG_H
 
-#include "core/config/parallel.h"
 #include "core/config/schema.h"
 #include "core/config/settings.h"
 #include "core/plugin/registry.h"
@@ -66,7 +65,6 @@ rn_status config_scale(config *, int64_t world_size);
 rn_status compose_sources(config *, const config_request *);
 rn_status resolve_hook(config *, const section *);
 rn_status check_settings(config *);
-rn_status check_parallel(const config *);
 rn_status parse_priority(const char *text, int *priority);
 
 #endif

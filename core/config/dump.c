@@ -6,15 +6,19 @@
 
 enum { COMMENT_COLUMN = 40 };
 
-static void write_entry(FILE *out, int style, const char *key, const char *text, const char *place)
+static rn_status write_setting(config *config, FILE *out, int style, const setting *setting)
 {
-    const int width = fprintf(out, "%s =%s%s", key, *text ? " " : "", text);
+    const char *text = format_value(&config->pool, setting->option, setting->field);
+
+    NEED(text);
+    const int width = fprintf(out, "%s =%s%s", setting->option->name, *text ? " " : "", text);
 
     if (style & DUMP_EXPLAIN) {
         fprintf(out, "%*s; ", MAX(1, COMMENT_COLUMN - width), "");
-        write_printable(out, place);
+        write_printable(out, setting->origin.place);
     }
     fputc('\n', out);
+    return RN_OK;
 }
 
 static rn_status write_group(config *config, FILE *out, int style, const group *group)
@@ -26,14 +30,14 @@ static rn_status write_group(config *config, FILE *out, int style, const group *
             name = chain->key;
     fprintf(out, "%s[%s]\n", group == config->groups.items ? "" : "\n", name);
     if (group->layers)
-        EACH(layer, group->layers->entries)
-            write_entry(out, style, layer->key, layer->text, layer->origin.place);
-    EACH(setting, group->settings) {
-        const char *text = format_value(&config->pool, setting->option, setting->field);
+        EACH(layer, group->layers->entries) {
+            const rn_option as_text = {.name = layer->key, .type = RN_TYPE_TEXT};
 
-        NEED(text);
-        write_entry(out, style, setting->option->name, text, setting->origin.place);
-    }
+            TRY(write_setting(config, out, style,
+                              &(setting){&as_text, &layer->text, layer->origin}));
+        }
+    EACH(setting, group->settings)
+        TRY(write_setting(config, out, style, setting));
     return RN_OK;
 }
 

@@ -94,9 +94,12 @@ rn_status resolve_hook(config *config, const section *section)
     TRY(peek(config, section, &common[ENABLED], hook, &switched));
     const rn_status loaded =
         require_module(&config->registry, RN_KIND_HOOK, hook->type, &hook->module);
+    const bool replaces_default = section->origin.layer == 0 && typed.layer > 0;
 
-    /* Switching off a base's hook must work where its plugin does not. */
-    if (loaded != RN_OK && hook->enabled == ENABLED_NO && switched.layer > section->origin.layer)
+    /* Switching off a base's hook must work where its plugin does not. It is then left out of the
+     * dump, which would bring a replaced default back. */
+    if (loaded != RN_OK && hook->enabled == ENABLED_NO && switched.layer > section->origin.layer &&
+        !replaces_default)
         return RN_OK;
     TRY_IN(loaded, "%s", typed.place);
     /* Nor does a hook that is only ever switched off need its required options. */

@@ -69,6 +69,9 @@ static rn_status scale_setting(config *config, const group *group, setting *sett
     NEED(old && now);
     if (same(old, now))
         return RN_OK;
+    /* Reading it back holds it to the option's range. */
+    TRY_IN(parse_value(&config->pool, setting->option, now, ".", setting->field),
+           "%s: %s.%s, once scaled", setting->origin.place, group->name, setting->option->name);
     tell(&config->listener, RN_INFO, "scaled %s.%s: %s -> %s", group->name, setting->option->name,
          old, now);
     NEED(setting->origin.place =

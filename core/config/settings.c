@@ -4,6 +4,7 @@
 #define FRACTION "[0, 1)"
 #define POSITIVE "(0, inf)"
 #define NOT_NEGATIVE "[0, inf)"
+#define RANKS "[1, 1e6]"
 #define FIXED .flags = RN_FIXED
 
 const rn_option run_options[] = {
@@ -13,6 +14,8 @@ const rn_option run_options[] = {
            .range = "[0, 1024]"),
     RN_TEXT(run_settings, backend, "cpu", "The back-end plugin."),
     RN_PATHS(run_settings, plugin_path, "", "More folders to seek plugins and packs in."),
+    RN_TEXTS(run_settings, signals, "TERM, INT, USR1",
+             "The signals that save the run and stop it."),
     RN_OPTIONS_END,
 };
 
@@ -154,5 +157,24 @@ const rn_option recipe_options[] = {
             .range = "[0, 1]"),
     RN_REALS(rn_recipe, class_weights, "", "A weight in the loss for each class.",
              .range = POSITIVE),
+    RN_OPTIONS_END,
+};
+
+const rn_option parallel_options[] = {
+    RN_BOOL(parallel_settings, sync_batchnorm, "no",
+            "Batch norm takes its statistics over the samples of all ranks."),
+    RN_CHOICE(parallel_settings, tensor, "none", "The grid that linear layers are sharded on.",
+              .choices = GRID_NAMES),
+    RN_INT(parallel_settings, tensor_size, "", "Ranks in one grid. Unset, all those of a stage.",
+           .range = RANKS),
+    RN_INT(parallel_settings, depth, "",
+           "Sheets of a 2.5d grid. Unset, 1 if tensor_size is a square, and else 2.",
+           .range = RANKS),
+    RN_INT(parallel_settings, pipeline, "1", "Stages to cut the model into.", .range = "[1, 4096]"),
+    RN_TEXTS(parallel_settings, cuts, "",
+             "The modules or layers that start the later stages. Unset, the work is balanced."),
+    RN_INT(parallel_settings, micro_batches, "",
+           "Parts in which a batch goes through a pipeline. Unset, four for each stage.",
+           .range = "[1, 4096]"),
     RN_OPTIONS_END,
 };

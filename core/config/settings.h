@@ -2,6 +2,7 @@
 #ifndef RUNNER_SETTINGS_H
 #define RUNNER_SETTINGS_H
 
+#include <runner/private/comm.h>
 #include <runner/private/model.h>
 
 typedef struct run_settings {
@@ -10,6 +11,7 @@ typedef struct run_settings {
     int64_t threads;
     const char *backend;
     rn_texts plugin_path;
+    rn_texts signals;
 } run_settings;
 
 enum { RESIZE_CROP, RESIZE_PAD, RESIZE_STRETCH };
@@ -73,7 +75,17 @@ typedef struct train_settings {
     int64_t reference_world_size;
 } train_settings;
 
-extern const rn_option run_options[], data_options[], model_options[], train_options[];
-extern const rn_option recipe_options[]; /* the rest of [train] */
+#define GRID_NAMES "none, 2d, 2.5d, 3d"
+
+typedef struct parallel_settings {
+    bool sync_batchnorm;
+    int32_t tensor;
+    int64_t tensor_size, depth;
+    int64_t pipeline, micro_batches;
+    rn_texts cuts;
+} parallel_settings;
+
+extern const rn_option run_options[], data_options[], model_options[], parallel_options[];
+extern const rn_option train_options[], recipe_options[]; /* together, [train] */
 
 #endif

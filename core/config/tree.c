@@ -17,10 +17,21 @@ entry *find_entry(const section *section, const char *key)
     return NULL;
 }
 
+/* Only a model's names keep their case. One meant to replace another must not be added instead. */
+static rn_status check_case(const char *name, origin here, const char *known, origin there)
+{
+    return same(name, known) ? RN_OK
+                             : refuse("%s: '%s' differs only in case from '%s' at %s", here.place,
+                                      name, known, there.place);
+}
+
 rn_status open_section(pool *pool, tree *tree, const char *name, origin origin, section **opened)
 {
-    if ((*opened = find_section(tree, name)))
-        return RN_OK;
+    EACH(known, *tree)
+        if (strcasecmp(known->name, name) == 0) {
+            *opened = known;
+            return check_case(name, origin, known->name, known->origin);
+        }
     if (tree->count == MAX_SECTIONS)
         return refuse("%s: more than the limit of %d sections", origin.place, MAX_SECTIONS);
     APPEND(pool, *tree, (section){.name = name, .origin = origin});
@@ -30,15 +41,16 @@ rn_status open_section(pool *pool, tree *tree, const char *name, origin origin, 
 
 rn_status put_entry(pool *pool, section *section, entry fresh)
 {
-    entry *old = find_entry(section, fresh.key);
-
-    if (old)
-        *old = fresh;
-    else if (section->entries.count == MAX_SECTION_KEYS)
+    EACH(old, section->entries)
+        if (strcasecmp(old->key, fresh.key) == 0) {
+            TRY(check_case(fresh.key, fresh.origin, old->key, old->origin));
+            *old = fresh;
+            return RN_OK;
+        }
+    if (section->entries.count == MAX_SECTION_KEYS)
         return refuse("%s: more than the limit of %d keys in [%s]", fresh.origin.place,
                       MAX_SECTION_KEYS, section->name);
-    else
-        APPEND(pool, section->entries, fresh);
+    APPEND(pool, section->entries, fresh);
     return RN_OK;
 }
 

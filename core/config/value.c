@@ -201,8 +201,10 @@ static void write_real(FILE *out, double value)
 
 static void write_text(FILE *out, const char *text, bool in_list)
 {
-    if (*text ? !strpbrk(text, ",;#\"'[") && !leading_blanks(text) && !trailing_blanks(text)
-              : !in_list) {
+    const bool is_plain = !strpbrk(text, in_list ? ";#\"',[" : ";#\"'") && !leading_blanks(text) &&
+                          !trailing_blanks(text);
+
+    if (is_plain && (*text || !in_list)) {
         fputs(text, out);
         return;
     }

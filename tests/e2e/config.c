@@ -229,6 +229,26 @@ Test(config, layers_are_replaced_in_place_added_or_removed)
     assert_lacks(succeeds("runner plan tiny.ini model.backbone.bn1=none").out, "batchnorm");
 }
 
+Test(config, a_name_in_another_case_does_not_add_a_layer)
+{
+    fails(2, "command line: 'BN1' differs only in case from 'bn1' at tiny.ini:",
+          "runner config tiny.ini model.backbone.BN1=none");
+    refused("[model.head]\n[model.Head]\n",
+            "bad.ini:2: 'model.Head' differs only in case from 'model.head' at bad.ini:1");
+}
+
+Test(config, what_a_dump_could_not_give_back_is_quoted_or_refused)
+{
+    assert_round_trip("tiny.ini 'model.backbone.pool1=maxpool kernel=\"2\" pad=0, 0'");
+    fails(2, "that a file could hold", "runner config tiny.ini model.backbone.a:b=none");
+    fails(2, "that a file could hold", "runner config tiny.ini 'model.a]b.c=none'");
+    fails(2, "that a file could hold", "runner config tiny.ini model.backbone.=none");
+    fails(2, "no hook named 'gone'",
+          "runner config tiny.ini hook.logger.type=gone hook.logger.enabled=no");
+    fails(2, "train.batch, once scaled: expected a value in [1, 1e7], not 18000000",
+          "runner config tiny.ini train.reference_world_size=1 train.batch=9000000 --world-size 2");
+}
+
 Test(config, default_hooks_merge_and_can_be_switched_off)
 {
     const char *dump = resolved("tiny.ini hook.checkpoint.keep=7");
