@@ -23,6 +23,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 enum { DIGITS = sizeof CHECKSUM_BLANK - 1, PREFIX = sizeof(uint64_t), MAX_HEADER = 100000000 };
 enum { HASHED_AT_ONCE = 8 << 20 };
 
+#define PAST_MAX_HEADER "a header past the limit of 100 MB"
+
 static const char *const dtype_names[] = {
     [RN_U8] = "U8",   [RN_I32] = "I32", [RN_I64] = "I64",   [RN_F32] = "F32",
     [RN_F64] = "F64", [RN_F16] = "F16", [RN_BF16] = "BF16",
@@ -83,14 +85,17 @@ static rn_status write_contents(FILE *file, const void *context)
         XXH3_64bits_update(&hash, parts[i], sizes[i]);
         fwrite(parts[i], 1, sizes[i], file);
     }
-    EACH(tensor, self->tensors)
-        for (int64_t row = 0; row < row_count(&tensor->view); row += rows_in_strip(&tensor->view)) {
+    EACH(tensor, self->tensors) {
+        const int64_t rows = tensor_bytes(&tensor->view) ? row_count(&tensor->view) : 0;
+
+        for (int64_t row = 0; row < rows; row += rows_in_strip(&tensor->view)) {
             pool scratch = {0};
             const rn_status status = write_strip(file, &hash, self->backend, &scratch, tensor, row);
 
             pool_free(&scratch);
             TRY(status);
         }
+    }
     const char *digits = strstr(self->header, CHECKSUM_LEAD) + strlen(CHECKSUM_LEAD);
 
     if (fseek(file, PREFIX + (digits - self->header), SEEK_SET) != 0)
@@ -142,7 +147,9 @@ rn_status safetensors_write(const char *path, rn_backend *backend, named_views t
     json_decref(header);
     NEED(text);
     const rn_status status =
-        write_atomically(path, write_contents, &(contents){backend, tensors, text});
+        strlen(text) > MAX_HEADER
+            ? fail("%s would have " PAST_MAX_HEADER, path)
+            : write_atomically(path, write_contents, &(contents){backend, tensors, text});
 
     free(text);
     return status;
@@ -189,7 +196,9 @@ static rn_status add_tensor(safetensors *file, const char *name, json_t *descrip
     double bytes = (double)rn_dtype_size(dtype), bound = 1;
 
     for (size_t axis = 0; axis < json_array_size(axes); axis++) {
-        shape[axis] = json_integer_value(json_array_get(axes, axis));
+        const json_t *length = json_array_get(axes, axis);
+
+        shape[axis] = json_is_integer(length) ? json_integer_value(length) : -1;
         bytes *= (double)shape[axis];
         bound *= shape[axis] < 0 ? INFINITY : fmax(1, (double)shape[axis]);
     }
@@ -209,28 +218,51 @@ static int by_name(const void *a, const void *b)
     return strverscmp(((const named_view *)a)->name, ((const named_view *)b)->name);
 }
 
+static rn_status read_header(safetensors *file)
+{
+    const char *text = file->bytes + PREFIX;
+    json_error_t error;
+
+    memcpy(&file->header_size, file->bytes, PREFIX);
+    if (*text != '{')
+        return fail("%s is not a safetensors file", file->path);
+    if (file->header_size > MAX_HEADER)
+        return fail("%s has " PAST_MAX_HEADER, file->path);
+    if (file->header_size > file->size - PREFIX)
+        return fail("%s is truncated", file->path);
+    errno = 0;
+    if ((file->header = json_loadb(text, file->header_size, JSON_REJECT_DUPLICATES, &error)))
+        return RN_OK;
+    return errno == ENOMEM ? fail_errno("read", file->path)
+                           : fail("%s has a damaged header: %s", file->path, error.text);
+}
+
+/* Tensors that shared their bytes could make a small file stand for any amount of data. */
+static rn_status check_total_size(const safetensors *file)
+{
+    size_t total = PREFIX + file->header_size;
+
+    EACH(tensor, file->tensors)
+        if ((total += tensor_bytes(&tensor->view)) > file->size)
+            return fail("%s is damaged: its tensors overlap", file->path);
+    return RN_OK;
+}
+
 rn_status safetensors_open(safetensors *file, const char *path)
 {
     const char *name;
     json_t *description;
-    json_error_t error;
 
     *file = (safetensors){0};
     NEED(file->path = pool_format(&file->memory, "%s", path));
     TRY(map_file(file));
-    memcpy(&file->header_size, file->bytes, PREFIX);
-    if (file->bytes[PREFIX] != '{' || file->header_size > MAX_HEADER)
-        return fail("%s is not a safetensors file", path);
-    if (file->header_size > file->size - PREFIX)
-        return fail("%s is truncated", path);
-    if (!(file->header = json_loadb(file->bytes + PREFIX, file->header_size, 0, &error)))
-        return fail("%s has a damaged header: %s", path, error.text);
+    TRY(read_header(file));
     json_object_foreach(file->header, name, description)
         if (!same(name, "__metadata__"))
             TRY_IN(add_tensor(file, name, description), "%s: tensor %s", path, name);
     if (file->tensors.count)
         qsort(file->tensors.items, file->tensors.count, sizeof(named_view), by_name);
-    return RN_OK;
+    return check_total_size(file);
 }
 
 void safetensors_close(safetensors *file)
