@@ -6,15 +6,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define MAX_COUNT (INT64_C(1) << 53)
+
 typedef struct candidate {
     const char *path;
     int64_t iter;
 } candidate;
-
-static int64_t integer_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
 
 static int newest_first(const void *a, const void *b)
 {
@@ -25,16 +22,16 @@ static int newest_first(const void *a, const void *b)
                                      : -1;
 }
 
-/* Other weights may be kept in the folder too, under names that no save gave them. */
-static bool was_saved_as(const checkpoint *file, const char *name)
+/* Other weights may be kept in the folder too, under names that no save gave them: they get -1. */
+static int64_t step_saved_as(const checkpoint *file, const char *name)
 {
     const json_t *names = json_object_get(file->progress, "files");
     const char *given;
 
     for (size_t i = 0; (given = json_string_value(json_array_get(names, i))); i++)
         if (same(given, name))
-            return true;
-    return false;
+            return MAX(0, json_integer_value(json_object_get(file->progress, "iter")));
+    return -1;
 }
 
 static rn_status open_newest(run *self)
@@ -51,8 +48,7 @@ static rn_status open_newest(run *self)
             continue;
         TRY(folder_path(self, pool, *name, &file.path));
         if (checkpoint_peek(&self->loaded, file.path) == RN_OK)
-            file.iter =
-                was_saved_as(&self->loaded, *name) ? integer_at(self->loaded.progress, "iter") : -1;
+            file.iter = step_saved_as(&self->loaded, *name);
         checkpoint_close(&self->loaded);
         if (file.iter >= 0)
             APPEND(pool, found, file);
@@ -61,8 +57,10 @@ static rn_status open_newest(run *self)
         return RN_OK;
     qsort(found.items, found.count, sizeof *found.items, newest_first);
     EACH(file, found) {
-        if (checkpoint_open(&self->loaded, file->path) == RN_OK)
-            return RN_OK;
+        const rn_status status = checkpoint_open(&self->loaded, file->path);
+
+        if (status != RN_FAILED) /* a sound file of a later format must not be passed over */
+            return status;
         tell(&self->config.listener, RN_WARNING, "%s; falling back to another checkpoint",
              reason());
         checkpoint_close(&self->loaded);
@@ -95,21 +93,42 @@ rn_status find_resume_point(run *self)
     return self->loaded.progress ? compare_with_checkpoint(self, false, &changed) : RN_OK;
 }
 
+/* The checksum shows that the file is as it was written, but not that a run wrote it. */
+static rn_status read_progress(const checkpoint *saved, progress *now)
+{
+    const struct {
+        const char *key;
+        int64_t *value;
+    } counters[] = {{"iter", &now->at.iter},    {"epoch", &now->at.pass},
+                    {"batch", &now->at.index},  {"sample", &now->at.offset},
+                    {"updates", &now->updates}, {"accumulated", &now->accumulated},
+                    {"skipped", &now->skipped}};
+    const json_t *factor = json_object_get(saved->progress, "rate_factor");
+
+    for (size_t i = 0; i < COUNT(counters); i++) {
+        const json_t *count = json_object_get(saved->progress, counters[i].key);
+
+        *counters[i].value = json_integer_value(count);
+        if (!json_is_integer(count) || *counters[i].value < 0 || *counters[i].value > MAX_COUNT)
+            return fail("%s is damaged: its '%s' is no count", saved->file.path, counters[i].key);
+    }
+    now->rate_factor = json_number_value(factor);
+    if (!json_is_number(factor) || now->rate_factor < 0)
+        return fail("%s is damaged: its 'rate_factor' is no factor", saved->file.path);
+    return RN_OK;
+}
+
 static rn_status restore_progress(run *self)
 {
-    const json_t *saved = self->loaded.progress;
     progress *now = &self->progress;
 
-    *now = (progress){
-        .at = {integer_at(saved, "iter"), integer_at(saved, "epoch"), integer_at(saved, "batch"),
-               integer_at(saved, "sample")},
-        .updates = integer_at(saved, "updates"),
-        .accumulated = integer_at(saved, "accumulated"),
-        .skipped = integer_at(saved, "skipped"),
-        .rate_factor = json_number_value(json_object_get(saved, "rate_factor")),
-    };
+    TRY(read_progress(&self->loaded, now));
     self->epoch = self->info.epochs ? now->at.pass : 0;
     self->saved_iter = now->at.iter;
+    /* A hook's plans can only be checked step by step, and end with the run. */
+    if (self->timeline.planners.count && now->at.iter > self->info.iters)
+        return refuse("cannot resume: %s is at step %" PRId64 ", past the end of a hook's plan",
+                      self->loaded.file.path, now->at.iter);
     if (!is_on_timeline(&self->timeline, now->at, &now->work))
         return refuse("cannot resume: the steps before step %" PRId64 " of %s would now have other "
                       "batches, through scaling or a hook's plan",
