@@ -106,17 +106,6 @@ static void split(const list *self, const char *line, char separator, row *row)
     }
 }
 
-/* A line whose file is missing and of an unknown kind must not pass for a title. */
-static bool looks_like_sample(const list *self, const char *line)
-{
-    row row;
-
-    split(self, line, self->separator, &row);
-    return row.count > MAX(1, self->path_column) &&
-           (strpbrk(row.fields[self->path_column], "./\\") ||
-            (takes_clips(self) && after_count(row.fields[1])));
-}
-
 static bool names_sample(const list *self, const char *field)
 {
     const readers *readers = self->data->readers;
@@ -125,6 +114,21 @@ static bool names_sample(const list *self, const char *field)
     return has_sample_extension(readers, field) ||
            (*field && locate(self, field, path) &&
             (is_folder(path) ? holds_pictures(readers, path) : has_sample_content(readers, path)));
+}
+
+/* A line that lacks its label, or whose file is missing and of an unknown kind, must not pass for
+ * a title. */
+static bool looks_like_sample(const list *self, const char *line)
+{
+    row row;
+
+    split(self, line, self->separator, &row);
+    if (row.count <= self->path_column)
+        return false;
+    if (row.count == 1)
+        return names_sample(self, row.fields[0]);
+    return strpbrk(row.fields[self->path_column], "./\\") ||
+           (takes_clips(self) && after_count(row.fields[1]));
 }
 
 /* MMAction2 gives a folder's frame count before its label. The folder itself knows better. */

@@ -11,6 +11,7 @@ static const layer_type *const types[] = {
 };
 
 enum { TYPE_COUNT = sizeof types / sizeof types[0] };
+enum { MAX_NAME = 200 }; /* a stage copies its name into each of thousands of layers */
 
 const layer_type *layer_type_at(int64_t position)
 {
@@ -124,6 +125,8 @@ static rn_status check_name(graph *self, const char *name)
 
     if (!*name || name[strspn(name, allowed)] || strcmp(name, "input") == 0)
         return refuse(self, "a name is made of letters, digits and '_.-', and is not 'input'");
+    if (strlen(name) > MAX_NAME)
+        return refuse(self, "a name is longer than the limit of %d bytes", MAX_NAME);
     for (int i = 0; i < self->layer_count; i++)
         if (strcmp(self->layers[i].name, name) == 0)
             return refuse(self, "that name is taken at %s", self->layers[i].line->origin);
@@ -214,9 +217,12 @@ rn_status define(graph *self)
 
     if (!(self->layers = self->model->host->allocate(self->model, MAX_LAYERS * sizeof(layer))))
         return RN_FAILED;
-    for (const rn_layer_line *line = spec->lines; line < spec->lines + spec->line_count; line++)
+    for (int64_t i = 0; i < spec->line_count; i++) {
+        const rn_layer_line *line = &spec->lines[i];
+
         if (strcasecmp(line->text, "none") != 0)
             TRY(append_layer(self, line, line->name, line->text));
+    }
     TRY(check_all_read(self));
     TRY(apply_each(self, "model.freeze", spec->freeze, freeze));
     return apply_each(self, "model.lr_factors", spec->lr_factors, set_rate_factor);

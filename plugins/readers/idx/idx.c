@@ -12,7 +12,7 @@
 #include <xxhash.h>
 #include <zlib.h>
 
-enum { UNSIGNED_BYTE = 8, MAX_AXES = 4, FIRST_PIECE = 1 << 26 };
+enum { UNSIGNED_BYTE = 8, MAX_AXES = 4, FIRST_PIECE = 1 << 20 };
 
 #define MAX_BYTES 0x1p34
 
