@@ -86,6 +86,7 @@ include plugins/readers/video/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/faults/Makefile.inc
+include tests/fuzz/Makefile.inc
 include bundle/Makefile.inc
 
 # The core looks for plugins/, configs/ and template/ in one folder: LIBDIR/runner once installed,

@@ -1,0 +1,114 @@
+/* An input is the lines of [model.backbone], and may go on to other sections. The model is defined,
+ * built and planned; if it is small, it then takes a step. */
+#include "fuzz.h"
+
+#include "core/data/loader.h"
+#include "core/loop/network.h"
+
+#define HEAD "[model.cls_head]\nflat = flatten\nfc = linear out=classes\n"
+
+enum { CLASSES = 3, BATCH = 2, SIDE = 6, CHANNELS = 2, FRAMES = 3 };
+enum { SMALL_BYTES = 1 << 16, SMALL_FLOPS = 1 << 17 };
+
+static const config *known;
+
+static void prepare(void)
+{
+    static const char *const seeds[] = {
+        "c = conv out=4 kernel=3x2 pad=1, 1 stride=2 groups=2 bias=no init=kaiming\n"
+        "b = batchnorm eps=0.1 momentum=0.5 scale=2\nr = relu\np = maxpool kernel=2 pad=1\n" HEAD,
+        "a = relu from=input\nb = none\nc = dropout rate=0.2\nd = add with=a from=c\n"
+        "e = avgpool kernel=3 stride=1\nf = flatten\ng = linear out=3 std=0.1\n",
+        "s = stage width=2 blocks=2 stride=2 zero_init=yes\np = avgpool\n" HEAD
+        "[model]\nfreeze = s.0\nlr_factors = backbone:0.1, fc:2\nrecompute = yes\n",
+        "s = stage width=1 blocks=1 block=bottleneck shortcut=conv\n" HEAD "[model]\nfuse = no\n",
+        "c = conv out=2 kernel=3x1x1 pad=1x0x0\ns = stage width=2 blocks=1 stride=3 block=basic3d\n"
+        "p = maxpool kernel=1x2x2\n" HEAD "[data]\nframes = 3\n",
+        "t = shift div=2\ns = stage width=2 blocks=1 shift=2 shift_place=block\n"
+        "p = avgpool per_frame=yes\nf = flatten per_frame=yes\nl = linear out=classes\n"
+        "m = consensus\n[data]\nframes = 3\n",
+    };
+    config *plugins = lasting_config("[backend.reference]\n");
+    const module *graph;
+
+    MUST(require_module(&plugins->registry, RN_KIND_MODEL, "graph", &graph));
+    known = plugins;
+    for (size_t i = 0; i < COUNT(seeds); i++)
+        add_seed(text_input(seeds[i]));
+    add_bad_seed(text_input(""), "the model has no layers");
+    add_bad_seed(text_input(pool_format(&plugins->pool, "%0200d = stage width=1 blocks=256", 0)),
+                 "longer than the limit of 200 bytes");
+}
+
+static bool is_small(network *network)
+{
+    const rn_footprint *bytes = &network->footprint;
+    rn_layer_report layer;
+    double flops = 0;
+
+    for (int64_t i = 0; network->calls->report(&network->model, i, &layer); i++) {
+        CHECK(layer.forward_flops >= 0 && layer.parameters >= 0);
+        flops += layer.forward_flops;
+    }
+    CHECK(bytes->weights >= 0 && bytes->training_state >= 0 && bytes->activations >= 0);
+    return bytes->weights + bytes->activations < SMALL_BYTES && flops < SMALL_FLOPS;
+}
+
+static rn_status take_step(network *network, const rn_tensor *batch, rn_pass pass)
+{
+    rn_tensor logits, loss;
+
+    TRY(network->calls->forward(&network->model, batch, pass, &logits));
+    CHECK(logits.rank == 2 && logits.shape[0] == BATCH && logits.shape[1] == CLASSES);
+    TRY(network->calls->loss(&network->model, (int32_t[BATCH]){0, 2}, NULL, 1, &loss));
+    TRY(network->calls->backward(&network->model));
+    network->calls->update(&network->model, 0.1, 1);
+    return RN_OK;
+}
+
+static rn_status try_model(config *config, const ranks *ranks, network *network)
+{
+    static float pixels[BATCH * FRAMES * SIDE * SIDE * CHANNELS] = {1, -2, 3};
+    const rn_pass pass = {.purpose = RN_LEARN, .step = 1, .splits = 1, .total = BATCH};
+    const preprocessing how = {.clips = config->data.frames > 0,
+                               .frames = config->data.frames ? FRAMES : 1,
+                               .channels = CHANNELS,
+                               .height = SIDE,
+                               .width = SIDE};
+    rn_tensor batch = input_like(&how, standard_order(&how, BATCH));
+
+    TRY(network_define(network, config, CLASSES, true));
+    network->spec.layout = &ranks->layout;
+    TRY(network->calls->build(&network->model, &batch));
+    TRY(network_open_backend(network, ranks));
+    TRY(network_plan(network, &batch, pass));
+    if (!is_small(network))
+        return RN_OK;
+    TRY(network->calls->allocate(&network->model));
+    batch.data = pixels;
+    return take_step(network, &batch, pass);
+}
+
+static bool feed_layers(pool *scratch, input given)
+{
+    static const char *const fixed[] = {"run.backend=reference", "run.threads=1"};
+    const config_request request = {
+        .path = "layers",
+        .text = pool_format(scratch, "[model.backbone]\n%s", confined(scratch, given)),
+        .overrides = {fixed, COUNT(fixed)}};
+    const ranks ranks = one_rank();
+    config config = config_knowing(known);
+    network network = {0};
+    const bool taken =
+        accepted(config_load(&config, &request)) && accepted(try_model(&config, &ranks, &network));
+
+    network_close(&network);
+    config_free(&config);
+    return taken;
+}
+
+const harness layers_harness = {
+    "layers", prepare, feed_layers,
+    "\nx = |\ny = conv out=1 kernel=| from=| with=|input|classes| out=| kernel=| stride=| pad=|"
+    " groups=| blocks=| width=|x|4096|16384|256|none|backbone|cls_head|\n[model.other]\n",
+    .quick_rounds = 1000};

@@ -1,0 +1,113 @@
+/* An input is a list file, read for pictures and for clips, with missing files refused and skipped.
+ * The samples found must come back the same from a tidy CSV file that names them. */
+#include "fuzz.h"
+
+#include "core/data/dataset.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static readers modes[4];
+
+static void prepare(void)
+{
+    static const char *const pictures[] = {"a.png", "b c.jpg", "d,e.png", "bare", "sub/f.png"};
+    static const char *const seeds[] = {
+        "a.png cat\nb c.jpg big dog\nsub\\f.png 3\n\n# comment\nbare cat\n",
+        "\xef\xbb\xbfMy set\r\nid,Label,file\r\n1,\"x "
+        "\"\"y\"\"\",a.png\r\n,,\r\n2,z,\"d,e.png\"\r\n",
+        "cat;a.png;\rdog;bare;\r",
+        "gone.png\t0\na.png\t1\n",
+        "sub 1 jump\ng.mp4 run fast\nlost 120 2\n",
+        "sub,1,jump\ng.mp4,,run\n",
+    };
+    char text[128];
+
+    MUST(make_folders("sub"));
+    for (size_t i = 0; i < COUNT(pictures); i++)
+        put_file(pictures[i], text_input("\x89PNG\r\n\x1a\n and no more"));
+    put_file("g.mp4", text_input(""));
+    for (size_t i = 0; i < COUNT(modes); i++) {
+        snprintf(text, sizeof text, "[data]\nclip_readers =\nframes = %s\non_error = %s\n",
+                 i & 1 ? "2" : "", i & 2 ? "skip" : "stop");
+        modes[i] = (readers){.config = lasting_config(text)};
+        MUST(load_all_readers(&modes[i]));
+    }
+    for (size_t i = 0; i < COUNT(seeds); i++)
+        add_seed(text_input(seeds[i]));
+    add_bad_seed(text_input("path,label\na.png,\nbare,cat\n"),
+                 "list:2: expected a path and a label");
+}
+
+static bool read_list(pool *pool, readers *mode, const char *path, dataset *data)
+{
+    *data = (dataset){.path = path, .readers = mode, .pool = pool};
+    if (!accepted(index_list(data))) {
+        CHECK(after_prefix(reason(), path));
+        return false;
+    }
+    EACH(record, data->records) {
+        CHECK(record->label >= 0 && (size_t)record->label < data->labels.count);
+        CHECK(*data->labels.items[record->label].name);
+        CHECK(mode->config->data.on_error == ON_ERROR_SKIP || access(record->file, F_OK) == 0);
+    }
+    return true;
+}
+
+static void write_cell(FILE *file, const char *text, char after)
+{
+    fputc('"', file);
+    for (; *text; text++)
+        fprintf(file, *text == '"' ? "\"%c" : "%c", *text);
+    fprintf(file, "\"%c", after);
+}
+
+static const char *label_of(const dataset *data, size_t sample)
+{
+    return data->labels.items[data->records.items[sample].label].name;
+}
+
+static void check_round_trip(pool *scratch, const dataset *data)
+{
+    FILE *file = fopen("tidy", "we");
+    dataset again;
+
+    CHECK(file);
+    fputs("path,label\na.png,first\n", file);
+    for (size_t i = 0; i < data->records.count; i++) {
+        write_cell(file, data->records.items[i].file, ',');
+        write_cell(file, label_of(data, i), '\n');
+    }
+    CHECK(fclose(file) == 0);
+    if (!read_list(scratch, data->readers, "tidy", &again))
+        CHECK(strstr(reason(), "longer than the limit"));
+    else {
+        CHECK(again.records.count == data->records.count + 1);
+        for (size_t i = 0; i < data->records.count; i++) {
+            CHECK(same(last_component(again.records.items[i + 1].file),
+                       last_component(data->records.items[i].file)));
+            CHECK(same(label_of(&again, i + 1), label_of(data, i)));
+        }
+    }
+    remove("tidy");
+}
+
+static bool feed_list(pool *scratch, input given)
+{
+    bool taken = false;
+
+    put_file("list", (input){confined(scratch, given), given.size});
+    for (size_t i = 0; i < COUNT(modes); i++) {
+        dataset data;
+
+        if (read_list(scratch, &modes[i], "list", &data)) {
+            check_round_trip(scratch, &data);
+            taken = true;
+        }
+    }
+    return taken;
+}
+
+const harness list_harness = {"list", prepare, feed_list,
+                              "a.png|.jpg|.mp4|sub|bare|;|\\|\"\"|# |label|target| 12 ",
+                              .quick_rounds = 1000};
