@@ -33,6 +33,7 @@ noinst_HEADERS = \
 	include/runner/private/backend.h \
 	include/runner/private/comm.h \
 	include/runner/private/extent.h \
+	include/runner/private/kinds.h \
 	include/runner/private/model.h \
 	include/runner/private/operations.h
 pkgconfig_DATA = runner.pc

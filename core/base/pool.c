@@ -62,12 +62,17 @@ bool pool_grow(pool *pool, void *items_pointer, size_t count, size_t *capacity, 
     return true;
 }
 
-void pool_free(pool *pool)
+void pool_rewind(pool *pool, struct pool mark)
 {
-    while (pool->newest) {
+    while (pool->newest != mark.newest) {
         union block *block = pool->newest;
 
         pool->newest = block->older;
         free(block);
     }
+}
+
+void pool_free(pool *pool)
+{
+    pool_rewind(pool, (struct pool){0});
 }

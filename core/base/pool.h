@@ -13,6 +13,8 @@ void *pool_alloc(pool *, size_t count, size_t size); /* zeroed */
 char *pool_copy(pool *, const char *text, size_t length);
 char *pool_format(pool *, const char *format, ...) RN_PRINTF(2);
 void pool_free(pool *);
+/* Frees what has been allocated since `mark` was copied from the pool. */
+void pool_rewind(pool *, pool mark);
 
 #define NEW(pool, count, type) ((type *)pool_alloc(pool, (size_t)(count), sizeof(type)))
 

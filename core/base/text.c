@@ -90,6 +90,28 @@ int position_in(const char *list, const char *word)
     return -1;
 }
 
+bool is_utf8(const char *text)
+{
+    json_t *valid = json_string(text);
+
+    json_decref(valid);
+    return valid;
+}
+
+FILE *draft_open(draft *self)
+{
+    *self = (draft){0};
+    return self->out = open_memstream(&self->text, &self->size);
+}
+
+char *draft_close(draft *self, pool *pool)
+{
+    char *text = fclose(self->out) == 0 ? pool_copy(pool, self->text, self->size) : NULL;
+
+    free(self->text);
+    return text;
+}
+
 static void write_escaped(FILE *out, const char *text, bool keep_controls)
 {
     while (*text) {

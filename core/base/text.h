@@ -32,6 +32,19 @@ int position_in(const char *list, const char *word);
 /* Entry `position` of such a list, or NULL. */
 const char *word_at(const char *list, int position, int *length);
 
+bool is_utf8(const char *text);
+
+/* Text that is written through a stream, and ends up in a pool. It must not move while open. */
+typedef struct draft {
+    FILE *out;
+    char *text;
+    size_t size;
+} draft;
+
+/* Both yield NULL for lack of memory. */
+FILE *draft_open(draft *);
+char *draft_close(draft *, pool *);
+
 /* Writes `text` with control characters and bytes that are not UTF-8 as \xNN. */
 void write_printable(FILE *, const char *text);
 /* The same, as a string to free; NULL for lack of memory. */

@@ -27,7 +27,7 @@ void clear_progress(void)
 
 void show_message(void *unused, int32_t level, const char *text)
 {
-    static const char *const leads[] = {[RN_ERROR] = "error: ", [RN_WARNING] = "warning: ", "", ""};
+    const char *lead = level == RN_ERROR ? "error: " : level == RN_WARNING ? "warning: " : "";
     char *line = level == RN_PROGRESS && !terminal_columns() ? NULL : printable(text);
 
     (void)unused;
@@ -35,7 +35,7 @@ void show_message(void *unused, int32_t level, const char *text)
         free(line);
         return;
     }
-    fprintf(stderr, "%s%s%s%s", progress_shown ? ERASE_LINE : "", leads[level], line,
+    fprintf(stderr, "%s%s%s%s", progress_shown ? ERASE_LINE : "", lead, line,
             level == RN_PROGRESS ? "" : "\n");
     progress_shown = level == RN_PROGRESS;
     free(line);

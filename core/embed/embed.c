@@ -37,6 +37,11 @@ static rn_texts until_null(const char *const *texts)
     return list;
 }
 
+const char *rn_version(void)
+{
+    return RN_PLUGIN_VERSION;
+}
+
 const char *rn_last_error(void)
 {
     return reason();
@@ -113,8 +118,11 @@ rn_status rn_classify_pixels(rn_classifier *self, const rn_pixels *pixels, rn_pr
     clip clip = clip_of(*pixels, NULL);
 
     if (!pixels->data || pixels->frames < 1 || pixels->height < 1 || pixels->width < 1 ||
-        pixels->channels < 1)
-        return refuse("the picture is empty");
+        pixels->channels < 1 || pixels->channels > MAX_INPUT_CHANNELS)
+        return refuse("the picture is empty, or has an impossible size");
+    if ((double)pixels->height * (double)pixels->width > (double)self->run->config.data.max_pixels)
+        return refuse("%" PRId64 " x %" PRId64 " pixels is past data.max_pixels", pixels->width,
+                      pixels->height);
     const rn_status status = classify(self, &clip.memory, &clip, "the pixels", top, count);
 
     clip_close(&clip);
@@ -139,7 +147,8 @@ rn_status rn_train(const rn_training *theirs)
     rn_training given = {0};
     run *run;
 
-    memcpy(&given, theirs, MIN(theirs->size, sizeof given));
+    if (!adopt_struct(&given, sizeof given, theirs, theirs->size))
+        return refuse("rn_training sets a field that librunner %s lacks", rn_version());
     if (!given.config)
         return refuse("rn_training needs its size and a config");
     const job job = {.kind = RN_JOB_TRAIN,

@@ -22,7 +22,7 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
     run *run = step->run;
     rn_step *shown = &step->shown;
     batch_order order = standard_order(&run->how, run->config.train.batch);
-
+    const pool lent = run->hooks.lent;
     int64_t ordered = 0;
 
     /* A pass that training never makes, so that the shuffle and the augmentation are fresh. */
@@ -37,6 +37,7 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
         shown->iter = run->progress.at.iter;
         const rn_status status = rehearse_batch(step, loader, hook, after_batch);
 
+        pool_rewind(&run->hooks.lent, lent);
         end_batch(step);
         loader_release(loader);
         TRY(status);

@@ -1,6 +1,8 @@
 /* What hooks and signals have asked of the loop. Whatever one rank is asked, all do. */
 #include "core/loop/run.h"
 
+enum { MAX_SAVE_NAME = 200 };
+
 /* A note is one of these letters, a text and a NUL. */
 enum { SAVE = 's', STOP = 'x', WARNING = 'w' };
 
@@ -16,12 +18,13 @@ static rn_status add_save(requests *requests, const char *file)
 
 rn_status request_save(run *self, const char *name)
 {
-    requests *requests = &self->requests;
+    char file[MAX_SAVE_NAME + sizeof CHECKPOINT_SUFFIX];
 
-    if (!*name || *name == '.' || strchr(name, '/'))
+    if (!*name || *name == '.' || strchr(name, '/') || strlen(name) > MAX_SAVE_NAME ||
+        !is_utf8(name))
         return refuse("'%s' cannot be a checkpoint's name", name);
-    NEED(name = pool_format(&requests->memory, "%s" CHECKPOINT_SUFFIX, name));
-    return add_save(requests, name);
+    snprintf(file, sizeof file, "%s" CHECKPOINT_SUFFIX, name);
+    return add_save(&self->requests, file);
 }
 
 static rn_status add_note(notes *notes, char kind, const char *text)

@@ -172,12 +172,12 @@ static rn_status list_weights(run *self)
 
     for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
         if (tensor->role != RN_OPTIMIZER_STATE && !tensor->placement.elsewhere) {
-            const rn_weight shown = {sizeof shown,
-                                     tensor->role == RN_BUFFER,
-                                     tensor->name,
-                                     &tensor->value,
-                                     tensor->gradient.data ? &tensor->gradient : NULL,
-                                     tensor->placement.is_copy};
+            const rn_weight shown = {.size = sizeof shown,
+                                     .name = tensor->name,
+                                     .value = &tensor->value,
+                                     .gradient = tensor->gradient.data ? &tensor->gradient : NULL,
+                                     .is_buffer = tensor->role == RN_BUFFER,
+                                     .is_copy = tensor->placement.is_copy};
 
             APPEND(&self->config.pool, self->weights, (weight){.shown = shown, .tensor = tensor});
         }
@@ -188,7 +188,8 @@ static rn_status open_model(run *self)
 {
     network *network = &self->network;
     const rn_tensor input = input_like(&self->how, standard_order(&self->how, 1));
-    const hook pattern = {.handle = {.host = &hook_host, .run = &self->info}, .run = self};
+    const hook pattern = {.handle = {.host = &hook_host, .run = &self->info, .saved_version = -1},
+                          .run = self};
     double loader_bytes = 0;
 
     TRY(network_define(network, &self->config, self->classes.count, learns(self)));
@@ -212,7 +213,6 @@ rn_status run_open(run **opened, const job *job)
     self->job = *job;
     self->info = (rn_run_info){.size = sizeof self->info,
                                .job = job->kind,
-
                                .tta = job->tta_section != NULL,
                                .columns = job->columns,
                                .views = 1};

@@ -17,16 +17,14 @@ rn_status declare_scalar(pool *pool, scalars *all, int32_t phase, const char *na
 {
     if ((*scalar = find_scalar(all, phase, name)))
         return RN_OK;
-    json_t *valid = json_string(name);
-
-    json_decref(valid);
-    if (phase < RN_TRAIN || phase > RN_EPOCH || !valid || !*name ||
+    if (phase < RN_TRAIN || phase > RN_EPOCH || !is_utf8(name) || !*name ||
         position_in("phase, epoch, iter", name) >= 0)
         return fail("'%s' cannot be a scalar's name, or its phase is unknown", name);
     if (all->count == MAX_SCALARS)
         return fail("more than the limit of %d scalars", MAX_SCALARS);
     NEED((*scalar = NEW(pool, 1, rn_scalar)) && (name = pool_format(pool, "%s", name)));
-    **scalar = (rn_scalar){sizeof(rn_scalar), phase, name, NAN, -1, RN_NEITHER};
+    **scalar = (rn_scalar){
+        .size = sizeof(rn_scalar), .name = name, .phase = phase, .value = NAN, .iter = -1};
     APPEND(pool, *all, *scalar);
     return RN_OK;
 }

@@ -13,6 +13,7 @@ step step_for(run *run, int32_t phase)
 
 rn_status fire(step *self, point point)
 {
+    self->shown.resumed = self->run->resumed;
     self->shown.epoch = self->run->epoch;
     self->shown.iter = self->run->progress.at.iter;
     self->shown.work_done = self->run->progress.work / fmax(1, self->run->timeline.work);

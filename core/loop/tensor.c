@@ -65,16 +65,28 @@ bool is_gapless(const rn_tensor *tensor)
     return span_bytes(tensor) == tensor_bytes(tensor);
 }
 
-rn_status check_tensor(const rn_tensor *tensor)
+rn_status check_form(const rn_tensor *tensor)
 {
     bool valid = tensor && tensor->rank >= 0 && tensor->rank <= RN_MAX_RANK &&
-                 tensor->dtype >= RN_U8 && tensor->dtype <= RN_BF16;
+                 rn_dtype_size(tensor->dtype) &&
+                 (tensor->device == RN_HOST || tensor->device == RN_DEVICE);
+    double elements = 1, span = 0;
 
-    for (int64_t axis = 0; valid && axis < tensor->rank; axis++)
+    for (int64_t axis = 0; valid && axis < tensor->rank; axis++) {
         valid = tensor->shape[axis] >= 0 && tensor->strides[axis] >= 0;
-    return valid && (tensor->data || rn_elements(tensor) == 0)
+        elements *= fmax(1, (double)tensor->shape[axis]);
+        span += (double)tensor->shape[axis] * (double)tensor->strides[axis];
+    }
+    /* Far more than any memory, and far from overflowing. */
+    return valid && fmax(elements, span) < 0x1p56
                ? RN_OK
                : fail("a tensor is missing at this point, or malformed");
+}
+
+rn_status check_tensor(const rn_tensor *tensor)
+{
+    TRY(check_form(tensor));
+    return tensor->data || rn_elements(tensor) == 0 ? RN_OK : fail("a tensor has no data");
 }
 
 static double from_half(uint16_t bits)

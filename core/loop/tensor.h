@@ -16,6 +16,8 @@ bool same_layout(const rn_tensor *, const rn_tensor *);
 /* Its elements fill one stretch of memory, in some order. */
 bool is_gapless(const rn_tensor *);
 size_t tensor_bytes(const rn_tensor *);
+/* For a view from a plugin. The first does not ask for data. */
+rn_status check_form(const rn_tensor *);
 rn_status check_tensor(const rn_tensor *);
 
 /* Along the first axis; a single value is one row. */

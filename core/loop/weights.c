@@ -68,11 +68,24 @@ static bool names_other_classes(const run *self)
     return differ;
 }
 
+/* Adds the start of a name, such as "layer1", to a list that has room and lacks it. */
+static const char *with_part_of(pool *pool, const char *list, const char *name)
+{
+    enum { LONGEST = 200 };
+    char part[LONGEST];
+
+    snprintf(part, sizeof part, "%.*s", (int)strcspn(name, "."), name);
+    if (position_in(list, part) >= 0 || has_suffix(list, "..."))
+        return list;
+    return pool_format(pool, "%s%s%s", list, *list ? ", " : "",
+                       strlen(list) < LONGEST ? part : "...");
+}
+
 rn_status load_weights(run *self, bool may_reset_head)
 {
     const safetensors *file = &self->loaded.file;
     const bool head_is_stale = may_reset_head && names_other_classes(self);
-    const char *reset = "";
+    const char *reset = "", *parts = "";
     const rn_named_tensor *weight;
     size_t loaded = 0;
 
@@ -83,6 +96,7 @@ rn_status load_weights(run *self, bool may_reset_head)
 
         if (saved && same_shape(saved, &whole) && !(head_is_stale && weight->per_class)) {
             TRY(load_tensor(self, &weight->value, &weight->placement, saved));
+            NEED(parts = with_part_of(&self->config.pool, parts, name));
             loaded++;
         } else if (may_reset_head && is_other_head(weight, saved))
             NEED(reset =
@@ -97,7 +111,7 @@ rn_status load_weights(run *self, bool may_reset_head)
     if (!loaded)
         return refuse("no tensor in %s fits this model", file->path);
     if (may_reset_head)
-        tell(&self->config.listener, RN_INFO, "loaded %zu tensors from %s%s%s", loaded, file->path,
-             *reset ? "; reset for the new classes: " : "", reset);
+        tell(&self->config.listener, RN_INFO, "loaded %zu tensors from %s (%s)%s%s", loaded,
+             file->path, parts, *reset ? "; reset for the new classes: " : "", reset);
     return RN_OK;
 }

@@ -5,26 +5,43 @@
 
 enum { MAX_OPTIONS = 256, MAX_STATE_BYTES = 1 << 30 };
 
-static const struct {
+static const struct kind {
+    uint32_t number;
     const char *name;
     size_t size;
-    bool is_private; /* versioned with the build, not the ABI */
 } kinds[] = {
-    [RN_KIND_HOOK] = {"hook", sizeof(rn_hook_descriptor), false},
-    [RN_KIND_READER] = {"reader", sizeof(rn_reader_descriptor), false},
-    [RN_KIND_MODEL] = {"model", sizeof(rn_model_descriptor), true},
-    [RN_KIND_BACKEND] = {"backend", sizeof(rn_backend_descriptor), true},
-    [RN_KIND_COMM] = {"comm", sizeof(rn_comm_descriptor), true},
+    {RN_KIND_HOOK, "hook", sizeof(rn_hook_descriptor)},
+    {RN_KIND_READER, "reader", sizeof(rn_reader_descriptor)},
+    {RN_KIND_MODEL, "model", sizeof(rn_model_descriptor)},
+    {RN_KIND_BACKEND, "backend", sizeof(rn_backend_descriptor)},
+    {RN_KIND_COMM, "comm", sizeof(rn_comm_descriptor)},
 };
+
+static const struct kind *find_kind(uint32_t number)
+{
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (kinds[i].number == number)
+            return &kinds[i];
+    return NULL;
+}
 
 const char *kind_name(uint32_t kind)
 {
-    return kind < COUNT(kinds) ? kinds[kind].name : NULL;
+    return find_kind(kind) ? find_kind(kind)->name : NULL;
 }
 
 bool is_plugin_name(const char *name)
 {
     return name && *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-")];
+}
+
+bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size)
+{
+    memcpy(ours, theirs, MIN(size, their_size));
+    for (size_t i = size; i < their_size; i++)
+        if (((const char *)theirs)[i])
+            return false;
+    return true;
 }
 
 static rn_status check_option(pool *pool, const rn_descriptor *about, const rn_option *option)
@@ -41,6 +58,8 @@ static rn_status check_option(pool *pool, const rn_descriptor *about, const rn_o
             return refuse("it is declared twice");
     if (!type_name(option) || !option->help)
         return refuse("it needs a known type and a help text");
+    if (option->flags & ~(uint64_t)(RN_DURATION | RN_FIXED))
+        return refuse("it has a flag that this runner does not know");
     if (option->offset + field_size(option) > about->state_size)
         return refuse("its field lies outside the plugin's struct");
     if (option->type == RN_TYPE_CHOICE && !option->choices)
@@ -64,13 +83,33 @@ static rn_status adopt_options(pool *pool, rn_descriptor *about)
         if (options.count > MAX_OPTIONS)
             return refuse("its options do not end with RN_OPTIONS_END");
         APPEND(pool, options, (rn_option){0});
-        if (theirs)
-            memcpy(&LAST(options), theirs + (options.count - 1) * about->option_size,
-                   MIN(about->option_size, sizeof(rn_option)));
+        if (theirs &&
+            !adopt_struct(&LAST(options), sizeof(rn_option),
+                          theirs + (options.count - 1) * about->option_size, about->option_size))
+            return refuse("an option sets a field that this runner does not know");
     } while (LAST(options).name);
     about->options = options.items;
     for (const rn_option *option = about->options; option->name; option++)
         TRY_IN(check_option(pool, about, option), "option '%s'", option->name);
+    return RN_OK;
+}
+
+static rn_status check_hook(const rn_hook_descriptor *hook)
+{
+    if (hook->ranks > RN_SCORING_RANKS)
+        return refuse("its `ranks` is none of the known values");
+    if (hook->ranks != RN_ALL_RANKS && (hook->plan_length || hook->plan_step))
+        return refuse("a hook that plans the run must run on all ranks");
+    return RN_OK;
+}
+
+static rn_status check_reader(const rn_reader_descriptor *reader)
+{
+    if (!reader->accepts || !(reader->decode || reader->open_set || reader->open_clip) ||
+        (reader->open_set && !(reader->read && reader->close_set)) ||
+        (reader->open_clip && !(reader->read_frame && reader->close_clip)))
+        return refuse("a reader needs accepts, and decode or all of open_set, read, close_set "
+                      "or all of open_clip, read_frame, close_clip");
     return RN_OK;
 }
 
@@ -84,31 +123,26 @@ rn_status module_adopt(pool *pool, const void *descriptor, module *module)
     if (theirs->abi_major != RN_ABI_MAJOR || theirs->abi_minor > RN_ABI_MINOR)
         return refuse("it was built for ABI %u.%u, and this runner has ABI %u.%u",
                       theirs->abi_major, theirs->abi_minor, RN_ABI_MAJOR, RN_ABI_MINOR);
-    if (theirs->size < sizeof *theirs || !kind_name(theirs->kind))
+    const struct kind *kind = theirs->size < sizeof *theirs ? NULL : find_kind(theirs->kind);
+
+    if (!kind)
         return refuse("its descriptor has an impossible size or an unknown kind");
     *module = (struct module){.path = "the program"};
-    memcpy(about, theirs, MIN(theirs->size, kinds[theirs->kind].size));
+    if (!adopt_struct(about, kind->size, theirs, theirs->size))
+        return refuse("its descriptor sets a field that this runner does not know");
     about->version = about->version ? about->version : "0";
     about->summary = about->summary ? about->summary : "";
     if (!is_plugin_name(about->name))
         return refuse("its name must be made of lower-case letters, digits, '_' and '-'");
-    if (kinds[about->kind].is_private &&
-        (about->size != kinds[about->kind].size || !same(about->version, RN_PLUGIN_VERSION)))
-        return refuse("a %s must come from the same build as the program, version %s",
-                      kind_name(about->kind), RN_PLUGIN_VERSION);
+    if (about->kind >= RN_KIND_MODEL &&
+        (about->size != kind->size || !same(about->version, RN_PLUGIN_VERSION)))
+        return refuse("a %s must come from the same build as the program, version %s", kind->name,
+                      RN_PLUGIN_VERSION);
     if (about->state_size > MAX_STATE_BYTES)
         return refuse("its struct is larger than 1 GiB");
-    if (about->kind == RN_KIND_HOOK && module->hook.ranks != RN_ALL_RANKS &&
-        (module->hook.plan_length || module->hook.plan_step))
-        return refuse("a hook that plans the run must run on all ranks");
-    if (about->kind == RN_KIND_READER) {
-        const rn_reader_descriptor *reader = &module->reader;
-
-        if (!reader->accepts || !(reader->decode || reader->open_set || reader->open_clip) ||
-            (reader->open_set && !(reader->read && reader->close_set)) ||
-            (reader->open_clip && !(reader->read_frame && reader->close_clip)))
-            return refuse("a reader needs accepts, and decode or all of open_set, read, close_set "
-                          "or all of open_clip, read_frame, close_clip");
-    }
+    if (about->kind == RN_KIND_HOOK)
+        TRY(check_hook(&module->hook));
+    if (about->kind == RN_KIND_READER)
+        TRY(check_reader(&module->reader));
     return adopt_options(pool, about);
 }

@@ -125,6 +125,7 @@ void hooks_destroy(hook_table *table)
             hook->calls->destroy(&hook->handle);
         hook->created = false;
     }
+    pool_free(&table->lent);
     current_activity()->name = NULL;
 }
 
@@ -144,6 +145,8 @@ rn_status hooks_fire(hook_table *table, point point, const rn_step *step)
         now->name = subscriber->hook->handle.name;
         const rn_status status = subscriber->callback(&subscriber->hook->handle, step);
 
+        if (table->lent.newest)
+            pool_free(&table->lent);
         if (status != RN_OK)
             return leave_hook((activity){0}, status);
         if (timed) {

@@ -53,6 +53,7 @@ typedef struct subscription {
 typedef struct hook_table {
     VECTOR(hook) all; /* by priority, then config order */
     VECTOR(subscription) at[POINT_COUNT];
+    pool lent;     /* to the callbacks that are under way */
     bool timed;    /* reading the clock costs more than the call, so it waits to be asked for */
     bool relaying; /* a message is on its way to the hooks */
 } hook_table;

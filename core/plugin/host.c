@@ -70,6 +70,8 @@ static rn_status host_declare(rn_hook *hook, int32_t phase, const char *name, in
     run *run = run_of(hook);
     rn_scalar *scalar;
 
+    if (better < RN_NEITHER || better > RN_LESS)
+        return fail("a scalar is better when RN_GREATER, RN_LESS or RN_NEITHER");
     TRY(declare_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
     scalar->better = better;
     return RN_OK;
@@ -109,7 +111,7 @@ static const rn_scalar *host_scalar_at(rn_hook *hook, int64_t position)
 
 static const char *host_time_spent(rn_hook *handle, int64_t position, double *seconds)
 {
-    static const char *const names[CLOCK_COUNT] = {"data", "compute", "saving"};
+    static const char *const names[RN_HOOK_TIMES] = {"data", "compute", "saving"};
     run *run = run_of(handle);
     const double tick =
         (seconds_now() - run->opened_seconds) / (double)(ticks_now() - run->opened_ticks);
@@ -144,6 +146,7 @@ const rn_hook_host hook_host = {
     .weight_at = host_weight_at,
     .new_tensor = host_new_tensor,
     .copy = host_copy,
+    .fetch = host_fetch,
     .blend = host_blend,
     .swap = host_swap,
     .normalize = host_normalize,

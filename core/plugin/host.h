@@ -4,6 +4,8 @@
 
 #include "core/loop/run.h"
 
+#include <runner/hook.h>
+
 static inline run *run_of(rn_hook *handle)
 {
     return ((hook *)handle)->run;
@@ -23,6 +25,7 @@ static inline rn_status require_all_ranks(rn_hook *handle, const char *deed)
 HOST_FUNCTION(weight_at);
 HOST_FUNCTION(new_tensor);
 HOST_FUNCTION(copy);
+HOST_FUNCTION(fetch);
 HOST_FUNCTION(blend);
 HOST_FUNCTION(swap);
 HOST_FUNCTION(normalize);

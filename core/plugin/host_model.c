@@ -113,6 +113,19 @@ rn_status host_rehearse(rn_hook *handle, int64_t batches, rn_callback *after_bat
     return rehearse(run, batches, (hook *)handle, after_batch);
 }
 
+static rn_status check_view(const rn_view *view)
+{
+    if (!(view->crop_ratio >= 0.05 && view->crop_ratio <= 1))
+        return refuse("a view's crop must lie within the resized picture and be at least "
+                      "0.05 of it, not %g",
+                      view->crop_ratio);
+    if (view->grain < 1 || MIN(view->x, view->y) < 0 || MAX(view->x, view->y) > view->grain)
+        return refuse("a view needs a grain of 1 or more, and x and y from 0 to that");
+    if (view->clip < 0 || view->clip >= MAX(1, view->clips))
+        return refuse("a view's clip must be from 0 to one less than its clips");
+    return RN_OK;
+}
+
 rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, uint64_t view_size,
                          rn_merge *merge)
 {
@@ -129,11 +142,10 @@ rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, u
     for (int64_t i = 0; i < count; i++) {
         rn_view *view = &run->test_wrap.views[i];
 
-        memcpy(view, (const char *)views + (uint64_t)i * view_size, MIN(view_size, sizeof *view));
-        if (!(view->crop_ratio >= 0.05 && view->crop_ratio <= 1) || view->grain < 1)
-            return refuse("a view's crop must lie within the resized picture and be at least "
-                          "0.05 of it, not %g",
-                          view->crop_ratio);
+        if (!adopt_struct(view, sizeof *view, (const char *)views + (uint64_t)i * view_size,
+                          view_size))
+            return refuse("a view sets a field that this runner does not know");
+        TRY(check_view(view));
     }
     run->test_wrap.count = count;
     run->test_wrap.merge = merge;
@@ -150,10 +162,13 @@ static rn_status call_attachment(void *context, rn_module_call *call)
 {
     const attachment *self = context;
     const activity outer = enter_hook(self->hook, call->module);
+    pool *lent = &self->hook->run->hooks.lent;
+    const pool mark = *lent;
     const uint64_t started = ticks_now();
     const rn_status status = self->callback(&self->hook->handle, call);
     const uint64_t spent = ticks_now() - started;
 
+    pool_rewind(lent, mark);
     self->hook->ticks += spent;
     self->hook->run->clocks[CLOCK_COMPUTE] -= spent;
     return leave_hook(outer, status);
@@ -191,6 +206,9 @@ rn_status host_take_bytes(rn_hook *handle, int64_t attached, const double *mean,
         return fail("bytes can only be asked for in create");
     if (run->how.keep_bytes)
         return refuse("another hook already normalises the batches, which is done exactly once");
+    for (int64_t c = 0; c < run->how.channels; c++)
+        if (!(std[c] > 0 && isfinite(mean[c] + std[c])))
+            return refuse("a mean must be finite, and a std above 0");
     run->how.keep_bytes = true;
     memmove(run->how.mean, mean, (size_t)run->how.channels * sizeof *mean);
     memmove(run->how.std, std, (size_t)run->how.channels * sizeof *std);

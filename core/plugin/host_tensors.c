@@ -38,6 +38,7 @@ rn_status host_new_tensor(rn_hook *hook, const rn_tensor *like, const rn_tensor 
     rn_tensor *tensor = NEW(&run->config.pool, 1, rn_tensor);
 
     NEED(tensor);
+    TRY(check_form(like));
     *tensor = is_gapless(like) ? *like : rn_array(NULL, like->dtype, like->rank, like->shape);
     tensor->device = backend->device;
     const named_view record = {.placement = placement_of(run, like)};
@@ -58,6 +59,17 @@ rn_status host_copy(rn_hook *hook, const rn_tensor *to, const rn_tensor *from)
     TRY(check_tensor(to));
     TRY(check_tensor(from));
     return copy_tensor(backend_of(hook), to, from);
+}
+
+rn_status host_fetch(rn_hook *hook, const rn_tensor *tensor, int32_t dtype, rn_tensor *copy)
+{
+    TRY(check_tensor(tensor));
+    rn_tensor array = rn_array(NULL, dtype, tensor->rank, tensor->shape);
+
+    NEED(array.data = NEW(&run_of(hook)->hooks.lent, tensor_bytes(&array), char));
+    TRY(host_copy(hook, &array, tensor));
+    *copy = array;
+    return RN_OK;
 }
 
 /* What an operation of the back end's needs of each tensor. */
@@ -139,8 +151,8 @@ rn_status host_keep(rn_hook *hook, const char *name, const rn_tensor *tensor)
     const state_name full = name_state(hook, name);
 
     TRY(check_tensor(tensor));
-    if (strlen(name) > 256)
-        return fail("a kept tensor's name is longer than the limit of 256 bytes");
+    if (strlen(name) > 256 || !is_utf8(name))
+        return fail("a kept tensor's name must be UTF-8, within the limit of 256 bytes");
     EACH(kept, run->kept)
         if (same(kept->name, full.text)) {
             kept->view = *tensor;

@@ -1,7 +1,6 @@
 #include <runner/hook.h>
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     int64_t interval;
@@ -18,17 +17,16 @@ typedef struct {
 
 static rn_status measure(rn_hook *hook, const rn_tensor *gradient, figures *own)
 {
-    const int64_t count = rn_elements(gradient);
-    float *values = calloc((size_t)count + 1, sizeof *values);
-    const rn_status status =
-        values ? rn_read(hook, gradient, values) : rn_fail(hook, "out of memory");
+    rn_tensor copy;
 
-    for (int64_t i = 0; status == RN_OK && i < count; i++) {
+    RN_TRY(rn_fetch(hook, gradient, RN_F32, &copy));
+    const float *values = copy.data;
+
+    for (int64_t i = rn_elements(&copy); i-- > 0;) {
         own->squares += (double)values[i] * values[i];
         own->largest = fmax(own->largest, fabsf(values[i]));
     }
-    free(values);
-    return status;
+    return RN_OK;
 }
 
 static rn_status after_backward(rn_hook *hook, const rn_step *step)

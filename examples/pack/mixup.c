@@ -1,9 +1,6 @@
-/* Mixup and CutMix: each sample is mixed with its mirror image in the batch, and so is its label.
- */
+/* Mixup and CutMix: each sample and its label are mixed with their opposites in the batch. */
 #include <runner/hook.h>
 #include <runner/random.h>
-
-#include <stdlib.h>
 
 typedef struct {
     double alpha, cutmix;
@@ -43,8 +40,9 @@ static void mix(float *one, float *other, int64_t count, double share)
     }
 }
 
-static void mix_pictures(const rn_tensor *batch, float *values, box box, double share)
+static void mix_pictures(const rn_tensor *batch, box box, double share)
 {
+    float *values = batch->data;
     const int64_t count = batch->shape[0], size = count ? rn_elements(batch) / count : 0;
     const int64_t height = batch->shape[batch->rank - 2], width = batch->shape[batch->rank - 1];
 
@@ -57,7 +55,7 @@ static void mix_pictures(const rn_tensor *batch, float *values, box box, double 
             }
 }
 
-static rn_status rewrite(rn_hook *hook, const rn_step *step, float *values)
+static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
 {
     const mixup *self = rn_state(hook);
     const rn_tensor *batch = step->batch;
@@ -68,6 +66,7 @@ static rn_status rewrite(rn_hook *hook, const rn_step *step, float *values)
     const bool cuts = rn_uniform(&random, 0, 1) < self->cutmix;
     double share = draw_beta(&random, self->alpha);
     box box = {0, 0, height, width};
+    rn_tensor copy;
     float *targets;
 
     if (cuts) {
@@ -77,22 +76,13 @@ static rn_status rewrite(rn_hook *hook, const rn_step *step, float *values)
         box.left = rn_below(&random, width - box.width + 1);
         share = (double)(box.height * box.width) / (double)(height * width);
     }
-    RN_TRY(rn_read(hook, batch, values));
-    mix_pictures(batch, values, box, cuts ? 1 : share);
-    RN_TRY(rn_write(hook, batch, values));
+    RN_TRY(rn_fetch(hook, batch, RN_F32, &copy));
+    mix_pictures(&copy, box, cuts ? 1 : share);
+    RN_TRY(rn_copy(hook, batch, &copy));
     RN_TRY(rn_soft_labels(hook, &targets));
     for (int64_t i = 0; i < step->count / 2; i++)
         mix(targets + i * classes, targets + (step->count - 1 - i) * classes, classes, share);
     return rn_publish(hook, RN_TRAIN, "mixed_share", share);
-}
-
-static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
-{
-    float *values = malloc(((size_t)rn_elements(step->batch) + 1) * sizeof *values);
-    const rn_status status = values ? rewrite(hook, step, values) : rn_fail(hook, "out of memory");
-
-    free(values);
-    return status;
 }
 
 RN_HOOK(mixup, .summary = "Train on blends and collages of samples.", .options = options,

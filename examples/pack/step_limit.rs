@@ -28,9 +28,10 @@ struct Hook {
 
 #[repr(C)]
 struct Step {
-    size: u32,
-    phase: i32,
+    size: u64,
     host: *const Host,
+    phase: i32,
+    resumed: i32,
     epoch: i64,
     iter: i64,
 }

@@ -1,6 +1,8 @@
-/* Everything a hook needs. Call these only from inside a callback, on its thread.
+/* Everything a hook needs. plugin.h has the rules of ownership, errors and versions.
  *
- * A function that returns a failure has recorded the reason: pass it on with RN_TRY. */
+ * All callbacks run on one thread, one after another, and only there may these be called.
+ * A function that returns a failure has recorded the reason: pass it on with RN_TRY.
+ * Names are UTF-8. Keep no state outside rn_state, since a config may list a hook twice. */
 #ifndef RUNNER_HOOK_H
 #define RUNNER_HOOK_H
 
@@ -16,18 +18,23 @@
 /* One line. An RN_PROGRESS line is drawn over the previous one, and only on a terminal. */
 #define rn_log(hook, level, ...) ((hook)->host->log(hook, level, __VA_ARGS__))
 
+/* Starts each warning about a sample that could not be read, and was passed over. */
+#define RN_SKIPPED "skipped: "
+
 /* ---- Steering ----
  * Requests are queued. Once the counter has advanced, the loop validates, saves, then stops.
- * Those made after the last step's save, as at after_train, come too late. */
+ * Those made after the last step's save, as at after_train, come too late, and outside
+ * training none is served. */
 
 #define rn_request_stop(hook, ...) ((hook)->host->request_stop(hook, __VA_ARGS__))
 
+/* Does nothing if there is no validation data. */
 static inline void rn_request_validation(rn_hook *hook)
 {
     hook->host->request_validation(hook);
 }
 
-/* Asks for NAME.safetensors in the run folder. */
+/* Asks for NAME.safetensors in the run folder. A name has up to 200 bytes, and no slash. */
 static inline rn_status rn_request_save(rn_hook *hook, const char *name)
 {
     return hook->host->request_save(hook, name);
@@ -76,7 +83,8 @@ static inline rn_status rn_declare(rn_hook *hook, int32_t phase, const char *nam
     return hook->host->declare(hook, phase, name, better);
 }
 
-/* Sets a scalar, for the logger and other hooks. Checkpoints hold the current RN_VAL ones. */
+/* Sets a scalar, declared or not, for the logger and other hooks. Checkpoints hold the current
+ * RN_VAL ones. */
 static inline rn_status rn_publish(rn_hook *hook, int32_t phase, const char *name, double value)
 {
     return hook->host->publish(hook, phase, name, value);
@@ -88,7 +96,7 @@ static inline rn_status rn_publish_table(rn_hook *hook, const char *name, const 
     return hook->host->publish_table(hook, name, json);
 }
 
-/* Finds a declared scalar, or refuses the run with the valid names. Call it after `create`.
+/* Finds a declared scalar, or refuses the run with the valid names. Call it from before_run on.
  * The pointer is good for the whole run and always shows the latest value. */
 static inline rn_status rn_watch(rn_hook *hook, int32_t phase, const char *name,
                                  const rn_scalar **scalar)
@@ -117,6 +125,9 @@ static inline const rn_scalar *rn_scalar_at(rn_hook *hook, int64_t position)
 {
     return hook->host->scalar_at(hook, position);
 }
+
+/* The positions before the hooks' in rn_time_spent. */
+enum { RN_DATA_TIME = 0, RN_COMPUTE_TIME = 1, RN_SAVING_TIME = 2, RN_HOOK_TIMES = 3 };
 
 /* Where this process's time has gone: "data", "compute", "saving", each hook; then NULL.
  * Hooks are timed from the first call on. */
@@ -150,16 +161,25 @@ static inline const rn_weight *rn_weight_at(rn_hook *hook, int64_t position)
     return hook->host->weight_at(hook, position);
 }
 
-/* Zeros in back-end memory, of the type and layout of `like`. The host frees it with the hook. */
+/* Zeros in back-end memory, of the type and layout of `like`, which needs no data. It lasts until
+ * after `destroy`, so make it once. */
 static inline rn_status rn_new_tensor(rn_hook *hook, const rn_tensor *like, const rn_tensor **made)
 {
     return hook->host->new_tensor(hook, like, made);
 }
 
-/* Copies between tensors of one shape, whatever their devices, types and layouts. */
+/* Copies between tensors of one shape, whatever their devices, types and layouts. Integers
+ * are rounded and clamped. Nothing converts to a 16-bit float. */
 static inline rn_status rn_copy(rn_hook *hook, const rn_tensor *to, const rn_tensor *from)
 {
     return hook->host->copy(hook, to, from);
+}
+
+/* A copy as a C array of that type, in memory that the host frees when the callback returns. */
+static inline rn_status rn_fetch(rn_hook *hook, const rn_tensor *tensor, int32_t dtype,
+                                 rn_tensor *copy)
+{
+    return hook->host->fetch(hook, tensor, dtype, copy);
 }
 
 /* Copies a tensor into a C array of rn_elements(tensor) floats. Waits for the device. */
@@ -229,7 +249,7 @@ static inline rn_status rn_keep_in_place_of(rn_hook *hook, const rn_weight *weig
 }
 
 /* At after_load_checkpoint of a resume: what was kept under `name`, or NULL. For state whose size
- * is not known beforehand. */
+ * is not known beforehand, or of an earlier version. It may be unaligned, so copy it out. */
 static inline const rn_tensor *rn_saved(rn_hook *hook, const char *name)
 {
     return hook->host->saved(hook, name);

@@ -1,7 +1,19 @@
 /* What plugins of every kind share: statuses, option schemas and the start of the descriptor.
+ * These rules hold in all of runner's headers, except where a comment says otherwise.
  *
- * Structs that begin with `size` only ever grow at their end, and a zero field always means the
- * behaviour from before it existed. Pointers are borrowed until the call returns unless noted. */
+ * Ownership. Whoever allocates, frees. A pointer is borrowed until the call returns, and the host
+ * copies the text that it keeps. A descriptor, and all that it points to, is constant.
+ *
+ * Errors. A call that fails records a reason and returns a status, and its results are then not
+ * set. No exception, longjmp or exit may leave a plugin.
+ *
+ * Threads. The reason belongs to a thread, like errno: record it on the one that returns the
+ * status. hook.h and reader.h say which threads call a plugin.
+ *
+ * Versions. Within a major version nothing moves, goes or changes its meaning. A struct with a
+ * size, and rn_hook and rn_reader, may grow at the end, where zero means the earlier behaviour.
+ * Constants may gain fellows, so pass over a value that you do not know. The ABI is for 64-bit
+ * targets, on which no struct has padding. */
 #ifndef RUNNER_PLUGIN_H
 #define RUNNER_PLUGIN_H
 
@@ -35,12 +47,14 @@ enum {
     RN_INTERRUPTED = 75, /* stopped on request, with a checkpoint saved; plugins never return it */
 };
 
-enum { RN_ERROR = 0, RN_WARNING = 1, RN_INFO = 2, RN_PROGRESS = 3 };
+/* The levels of a message. None is a status, so that a mistaken `return RN_ERROR` still fails. */
+enum { RN_ERROR = 10, RN_WARNING = 11, RN_INFO = 12, RN_PROGRESS = 13 };
 
-/* The plugin's own struct: zeroed, then filled from its options. The host owns it. */
+/* The plugin's own struct: zeroed, aligned as by malloc, and filled from its options. The host owns
+ * it, and each use of the plugin has its own. */
 #define rn_state(plugin) ((plugin)->state)
 
-/* Record a reason and yield the status to return. Safe on any thread. */
+/* Record a reason, as printf would format it, and yield the status to return. */
 #define rn_fail(plugin, ...) ((plugin)->host->explain(__VA_ARGS__), RN_FAILED)
 #define rn_refuse(plugin, ...) ((plugin)->host->explain(__VA_ARGS__), RN_INVALID)
 
@@ -68,12 +82,13 @@ typedef struct rn_texts {
     int64_t count;
 } rn_texts;
 
+/* Each has a macro below, which names the type of its field. */
 enum {
     RN_TYPE_BOOL = 1,
     RN_TYPE_INT = 2,
     RN_TYPE_REAL = 3,
     RN_TYPE_TEXT = 4,
-    RN_TYPE_PATH = 5,
+    RN_TYPE_PATH = 5, /* made absolute */
     RN_TYPE_CHOICE = 6,
     RN_TYPE_INTS = 7,
     RN_TYPE_REALS = 8,
@@ -83,6 +98,7 @@ enum {
     RN_TYPE_RENAMED = 12,
 };
 
+/* An option's flags. */
 enum {
     /* Counts in the section's `unit` option, or in iterations if it has none. Automatic scaling
      * stretches a duration that is in iterations. */
@@ -91,23 +107,31 @@ enum {
     RN_FIXED = 2,
 };
 
+/* A key of the plugin's section, which the host parses and checks before the plugin is called.
+ * An unset option is 0 if an integer, NaN if a real, and empty if a text or a list. */
 typedef struct rn_option {
     const char *name;
     uint32_t type;
     uint32_t offset;     /* of the field in the plugin's struct */
-    const char *initial; /* the default, as text; NULL: required; "": may stay unset (0 or NaN) */
+    const char *initial; /* the default, as text; NULL: required; "": may stay unset */
     const char *help;
     const char *range;   /* numbers: an interval, such as "[0, 1)" or "[1, inf)" */
     const char *choices; /* RN_CHOICE: "epoch, iter"; the field receives the position */
     uint64_t flags;
 } rn_option;
 
-/* The comparison is never run: it makes the compiler check the field's type. */
+/* Zero, if the field has that type; else it does not compile. */
+#ifdef __cplusplus
+#define RN_CHECK_FIELD(ctype, owner, field) (0 * sizeof((ctype *)0 == &((owner *)0)->field))
+#else
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define RN_CHECK_FIELD(ctype, owner, field) _Generic(&((owner *)0)->field, ctype * : 0)
+#endif
+
 #define RN_OPTION(kind, ctype, owner, field, ...) \
     { \
         .name = #field, .type = (kind), \
-        .offset = offsetof(owner, field) + 0 * sizeof((ctype *)0 == &((owner *)0)->field), \
-        __VA_ARGS__ \
+        .offset = offsetof(owner, field) + RN_CHECK_FIELD(ctype, owner, field), __VA_ARGS__ \
     }
 
 /* Each takes (struct, field, default, help), then any of .range, .choices and .flags. */
@@ -132,15 +156,11 @@ typedef struct rn_option {
 #define RN_OPTIONS_END {.name = NULL}
 /* clang-format on */
 
-enum {
-    RN_KIND_HOOK = 1,
-    RN_KIND_READER = 2,
-    RN_KIND_MODEL = 3,
-    RN_KIND_BACKEND = 4,
-    RN_KIND_COMM = 5
-};
+/* Kinds from 256 up are private: they must come from the same build as the host. */
+enum { RN_KIND_HOOK = 1, RN_KIND_READER = 2 };
 
-/* Every descriptor starts with these fields. A module exports one, as `rn_plugin`. */
+/* Every descriptor starts with these fields, and there will never be more. A module exports one, as
+ * `rn_plugin`. A host refuses a descriptor or an option that sets a field that it does not know. */
 #define RN_DESCRIPTOR_FIELDS \
     uint32_t magic; \
     uint32_t size; \
@@ -152,7 +172,7 @@ enum {
     const char *name; /* the file's name without ".so" */ \
     const char *version; \
     const char *summary; \
-    const rn_option *options
+    const rn_option *options /* ends with RN_OPTIONS_END; or NULL */
 
 typedef struct rn_descriptor {
     RN_DESCRIPTOR_FIELDS;

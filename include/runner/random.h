@@ -1,7 +1,8 @@
 /* Random numbers that are a function of what they are for.
  *
  * A stream is named by the run's seed, a purpose and two numbers, such as an epoch and a sample.
- * Opening the same name gives the same draws, so nothing needs saving for a resume. */
+ * Opening the same name gives the same draws, so nothing needs saving for a resume. A hook's name
+ * is a good purpose, since no other has it. Link with -lm. */
 #ifndef RUNNER_RANDOM_H
 #define RUNNER_RANDOM_H
 
@@ -42,7 +43,7 @@ static inline double rn_uniform(rn_random *stream, double low, double high)
     return low + (high - low) * ((double)(rn_random_bits(stream) >> 11) / 9007199254740992.0);
 }
 
-/* In [0, count). */
+/* In [0, count), for a count of 1 or more. */
 static inline int64_t rn_below(rn_random *stream, int64_t count)
 {
     return (int64_t)(rn_random_bits(stream) % (uint64_t)count);

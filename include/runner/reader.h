@@ -3,7 +3,9 @@
  * A reader handles any of: files that hold one picture each (`decode`), files that hold a whole
  * data set (`open_set`, `read` and `close_set`), and videos (`open_clip`, `read_frame` and
  * `close_clip`). All but `open_set` and `close_set` run on several threads at once, though an open
- * clip stays with the thread that opened it. */
+ * clip stays with the thread that opened it. The threads share rn_state, so treat it as read only.
+ *
+ * plugin.h has the rules of ownership, errors and versions. The host adds the path to a reason. */
 #ifndef RUNNER_READER_H
 #define RUNNER_READER_H
 
@@ -17,12 +19,13 @@ typedef struct rn_sample {
     const char *notice; /* a constant that the reader may set; users are told once */
 } rn_sample;
 
+/* An open data set. The reader fills in all but `size`. */
 typedef struct rn_set {
     uint64_t size;
     void *handle; /* the reader's own */
     int64_t count;
     const int32_t *labels; /* one a sample, from 0; valid until `close_set` */
-    int64_t height;
+    int64_t height;        /* of a sample, and the default for data.size */
     int64_t width;
     int64_t channels;
     uint64_t fingerprint; /* changes when the samples do */
@@ -45,6 +48,7 @@ typedef struct rn_reader_host {
                              int64_t channels);
 } rn_reader_host;
 
+/* The host owns it. */
 typedef struct rn_reader {
     const rn_reader_host *host;
     void *state;
@@ -56,6 +60,7 @@ typedef struct rn_reader_descriptor {
     const char *extensions;
     /* Nonzero if a file that starts with these bytes (64 at most) is this reader's. */
     int32_t (*accepts)(const uint8_t *start, uint64_t size);
+    /* This, `read` and `read_frame` call rn_make_pixels, and fill the sample's pixels. */
     rn_status (*decode)(rn_reader *, const uint8_t *file, uint64_t size, rn_sample *);
     /* `labels` is the path that the user gave for them, or "". A failure leaves nothing open. */
     rn_status (*open_set)(rn_reader *, const char *path, const char *labels, rn_set *);

@@ -15,11 +15,12 @@ typedef struct rn_tensor {
     void *data; /* not to be dereferenced unless `device` is RN_HOST */
     int32_t dtype;
     int32_t device;
-    int64_t rank;
+    int64_t rank; /* the number of axes */
     int64_t shape[RN_MAX_RANK];
     int64_t strides[RN_MAX_RANK]; /* in elements, never negative */
 } rn_tensor;
 
+/* In bytes; 0 for a type that this header does not know. */
 static inline int64_t rn_dtype_size(int32_t dtype)
 {
     switch (dtype) {
@@ -31,8 +32,11 @@ static inline int64_t rn_dtype_size(int32_t dtype)
     case RN_I32:
     case RN_F32:
         return 4;
-    default:
+    case RN_I64:
+    case RN_F64:
         return 8;
+    default:
+        return 0;
     }
 }
 

@@ -6,7 +6,7 @@
 #ifndef RUNNER_PRIVATE_BACKEND_H
 #define RUNNER_PRIVATE_BACKEND_H
 
-#include <runner/plugin.h>
+#include <runner/private/kinds.h>
 #include <runner/private/operations.h>
 
 typedef struct rn_backend rn_backend;

@@ -5,7 +5,7 @@
 #ifndef RUNNER_PRIVATE_COMM_H
 #define RUNNER_PRIVATE_COMM_H
 
-#include <runner/plugin.h>
+#include <runner/private/kinds.h>
 #include <runner/private/operations.h>
 
 typedef struct rn_comm_descriptor rn_comm_descriptor;
