@@ -109,6 +109,7 @@ librunner_la_LDFLAGS = -Wl,-z,defs
 # The program has the core built in, so it starts at once and needs no wrapper when uninstalled.
 bin_PROGRAMS = runner
 runner_SOURCES = \
+	core/cli/address_space.c \
 	core/cli/arguments.c \
 	core/cli/audit/audit.h \
 	core/cli/audit/command.c \

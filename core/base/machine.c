@@ -76,15 +76,25 @@ int usable_processors(void)
     return (int)fmax(1, fmin((double)count, processor_quota()));
 }
 
-size_t free_host_memory(void)
+static double room_under(int resource, const char *used)
 {
-    double bytes = fmin(1024 * kernel_figure("/proc", "meminfo", "MemAvailable:", 0),
-                        least_quota(memory_quota));
     struct rlimit limit;
 
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        bytes = fmin(bytes, (double)limit.rlim_cur -
-                                1024 * kernel_figure("/proc/self", "status", "VmSize:", 0));
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return INFINITY;
+    return (double)limit.rlim_cur - 1024 * kernel_figure("/proc/self", "status", used, 0);
+}
+
+double free_address_space(void)
+{
+    return fmin(room_under(RLIMIT_AS, "VmSize:"), room_under(RLIMIT_DATA, "VmData:"));
+}
+
+size_t free_host_memory(void)
+{
+    const double bytes = fmin(1024 * kernel_figure("/proc", "meminfo", "MemAvailable:", 0),
+                              fmin(least_quota(memory_quota), free_address_space()));
+
     return (size_t)fmax(0, fmin(bytes, 0x1p62));
 }
 

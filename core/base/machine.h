@@ -9,6 +9,9 @@
 /* A container's; infinite if there is none. */
 double processor_quota(void);
 
+/* Bytes, under `ulimit -v` and `-d`; infinite without them. */
+double free_address_space(void);
+
 /* Both respect a container's quota. */
 int usable_processors(void);
 size_t free_host_memory(void);

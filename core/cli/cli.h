@@ -52,6 +52,9 @@ void print_markdown_table(const json_t *rows);
 /* An object, one key a line. */
 void print_fields(const json_t *);
 
+/* address_space.c: before any thread starts or any plugin loads. */
+void spare_address_space(void);
+
 /* signals.c */
 void report_crashes(void);
 const atomic_int *catch_interrupts(void);

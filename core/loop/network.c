@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { ROOM_TO_LOAD_MIB = 256 };
+
 static void *host_allocate(rn_model *model, size_t bytes)
 {
     void *memory = pool_alloc(&((network *)model)->config->pool, 1, bytes);
@@ -89,6 +91,10 @@ rn_status network_open_backend(network *self, const ranks *ranks)
     const run_settings *settings = &self->config->run;
     const module *module;
 
+    /* A maths library that finds no room as it loads may go on trying for ever. */
+    if (free_address_space() < ROOM_TO_LOAD_MIB * MIB)
+        return refuse("out of memory: a back end needs %d MiB, and ulimit leaves %.0f",
+                      ROOM_TO_LOAD_MIB, free_address_space() / MIB);
     TRY_IN(config_open_plugin(self->config, RN_KIND_BACKEND, settings->backend, &module,
                               &self->backend.state),
            "run.backend");

@@ -3,6 +3,7 @@
 
 #include "core/base/machine.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -202,6 +203,9 @@ static rn_status open_model(run *self)
         return RN_OK;
     TRY(network_allocate(network, &self->ranks.host, loader_bytes));
     self->is_allocated = true;
+    /* A cache must not take what a batch or a save will need. */
+    self->cache_budget =
+        MIN(self->cache_budget, llround(((double)free_host_memory() - loader_bytes) / 2));
     return list_weights(self);
 }
 
