@@ -30,6 +30,7 @@ pkginclude_HEADERS = \
 	include/runner/runner.h \
 	include/runner/tensor.h
 noinst_HEADERS = \
+	include/runner/private/audit.h \
 	include/runner/private/backend.h \
 	include/runner/private/comm.h \
 	include/runner/private/extent.h \
@@ -62,6 +63,7 @@ nobase_dist_pkgdata_DATA = \
 	template/test.sh
 
 include core/Makefile.inc
+include plugins/audits/check_data/Makefile.inc
 include plugins/backends/cpu/Makefile.inc
 include plugins/backends/cuda/Makefile.inc
 include plugins/backends/reference/Makefile.inc

@@ -113,14 +113,10 @@ runner_SOURCES = \
 	core/cli/arguments.c \
 	core/cli/audit/audit.h \
 	core/cli/audit/command.c \
-	core/cli/audit/copies.c \
-	core/cli/audit/findings.c \
-	core/cli/audit/likeness.c \
+	core/cli/audit/host.c \
 	core/cli/audit/splits.c \
-	core/cli/audit/survey.c \
 	core/cli/audit/workers.c \
 	core/cli/availability.c \
-	core/cli/availability.h \
 	core/cli/bench.c \
 	core/cli/check_plugin.c \
 	core/cli/child.c \
@@ -137,6 +133,8 @@ runner_SOURCES = \
 	core/cli/plan.c \
 	core/cli/plugins.c \
 	core/cli/predict.c \
+	core/cli/reference.c \
+	core/cli/schedule.c \
 	core/cli/signals.c \
 	core/cli/test.c \
 	core/cli/train.c \

@@ -29,11 +29,15 @@ static size_t blank_length(const char *text)
 
 size_t trailing_blanks(const char *text)
 {
-    size_t count = 0;
+    const size_t size = strlen(text);
 
-    for (size_t length; *text; text += MAX(1, length))
-        count = (length = blank_length(text)) ? count + length : 0;
-    return count;
+    for (size_t end = size;;)
+        if (end >= 1 && blank_length(text + end - 1) == 1)
+            end -= 1;
+        else if (end >= 2 && blank_length(text + end - 2) == 2)
+            end -= 2;
+        else
+            return size - end;
 }
 
 size_t leading_blanks(const char *text)

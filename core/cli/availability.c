@@ -1,4 +1,4 @@
-#include "core/cli/availability.h"
+#include "core/cli/cli.h"
 
 #include "core/base/machine.h"
 

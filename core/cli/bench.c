@@ -61,8 +61,7 @@ static bool wants_more(const command_line *line, const run *run, size_t steps, d
     return more;
 }
 
-/* Timing each layer stalls a device, so there it takes steps of its own, which `profiled` counts.
- */
+/* Timing each layer stalls a device, so there it takes `profiled` steps of its own. */
 static rn_status time_steps(command_line *line, step *step, durations *times, size_t *profiled)
 {
     network *network = &step->run->network;

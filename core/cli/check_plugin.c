@@ -132,6 +132,7 @@ static rn_status run_trials(checker *self)
     return self->failures ? RN_OK : compare_runs(self, weights);
 }
 
+/* The override that puts a module to use. */
 static const char *selector_for(pool *pool, const char *kind, const char *name)
 {
     if (same(kind, "hook"))
@@ -148,6 +149,9 @@ static rn_status check(checker *self, const char *path, const json_t *descriptio
 
     if (!report(self, "it loads, with a valid descriptor", string_at(description, "error")))
         return RN_OK;
+    report(self, "it has a summary", *string_at(description, "summary") ? "" : "set .summary");
+    if (position_in("hook, reader, model, backend", string_at(description, "kind")) < 0)
+        return RN_OK;
     NEED(name);
     APPEND(self->pool, self->plugin_dirs, parent_of(self->pool, path));
     APPEND(self->pool, self->overrides,
@@ -160,9 +164,7 @@ static rn_status check(checker *self, const char *path, const json_t *descriptio
     TRY(prepare_trial(self->pool, self->folder));
     if (same(string_at(description, "kind"), "backend"))
         TRY(check_conformance(self));
-    TRY(run_trials(self));
-    report(self, "it has a summary", *string_at(description, "summary") ? "" : "set .summary");
-    return RN_OK;
+    return run_trials(self);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

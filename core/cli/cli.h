@@ -43,6 +43,8 @@ rn_status end_run(run *, rn_status);
 int terminal_columns(void);
 
 /* output.c: results go to standard output. */
+const char *string_at(const json_t *object, const char *key); /* "" if there is none */
+json_int_t integer_at(const json_t *object, const char *key);
 void print_json(const json_t *);
 void print_value(const json_t *);
 int width_of(const char *text); /* in terminal columns */
@@ -54,6 +56,13 @@ void print_fields(const json_t *);
 
 /* address_space.c: before any thread starts or any plugin loads. */
 void spare_address_space(void);
+
+/* schedule.c: a row for each epoch, and for people a row for each run of like epochs. */
+json_t *epoch_rows(const run *);
+json_t *phase_rows(const json_t *epochs);
+
+/* reference.c: from the modules' descriptions. */
+void print_reference(const json_t *found);
 
 /* signals.c */
 void report_crashes(void);
@@ -73,6 +82,7 @@ rn_status in_child(pool *, json_t *(*function)(void *), void *context, int secon
 json_t *describe_options(const rn_option *);
 /* Opens the module in a child process. If it is broken, the object's "error" says how. */
 rn_status probe_module(pool *, const char *path, json_t **description);
-const char *string_at(const json_t *object, const char *key); /* "" if there is none */
+/* availability.c: opens a back end in a child process, and adds "device", or else "reason". */
+rn_status probe_backend(pool *, const char *path, json_t *description);
 
 #endif

@@ -5,13 +5,6 @@
 
 enum { LOAD_SECONDS = 5 };
 
-const char *string_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 json_t *describe_options(const rn_option *options)
 {
     json_t *rows = json_array();

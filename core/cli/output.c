@@ -6,6 +6,18 @@
 
 enum { MAX_COLUMNS = 64, GUTTER = 2 };
 
+const char *string_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
+}
+
+json_int_t integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 void print_json(const json_t *value)
 {
     json_dumpf(value, stdout, JSON_ENCODE_ANY);

@@ -1,5 +1,5 @@
 /* runner --plugins */
-#include "core/cli/availability.h"
+#include "core/cli/cli.h"
 
 static rn_status add_module(command_line *line, const module_files *files, const module_file *file,
                             json_t *found)
@@ -106,54 +106,6 @@ static void print_details(json_t *entry)
         printf("\n%s: %s\n", string_at(layer, "name"), string_at(layer, "summary"));
         print_table(json_object_get(layer, "options"));
     }
-}
-
-static void print_reference_part(const char *prefix, const json_t *part)
-{
-    printf("\n### %s%s\n\n%s\n", prefix, string_at(part, "name"), string_at(part, "summary"));
-    if (json_object_get(part, "priority"))
-        printf("Priority %d.\n", (int)json_integer_value(json_object_get(part, "priority")));
-    if (json_array_size(json_object_get(part, "options")))
-        putchar('\n');
-    print_markdown_table(json_object_get(part, "options"));
-}
-
-static void print_reference(const json_t *found)
-{
-    static const struct {
-        const char *name;
-        const rn_option *options, *more;
-    } sections[] = {{"run", run_options, NULL},
-                    {"data", data_options, NULL},
-                    {"model", model_options, NULL},
-                    {"train", train_options, recipe_options},
-                    {"parallel", parallel_options, NULL}};
-    json_t *entry, *layer;
-    size_t i, j;
-
-    puts("# Options\n\nWritten from the schemas by `runner --plugins --markdown` (`make docs`).");
-    for (i = 0; i < COUNT(sections); i++) {
-        json_t *rows = describe_options(sections[i].options),
-               *more = describe_options(sections[i].more);
-
-        json_array_extend(rows, more);
-        printf("\n## [%s]\n\n", sections[i].name);
-        print_markdown_table(rows);
-        json_decref(rows);
-        json_decref(more);
-    }
-    puts("\n## Layers");
-    json_array_foreach(found, i, entry)
-        json_array_foreach(json_object_get(entry, "layers"), j, layer)
-            print_reference_part("", layer);
-    puts("\n## Plugins\n\nEvery hook also takes `type`, `enabled` and `priority`.");
-    json_array_foreach(found, i, entry)
-        if (same(string_at(entry, "status"), "ok") && !json_object_get(entry, "layers")) {
-            char kind[16];
-
-            snprintf(kind, sizeof kind, "%s.", string_at(entry, "kind"));
-            print_reference_part(kind, entry);
-        }
 }
 
 rn_status command_plugins(command_line *line)

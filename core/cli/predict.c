@@ -9,7 +9,6 @@
 typedef struct {
     const command_line *line;
     rn_prediction *top;
-    float *logits;
     int64_t top_count, printed;
     int label_width;
 } predictions;
@@ -71,12 +70,11 @@ static void print_sample(predictions *self, const rn_hook *hook, const char *pat
 static rn_status after_test_iter(rn_hook *hook, const rn_step *step)
 {
     predictions *self = rn_state(hook);
+    rn_tensor logits;
 
+    TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
     for (int64_t i = 0; i < step->count; i++, self->printed++) {
-        const rn_tensor row = rn_slice(step->logits, i, 1);
-
-        TRY(rn_read(hook, &row, self->logits));
-        rank_classes(self->logits, hook->run, self->top, self->top_count);
+        rank_classes(rn_slice(&logits, i, 1).data, hook->run, self->top, self->top_count);
         print_sample(self, hook, rn_sample_path(hook, RN_TEST, step->samples[i]));
     }
     return RN_OK;
@@ -98,8 +96,7 @@ static rn_status predict(command_line *line, run *run)
     self->label_width = width_of("label");
     EACH(name, run->classes)
         self->label_width = MAX(self->label_width, width_of(*name));
-    NEED((self->top = NEW(&line->pool, self->top_count, rn_prediction)) &&
-         (self->logits = NEW(&line->pool, run->classes.count, float)));
+    NEED(self->top = NEW(&line->pool, self->top_count, rn_prediction));
     TRY(run_test(run));
     const int64_t asked = run->info.samples[RN_TEST];
 

@@ -27,8 +27,6 @@ static const char config_text[] = "[data]\n"
                                   "batch = 8\n"
                                   "[run]\n"
                                   "threads = 1\n"
-                                  "[hook.logger]\n"
-                                  "enabled = no\n"
                                   "[hook.timer]\n"
                                   "enabled = no\n";
 

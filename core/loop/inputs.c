@@ -6,14 +6,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { USUAL_SIDE = 224, USUAL_CHANNELS = 3, FLOW_MEAN = 128, FLOW_STD = 128 };
+enum { USUAL_SIDE = 224, MAX_SIDE = 16384, USUAL_CHANNELS = 3, FLOW_MEAN = 128, FLOW_STD = 128 };
 
 static const double imagenet_mean[] = {123.675, 116.28, 103.53}, imagenet_grey_mean = 117.04;
 static const double imagenet_std[] = {58.395, 57.12, 57.375}, imagenet_grey_std = 57.53;
 
-static const char *place_of(const run *self, const char *key)
+static const char *place_of(const config *config, const char *key)
 {
-    return find_setting(find_group(&self->config, "data"), key)->origin.place;
+    return find_setting(find_group(config, "data"), key)->origin.place;
 }
 
 static rn_status open_set(run *self, int32_t phase, const char *key, const char *path,
@@ -53,21 +53,31 @@ static const dataset *first_set(const run *self)
     return NULL;
 }
 
-static rn_status settle_classes(run *self)
+rn_status choose_classes(config *config, const dataset *first, rn_texts *classes)
 {
-    const rn_texts given = self->config.data.classes;
     char *end = NULL;
-    const int64_t count = given.count == 1 ? strtoll(given.items[0], &end, 10) : 0;
 
-    self->classes = self->loaded.classes.count ? self->loaded.classes : given;
-    if (!self->loaded.classes.count && end && !*end)
-        TRY_IN(numbered_classes(&self->config.pool, count, &self->classes), "%s: data.classes",
-               place_of(self, "classes"));
-    if (self->classes.count)
+    *classes = config->data.classes;
+    const int64_t count = classes->count == 1 ? strtoll(classes->items[0], &end, 10) : 0;
+
+    if (end && !*end)
+        TRY_IN(numbered_classes(&config->pool, count, classes), "%s: data.classes",
+               place_of(config, "classes"));
+    if (classes->count)
         return RN_OK;
-    if (!first_set(self))
-        return refuse("the classes are unknown: set data.train, or data.classes");
-    return classes_found(first_set(self), &self->classes);
+    return first ? classes_found(first, classes)
+                 : refuse("the classes are unknown: set data.train, or data.classes");
+}
+
+rn_status choose_channels(const data_settings *data, const dataset *first, int64_t *channels)
+{
+    *channels = data->flow                   ? 2 * data->flow
+                : data->channels             ? data->channels
+                : first && first->set_reader ? first->set.channels
+                                             : USUAL_CHANNELS;
+    if (*channels < 1 || *channels > MAX_INPUT_CHANNELS)
+        return fail("expected from 1 to %d channels in the data", MAX_INPUT_CHANNELS);
+    return RN_OK;
 }
 
 bool was_trained_with(const run *self, int32_t phase, uint64_t fingerprint)
@@ -112,13 +122,13 @@ static rn_status per_channel(run *self, const char *key, rn_reals given, const d
 
     if (given.count > 1 && given.count != channels)
         return refuse("%s: data.%s has %" PRId64 " values, and there are %" PRId64 " channels",
-                      place_of(self, key), key, given.count, channels);
+                      place_of(&self->config, key), key, given.count, channels);
     for (int64_t c = 0; c < channels; c++)
         values[c] = given.count ? given.items[c % given.count] : channels == 3 ? colour[c] : grey;
     if (values[0] > 0 && values[0] < 1)
         tell(&self->config.listener, RN_WARNING,
              "%s: data.%s looks like 0-1 units, but pixels run from 0 to 255: multiply it by 255",
-             place_of(self, key), key);
+             place_of(&self->config, key), key);
     return RN_OK;
 }
 
@@ -137,11 +147,9 @@ static rn_status settle_preprocessing(run *self)
     how->centre = (rn_view){.crop_ratio = data->crop_ratio, .x = 1, .y = 1, .grain = 2};
     how->height = size.count ? size.items[0] : own ? own->height : USUAL_SIDE;
     how->width = size.count ? size.items[size.count - 1] : own ? own->width : USUAL_SIDE;
-    how->channels = data->channels ? data->channels : own ? own->channels : USUAL_CHANNELS;
-    if (data->flow)
-        how->channels = 2 * data->flow;
-    if (how->channels < 1 || how->channels > MAX_INPUT_CHANNELS)
-        return fail("expected from 1 to %d channels in the data", MAX_INPUT_CHANNELS);
+    if (MAX(how->height, how->width) > MAX_SIDE)
+        return refuse("the pictures are past the limit of %d a side; set data.size", MAX_SIDE);
+    TRY(choose_channels(data, first_set(self), &how->channels));
     TRY(per_channel(self, "mean", data->mean, imagenet_mean,
                     data->flow ? FLOW_MEAN : imagenet_grey_mean, how->mean));
     return per_channel(self, "std", data->std, imagenet_std,
@@ -154,7 +162,8 @@ rn_status open_inputs(run *self)
     self->canvas = canvas_for(&self->config.data);
     self->cache_budget = self->config.data.cache_mib << 20;
     TRY(open_sets(self));
-    TRY(settle_classes(self));
+    if (!(self->classes = self->loaded.classes).count)
+        TRY(choose_classes(&self->config, first_set(self), &self->classes));
     TRY(label_sets(self));
     for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
         self->fingerprints[phase] = dataset_fingerprint(&self->data[phase], self->classes);

@@ -31,7 +31,6 @@ typedef struct progress {
 
 typedef struct requests {
     bool validation;
-
     bool set_aside; /* a validation was cut short, so all of these wait for the resume */
     pool memory;    /* for `saves`, until they are made */
     name_list saves, postponed;
@@ -61,7 +60,7 @@ typedef struct step {
     pool memory; /* for this batch only */
 } step;
 
-enum { CLOCK_DATA, CLOCK_COMPUTE, CLOCK_SAVING, CLOCK_COUNT };
+enum { CLOCK_DATA, CLOCK_COMPUTE, CLOCK_SAVING, CLOCK_COUNT }; /* as rn_time_spent has them */
 
 typedef struct run {
     job job;
@@ -130,6 +129,9 @@ static inline bool is_interrupted(const run *self)
 /* inputs.c */
 rn_status open_inputs(run *);
 void close_inputs(run *);
+/* What the config says, or else the first data set, which may be NULL. */
+rn_status choose_classes(config *, const dataset *first, rn_texts *classes);
+rn_status choose_channels(const data_settings *, const dataset *first, int64_t *channels);
 json_t *preprocessing_as_json(run *);
 /* The first key in which that differs from the loaded checkpoint's, or NULL. */
 const char *changed_preprocessing(run *);

@@ -15,6 +15,7 @@ static const struct kind {
     {RN_KIND_MODEL, "model", sizeof(rn_model_descriptor)},
     {RN_KIND_BACKEND, "backend", sizeof(rn_backend_descriptor)},
     {RN_KIND_COMM, "comm", sizeof(rn_comm_descriptor)},
+    {RN_KIND_AUDIT, "audit", sizeof(rn_audit_descriptor)},
 };
 
 static const struct kind *find_kind(uint32_t number)

@@ -111,7 +111,7 @@ static const rn_scalar *host_scalar_at(rn_hook *hook, int64_t position)
 
 static const char *host_time_spent(rn_hook *handle, int64_t position, double *seconds)
 {
-    static const char *const names[RN_HOOK_TIMES] = {"data", "compute", "saving"};
+    static const char *const names[CLOCK_COUNT] = {"data", "compute", "saving"};
     run *run = run_of(handle);
     const double tick =
         (seconds_now() - run->opened_seconds) / (double)(ticks_now() - run->opened_ticks);

@@ -4,8 +4,6 @@
 
 #include "core/loop/run.h"
 
-#include <runner/hook.h>
-
 static inline run *run_of(rn_hook *handle)
 {
     return ((hook *)handle)->run;

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 
 #include <runner/hook_abi.h>
+#include <runner/private/audit.h>
 #include <runner/private/model.h>
 #include <runner/reader.h>
 
@@ -18,6 +19,7 @@ typedef struct module {
         rn_model_descriptor model;
         rn_backend_descriptor backend;
         rn_comm_descriptor comm;
+        rn_audit_descriptor audit;
     };
 } module;
 

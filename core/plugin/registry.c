@@ -5,6 +5,11 @@
 
 #include <stdlib.h>
 
+/* The bundled modules that configure may leave out. */
+static const struct {
+    const char *name, *library;
+} optional[] = {{"cuda", "CUDA"}, {"mpi", "Open MPI"}, {"video", "FFmpeg"}};
+
 static rn_status add_folder(registry *self, name_list *list, const char *base, const char *path)
 {
     APPEND(self->pool, *list, absolute_path(self->pool, base, path));
@@ -42,7 +47,7 @@ static rn_status add_place(registry *self, name_list *places, const char *path)
     char real[PATH_MAX];
 
     NEED(path);
-    if (!realpath(path, real) || !is_folder(real))
+    if (!is_folder(path) || !realpath(path, real))
         return RN_OK;
     EACH(place, *places)
         if (same(*place, real))
@@ -105,6 +110,9 @@ static rn_status load_named(registry *self, uint32_t kind, const char *name, con
         APPEND(self->pool, names, file->name);
     }
     explain("no %s named '%s' is in the plugin directories", kind_name(kind), name);
+    for (size_t i = 0; i < COUNT(optional); i++)
+        if (same(name, optional[i].name))
+            return refuse("%s: this runner was built without %s", reason(), optional[i].library);
     suggest(name, names.items, names.count);
     return RN_INVALID;
 }

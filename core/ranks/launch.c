@@ -49,8 +49,8 @@ rn_status ranks_join(ranks *self, pool *pool, rn_texts plugin_dirs)
     if (!getcwd(working_folder, sizeof working_folder))
         return fail_errno("find", "the working directory");
     TRY(registry_open(&registry, pool, working_folder, plugin_dirs));
-    TRY_IN(require_module(&registry, RN_KIND_COMM, COMM_PLUGIN, &module),
-           "%d ranks were launched, which takes a runner built with Open MPI", launched);
+    TRY_IN(require_module(&registry, RN_KIND_COMM, COMM_PLUGIN, &module), "%d ranks were launched",
+           launched);
     self->layout.world.calls = self->host.calls = &module->comm;
     module->comm.join(&self->layout.world, &self->host);
     if (self->layout.world.size != launched)

@@ -186,7 +186,8 @@ Test(packs, the_bundled_plugins_keep_the_rules)
 {
     succeeds(
         "for name in checkpoint best_checkpoint evaluation metrics ema gpu_normalize tta idx image "
-        "graph reference; do runner check-plugin $BUILD/plugins/.libs/$name.so || exit; done");
+        "graph reference logger tensorboard report check_data; do runner check-plugin "
+        "$BUILD/plugins/.libs/$name.so || exit; done");
     succeeds("runner check-plugin $BUILD/plugins/.libs/early_stop.so hook.early_stop.monitor=loss");
 }
 

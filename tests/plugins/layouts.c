@@ -115,7 +115,7 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
                              .channels = self->shape.items[self->axis],
                              .mean = mean,
                              .std = std};
-    rn_hook guest = {&host, state, "guest", &run};
+    rn_hook guest = {.host = &host, .state = state, .name = "guest", .run = &run};
 
     (void)step;
     real = hook;

@@ -1,6 +1,7 @@
+/* runner check-data */
 #include "core/cli/audit/audit.h"
 
-#include <stdlib.h>
+#include "core/base/machine.h"
 
 enum { MOST_ROWS = 20 };
 
@@ -34,8 +35,9 @@ static void print_first_rows(const json_t *rows)
     json_decref(first);
 }
 
-static void print_report(const json_t *report, const json_t *findings)
+static void print_report(const json_t *report)
 {
+    const json_t *findings = json_object_get(report, "findings");
     const json_t *imbalance = json_object_get(report, "imbalance");
 
     print_first_rows(json_object_get(report, "splits"));
@@ -55,52 +57,38 @@ static void print_report(const json_t *report, const json_t *findings)
         printf("%s: %s\n", string_at(finding, "severity"), string_at(finding, "summary"));
         print_first_rows(json_object_get(finding, "items"));
     }
-}
-
-static rn_status conclude(const audit *self, json_t *report, bool as_json)
-{
-    json_int_t errors = 0, warnings = 0;
-
-    for (size_t i = 0; i < json_array_size(self->findings); i++)
-        ++*(same(string_at(json_array_get(self->findings, i), "severity"), "error") ? &errors
-                                                                                    : &warnings);
-    NEED(json_object_update_new(report, json_pack("{sO sI sI}", "findings", self->findings,
-                                                  "errors", errors, "warnings", warnings)) == 0);
-    if (as_json)
-        print_json(report);
-    else {
-        print_report(report, self->findings);
-        printf("Errors: %lld. Warnings: %lld.\n", errors, warnings);
-    }
-    fflush(stdout);
-    return errors ? fail("the data would spoil a run") : RN_OK;
+    printf("Errors: %lld. Warnings: %lld.\n", integer_at(report, "errors"),
+           integer_at(report, "warnings"));
 }
 
 static rn_status check(audit *self, const command_line *line, json_t *report)
 {
     const job job = job_from(line, RN_JOB_PLAN);
+    config *config = &self->config;
+    const module *module;
 
-    NEED(self->findings && report);
-    TRY(config_load(&self->config, &job.config));
+    NEED(report);
+    TRY(config_load(config, &job.config));
+    TRY(require_module(&config->registry, RN_KIND_AUDIT, "check_data", &module));
+    const int64_t workers = config->data.workers ? config->data.workers : config->run.threads;
+
+    self->shown.workers = (size_t)(workers ? workers : usable_processors());
     TRY(open_splits(self));
-    TRY(survey(self));
-    TRY(describe_data(self, report));
-    TRY(find_copies(self));
-    return conclude(self, report, line->json);
+    TRY(module->audit.examine(&self->shown, report));
+    line->json ? print_json(report) : print_report(report);
+    fflush(stdout);
+    return integer_at(report, "errors") ? fail("the data would spoil a run") : RN_OK;
 }
 
 rn_status command_check_data(command_line *line)
 {
-    audit self = {.pool = &self.config.pool, .findings = json_array()};
+    audit self = {.shown.host = &audit_host};
     json_t *report = json_object();
     const rn_status status = check(&self, line, report);
 
-    EACH(sample, self.samples)
-        free(sample->fault);
-    for (int split = 0; split < SPLITS; split++)
+    for (int split = 0; split < RN_SPLITS; split++)
         dataset_close(&self.splits[split]);
     json_decref(report);
-    json_decref(self.findings);
     config_free(&self.config);
     return status;
 }

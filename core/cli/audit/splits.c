@@ -1,38 +1,19 @@
 /* Opens the data as a run would, but goes on where that would stop. */
 #include "core/cli/audit/audit.h"
 
-#include <stdlib.h>
+#include "core/data/sampling.h"
 
-const char *const split_names[SPLITS] = {
-    [RN_TRAIN] = "train", [RN_VAL] = "val", [RN_TEST] = "test"};
-
-static void give_up_on(audit *self, int split)
+static rn_status give_up_on(audit *self, int split)
 {
-    add_finding(self, true, "unusable_split", "A split cannot be opened",
-                json_pack("[{ss so}]", "split", split_names[split], "reason", json_text(reason())));
+    NEED(self->shown.splits[split].fault = pool_format(&self->config.pool, "%s", reason()));
     dataset_close(&self->splits[split]);
     self->splits[split] = (dataset){0};
+    return RN_OK;
 }
 
-static rn_status settle_classes(audit *self, class_index *known)
-{
-    rn_texts names = self->config.data.classes;
-    char *end = NULL;
-    const int64_t count = names.count == 1 ? strtoll(names.items[0], &end, 10) : 0;
-
-    if (end && !*end)
-        TRY_IN(numbered_classes(self->pool, count, &names), "data.classes");
-    if (!names.count)
-        TRY(classes_found(&self->splits[self->first_split], &names));
-    EACH(name, names)
-        APPEND(self->pool, self->classes, *name);
-    self->model_classes = names.count;
-    return index_classes(names, known);
-}
-
-/* A label that is no class is given a number past the model's. */
-static rn_status number_labels(audit *self, dataset *data, const class_index *known,
-                               json_t *unknown)
+/* A label that is no class is added to them. */
+static rn_status number_labels(dataset *data, const class_index *known, json_t *unknown,
+                               name_list *classes)
 {
     EACH(record, data->records) {
         const char *name = data->labels.items[record->label].name;
@@ -40,77 +21,92 @@ static rn_status number_labels(audit *self, dataset *data, const class_index *kn
         if ((record->label = class_of(known, data, name)) >= 0)
             continue;
         if (!json_object_get(unknown, name)) {
-            json_t *number = json_integer((json_int_t)self->classes.count);
+            json_t *number = json_integer((json_int_t)classes->count);
 
             NEED(json_object_set_new_nocheck(unknown, name, number) == 0);
-            APPEND(self->pool, self->classes, name);
+            APPEND(data->pool, *classes, name);
         }
         record->label = (int32_t)json_integer_value(json_object_get(unknown, name));
     }
     return RN_OK;
 }
 
-static rn_status label_splits(audit *self, class_index *known, json_t *unknown)
+static rn_status label_splits(audit *self, const dataset *first, class_index *known,
+                              json_t *unknown)
 {
     const data_settings *data = &self->config.data;
     dataset *train = &self->splits[RN_TRAIN];
+    name_list classes = {0};
+    rn_texts names;
 
-    TRY(settle_classes(self, known));
-    for (int split = 0; split < SPLITS; split++)
-        TRY(number_labels(self, &self->splits[split], known, unknown));
+    TRY(choose_classes(&self->config, first, &names));
+    TRY(index_classes(names, known));
+    EACH(name, names)
+        APPEND(&self->config.pool, classes, *name);
+    for (int split = 0; split < RN_SPLITS; split++)
+        TRY(number_labels(&self->splits[split], known, unknown, &classes));
+    self->shown.classes = texts_of(classes);
+    self->shown.model_classes = names.count;
     if (data->holdout > 0 && train->path && !*data->val &&
-        hold_out(train, &self->splits[RN_VAL], (int64_t)self->classes.count, data->holdout,
+        hold_out(train, &self->splits[RN_VAL], (int64_t)classes.count, data->holdout,
                  self->config.run.seed) != RN_OK)
-        give_up_on(self, RN_VAL);
+        return give_up_on(self, RN_VAL);
     return RN_OK;
 }
 
-static rn_status list_samples(audit *self)
+static rn_status show_split(const dataset *data, pool *pool, rn_audit_split *shown)
 {
-    size_t total = 0;
+    int32_t *labels = NEW(pool, dataset_size(data), int32_t);
 
-    for (int split = 0; split < SPLITS; split++)
-        total += self->splits[split].records.count;
-    NEED(self->samples.items = NEW(self->pool, total, sample));
-    for (int split = 0; split < SPLITS; split++)
-        for (int64_t i = 0; i < dataset_size(&self->splits[split]); i++)
-            self->samples.items[self->samples.count++] = (sample){
-                .split = split, .label = self->splits[split].records.items[i].label, .index = i};
+    NEED(shown->labels = labels);
+    shown->is_open = data->path;
+    EACH(record, data->records)
+        labels[shown->count++] = record->label;
+    return RN_OK;
+}
+
+static rn_status show_splits(audit *self, const dataset *first)
+{
+    const data_settings *data = &self->config.data;
+    class_index known = {0};
+
+    TRY(choose_channels(data, first, &self->shown.channels));
+    self->shown.stack_depth = stack_depth(data);
+    self->shown.channels /= self->shown.stack_depth;
+    json_t *unknown = json_object();
+    const rn_status status = label_splits(self, first, &known, unknown);
+
+    json_decref(known.numbers);
+    json_decref(unknown);
+    TRY(status);
+    for (int split = 0; split < RN_SPLITS; split++)
+        TRY(show_split(&self->splits[split], &self->config.pool, &self->shown.splits[split]));
     return RN_OK;
 }
 
 rn_status open_splits(audit *self)
 {
     data_settings *data = &self->config.data;
+    const char *const names[] = {"train", "val", "test"};
     const char *const paths[] = {data->train, data->val,
                                  same(data->test, data->val) ? "" : data->test};
     const char *const labels[] = {data->train_labels, data->val_labels, data->test_labels};
+    const dataset *first = NULL;
 
     if (!*data->train && !*data->val && !*data->test)
         return refuse("there is no data to check: set data.train");
     self->readers.config = &self->config;
-    self->skips = data->on_error == ON_ERROR_SKIP;
+    self->shown.clips = data->frames > 0;
+    self->shown.skips = data->on_error == ON_ERROR_SKIP;
     data->on_error = ON_ERROR_SKIP; /* a list then keeps its missing files, to be reported */
-    for (int split = 0; split < SPLITS; split++)
-        if (*paths[split] && dataset_open(&self->splits[split], &self->readers, paths[split],
-                                          labels[split]) != RN_OK)
-            give_up_on(self, split);
-    while (!self->splits[self->first_split].path)
-        if (++self->first_split == SPLITS)
-            return RN_OK;
-    const dataset *first = &self->splits[self->first_split];
+    for (int split = 0; split < RN_SPLITS; split++) {
+        dataset *set = &self->splits[split];
 
-    self->channels = data->flow          ? 2
-                     : data->channels    ? data->channels
-                     : first->set_reader ? first->set.channels
-                                         : 3;
-    if (self->channels < 1 || self->channels > MAX_INPUT_CHANNELS)
-        return fail("expected from 1 to %d channels in the data", MAX_INPUT_CHANNELS);
-    class_index known = {0};
-    json_t *unknown = json_object();
-    const rn_status status = label_splits(self, &known, unknown);
-
-    json_decref(known.numbers);
-    json_decref(unknown);
-    return status == RN_OK ? list_samples(self) : status;
+        self->shown.splits[split].name = names[split];
+        if (*paths[split] &&
+            dataset_open(set, &self->readers, paths[split], labels[split]) != RN_OK)
+            TRY(give_up_on(self, split));
+        first = !first && set->path ? set : first;
+    }
+    return first ? show_splits(self, first) : RN_OK;
 }

@@ -1,3 +1,4 @@
+/* Threads that share out an audit's tasks. */
 #include "core/cli/audit/audit.h"
 
 #include "core/base/machine.h"
@@ -10,7 +11,7 @@ static const double SECONDS_BETWEEN_BARS = 0.1;
 
 typedef struct shift {
     const char *title;
-    task *task;
+    rn_task *task;
     void *context;
     size_t count;
     atomic_size_t next;
@@ -21,8 +22,7 @@ typedef struct shift {
 typedef struct thread {
     pthread_t handle;
     shift *shift;
-    worker *worker;
-    bool draws;
+    worker worker;
 } thread;
 
 static void draw_bar(const shift *shift, size_t done)
@@ -40,47 +40,46 @@ static void draw_bar(const shift *shift, size_t done)
 
 static void *work(void *context)
 {
-    const thread *self = context;
+    thread *self = context;
+    worker *worker = &self->worker;
     shift *shift = self->shift;
     double drawn = -SECONDS_BETWEEN_BARS;
 
     for (size_t position; !shift->failed && (position = shift->next++) < shift->count;) {
-        if (self->draws && seconds_now() >= drawn + SECONDS_BETWEEN_BARS) {
+        if (worker->shown.number == 0 && seconds_now() >= drawn + SECONDS_BETWEEN_BARS) {
             draw_bar(shift, position);
             drawn = seconds_now();
         }
-        if (shift->task(self->worker, position, shift->context) != RN_OK &&
+        if (shift->task(&worker->shown, position, shift->context) != RN_OK &&
             !atomic_exchange(&shift->failed, true))
             snprintf(shift->reason, sizeof shift->reason, "%s", reason());
-        pool_free(&self->worker->scratch);
     }
-    canvas_free(&self->worker->canvas);
+    clip_close(&worker->clip);
+    pool_free(&worker->pixels);
+    canvas_free(&worker->canvas);
     return NULL;
 }
 
-rn_status in_parallel(audit *audit, const char *title, task *task, size_t count, void *context,
-                      crew *crew)
+rn_status in_parallel(rn_audit *shown, const char *title, rn_task *task, size_t count,
+                      void *context)
 {
-    const config *config = &audit->config;
-    const int64_t asked = config->data.workers ? config->data.workers : config->run.threads;
-    const size_t wanted = (size_t)(asked ? asked : usable_processors());
+    audit *self = (audit *)shown;
     shift shift = {.title = title, .task = task, .context = context, .count = count};
-    thread *threads = NEW(audit->pool, wanted, thread);
+    thread *threads = NEW(&self->config.pool, shown->workers, thread);
+    size_t started = 1;
 
-    NEED(threads && (crew->items = NEW(audit->pool, wanted, worker)));
+    NEED(threads);
+    for (size_t i = 0; i < shown->workers; i++)
+        threads[i] = (thread){
+            .shift = &shift,
+            .worker = {.shown.number = i, .audit = self, .canvas = canvas_for(&self->config.data)}};
     /* This thread is the first, and does the work of any that cannot be started. */
-    for (crew->count = 0; crew->count < wanted; crew->count++) {
-        thread *next = &threads[crew->count];
-
-        *next = (thread){
-            .shift = &shift, .worker = &crew->items[crew->count], .draws = next == threads};
-        *next->worker = (worker){.audit = audit, .canvas = canvas_for(&config->data)};
-        if (next > threads && pthread_create(&next->handle, NULL, work, next) != 0)
-            break;
-    }
+    while (started < shown->workers &&
+           pthread_create(&threads[started].handle, NULL, work, &threads[started]) == 0)
+        started++;
     work(threads);
-    for (size_t i = 1; i < crew->count; i++)
-        pthread_join(threads[i].handle, NULL);
+    while (--started)
+        pthread_join(threads[started].handle, NULL);
     clear_progress();
     return shift.failed ? fail("%s", shift.reason) : RN_OK;
 }

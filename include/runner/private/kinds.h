@@ -4,6 +4,6 @@
 
 #include <runner/plugin.h>
 
-enum { RN_KIND_MODEL = 256, RN_KIND_BACKEND, RN_KIND_COMM };
+enum { RN_KIND_MODEL = 256, RN_KIND_BACKEND, RN_KIND_COMM, RN_KIND_AUDIT };
 
 #endif

@@ -1,14 +1,12 @@
 /* What the samples add up to: counts, ranges, and the findings about files and classes. */
-#include "core/cli/audit/audit.h"
+#include "check_data.h"
 
-#include "core/data/sampling.h"
-
-#include <limits.h>
 #include <math.h>
+#include <string.h>
 
 enum { IMBALANCE = 10 };
 
-typedef int64_t class_size[SPLITS]; /* readable samples */
+typedef int64_t class_size[RN_SPLITS]; /* readable samples */
 
 void add_finding(audit *self, bool spoils, const char *kind, const char *summary, json_t *rows)
 {
@@ -21,28 +19,39 @@ void add_finding(audit *self, bool spoils, const char *kind, const char *summary
 
 json_t *sample_row(const audit *self, const sample *sample)
 {
-    char name[PATH_MAX + 32];
-
-    dataset_name(&self->splits[sample->split], sample->index, name, sizeof name);
-    return json_pack("{ss so so}", "split", split_names[sample->split], "label",
-                     json_text(self->classes.items[sample->label]), "path", json_text(name));
+    return json_pack("{ss so so}", "split", self->data->splits[sample->split].name, "label",
+                     self->host->text(self->data->classes.items[sample->label]), "path",
+                     self->host->path(self->data, sample->split, sample->index));
 }
 
 static void add_remark(const audit *self, json_t *rows, const sample *sample, const char *remark)
 {
     json_t *row = sample_row(self, sample);
-    const char *rest = after_prefix(remark, string_at(row, "path"));
+    const json_t *path = json_object_get(row, "path");
+    const size_t length = json_string_length(path);
 
-    json_object_set_new(row, "reason",
-                        json_text(rest && after_prefix(rest, ": ") ? rest + 2 : remark));
+    if (length && strncmp(remark, json_string_value(path), length) == 0 &&
+        strncmp(remark + length, ": ", 2) == 0)
+        remark += length + 2;
+    json_object_set_new(row, "reason", self->host->text(remark));
     json_array_append_new(rows, row);
+}
+
+static void judge_splits(audit *self)
+{
+    for (const rn_audit_split *split = self->data->splits; split < self->data->splits + RN_SPLITS;
+         split++)
+        if (split->fault)
+            add_finding(self, true, "unusable_split", "A split cannot be opened",
+                        json_pack("[{ss so}]", "split", split->name, "reason",
+                                  self->host->text(split->fault)));
 }
 
 static void judge_files(audit *self)
 {
     json_t *faults = json_array(), *notices = json_array(), *padded = json_array();
 
-    EACH(sample, self->samples) {
+    for (const sample *sample = self->samples; sample < self->end; sample++) {
         if (sample->fault)
             add_remark(self, faults, sample, sample->fault);
         else if (sample->length.padded)
@@ -50,8 +59,8 @@ static void judge_files(audit *self)
         if (sample->notice)
             add_remark(self, notices, sample, sample->notice);
     }
-    add_finding(self, !self->skips, "unreadable",
-                self->skips ? "Unreadable files, which a run will skip" : "Unreadable files",
+    add_finding(self, !self->data->skips, "unreadable",
+                self->data->skips ? "Unreadable files, which a run will skip" : "Unreadable files",
                 faults);
     add_finding(self, false, "converted", "Files that change on the way in", notices);
     add_finding(self, false, "short_clips", "Clips so short that frames will repeat", padded);
@@ -70,12 +79,13 @@ static void widen(range *range, double value)
 
 static json_t *split_row(const audit *self, int split)
 {
-    static const char *const measures[] = {"height", "width", "frames", "seconds"};
-    const size_t shown = self->config.data.frames ? COUNT(measures) : 2;
-    range ranges[COUNT(measures)] = {0};
+    enum { MEASURES = 4, OF_PICTURES = 2 };
+    static const char *const measures[MEASURES] = {"height", "width", "frames", "seconds"};
+    const size_t shown = self->data->clips ? MEASURES : OF_PICTURES;
+    range ranges[MEASURES] = {0};
     json_int_t unreadable = 0;
 
-    EACH(sample, self->samples) {
+    for (const sample *sample = self->samples; sample < self->end; sample++) {
         const double values[] = {(double)sample->height, (double)sample->width,
                                  (double)sample->length.frames,
                                  round(sample->length.seconds * 1000) / 1000};
@@ -84,25 +94,25 @@ static json_t *split_row(const audit *self, int split)
         for (size_t i = 0; i < shown && sample->split == split && !sample->fault; i++)
             widen(&ranges[i], values[i]);
     }
-    json_t *row =
-        json_pack("{ss sI sI}", "split", split_names[split], "samples",
-                  (json_int_t)dataset_size(&self->splits[split]), "unreadable", unreadable);
+    json_t *row = json_pack("{ss sI sI}", "split", self->data->splits[split].name, "samples",
+                            (json_int_t)self->data->splits[split].count, "unreadable", unreadable);
 
     for (size_t i = 0; i < shown; i++)
         json_object_set_new(row, measures[i],
-                            ranges[i].most ? json_pack("[oo]", json_value(ranges[i].least),
-                                                       json_value(ranges[i].most))
+                            ranges[i].most ? json_pack("[oo]", self->host->number(ranges[i].least),
+                                                       self->host->number(ranges[i].most))
                                            : json_null());
     return row;
 }
 
 static json_t *class_row(const audit *self, const class_size *sizes, int64_t label)
 {
-    json_t *row = json_pack("{so}", "class", json_text(self->classes.items[label]));
+    json_t *row = json_pack("{so}", "class", self->host->text(self->data->classes.items[label]));
 
-    for (int split = 0; split < SPLITS; split++)
-        if (self->splits[split].path)
-            json_object_set_new(row, split_names[split], json_integer(sizes[label][split]));
+    for (int split = 0; split < RN_SPLITS; split++)
+        if (self->data->splits[split].is_open)
+            json_object_set_new(row, self->data->splits[split].name,
+                                json_integer(sizes[label][split]));
     return row;
 }
 
@@ -110,14 +120,14 @@ static void judge_classes(audit *self, const class_size *sizes, const json_t *ro
 {
     json_t *unknown = json_array(), *untrained = json_array(), *missing = json_array();
 
-    for (size_t label = 0; label < self->classes.count; label++) {
+    for (size_t label = 0; label < (size_t)self->data->classes.count; label++) {
         const int64_t *size = sizes[label];
         json_t *row = json_array_get(rows, label);
         bool is_missing = false;
 
-        for (int split = 0; split < SPLITS; split++)
-            is_missing |= self->splits[split].path && !size[split];
-        if ((int64_t)label >= self->model_classes)
+        for (int split = 0; split < RN_SPLITS; split++)
+            is_missing |= self->data->splits[split].is_open && !size[split];
+        if ((int64_t)label >= self->data->model_classes)
             json_array_append(unknown, row);
         else if (self->first_split == RN_TRAIN && !size[RN_TRAIN] && size[RN_VAL] + size[RN_TEST])
             json_array_append(untrained, row);
@@ -136,7 +146,7 @@ static double judge_balance(audit *self, const class_size *sizes, const json_t *
 {
     size_t smallest = 0, largest = 0, present = 0;
 
-    for (size_t label = 0; label < (size_t)self->model_classes; label++) {
+    for (size_t label = 0; label < (size_t)self->data->model_classes; label++) {
         const int64_t size = sizes[label][RN_TRAIN];
 
         if (size && (!present++ || size < sizes[smallest][RN_TRAIN]))
@@ -156,44 +166,46 @@ static double judge_balance(audit *self, const class_size *sizes, const json_t *
     return ratio;
 }
 
-static json_t *to_hundredths(double value)
+static json_t *to_hundredths(const audit *self, double value)
 {
-    return json_value(round(value * 100) / 100);
+    return self->host->number(round(value * 100) / 100);
 }
 
 /* Under data.flow, a value for each channel of the stack. */
 static json_t *by_channel(const audit *self, const double *values)
 {
-    const int64_t count = self->measured ? self->channels * stack_depth(&self->config.data) : 0;
+    const int64_t count = self->measured ? self->data->channels * self->data->stack_depth : 0;
     json_t *list = json_array();
 
     for (int64_t c = 0; c < count; c++)
-        json_array_append_new(list, to_hundredths(values[c % self->channels]));
+        json_array_append_new(list, to_hundredths(self, values[c % self->data->channels]));
     return list;
 }
 
 rn_status describe_data(audit *self, json_t *report)
 {
-    class_size *counted = NEW(self->pool, self->classes.count, class_size);
+    class_size *counted = NEW(self, (size_t)self->data->classes.count, class_size);
     const class_size *sizes = (const class_size *)counted;
 
-    NEED(counted);
+    if (!counted)
+        return rn_fail(self, "out of memory");
     json_t *splits = json_array(), *classes = json_array();
 
-    EACH(sample, self->samples)
+    for (const sample *sample = self->samples; sample < self->end; sample++)
         counted[sample->label][sample->split] += !sample->fault;
-    for (int split = 0; split < SPLITS; split++)
-        if (self->splits[split].path)
+    for (int split = 0; split < RN_SPLITS; split++)
+        if (self->data->splits[split].is_open)
             json_array_append_new(splits, split_row(self, split));
-    for (size_t label = 0; label < self->classes.count; label++)
+    for (size_t label = 0; label < (size_t)self->data->classes.count; label++)
         json_array_append_new(classes, class_row(self, sizes, (int64_t)label));
+    judge_splits(self);
     judge_files(self);
     judge_classes(self, sizes, classes);
-    json_t *imbalance = to_hundredths(judge_balance(self, sizes, classes));
+    json_t *imbalance = to_hundredths(self, judge_balance(self, sizes, classes));
 
-    NEED(json_object_update_new(report, json_pack("{so so so so so}", "splits", splits, "classes",
-                                                  classes, "imbalance", imbalance, "mean",
-                                                  by_channel(self, self->mean), "std",
-                                                  by_channel(self, self->std))) == 0);
-    return RN_OK;
+    json_t *figures =
+        json_pack("{so so so so so}", "splits", splits, "classes", classes, "imbalance", imbalance,
+                  "mean", by_channel(self, self->mean), "std", by_channel(self, self->std));
+
+    return json_object_update_new(report, figures) == 0 ? RN_OK : rn_fail(self, "out of memory");
 }

@@ -3,11 +3,12 @@
  * Exact copies meet when sorted by digest. One of each goes on: these are sorted several times, by
  * different bits of their signatures, and each is compared with the next few. A sample keeps only
  * its nearest candidate of each kind, and only those get the closer look. */
-#include "core/cli/audit/audit.h"
+#include "check_data.h"
 
-#include "core/data/order.h"
+#include <runner/random.h>
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { SORTINGS = 16, NEIGHBOURS = 8, KEY_BITS = 56 };
@@ -33,7 +34,8 @@ typedef struct ranked {
 
 typedef struct search {
     audit *audit;
-    VECTOR(member) members;
+    member *members;
+    size_t count;
     ranked *order;
     size_t distinct;
 } search;
@@ -68,11 +70,10 @@ static bool are_identical(const ranked *one, const ranked *other)
 
 static void join_identical(search *self)
 {
-    for (size_t i = 0; i < self->members.count; i++)
-        self->order[i] =
-            (ranked){self->members.items[i].sample->digest.low64, &self->members.items[i]};
-    qsort(self->order, self->members.count, sizeof *self->order, by_key);
-    for (size_t i = 1; i < self->members.count; i++)
+    for (size_t i = 0; i < self->count; i++)
+        self->order[i] = (ranked){self->members[i].sample->digest.low64, &self->members[i]};
+    qsort(self->order, self->count, sizeof *self->order, by_key);
+    for (size_t i = 1; i < self->count; i++)
         if (are_identical(&self->order[i - 1], &self->order[i]))
             join(self->order[i - 1].member, self->order[i].member);
 }
@@ -100,13 +101,22 @@ static void offer(member *self, member *candidate, int distance)
     }
 }
 
+static void shuffle_bits(rn_random random, uint8_t bits[SIGNATURE_BITS])
+{
+    for (int i = 0; i < SIGNATURE_BITS; i++) {
+        const int64_t other = rn_below(&random, i + 1);
+
+        bits[i] = bits[other];
+        bits[other] = (uint8_t)i;
+    }
+}
+
 static void meet_neighbours(search *self, int sorting)
 {
     ranked *const end = self->order + self->distinct;
-    uint8_t bits[KEY_BITS];
+    uint8_t bits[SIGNATURE_BITS] = {0};
 
-    for (int i = 0; i < KEY_BITS; i++)
-        bits[i] = (uint8_t)shuffled(rn_random_for(0, "sorting", sorting, 0), i, SIGNATURE_BITS);
+    shuffle_bits(rn_random_for(0, "sorting", sorting, 0), bits);
     for (ranked *one = self->order; one < end; one++)
         one->key = key_of(one->member->sample, bits);
     qsort(self->order, self->distinct, sizeof *self->order, by_key);
@@ -122,31 +132,34 @@ static void meet_neighbours(search *self, int sorting)
         }
 }
 
-static rn_status confirm_nearest(worker *worker, size_t position, void *context)
+static rn_status confirm_nearest(rn_worker *worker, size_t position, void *context)
 {
-    member *self = ((search *)context)->order[position].member;
+    const search *search = context;
+    member *self = search->order[position].member;
 
     for (int kind = 0; kind < KINDS; kind++) {
         const member *other = self->nearest[kind].member;
         const bool is_theirs_to_do = other && other < self && other->nearest[kind].member == self;
 
         if (other && !is_theirs_to_do)
-            TRY(confirm_copy(worker, self->sample, other->sample, &self->nearest[kind].confirmed));
+            RN_TRY(confirm_copy(search->audit, worker, self->sample, other->sample,
+                                &self->nearest[kind].confirmed));
     }
     return RN_OK;
 }
 
 static rn_status join_alike(search *self)
 {
-    crew crew;
+    const audit *audit = self->audit;
 
-    EACH(member, self->members)
+    for (member *member = self->members; member < self->members + self->count; member++)
         if (member->parent == member)
             self->order[self->distinct++].member = member;
     for (int sorting = 0; sorting < SORTINGS; sorting++)
         meet_neighbours(self, sorting);
-    TRY(in_parallel(self->audit, "Comparing", confirm_nearest, self->distinct, self, &crew));
-    EACH(member, self->members)
+    RN_TRY(
+        audit->host->in_parallel(audit->data, "Comparing", confirm_nearest, self->distinct, self));
+    for (member *member = self->members; member < self->members + self->count; member++)
         for (int kind = 0; kind < KINDS; kind++)
             if (member->nearest[kind].confirmed)
                 join(member, member->nearest[kind].member);
@@ -156,7 +169,7 @@ static rn_status join_alike(search *self)
 typedef struct listing {
     json_t *rows;
     json_int_t groups;
-    int64_t harmed[SPLITS];
+    int64_t harmed[RN_SPLITS];
 } listing;
 
 /* A group is in the order of the samples, so it starts with a training sample if it has one. */
@@ -185,9 +198,8 @@ static void list_group(const audit *audit, const ranked *first, const ranked *en
 
 static bool spoils(const audit *audit, const listing *list, bool exact)
 {
-    for (int split = 0; split < SPLITS; split++) {
-        const double tolerated =
-            exact ? 0 : TOLERATED * (double)dataset_size(&audit->splits[split]);
+    for (int split = 0; split < RN_SPLITS; split++) {
+        const double tolerated = exact ? 0 : TOLERATED * (double)audit->data->splits[split].count;
 
         if (list->harmed[split] && (double)list->harmed[split] >= tolerated)
             return true;
@@ -204,9 +216,9 @@ static void report_groups(search *self, bool exact)
     ranked *next = self->order;
     char kind[64], summary[128];
 
-    EACH(member, self->members)
-        *next++ = (ranked){(uint64_t)(root_of(member) - self->members.items), member};
-    qsort(self->order, self->members.count, sizeof *self->order, by_key);
+    for (member *member = self->members; member < self->members + self->count; member++)
+        *next++ = (ranked){(uint64_t)(root_of(member) - self->members), member};
+    qsort(self->order, self->count, sizeof *self->order, by_key);
     for (const ranked *first = self->order, *end = first; first < next; first = end) {
         bool identical = true;
 
@@ -228,19 +240,20 @@ static void report_groups(search *self, bool exact)
 rn_status find_copies(audit *audit)
 {
     search self = {.audit = audit,
-                   .members.items = NEW(audit->pool, audit->samples.count, member),
-                   .order = NEW(audit->pool, audit->samples.count, ranked)};
+                   .members = NEW(audit, sample_count(audit), member),
+                   .order = NEW(audit, sample_count(audit), ranked)};
 
-    NEED(self.members.items && self.order);
-    EACH(sample, audit->samples)
+    if (!self.members || !self.order)
+        return rn_fail(audit, "out of memory");
+    for (const sample *sample = audit->samples; sample < audit->end; sample++)
         if (!sample->fault) {
-            member *fresh = &self.members.items[self.members.count++];
+            member *fresh = &self.members[self.count++];
 
             *fresh = (member){.sample = sample, .parent = fresh};
         }
     join_identical(&self);
     report_groups(&self, true);
-    TRY(join_alike(&self));
+    RN_TRY(join_alike(&self));
     report_groups(&self, false);
     return RN_OK;
 }

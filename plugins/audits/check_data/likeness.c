@@ -1,11 +1,11 @@
 /* When two samples look the same: a glance at their thumbnails, and then a closer look. */
-#include "core/cli/audit/audit.h"
+#include "check_data.h"
 
-#include "core/data/colour.h"
-#include "core/data/resample.h"
+#include <runner/random.h>
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CLIP_MOMENTS = 8, CLOSE_SIDE = 64 };
 
@@ -21,29 +21,14 @@ static const tolerance in_grey = {20, 6}, in_colour = {64, 12};
  * they are unrelated. The floor, for each pixel, spares flat pictures. */
 static const double EDGE_TOLERANCE = 0.4, EDGE_FLOOR = 2;
 
-static int16_t planes[SIGNATURE_BITS][THUMBNAIL_AREA];
-
 int moment_count(const audit *audit)
 {
-    return audit->config.data.frames ? CLIP_MOMENTS : 1;
+    return audit->data->clips ? CLIP_MOMENTS : 1;
 }
 
 int64_t frame_at_moment(const audit *audit, const sample *sample, int moment)
 {
     return sample->length.frames * (2 * moment + 1) / moment_count(audit) / 2;
-}
-
-static rn_status make_square(pool *scratch, const rn_pixels *from, int64_t side, rn_pixels *to)
-{
-    resampler *resampler;
-
-    *to = (rn_pixels){NEW(scratch, side * side * from->channels, uint8_t), 1, side, side,
-                      from->channels};
-    NEED(to->data);
-    TRY(resampler_new(scratch, (span){0, from->height, side, 0}, (span){0, from->width, side, 0},
-                      false, 0, to, &resampler));
-    resample(resampler, from, to->data);
-    return RN_OK;
 }
 
 static void make_grey(const rn_pixels *from, uint8_t *grey)
@@ -57,12 +42,13 @@ static void make_grey(const rn_pixels *from, uint8_t *grey)
     }
 }
 
-rn_status add_to_thumbnail(pool *scratch, const rn_pixels *frame, int sums[THUMBNAIL_AREA])
+rn_status add_to_thumbnail(const audit *audit, rn_worker *worker, const rn_pixels *frame,
+                           int sums[THUMBNAIL_AREA])
 {
     uint8_t grey[THUMBNAIL_AREA] = {0};
     rn_pixels small;
 
-    TRY(make_square(scratch, frame, THUMBNAIL_SIDE, &small));
+    RN_TRY(audit->host->resize(worker, frame, THUMBNAIL_SIDE, &small));
     make_grey(&small, grey);
     for (int i = 0; i < THUMBNAIL_AREA; i++)
         sums[i] += grey[i];
@@ -70,26 +56,26 @@ rn_status add_to_thumbnail(pool *scratch, const rn_pixels *frame, int sums[THUMB
 }
 
 /* Each plane sets a random half of a thumbnail against the other, so brightness cancels out. */
-void prepare_signatures(void)
+void choose_planes(audit *audit)
 {
     for (int bit = 0; bit < SIGNATURE_BITS; bit++) {
         rn_random random = rn_random_for(0, "signature", bit, 0);
 
         for (int i = 0, left = THUMBNAIL_AREA / 2; i < THUMBNAIL_AREA; i++) {
-            planes[bit][i] = rn_below(&random, THUMBNAIL_AREA - i) < left ? 1 : -1;
-            left -= planes[bit][i] > 0;
+            audit->planes[bit][i] = rn_below(&random, THUMBNAIL_AREA - i) < left ? 1 : -1;
+            left -= audit->planes[bit][i] > 0;
         }
     }
 }
 
 /* A bit says which half is the brighter. The more alike two thumbnails, the fewer bits differ. */
-void sign(sample *sample)
+void sign(const audit *audit, sample *sample)
 {
     for (int bit = 0; bit < SIGNATURE_BITS; bit++) {
         int16_t sum = 0;
 
         for (int i = 0; i < THUMBNAIL_AREA; i++)
-            sum = (int16_t)(sum + planes[bit][i] * sample->thumbnail[i]);
+            sum = (int16_t)(sum + audit->planes[bit][i] * sample->thumbnail[i]);
         sample->signature[bit / 64] |= (uint64_t)(sum > 0) << bit % 64;
     }
 }
@@ -115,7 +101,7 @@ int thumbnail_distance(const uint8_t *one, const uint8_t *other)
 
 /* One moment of a sample. */
 typedef struct look {
-    rn_pixels colours; /* at a thumbnail's size, as `shades` is */
+    uint8_t colours[THUMBNAIL_AREA * RN_MAX_CHANNELS];
     uint8_t shades[THUMBNAIL_AREA];
     uint8_t detail[CLOSE_SIDE * CLOSE_SIDE];
 } look;
@@ -137,61 +123,49 @@ static bool share_edges(const uint8_t *one, const uint8_t *other, int64_t side)
     return (double)difference <= EDGE_TOLERANCE * (double)both + EDGE_FLOOR * (double)(side * side);
 }
 
-static bool look_the_same(const look *one, const look *other, int64_t side)
+static bool look_the_same(const look *one, const look *other, int64_t channels, int64_t side)
 {
-    const int values = (int)frame_bytes(&one->colours);
+    const int values = THUMBNAIL_AREA * (int)channels;
 
     return thumbnail_distance(one->shades, other->shades) < INT_MAX &&
-           distance(one->colours.data, other->colours.data, values, in_colour) < INT_MAX &&
+           distance(one->colours, other->colours, values, in_colour) < INT_MAX &&
            share_edges(one->detail, other->detail, side);
 }
 
-static rn_status look_through(worker *worker, const sample *sample, clip *clip, int64_t side,
-                              look *looks)
+static rn_status look_at(const audit *audit, rn_worker *worker, const sample *sample, int64_t side,
+                         look *looks)
 {
-    const audit *audit = worker->audit;
-    rn_pixels frame, close;
+    rn_duration length;
+    rn_pixels frame, close, small;
 
-    if (clip->frames != sample->length.frames)
-        return fail("a clip changed while it was being checked");
+    RN_TRY(audit->host->open(worker, sample->split, sample->index, &length));
+    if (length.frames != sample->length.frames)
+        return rn_fail(audit, "a clip changed while it was being checked");
     for (int moment = 0; moment < moment_count(audit); moment++) {
         const int64_t index = frame_at_moment(audit, sample, moment);
 
         if (moment == 0 || index != frame_at_moment(audit, sample, moment - 1))
-            TRY(clip_frame(clip, index, &frame));
-        TRY(make_square(&worker->scratch, &frame, side, &close));
-        TRY(convert_channels(&worker->scratch, &close, audit->channels));
-        TRY(make_square(&worker->scratch, &close, THUMBNAIL_SIDE, &looks[moment].colours));
+            RN_TRY(audit->host->frame(worker, index, &frame));
+        RN_TRY(audit->host->resize(worker, &frame, side, &close));
+        RN_TRY(audit->host->resize(worker, &close, THUMBNAIL_SIDE, &small));
+        memcpy(looks[moment].colours, small.data, (size_t)value_count(&small));
         make_grey(&close, looks[moment].detail);
-        make_grey(&looks[moment].colours, looks[moment].shades);
+        make_grey(&small, looks[moment].shades);
     }
     return RN_OK;
 }
 
-static rn_status look_at(worker *worker, const sample *sample, int64_t side, look **looks)
-{
-    clip clip;
-
-    NEED(*looks = NEW(&worker->scratch, moment_count(worker->audit), look));
-    rn_status status = dataset_open_clip(&worker->audit->splits[sample->split], sample->index,
-                                         &worker->canvas, &clip);
-
-    if (status == RN_OK)
-        status = look_through(worker, sample, &clip, side, *looks);
-    clip_close(&clip);
-    return status;
-}
-
-rn_status confirm_copy(worker *worker, const sample *one, const sample *other, bool *is_copy)
+rn_status confirm_copy(const audit *audit, rn_worker *worker, const sample *one,
+                       const sample *other, bool *is_copy)
 {
     const int64_t shortest = MIN(MIN(one->height, one->width), MIN(other->height, other->width));
     const int64_t side = MIN(CLOSE_SIDE, shortest);
-    look *ones, *others;
+    look ones[CLIP_MOMENTS], others[CLIP_MOMENTS];
 
-    TRY(look_at(worker, one, side, &ones));
-    TRY(look_at(worker, other, side, &others));
+    RN_TRY(look_at(audit, worker, one, side, ones));
+    RN_TRY(look_at(audit, worker, other, side, others));
     *is_copy = true;
-    for (int moment = 0; moment < moment_count(worker->audit); moment++)
-        *is_copy &= look_the_same(&ones[moment], &others[moment], side);
+    for (int moment = 0; moment < moment_count(audit); moment++)
+        *is_copy &= look_the_same(&ones[moment], &others[moment], audit->data->channels, side);
     return RN_OK;
 }
