@@ -118,6 +118,7 @@ static rn_status bench(command_line *line, run *run)
     struct rusage usage;
     size_t profiled;
 
+    initialize_weights(run);
     TRY(make_batch(run, &line->pool, &step));
     TRY(time_steps(line, &step, &times, &profiled));
     getrusage(RUSAGE_SELF, &usage);

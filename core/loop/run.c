@@ -140,8 +140,9 @@ static rn_status plan_batches(run *self, batch_order order, rn_pass pass, double
     order.count = rn_part_of(order.count, pass.splits, 0, self->ranks.layout.data.size).count;
     const rn_tensor input = input_like(&self->how, order);
 
+    TRY(network_plan(&self->network, &input, pass));
     *loader_bytes = MAX(*loader_bytes, LOADER_DEPTH * (double)tensor_bytes(&input));
-    return network_plan(&self->network, &input, pass);
+    return RN_OK;
 }
 
 /* Training goes last, so that its plan is the one that `runner plan` sees. */

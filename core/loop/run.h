@@ -193,7 +193,8 @@ rn_status restore_checkpoint(run *);
 /* changes.c: refuses what a resume may not change. `changed` tells of the recipe or the hooks. */
 rn_status compare_with_checkpoint(run *, bool report, bool *changed);
 
-/* weights.c: from `loaded`. */
+/* weights.c: their first values, or those in `loaded`. */
+void initialize_weights(run *);
 rn_status load_weights(run *, bool may_reset_head);
 /* Copies this rank's part of `saved`, which has the shape of the whole. */
 rn_status load_tensor(run *, const rn_tensor *to, const rn_placement *, const rn_tensor *saved);

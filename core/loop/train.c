@@ -216,6 +216,8 @@ static rn_status train(trainer *self)
 
     TRY(claim_folder(run));
     TRY(find_resume_point(run));
+    if (!run->loaded.progress && !*run->config.model.init)
+        initialize_weights(run);
     TRY(fire(&self->step, BEFORE_RUN));
     tell(listener, RN_INFO, "training in %s on %s", run->info.dir,
          run->network.backend.description);

@@ -9,6 +9,12 @@ static const rn_named_tensor *weight_at(run *self, int64_t position)
     return tensor && tensor->role != RN_OPTIMIZER_STATE ? tensor : NULL;
 }
 
+void initialize_weights(run *self)
+{
+    for (int64_t i = 0; weight_at(self, i); i++)
+        self->network.calls->initialize(&self->network.model, i);
+}
+
 static bool in_model(run *self, const char *name)
 {
     const rn_named_tensor *weight;
@@ -98,10 +104,11 @@ rn_status load_weights(run *self, bool may_reset_head)
             TRY(load_tensor(self, &weight->value, &weight->placement, saved));
             NEED(parts = with_part_of(&self->config.pool, parts, name));
             loaded++;
-        } else if (may_reset_head && is_other_head(weight, saved))
+        } else if (may_reset_head && is_other_head(weight, saved)) {
+            self->network.calls->initialize(&self->network.model, i);
             NEED(reset =
                      pool_format(&self->config.pool, "%s%s%s", reset, *reset ? ", " : "", name));
-        else if (saved)
+        } else if (saved)
             return refuse("%s is %s in %s, and %s in this model", name, shape_of(saved).text,
                           file->path, shape_of(&whole).text);
         else

@@ -238,7 +238,8 @@ typedef struct rn_hook_descriptor {
     /* Hears every message but RN_PROGRESS, even while the hook is inside another callback. */
     void (*on_message)(rn_hook *, int32_t level, const char *text);
 
-    /* The hook points. A failure ends the job, and only `destroy` follows. */
+    /* The hook points. A failure ends the job, and only `destroy` follows. Weights that a file
+     * is about to give are still zero at before_run. */
     rn_callback *before_run;
     rn_callback *after_load_checkpoint;
     rn_callback *before_train;

@@ -94,8 +94,6 @@ rn_status allocate_parameters(graph *self)
         shown->gradient = shown->value;
         shown->gradient.data = parameter->trained ? self->gradients + parameter->first : NULL;
         shown->value.data = self->weights + parameter->first;
-        if (self->spec->trains)
-            initialize(self, parameter);
     }
     return RN_OK;
 }
