@@ -63,6 +63,7 @@ nobase_dist_pkgdata_DATA = \
 	template/test.sh
 
 include core/Makefile.inc
+include abi/Makefile.inc
 include plugins/audits/check_data/Makefile.inc
 include plugins/backends/cpu/Makefile.inc
 include plugins/backends/cuda/Makefile.inc

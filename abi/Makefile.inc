@@ -1,0 +1,11 @@
+# A release that adds to the ABI raises current and age; any other raises revision.
+LIBRUNNER_VERSION = 1:0:0
+
+lib_LTLIBRARIES = librunner.la
+librunner_la_SOURCES = abi/layout.c core/embed/embed.c
+librunner_la_CPPFLAGS = $(CORE_CPPFLAGS)
+librunner_la_LIBADD = core/libcore.la
+librunner_la_LDFLAGS = -version-info $(LIBRUNNER_VERSION) -Wl,-z,defs \
+	-Wl,--version-script=$(srcdir)/abi/librunner.map
+EXTRA_librunner_la_DEPENDENCIES = abi/librunner.map
+EXTRA_DIST += abi/librunner.map tests/v1

@@ -1,0 +1,61 @@
+/* librunner: classify with a checkpoint, or train, from a program of your own.
+ *
+ * Nothing here prints or exits. After a failure, rn_last_error says why. Arguments are borrowed
+ * until the call returns, and none may be NULL unless a comment says so. Any thread may call, and
+ * classifiers are independent of each other. */
+#ifndef RUNNER_RUNNER_H
+#define RUNNER_RUNNER_H
+
+#include <runner/hook.h>
+
+/* The library's release, such as "1.0.0". */
+RN_EXPORT const char *rn_version(void);
+
+/* The reason for this thread's latest failure. Good until the thread's next call. */
+RN_EXPORT const char *rn_last_error(void);
+
+typedef struct rn_classifier rn_classifier;
+
+/* This struct never grows. */
+typedef struct rn_prediction {
+    const char *label; /* good until the classifier is closed */
+    int64_t index;
+    double score; /* a probability */
+} rn_prediction;
+
+/* `overrides` is NULL, or strings such as "run.threads=1" that end with NULL. A failure sets
+ * the classifier to NULL, which may be closed. */
+RN_EXPORT rn_status rn_classifier_open(const char *checkpoint, const char *const *overrides,
+                                       rn_classifier **);
+RN_EXPORT void rn_classifier_close(rn_classifier *);
+RN_EXPORT int64_t rn_classifier_classes(const rn_classifier *);
+
+/* These fill `top` with the `count` likeliest classes, best first. Threads may share a classifier:
+ * they decode and resize side by side, and take turns at the model. A model of clips takes a
+ * video, a folder of frames or a whole clip's pixels, and samples its frames from them.
+ * Pixels have one channel or three, or as many as a frame of the model's. */
+RN_EXPORT rn_status rn_classify_file(rn_classifier *, const char *path, rn_prediction *top,
+                                     int64_t count);
+RN_EXPORT rn_status rn_classify_pixels(rn_classifier *, const rn_pixels *, rn_prediction *top,
+                                       int64_t count);
+
+/* Set `size` to sizeof(rn_training). Only `config` is required. */
+typedef struct rn_training {
+    uint64_t size;
+    const char *config;
+    const char *const *overrides;           /* ends with NULL */
+    const rn_hook_descriptor *const *hooks; /* likewise; each is set up in [hook.NAME] as usual */
+    void (*on_message)(void *context, int32_t level, const char *text);
+    void *context;
+    int64_t resume; /* nonzero: as under --resume */
+} rn_training;
+
+/* Initialises the descriptor of a hook that is part of the program, as RN_HOOK does a plugin's. */
+#define RN_OWN_HOOK(type, ...) \
+    RN_DESCRIPTOR(rn_hook_descriptor, RN_KIND_HOOK, #type, sizeof(type), __VA_ARGS__)
+
+/* Does what `runner train` does, but leaves signals alone. Hooks and `on_message` are called on
+ * this thread. Under an MPI launcher, a process can train only once. */
+RN_EXPORT rn_status rn_train(const rn_training *);
+
+#endif
