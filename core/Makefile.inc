@@ -87,6 +87,7 @@ core_libcore_la_SOURCES = \
 	core/plugin/host.c \
 	core/plugin/host.h \
 	core/plugin/host_model.c \
+	core/plugin/host_modules.c \
 	core/plugin/host_ranks.c \
 	core/plugin/host_tensors.c \
 	core/plugin/module.c \
@@ -100,12 +101,6 @@ core_libcore_la_SOURCES = \
 core_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 core_libcore_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) -lltdl -ldl -lpthread -lm
 
-lib_LTLIBRARIES = librunner.la
-librunner_la_SOURCES = core/embed/embed.c
-librunner_la_CPPFLAGS = $(CORE_CPPFLAGS)
-librunner_la_LIBADD = core/libcore.la
-librunner_la_LDFLAGS = -Wl,-z,defs
-
 # The program has the core built in, so it starts at once and needs no wrapper when uninstalled.
 bin_PROGRAMS = runner
 runner_SOURCES = \
@@ -116,29 +111,29 @@ runner_SOURCES = \
 	core/cli/audit/host.c \
 	core/cli/audit/splits.c \
 	core/cli/audit/workers.c \
-	core/cli/availability.c \
 	core/cli/bench.c \
-	core/cli/check_plugin.c \
-	core/cli/child.c \
 	core/cli/cli.h \
 	core/cli/config.c \
-	core/cli/conformance.c \
 	core/cli/console.c \
-	core/cli/describe.c \
 	core/cli/export.c \
 	core/cli/inspect.c \
 	core/cli/main.c \
-	core/cli/new_plugin.c \
 	core/cli/output.c \
 	core/cli/plan.c \
-	core/cli/plugins.c \
+	core/cli/plugin/availability.c \
+	core/cli/plugin/check.c \
+	core/cli/plugin/child.c \
+	core/cli/plugin/conformance.c \
+	core/cli/plugin/describe.c \
+	core/cli/plugin/list.c \
+	core/cli/plugin/new.c \
+	core/cli/plugin/plugin.h \
+	core/cli/plugin/reference.c \
+	core/cli/plugin/trial.c \
 	core/cli/predict.c \
-	core/cli/reference.c \
 	core/cli/schedule.c \
 	core/cli/signals.c \
 	core/cli/test.c \
-	core/cli/train.c \
-	core/cli/trial.c \
-	core/cli/trial.h
+	core/cli/train.c
 runner_CPPFLAGS = $(CORE_CPPFLAGS)
 runner_LDADD = core/libcore.la

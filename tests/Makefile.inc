@@ -42,6 +42,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/clips.c \
 	tests/e2e/config.c \
 	tests/e2e/conformance.c \
+	tests/e2e/contract.c \
 	tests/e2e/cuda.c \
 	tests/e2e/datasets.c \
 	tests/e2e/engine.c \

@@ -61,28 +61,10 @@ void spare_address_space(void);
 json_t *epoch_rows(const run *);
 json_t *phase_rows(const json_t *epochs);
 
-/* reference.c: from the modules' descriptions. */
-void print_reference(const json_t *found);
-
 /* signals.c */
 void report_crashes(void);
+/* Catches the usual signals at once, and those of run.signals when the config is known. */
 const atomic_int *catch_interrupts(void);
-
-/* child.c */
-typedef struct outcome {
-    json_t *result;        /* what the function returned; NULL if it never did */
-    const char *death;     /* in that case, why */
-    const char *out, *err; /* what it wrote */
-} outcome;
-
-/* Calls `function` in a child process, so that a plugin can do no harm to this one. */
-rn_status in_child(pool *, json_t *(*function)(void *), void *context, int seconds, outcome *);
-
-/* describe.c */
-json_t *describe_options(const rn_option *);
-/* Opens the module in a child process. If it is broken, the object's "error" says how. */
-rn_status probe_module(pool *, const char *path, json_t **description);
-/* availability.c: opens a back end in a child process, and adds "device", or else "reason". */
-rn_status probe_backend(pool *, const char *path, json_t *description);
+rn_status choose_interrupts(rn_texts names);
 
 #endif

@@ -17,17 +17,44 @@ static void on_interrupt(int number)
     }
 }
 
+/* Those that ask a process to end, or that schedulers warn with. The first three are the default.
+ */
+static const char interrupt_names[] = "TERM, INT, USR1, USR2, HUP, QUIT, XCPU, ALRM";
+static const int interrupts[] = {SIGTERM, SIGINT,  SIGUSR1, SIGUSR2,
+                                 SIGHUP,  SIGQUIT, SIGXCPU, SIGALRM};
+enum { USUAL_INTERRUPTS = 3 };
+
+static void handle(int number, void (*handler)(int))
+{
+    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+}
+
 const atomic_int *catch_interrupts(void)
 {
-    static const int numbers[] = {SIGTERM, SIGINT, SIGUSR1};
-    const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
-
-    for (size_t i = 0; i < COUNT(numbers); i++)
-        sigaction(numbers[i], &action, NULL);
+    for (size_t i = 0; i < USUAL_INTERRUPTS; i++)
+        handle(interrupts[i], on_interrupt);
     /* Ctrl-C also ends the `tee` that reads our messages, and that must not cost the save. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    handle(SIGPIPE, SIG_IGN);
+    handle(SIGXFSZ, SIG_IGN);
     return &interrupted;
+}
+
+rn_status choose_interrupts(rn_texts names)
+{
+    bool chosen[COUNT(interrupts)] = {false};
+
+    EACH(name, names) {
+        const int position =
+            position_in(interrupt_names, *name + (strncasecmp(*name, "SIG", 3) == 0 ? 3 : 0));
+
+        if (position < 0)
+            return refuse("run.signals: expected some of %s, not '%s'", interrupt_names, *name);
+        chosen[position] = true;
+    }
+    for (size_t i = 0; i < COUNT(interrupts); i++)
+        if (chosen[i] || i < USUAL_INTERRUPTS)
+            handle(interrupts[i], chosen[i] ? on_interrupt : SIG_DFL);
+    return RN_OK;
 }
 
 /* Only calls that are safe in a signal handler. */

@@ -41,6 +41,8 @@ rn_status command_train(command_line *line)
     rn_status status = run_open(&run, &job);
 
     if (status == RN_OK)
+        status = choose_interrupts(run->config.run.signals);
+    if (status == RN_OK)
         status = run_training(run);
     if (!run || !run->info.leads)
         return end_run(run, status);

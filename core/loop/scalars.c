@@ -51,7 +51,7 @@ json_t *scalars_as_json(const scalars *all, int32_t phase, int64_t iter)
     json_t *object = json_object();
 
     EACH(scalar, *all)
-        if ((*scalar)->phase == phase && (*scalar)->iter == iter)
+        if ((*scalar)->phase == phase && (*scalar)->iter == iter && (*scalar)->better != RN_TIMING)
             json_object_set_new(object, (*scalar)->name, json_value((*scalar)->value));
     return object;
 }

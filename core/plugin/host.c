@@ -70,8 +70,8 @@ static rn_status host_declare(rn_hook *hook, int32_t phase, const char *name, in
     run *run = run_of(hook);
     rn_scalar *scalar;
 
-    if (better < RN_NEITHER || better > RN_LESS)
-        return fail("a scalar is better when RN_GREATER, RN_LESS or RN_NEITHER");
+    if (better < RN_NEITHER || better > RN_TIMING)
+        return fail("a scalar is RN_NEITHER, RN_GREATER, RN_LESS or RN_TIMING");
     TRY(declare_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
     scalar->better = better;
     return RN_OK;

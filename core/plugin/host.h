@@ -42,6 +42,8 @@ HOST_FUNCTION(sample_pixels);
 HOST_FUNCTION(forward);
 HOST_FUNCTION(rehearse);
 HOST_FUNCTION(wrap_test);
+
+/* host_modules.c */
 HOST_FUNCTION(attach);
 HOST_FUNCTION(detach);
 HOST_FUNCTION(take_bytes);

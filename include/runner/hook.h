@@ -114,7 +114,7 @@ static inline rn_status rn_watch_score(rn_hook *hook, const char *name, int32_t 
     RN_TRY(rn_watch(hook, RN_VAL, name, scalar));
     const int64_t better = rule == RN_NEITHER ? (*scalar)->better : rule;
 
-    if (better == RN_NEITHER)
+    if (better != RN_GREATER && better != RN_LESS)
         return rn_refuse(hook, "set rule to greater or less: '%s' has no better direction", name);
     *sign = better == RN_GREATER ? 1 : -1;
     return RN_OK;

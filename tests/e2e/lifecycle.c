@@ -161,3 +161,12 @@ Test(lifecycle, a_hook_plans_the_length_and_the_shapes)
     assert_near(number(json_array_get(epochs, 1), "lr"), 0.04, 0);
     fails(2, "global pooling", "runner train tiny.ini hook.script.sizes=4,8");
 }
+
+Test(lifecycle, the_config_chooses_the_signals_that_save_and_stop)
+{
+    const char *job = "runner train tiny.ini run.signals=SIGusr2,hup hook.sabotage.at=3";
+
+    fails(128 + 15, "training in", "%s hook.sabotage.action=term", job);
+    fails(75, "interrupted at step 3", "%s hook.sabotage.action=usr2", job);
+    fails(2, "expected some of TERM, INT", "runner train tiny.ini run.signals=KILL");
+}

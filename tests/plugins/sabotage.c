@@ -11,6 +11,7 @@ enum {
     TERM,
     INT,
     USR1,
+    USR2,
     KILL,
     CRASH,
     EXIT,
@@ -36,7 +37,7 @@ typedef struct {
 
 static const rn_option options[] = {
     RN_CHOICE(sabotage, action, NULL, "What to do.",
-              .choices = "term, int, usr1, kill, crash, exit, fail, mute, stop, nan_input, "
+              .choices = "term, int, usr1, usr2, kill, crash, exit, fail, mute, stop, nan_input, "
                          "nan_gradient, nan_buffer, touch, label, chdir, print, forget, wait"),
     RN_INTS(sabotage, at, "3", "The steps, from 1."),
     RN_OPTIONS_END,
@@ -60,7 +61,7 @@ static rn_status set_first(rn_hook *hook, const rn_tensor *tensor, float value)
 
 static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
 {
-    static const int signals[] = {SIGTERM, SIGINT, SIGUSR1, SIGKILL, SIGSEGV};
+    static const int signals[] = {SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGKILL, SIGSEGV};
     sabotage *self = rn_state(hook);
 
     if (self->action == FORGET)

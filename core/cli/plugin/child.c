@@ -1,4 +1,4 @@
-#include "core/cli/cli.h"
+#include "core/cli/plugin/plugin.h"
 
 #include "core/base/machine.h"
 

@@ -1,5 +1,5 @@
 /* Puts a back end through the suite that the reference back end carries. */
-#include "core/cli/trial.h"
+#include "core/cli/plugin/plugin.h"
 
 static rn_status run_parts(network *net, json_t *parts)
 {

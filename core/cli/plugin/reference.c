@@ -1,5 +1,5 @@
 /* The manual's page of options, in Markdown. */
-#include "core/cli/cli.h"
+#include "core/cli/plugin/plugin.h"
 
 static void print_part(const char *prefix, const json_t *part)
 {

@@ -1,4 +1,4 @@
-#include "core/cli/trial.h"
+#include "core/cli/plugin/plugin.h"
 
 #include "core/base/files.h"
 
@@ -134,7 +134,7 @@ static rn_status do_job(run *run, json_t *scalars)
         return has_pure_plans(run) ? RN_OK : fail("plan_step gave two answers for one step");
     TRY(run->job.kind == RN_JOB_TEST ? run_test(run) : run_training(run));
     EACH(scalar, run->scalars)
-        if ((*scalar)->iter >= 0) {
+        if ((*scalar)->iter >= 0 && (*scalar)->better != RN_TIMING) {
             char key[256];
 
             snprintf(key, sizeof key, "%d/%s", (*scalar)->phase, (*scalar)->name);

@@ -1,5 +1,5 @@
 /* What a module says about itself, as JSON. */
-#include "core/cli/cli.h"
+#include "core/cli/plugin/plugin.h"
 
 #include "core/config/value.h"
 

@@ -1,5 +1,5 @@
 /* runner check-plugin: drives a module through tiny jobs, and reports the rules that it breaks. */
-#include "core/cli/trial.h"
+#include "core/cli/plugin/plugin.h"
 
 #include "core/base/files.h"
 

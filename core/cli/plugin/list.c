@@ -1,5 +1,5 @@
 /* runner --plugins */
-#include "core/cli/cli.h"
+#include "core/cli/plugin/plugin.h"
 
 static rn_status add_module(command_line *line, const module_files *files, const module_file *file,
                             json_t *found)

@@ -1,0 +1,45 @@
+/* What the commands that list and check plugins share. They open a module only in a child process.
+ */
+#ifndef RUNNER_CLI_PLUGIN_H
+#define RUNNER_CLI_PLUGIN_H
+
+#include "core/cli/cli.h"
+
+/* child.c */
+typedef struct outcome {
+    json_t *result;        /* what the function returned; NULL if it never did */
+    const char *death;     /* in that case, why */
+    const char *out, *err; /* what it wrote */
+} outcome;
+
+/* Calls `function` in a child process, so that a plugin can do no harm to this one. */
+rn_status in_child(pool *, json_t *(*function)(void *), void *context, int seconds, outcome *);
+
+/* describe.c */
+json_t *describe_options(const rn_option *);
+/* Opens the module in a child process. If it is broken, the object's "error" says how. */
+rn_status probe_module(pool *, const char *path, json_t **description);
+
+/* availability.c: opens a back end in a child process, and adds "device", or else "reason". */
+rn_status probe_backend(pool *, const char *path, json_t *description);
+
+/* reference.c: from the modules' descriptions. */
+void print_reference(const json_t *found);
+
+/* trial.c: a tiny job. This writes the data and trial.ini into `folder`. */
+rn_status prepare_trial(pool *, const char *folder);
+
+typedef struct trial {
+    job job;
+    int64_t interrupt_after; /* steps; 0 for never */
+} trial;
+
+/* For in_child. The result has "error" if the job failed, "rule" if a rule about the process was
+ * broken, and otherwise "scalars": the last value of each one that was published. */
+json_t *run_trial(void *trial);
+
+/* conformance.c. For in_child, with a config_request. The result has "error", and "parts": for
+ * each part of the suite, what was wrong with the config's back end, or "". */
+json_t *run_conformance(void *request);
+
+#endif
