@@ -14,8 +14,8 @@ static void prepare(void)
     static const char *const pictures[] = {"a.png", "b c.jpg", "d,e.png", "bare", "sub/f.png"};
     static const char *const seeds[] = {
         "a.png cat\nb c.jpg big dog\nsub\\f.png 3\n\n# comment\nbare cat\n",
-        "\xef\xbb\xbfMy set\r\nid,Label,file\r\n1,\"x "
-        "\"\"y\"\"\",a.png\r\n,,\r\n2,z,\"d,e.png\"\r\n",
+        "\xef\xbb\xbfMy set\r\nid,Label,file\r\n1,x,a.png\r\n,,\r\n2,z,\"d,e.png\"\r\n",
+        "a.png,\"x \"\"y\"\"\"\n",
         "cat;a.png;\rdog;bare;\r",
         "gone.png\t0\na.png\t1\n",
         "sub 1 jump\ng.mp4 run fast\nlost 120 2\n",
