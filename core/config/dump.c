@@ -2,8 +2,6 @@
 
 #include "core/config/value.h"
 
-#include <stdlib.h>
-
 enum { COMMENT_COLUMN = 40 };
 
 static rn_status write_setting(config *config, FILE *out, int style, const setting *setting)
@@ -44,16 +42,12 @@ static rn_status write_group(config *config, FILE *out, int style, const group *
 rn_status config_dump(config *config, int style, const char **text)
 {
     rn_status status = RN_OK;
-    char *buffer = NULL;
-    size_t size;
-    FILE *out = open_memstream(&buffer, &size);
+    draft draft;
 
-    NEED(out);
+    NEED(draft_open(&draft));
     EACH(group, config->groups)
         if (status == RN_OK)
-            status = write_group(config, out, style, group);
-    *text = fclose(out) == 0 ? pool_copy(&config->pool, buffer, size) : NULL;
-    free(buffer);
-    NEED(*text);
+            status = write_group(config, draft.out, style, group);
+    NEED(*text = draft_close(&draft, &config->pool));
     return status;
 }

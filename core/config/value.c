@@ -240,9 +240,8 @@ const char *format_value(pool *pool, const rn_option *option, const void *field)
 {
     const uint32_t item = types[option->type].item;
     const any_list *list = field;
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
+    draft draft;
+    FILE *out = draft_open(&draft);
 
     if (!out)
         return NULL;
@@ -253,8 +252,5 @@ const char *format_value(pool *pool, const rn_option *option, const void *field)
             fputs(i ? ", " : "", out);
             write_item(out, option, item, list->items + types[item].size * (size_t)i);
         }
-    const char *copy = fclose(out) == 0 ? pool_copy(pool, text, size) : NULL;
-
-    free(text);
-    return copy;
+    return draft_close(&draft, pool);
 }

@@ -186,7 +186,7 @@ static rn_status restore_model(run *self)
     return RN_OK;
 }
 
-static rn_status restore_hook(run *self, const hook *hook)
+static rn_status restore_hook(run *self, hook *hook)
 {
     const json_t *hooks = json_object_get(self->loaded.progress, "hooks");
     const json_t *then = json_object_get(hooks, hook->handle.name);
@@ -196,7 +196,8 @@ static rn_status restore_hook(run *self, const hook *hook)
     NEED(prefix);
     if (!type || !same(type, hook->calls->name))
         return RN_OK;
-    if (json_integer_value(json_array_get(then, 1)) > hook->calls->state_version)
+    hook->handle.saved_version = MAX(0, json_integer_value(json_array_get(then, 1)));
+    if (hook->handle.saved_version > hook->calls->state_version)
         return refuse("the state of hook '%s' was saved by a later version of it; upgrade the "
                       "plugin, or disable the hook",
                       hook->handle.name);
