@@ -12,6 +12,7 @@ from common import DEMO, SOURCE, pretrained, run_parts, runner, shared_data, ver
 from copies import planted_copies
 from events import events
 from export import export_layers, export_models, export_recipe
+from graphs import random_models
 from PIL import Image, ImageOps
 from safetensors.torch import load_file, save_file
 from small import MEAN, STD, fashion_mnist, small
@@ -158,6 +159,7 @@ if __name__ == "__main__":
         resize,
         decoding,
         *video.PARTS,
+        random_models,
         export_models,
         export_layers,
         export_recipe,

@@ -23,7 +23,7 @@ missed = []
 def runner(*arguments, cwd=None):
     """Its standard output."""
     plugins = ["--plugin-dir", BUILD / "tests/plugins/.libs"]
-    needs_plugins = any("hook.dump" in str(word) for word in arguments)
+    needs_plugins = any(str(word).startswith(("hook.dump", "hook.tap")) for word in arguments)
     command = [RUNNER, *arguments, *(plugins if needs_plugins else [])]
     done = subprocess.run(command, cwd=cwd, text=True, capture_output=True, check=False)
     if done.returncode:
