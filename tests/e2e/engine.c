@@ -293,6 +293,10 @@ Test(engine, init_loads_the_backbone_and_resets_another_head)
     assert_near(largest_difference(read_tensor("new/last.safetensors", "conv1.weight"),
                                    read_tensor("old/last.safetensors", "conv1.weight")),
                 0, 0);
+    succeeds("runner train tiny.ini train.lr=0 run.dir=fresh");
+    assert_near(largest_difference(read_tensor("new/last.safetensors", "fc.weight"),
+                                   read_tensor("fresh/last.safetensors", "fc.weight")),
+                0, 0);
     fails(2, "conv1.weight is 4 x 1 x 3 x 3 in", "%s 'model.backbone.conv1=conv out=4 kernel=1'",
           job);
     fails(2, "lacks the tensor extra.weight", "%s model.backbone.extra=batchnorm", job);

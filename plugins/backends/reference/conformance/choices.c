@@ -23,13 +23,21 @@ rn_window pick_window(trial *t, int64_t largest_kernel)
     return window;
 }
 
+/* With padding, an input may be smaller than the kernel. */
+static int64_t least_size(const rn_window *window, int axis)
+{
+    const int64_t uncovered = window->kernel[axis] - 2 * window->pad[axis];
+
+    return uncovered > 1 ? uncovered : 1;
+}
+
 rn_extent pick_extent(trial *t, const rn_window *window, int64_t channels)
 {
     rn_extent e = {.n = pick(t, 1, 3), .c = channels};
 
-    e.t = window->kernel[0] + pick(t, 0, 1);
-    e.h = window->kernel[1] + pick(t, 0, 10);
-    e.w = window->kernel[2] + pick(t, 0, 10);
+    e.t = least_size(window, 0) + pick(t, 0, 1 + window->pad[0]);
+    e.h = least_size(window, 1) + pick(t, 0, 10);
+    e.w = least_size(window, 2) + pick(t, 0, 10);
     return e;
 }
 
