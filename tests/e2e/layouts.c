@@ -193,8 +193,9 @@ Test(layouts, a_pipeline_serves_bench_forward_passes_and_rehearsals)
     succeeds("%s run.dir=one", train);
     /* The middle stage has no weights. */
     succeeds(MPIRUN "-n 3 %s run.dir=many parallel.pipeline=3 parallel.cuts=relu1,fc "
-                    "parallel.micro_batches=4",
+                    "parallel.micro_batches=4 hook.inputs.modules=fc",
              train);
+    assert_has(read_file("fc.txt"), "training=1 first=4 count=2\ntraining=1 first=6 count=2\n");
     assert_near(largest_difference(read_tensor("many/last.safetensors", "bn1.running_mean"),
                                    read_tensor("one/last.safetensors", "bn1.running_mean")),
                 0, 1e-5);

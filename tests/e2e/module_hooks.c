@@ -86,6 +86,16 @@ Test(module_hooks, a_handle_detaches_its_own_callback)
     cr_assert_eq(occurrences(log, "b.output.sum"), 5);
 }
 
+Test(module_hooks, only_the_passes_that_are_learnt_from_are_training)
+{
+    succeeds("runner train tiny.ini train.epochs=1 train.batch=30 hook.precise_bn.num_iters=1 "
+             "hook.inputs.modules=fc");
+    assert_same(read_file("fc.txt"), "training=1 first=0 count=30\n"
+                                     "training=1 first=0 count=20\n"
+                                     "training=0 first=0 count=30\n"
+                                     "training=0 first=0 count=23\n");
+}
+
 Test(module_hooks, unknown_places_list_the_valid_ones)
 {
     fails(2, "no module or layer 'neck' (valid: backbone, cls_head, conv1, bn1,",

@@ -88,7 +88,7 @@ def interruptions(folder):
             statuses.append(child.wait())
     timed(*job)
     one, other = (load_file(folder / name / "last.safetensors") for name in ("unbroken", "broken"))
-    same = all(one[k].tobytes() == other[k].tobytes() for k in one if "metrics_size" not in k)
+    same = all(one[k].tobytes() == other[k].tobytes() for k in one)
     verdict(
         same and statuses == [75] * 3 + [-9] * 12,
         f"the demo after 3 signals and 12 kills has the unbroken run's bits: {same} {statuses}",

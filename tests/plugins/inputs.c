@@ -1,8 +1,8 @@
-/* Writes what each of some modules is given, in PyTorch's order, to MODULE.f32. */
+/* Writes what each of some modules is given, in PyTorch's order, to MODULE.f32, and adds a line
+ * about the pass to MODULE.txt. */
 #include <runner/hook.h>
 
 #include <stdio.h>
-#include <stdlib.h>
 
 typedef struct {
     rn_texts modules;
@@ -13,19 +13,29 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-static rn_status write_input(rn_hook *hook, rn_module_call *call)
+static rn_status put(rn_hook *hook, const char *module, const char *suffix, const char *mode,
+                     const void *bytes, size_t size)
 {
-    const size_t count = (size_t)rn_elements(call->input);
-    float *values = calloc(count, sizeof *values);
     char path[256];
 
-    snprintf(path, sizeof path, "%s.f32", call->module);
-    FILE *file = fopen(path, "w");
-    const bool written = file && values && rn_read(hook, call->input, values) == RN_OK &&
-                         fwrite(values, sizeof *values, count, file) == count;
+    snprintf(path, sizeof path, "%s.%s", module, suffix);
+    FILE *file = fopen(path, mode);
+    const bool written = file && fwrite(bytes, 1, size, file) == size;
 
-    free(values);
     return file && fclose(file) == 0 && written ? RN_OK : rn_fail(hook, "cannot write %s", path);
+}
+
+static rn_status write_input(rn_hook *hook, rn_module_call *call)
+{
+    rn_tensor values;
+    char line[80];
+    const int length = snprintf(line, sizeof line, "training=%d first=%d count=%d\n",
+                                call->training, (int)call->first, (int)call->input->shape[0]);
+
+    RN_TRY(put(hook, call->module, "txt", "a", line, (size_t)length));
+    RN_TRY(rn_fetch(hook, call->input, RN_F32, &values));
+    return put(hook, call->module, "f32", "w", values.data,
+               (size_t)rn_elements(&values) * sizeof(float));
 }
 
 static rn_status create(rn_hook *hook)

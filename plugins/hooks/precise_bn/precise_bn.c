@@ -7,9 +7,8 @@
 
 typedef struct {
     int64_t interval, num_iters;
-    size_t count;  /* of values in all buffers */
-    float *values; /* the buffers, end to end */
-    double *sums;
+    size_t count; /* of values in all buffers */
+    double *sums; /* of the buffers, end to end */
 } precise_bn;
 
 static const rn_option options[] = {
@@ -45,34 +44,39 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
     (void)step;
     for (int64_t i = 0; (weight = rn_weight_at(hook, i)); i++)
         self->count += weight->is_buffer ? (size_t)rn_elements(weight->value) : 0;
-    self->values = calloc(self->count + 1, sizeof *self->values);
     self->sums = calloc(self->count + 1, sizeof *self->sums);
-    return self->values && self->sums ? RN_OK : rn_fail(hook, "out of memory");
-}
-
-static rn_status transfer_buffers(rn_hook *hook,
-                                  rn_status (*transfer)(rn_hook *, const rn_tensor *, float *))
-{
-    float *values = ((precise_bn *)rn_state(hook))->values;
-    const rn_weight *weight;
-
-    for (int64_t i = 0; (weight = rn_weight_at(hook, i)); i++)
-        if (weight->is_buffer) {
-            RN_TRY(transfer(hook, weight->value, values));
-            values += rn_elements(weight->value);
-        }
-    return RN_OK;
+    return self->sums ? RN_OK : rn_fail(hook, "out of memory");
 }
 
 /* Sums in double precision give a frozen layer back its own bits. */
 static rn_status add_batch(rn_hook *hook, const rn_step *step)
 {
-    precise_bn *self = rn_state(hook);
+    double *sum = ((precise_bn *)rn_state(hook))->sums;
+    const rn_weight *weight;
+    rn_tensor values;
 
     (void)step;
-    RN_TRY(transfer_buffers(hook, rn_read));
-    for (size_t i = 0; i < self->count; i++)
-        self->sums[i] += self->values[i];
+    for (int64_t i = 0; (weight = rn_weight_at(hook, i)); i++)
+        if (weight->is_buffer) {
+            RN_TRY(rn_fetch(hook, weight->value, RN_F64, &values));
+            for (int64_t k = 0; k < rn_elements(&values); k++)
+                *sum++ += ((const double *)values.data)[k];
+        }
+    return RN_OK;
+}
+
+static rn_status write_buffers(rn_hook *hook, double *values)
+{
+    const rn_weight *weight;
+
+    for (int64_t i = 0; (weight = rn_weight_at(hook, i)); i++)
+        if (weight->is_buffer) {
+            const rn_tensor *buffer = weight->value;
+            const rn_tensor own = rn_array(values, RN_F64, buffer->rank, buffer->shape);
+
+            RN_TRY(rn_copy(hook, buffer, &own));
+            values += rn_elements(buffer);
+        }
     return RN_OK;
 }
 
@@ -85,16 +89,13 @@ static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
     memset(self->sums, 0, self->count * sizeof *self->sums);
     RN_TRY(rn_rehearse(hook, self->num_iters, add_batch));
     for (size_t i = 0; i < self->count; i++)
-        self->values[i] = (float)(self->sums[i] / (double)self->num_iters);
-    return transfer_buffers(hook, rn_write);
+        self->sums[i] /= (double)self->num_iters;
+    return write_buffers(hook, self->sums);
 }
 
 static void destroy(rn_hook *hook)
 {
-    precise_bn *self = rn_state(hook);
-
-    free(self->values);
-    free(self->sums);
+    free(((precise_bn *)rn_state(hook))->sums);
 }
 
 RN_HOOK(precise_bn, .summary = "Measure batch norm's statistics afresh, at the full shape.",

@@ -309,6 +309,12 @@ static inline rn_span own_micro_batch(const graph *self)
     return micro_batch_of(self, self->spec->layout->place);
 }
 
+/* Where those start in the batch of all ranks. */
+static inline int64_t first_sample(const graph *self)
+{
+    return self->pass.first + own_micro_batch(self).first;
+}
+
 static inline void *address(const graph *self, const buffer *buffer)
 {
     const size_t slot = (size_t)self->micro_batch * self->slot_bytes;

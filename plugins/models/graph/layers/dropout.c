@@ -21,8 +21,7 @@ static rn_status drop(graph *self, const node *node, const float *x, float *y)
     const rn_random mask =
         rn_random_for(self->spec->seed, "dropout", self->pass.step, node->layer - self->layers);
     const rn_extent out = node->out.extent;
-    const int64_t earlier =
-        (self->pass.first + own_micro_batch(self).first) * (rn_volume(out) / out.n);
+    const int64_t earlier = first_sample(self) * (rn_volume(out) / out.n);
 
     if (self->training)
         BACKEND(self, dropout,

@@ -12,6 +12,8 @@ static rn_status call(graph *self, const node *node, rn_module_call call, const 
     call.size = sizeof call;
     call.module = attachment->name;
     call.replacement = &offered;
+    call.training = self->pass.purpose == RN_LEARN;
+    call.first = call.training ? first_sample(self) : 0;
     if (!attachment->detached)
         TRY(attachment->call(attachment->context, &call));
     if (call.replaced)
