@@ -4,8 +4,11 @@ AM_CPPFLAGS = -I$(top_srcdir)/include -D_GNU_SOURCE -DRN_PLUGIN_VERSION='"$(VERS
 BASE_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra
 AM_CFLAGS = $(BASE_CFLAGS)
 if STRICT
-AM_CFLAGS += -Werror -Wpedantic -Wshadow=local -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
-	-Wmissing-prototypes -Wwrite-strings -Wfloat-conversion -Wpointer-arith
+AM_CFLAGS += -Werror -Wpedantic -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wwrite-strings -Wpointer-arith
+if !CLANG
+AM_CFLAGS += -Wshadow=local -Wfloat-conversion
+endif
 endif
 
 # libtool's -no-undefined lets a missing function through, to end the process at its first call.
@@ -91,7 +94,16 @@ include tests/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/fuzz/Makefile.inc
+include tests/release/Makefile.inc
 include bundle/Makefile.inc
+include shell/Makefile.inc
+
+# Objects hold the version and the prefix, and make does not notice that a flag has changed.
+BUILT_SOURCES += compiled-for
+DISTCLEANFILES = compiled-for
+compiled-for: Makefile
+	@echo '$(VERSION) $(pkglibdir)' | cmp -s - $@ || $(MAKE) $(AM_MAKEFLAGS) mostlyclean >/dev/null
+	@echo '$(VERSION) $(pkglibdir)' > $@
 
 # The core looks for plugins/, configs/ and template/ in one folder: LIBDIR/runner once installed,
 # and until then uninstalled/ beside the program or the library.
@@ -105,6 +117,19 @@ all-local:
 clean-local:
 	rm -rf uninstalled
 
+# What git ignores in the folders that are distributed whole.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name __pycache__ -o -name '*.so' -o -name '*~' \) -prune -exec rm -r {} +
+
+LIST_MANUAL = (cd $(srcdir) && find README.md docs examples -type f ! -name '*.so' ! -name '*.pyc')
+
+install-data-local:
+	@$(LIST_MANUAL) | while read -r file; do \
+		mode=644; test ! -x "$(srcdir)/$$file" || mode=755; \
+		$(MKDIR_P) '$(DESTDIR)$(docdir)'/"$$(dirname "$$file")" && \
+		$(INSTALL) -m $$mode "$(srcdir)/$$file" '$(DESTDIR)$(docdir)'/"$$file" || exit; done
+
 install-data-hook:
 	rm -f '$(DESTDIR)$(plugindir)'/*.la
 	ln -sfnr '$(DESTDIR)$(pkgdatadir)/configs' '$(DESTDIR)$(pkglibdir)/configs'
@@ -114,9 +139,16 @@ uninstall-local:
 	rm -f '$(DESTDIR)$(pkglibdir)/configs' '$(DESTDIR)$(pkglibdir)/template'
 	for module in $(plugin_LTLIBRARIES); do \
 		rm -f '$(DESTDIR)$(plugindir)'/"$$(basename "$$module" .la).so"; done
+	$(LIST_MANUAL) | while read -r file; do rm -f '$(DESTDIR)$(docdir)'/"$$file"; done
+
+uninstall-hook:
+	for folder in '$(DESTDIR)$(docdir)' '$(DESTDIR)$(pkgdatadir)' '$(DESTDIR)$(pkglibdir)' \
+		'$(DESTDIR)$(pkgincludedir)'; do \
+		test ! -d "$$folder" || find "$$folder" -type d -empty -delete; done
 
 docs: all
 	env -u RUNNER_PLUGIN_PATH XDG_DATA_HOME=/nonexistent ./runner --plugins --markdown \
 		> $(srcdir)/docs/options.md
+	$(srcdir)/shell/write-man-page ./runner > $(srcdir)/shell/runner.1
 
 .PHONY: docs

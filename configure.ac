@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([runner], [0.1.0])
+AC_INIT([runner], [1.0.0])
 
 dnl Autoconf tidies up with `rm -f core`, which complains about our folder of that name.
 rm() {
@@ -58,17 +58,24 @@ dnl Debian's inih takes its limits from variables; elsewhere they are fixed when
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 
 AC_OPENMP
-AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([the compiler has no OpenMP support])])
+AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([$CC has no OpenMP support; clang needs libomp])])
 
 AC_ARG_ENABLE([strict], [AS_HELP_STRING([--enable-strict], [more warnings, and as errors])])
 AM_CONDITIONAL([STRICT], [test "$enable_strict" = yes])
+AC_CHECK_DECL([__clang__], [have_clang=yes])
+AM_CONDITIONAL([CLANG], [test "$have_clang" = yes])
+
+dnl Outside the system's own prefix, the loader would not find librunner unaided.
+AS_IF([test "$prefix" != /usr], [AC_SUBST([PC_RPATH], ['-Wl,-rpath,${libdir} '])])
 
 AC_CONFIG_FILES([Makefile runner.pc runner-uninstalled.pc])
 AC_OUTPUT
 
 cat <<SUMMARY
 
-runner $PACKAGE_VERSION will be installed under $prefix, with:
+runner $PACKAGE_VERSION
+  prefix                    $prefix
+  compiler                  $CC $CFLAGS
   video files (FFmpeg)      $have_ffmpeg
   several ranks (Open MPI)  $have_mpi
   NVIDIA GPUs (CUDA)        $have_cuda

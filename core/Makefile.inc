@@ -113,9 +113,12 @@ runner_SOURCES = \
 	core/cli/audit/workers.c \
 	core/cli/bench.c \
 	core/cli/cli.h \
+	core/cli/commands.c \
+	core/cli/commands.h \
 	core/cli/config.c \
 	core/cli/console.c \
 	core/cli/export.c \
+	core/cli/help.c \
 	core/cli/inspect.c \
 	core/cli/main.c \
 	core/cli/output.c \

@@ -40,6 +40,7 @@ check_PROGRAMS += tests/run-tests
 tests_run_tests_SOURCES = \
 	tests/e2e/check_data.c \
 	tests/e2e/clips.c \
+	tests/e2e/commands.c \
 	tests/e2e/config.c \
 	tests/e2e/conformance.c \
 	tests/e2e/contract.c \

@@ -1,0 +1,126 @@
+#include "core/cli/commands.h"
+
+const subcommand commands[] = {
+    {"train", command_train, "CONFIG", 1, 1, "resume, resume-from, plugin-dir", true,
+     "Train a model.",
+     "The checkpoints, log.txt, metrics.jsonl and report.html go to run.dir, or else to a new "
+     "folder under runs/, and the last checkpoint's path is printed. A folder that holds a run is "
+     "refused without --resume. Ctrl-C, SIGTERM or SIGUSR1 saves, and prints the command that "
+     "continues the run.",
+     "runner train my.ini run.dir=out train.epochs=2\n"
+     "runner train my.ini run.dir=out train.epochs=3 --resume"},
+
+    {"test", command_test, "CONFIG --weights FILE", 1, 1, "weights, tta, json, plugin-dir", true,
+     "Score a model on data.test, or else on data.val.",
+     "It prints the loss, top-1, the scores of each class and the confusion matrix. A run's "
+     "config.ini will do as the CONFIG.",
+     "runner test out/config.ini --weights out/best.safetensors"},
+
+    {"predict", command_predict, "MODEL PATH...", 2, SIZE_MAX, "top, tta, json, csv, plugin-dir",
+     true, "Classify files and folders.",
+     "MODEL is a checkpoint, which holds the classes and the preprocessing too. A file that cannot "
+     "be read is reported and passed over, and makes the exit status 1.",
+     "runner predict out/best.safetensors photos --top 3\n"
+     "runner predict out/best.safetensors photos --tta hook.tta.flip=yes --csv"},
+
+    {"inspect", command_inspect, "MODEL", 1, 1, "json", false, "Show what a checkpoint holds.",
+     "That is its step, scores, classes, preprocessing and tensors. MODEL may also be a "
+     "safetensors file of weights alone.",
+     "runner inspect out/last.safetensors"},
+
+    {"export", command_export, "MODEL OUT", 2, 2, "plugin-dir", true,
+     "Write a checkpoint's model for other programs.",
+     "An OUT that ends in .onnx gets the graph, which normalises its own input. One that ends in "
+     ".safetensors gets the weights alone, under PyTorch's names. An older export is replaced, but "
+     "never a checkpoint.",
+     "runner export out/best.safetensors model.onnx"},
+
+    {"config", command_config, "CONFIG", 1, 1, "world-size, explain, key-chains, plugin-dir", true,
+     "Print a config with its bases, overrides and defaults applied.",
+     "Every value is checked, and the data is not opened. What is printed loads back to the same "
+     "values.",
+     "runner config my.ini train.lr=0.1 --explain"},
+
+    {"plan", command_plan, "CONFIG", 1, 1, "json, plugin-dir", true,
+     "Show what training would do, and write nothing.",
+     "That is the order of the hooks, the layers with their shapes, the memory, and each epoch's "
+     "batch, shape and rate.",
+     "runner plan my.ini train.batch=16"},
+
+    {"bench", command_bench, "CONFIG", 1, 1, "steps, inference, json, plugin-dir", true,
+     "Time the training step on random input.",
+     "It prints each layer's time, the samples a second at the median step, and the peak memory.",
+     "runner bench my.ini --steps 20 run.threads=1"},
+
+    {"check-data", command_check_data, "CONFIG", 1, 1, "json, plugin-dir", true,
+     "Audit the data sets.",
+     "It decodes every sample, measures the mean and std, and lists unreadable files, missing "
+     "classes, imbalance and duplicates. The exit status is 1 if a finding would stop a run or "
+     "make its score misleading.",
+     "runner check-data my.ini"},
+
+    {"--plugins", command_plugins, "[NAME]", 0, 1, "json, markdown, plugin-dir", true,
+     "List the plugins, or one plugin's options and hook points.",
+     "They are sought in --plugin-dir, run.plugin_path, RUNNER_PLUGIN_PATH, "
+     "~/.local/share/runner/plugins and the installation, in that order. Those that are shadowed, "
+     "broken or unavailable are listed with the reason.",
+     "runner --plugins\n"
+     "runner --plugins checkpoint"},
+
+    {"new-plugin", command_new_plugin, "NAME", 1, 1, "", false,
+     "Write a small working hook pack in NAME/.",
+     "It has the hook's source, a config that uses it, and a Makefile with the targets check and "
+     "install.",
+     "runner new-plugin guard\n"
+     "make -C guard"},
+
+    {"check-plugin", command_check_plugin, "FILE", 1, 1, "plugin-dir", true,
+     "Test a module against the ABI's rules.",
+     "It drives the module through a plan, a tiny run, a test and a resume, and a back end through "
+     "the conformance suite too. Give required options as overrides. The exit status is 1 if a "
+     "rule is broken.",
+     "runner check-plugin guard/guard.so hook.guard.max_loss=50"},
+    {0},
+};
+
+#define FLAG(its_name, its_type, field, ...) \
+    { \
+        .name = (its_name), .type = (its_type), .offset = offsetof(command_line, field), \
+        .help = __VA_ARGS__ \
+    }
+
+const rn_option flags[] = {
+    FLAG("resume", RN_TYPE_BOOL, resume,
+         "Continue the run in run.dir, or start it if there is none."),
+    FLAG("resume-from", RN_TYPE_TEXT, resume_from,
+         "Continue from this checkpoint, in a new folder."),
+    FLAG("weights", RN_TYPE_TEXT, weights, "A checkpoint, or a safetensors file of weights."),
+    FLAG("tta", RN_TYPE_BOOL, tta, "Merge the scores of the views that [hook.tta] gives."),
+    FLAG("top", RN_TYPE_INT, top, "Give the N likeliest classes, rather than one.",
+         .range = "[1, inf)"),
+    FLAG("steps", RN_TYPE_INT, steps, "Time N steps, rather than three seconds' worth.",
+         .range = "[1, 1e6]"),
+    FLAG("inference", RN_TYPE_BOOL, inference, "Time the forward pass alone, in evaluation mode."),
+    FLAG("world-size", RN_TYPE_INT, world_size, "Apply automatic scaling for N ranks.",
+         .range = "[1, 1e6]"),
+    FLAG("explain", RN_TYPE_BOOL, explain, "Say where each value came from."),
+    FLAG("key-chains", RN_TYPE_BOOL, key_chains, "Print hooks under their key-chain names."),
+    FLAG("json", RN_TYPE_BOOL, json, "Print JSON."),
+    FLAG("csv", RN_TYPE_BOOL, csv, "Print CSV."),
+    FLAG("markdown", RN_TYPE_BOOL, markdown, "Print the reference of every key, as Markdown."),
+    FLAG("plugin-dir", RN_TYPE_PATHS, plugin_dirs, "Seek plugins here first; may be repeated."),
+    {0},
+};
+
+const subcommand *command_named(const char *name)
+{
+    for (const subcommand *command = commands; command->name; command++)
+        if (same(command->name, name))
+            return command;
+    return NULL;
+}
+
+bool takes_flag(const subcommand *command, const rn_option *flag)
+{
+    return position_in(command->flags, flag->name) >= 0;
+}

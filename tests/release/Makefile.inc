@@ -1,0 +1,11 @@
+EXTRA_DIST += tests/release/docs.py tests/release/install tests/release/pages.py
+
+# ONLY=tarball or ONLY=clone takes one route.
+install-check: all
+	$(srcdir)/tests/release/install $(srcdir) $(ONLY)
+
+# ONLY='photos clips' takes those pages. FULL=yes shortens no training, and builds too.
+docs-check: all
+	python3 -B $(srcdir)/tests/release/docs.py $(if $(FULL),--full) $(ONLY)
+
+.PHONY: install-check docs-check
