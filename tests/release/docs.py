@@ -1,0 +1,202 @@
+"""docs.py [--full] [PAGE...], from a build folder: runs the manual against an installed copy.
+
+Each page's shell commands run in order, in a folder of their own that has the files which the page
+assumes. Its INI blocks must load, the commands, flags and make targets in its sentences must exist,
+and its links must lead somewhere. Without --full, trainings are cut short and nothing is built.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pages
+from pages import SOURCE
+
+BUILD = Path.cwd()
+
+# The first pattern that a command has, and what is added to it.
+SHORTENED = {
+    r"runner train .*multigrid": "train.epochs=4 train.steps=2,3 hook.precise_bn.num_iters=2",
+    r"runner train .*(finetune|clips\.ini)": "train.iters=2 train.batch=4 data.size=32",
+    r"runner test clips\.ini": "data.size=32",
+    r"runner train .*(fashion_mnist|guard://)": "train.iters=3",
+    r"moving_items\.py": "--train 320 --val 40",
+}
+
+# What the pages take for granted: the name by which a page is known to need it, and its making.
+ASSUMED = {
+    "photos/": "ln -s $RUNNER_TEST_DATA/photos .",
+    "clips/": "ln -s $RUNNER_TEST_DATA/clips .",
+    "new-photos": "mkdir new-photos && cp $RUNNER_TEST_DATA/photos/val/roses/* new-photos",
+    "new.mp4": "set -- $RUNNER_TEST_DATA/clips/val/*/*.mp4 && cp $1 new.mp4",
+    "folder_of_frames": "mkdir folder_of_frames && ffmpeg -i new.mp4 folder_of_frames/%d.jpg",
+    "resnet18.safetensors": "curl -fLO https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/"
+    "model.safetensors && mv model.safetensors resnet18.safetensors",
+    " my.ini": "runner config runner://finetune_resnet18.ini data.size=32 >my.ini "
+    "data.train=$RUNNER_TEST_DATA/photos/train data.val=$RUNNER_TEST_DATA/photos/val",
+    " run/": "runner train runner://fashion_mnist.ini train.iters=3 run.dir=run",
+    "examples/": "ln -s $(pkg-config --variable=prefix runner)/share/doc/runner/examples .",
+    " build/": f"ln -s {BUILD} .",
+    "tar xf runner-": f"make -C {BUILD} bundle && cp {BUILD}/runner-*-$(uname -m).tar.gz .",
+}
+
+BUILDS = r"^(\./bootstrap|\./configure|make$|make (-C build )?(un)?install|\w+=.*\./bootstrap)"
+OTHER_CHECKS = r"^(\w+=\S+ )*(\.ci/|make -C build (?!(un)?install))"
+# A server passes once it has announced itself. This one is kept to one process and a free port.
+SERVER = "grep -m1 ' at http' < <(exec timeout 90 {} --port 0 --load_fast=false 2>&1) && kill $!"
+
+# One machine plays all the ranks, through shared memory.
+MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+}
+
+tally = Counter()
+
+
+def report(verdict: str, what: str, detail: str = "") -> None:
+    tally[verdict] += 1
+    print(f"{verdict:5} {what}{detail}", flush=True)
+
+
+def shell(script: str, folder: Path = BUILD) -> subprocess.CompletedProcess:
+    return subprocess.run(
+        ["bash", "-o", "pipefail", "-c", script],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+
+
+def succeeds(what: str, script: str, folder: Path = BUILD) -> bool:
+    done = shell(script, folder)
+    if done.returncode:
+        report("FAIL", what, "\n" + done.stdout[-1500:])
+    return not done.returncode
+
+
+def install(stage: Path) -> None:
+    if not succeeds("installing", f"make -s install DESTDIR={stage}"):
+        sys.exit(1)
+    [program] = stage.glob("**/bin/runner")
+    [pc] = stage.glob("**/runner.pc")
+    pc.write_text(re.sub(r"^prefix=.*", f"prefix={program.parents[1]}", pc.read_text()))
+    os.environ["PATH"] = f"{program.parent}:{os.environ['PATH']}"
+    os.environ["PKG_CONFIG_PATH"] = str(pc.parent)
+
+
+def obstacle(command: str, full: bool) -> str | None:
+    if re.search(OTHER_CHECKS, command):
+        return "a check in its own right"
+    if re.search(BUILDS, command) and not full:
+        return "it builds, which takes --full"
+    if (
+        re.search(r"backend=cuda|/try$", command)
+        and "unavailable" in shell("runner --plugins cuda || echo unavailable").stdout
+    ):
+        return "it needs a GPU"
+    if re.search(r"--host|^(sbatch|srun) ", command):
+        return "it needs a cluster"
+    if command.startswith("tensorboard ") and not shutil.which("tensorboard"):
+        return "tensorboard is not on the PATH"
+    return None
+
+
+def prepare(page: Path, commands: list[str], folder: Path, full: bool) -> None:
+    if full and any(re.search(BUILDS, command) for command in commands):
+        succeeds("cloning", f"git clone -q file://{SOURCE} {folder}")
+    folder.mkdir(exist_ok=True)
+    mentions = "\n".join(commands)
+    if (own := f"{page.stem}.ini") in mentions:
+        config = pages.blocks(page, "ini")[0]
+        (folder / own).write_text(config)
+        mentions += config
+    for name, making in ASSUMED.items():
+        if name in mentions and f"-o {name}" not in mentions:
+            succeeds(f"making {name.strip()}", making, folder)
+
+
+def run_commands(page: Path, folder: Path, full: bool) -> None:
+    in_sentences = [span for span in pages.spans(page) if re.match(r"make -C (?!build)", span)]
+    commands = pages.commands(page) + in_sentences
+    prepare(page, commands, folder, full)
+    setting = f"export HOME={folder}\n"
+    for command in commands:
+        if reason := obstacle(command, full):
+            report("skip", command, f"    [{reason}]")
+            continue
+        if command.startswith("export "):
+            setting += command + "\n"
+        added = next((more for at, more in SHORTENED.items() if re.search(at, command)), "")
+        script = command if full else f"{command} {added}"
+        if command.startswith("tensorboard "):
+            script = SERVER.format(command)
+        if succeeds(command, setting + script, folder):
+            report(
+                *(("short", command, f"    [{added}]") if added and not full else ("ok", command))
+            )
+
+
+def load_configs(page: Path, folder: Path) -> None:
+    for block in pages.blocks(page, "ini"):
+        base = "" if "[config]" in block else "[config]\nbase = runner://fashion_mnist.ini\n"
+        if "[model." in block:
+            base = ""
+        (folder / "block.ini").write_text(base + block)
+        what = f"the config at {block.splitlines()[0]}"
+        if succeeds(what, f"HOME={folder} runner config block.ini", folder):
+            report("ok", what)
+
+
+def check_sentences(page: Path) -> None:
+    for span in pages.spans(page) + pages.commands(page):
+        if target := re.match(r"make -C build ([a-z-]+)", span):
+            succeeds(span, f"grep -E '^([a-z-]+ )*{target[1]}:' Makefile")
+        elif command := re.match(r"runner ([a-z-]+)", span):
+            known = shell(f"runner help {command[1]}")
+            flags = set(re.findall(r" (--[a-z-]+)", span.partition("|")[0]))
+            if known.returncode or flags - set(re.findall(r"--[a-z-]+", known.stdout)):
+                report("FAIL", span, "\nno such command or flag")
+
+
+def main() -> int:
+    full = "--full" in sys.argv
+    wanted = [word for word in sys.argv[1:] if word != "--full"]
+    if "RUNNER_TEST_DATA" not in os.environ:
+        sys.exit("RUNNER_TEST_DATA must name a folder with photos/ and clips/")
+    for name in ("MAKEFLAGS", "ONLY", "XDG_DATA_HOME", "RUNNER_PLUGIN_PATH"):
+        os.environ.pop(name, None)
+    os.environ.update(MPI)
+    for fault in pages.link_faults():
+        report("FAIL", fault)
+    with tempfile.TemporaryDirectory() as work:
+        install(Path(work, "stage"))
+        for page in pages.all_pages():
+            if not wanted or page.stem in wanted:
+                print(f"\n{page.name}", flush=True)
+                folder = Path(work, page.stem)
+                run_commands(page, folder, full)
+                load_configs(page, folder)
+                check_sentences(page)
+                shutil.rmtree(folder)
+    print("\n" + ", ".join(f"{count} {verdict}" for verdict, count in sorted(tally.items())))
+    return bool(tally["FAIL"] or not tally["ok"] + tally["short"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

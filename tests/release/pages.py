@@ -1,0 +1,65 @@
+"""What the manual's pages hold: blocks, commands and links."""
+
+import re
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def all_pages() -> list[Path]:
+    return [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+
+
+def blocks(page: Path, language: str) -> list[str]:
+    return [body for kind, body in FENCED.findall(page.read_text()) if kind == language]
+
+
+def prose(page: Path) -> str:
+    return FENCED.sub("", page.read_text())
+
+
+def spans(page: Path) -> list[str]:
+    """The code within sentences and tables."""
+    return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose(page))]
+
+
+def commands(page: Path) -> list[str]:
+    """The lines of its shell blocks, without their comments."""
+    text = re.sub(r" *\\\n *", " ", "".join(blocks(page, "sh")))
+    lines = (re.sub(r"(^| +)# .*", "", line) for line in text.splitlines())
+    return [line for line in lines if line]
+
+
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page: Path) -> list[str]:
+    return [link for link in re.findall(r"\]\(([^)]+)\)", prose(page)) if "://" not in link]
+
+
+def leads_somewhere(page: Path, link: str) -> bool:
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def link_faults() -> list[str]:
+    readme, *others = all_pages()
+    listed = {link.partition("#")[0] for link in links(readme)}
+    return [
+        f"{page.name}: {link} leads nowhere"
+        for page in all_pages()
+        for link in links(page)
+        if not leads_somewhere(page, link)
+    ] + [
+        f"README.md does not list {page.name}"
+        for page in others
+        if f"docs/{page.name}" not in listed
+    ]
+
+
+if __name__ == "__main__":
+    raise SystemExit("\n".join(link_faults()) or 0)
