@@ -41,7 +41,7 @@ const char *find_command_word(const command_line *line, size_t *at)
     return NULL;
 }
 
-static rn_status refuse_flag(const subcommand *command, pool *pool, const char *typed)
+static rn_status refuse_flag(const command *command, pool *pool, const char *typed)
 {
     name_list names = {0};
 
@@ -55,7 +55,7 @@ static rn_status refuse_flag(const subcommand *command, pool *pool, const char *
     return RN_INVALID;
 }
 
-static rn_status read_flag(const subcommand *command, command_line *line, size_t *at)
+static rn_status read_flag(const command *command, command_line *line, size_t *at)
 {
     const char *word = line->words.items[*at], *value = strchr(word, '=');
     const char *typed = pool_copy(&line->pool, word, strcspn(word, "="));
@@ -83,14 +83,14 @@ static rn_status read_flag(const subcommand *command, command_line *line, size_t
     return RN_OK;
 }
 
-static bool is_override(const subcommand *command, const char *word)
+static bool is_override(const command *command, const char *word)
 {
     const size_t key = strcspn(word, "=/");
 
     return command->takes_overrides && word[key] == '=' && access(word, F_OK) != 0;
 }
 
-rn_status read_arguments(const subcommand *command, command_line *line)
+rn_status read_arguments(const command *command, command_line *line)
 {
     bool seen_command = false, only_operands = false;
 

@@ -19,19 +19,7 @@ command_function command_train, command_test, command_predict, command_inspect, 
     command_plan, command_bench, command_check_data, command_export, command_plugins,
     command_new_plugin, command_check_plugin;
 
-typedef struct command {
-    const char *name;
-    command_function *run;
-    const char *operands; /* as in the usage line */
-    size_t least_operands, most_operands;
-    const char *flags; /* those that it takes */
-    bool takes_overrides;
-    const char *summary;
-} command;
-
 /* arguments.c */
-rn_status parse_arguments(const command *, command_line *);
-void print_command_help(const command *);
 /* A job for the config that is the first operand. */
 job job_from(const command_line *, int32_t kind);
 

@@ -1,6 +1,6 @@
 #include "core/cli/commands.h"
 
-const subcommand commands[] = {
+const command commands[] = {
     {"train", command_train, "CONFIG", 1, 1, "resume, resume-from, plugin-dir", true,
      "Train a model.",
      "The checkpoints, log.txt, metrics.jsonl and report.html go to run.dir, or else to a new "
@@ -112,15 +112,15 @@ const rn_option flags[] = {
     {0},
 };
 
-const subcommand *command_named(const char *name)
+const command *command_named(const char *name)
 {
-    for (const subcommand *command = commands; command->name; command++)
+    for (const command *command = commands; command->name; command++)
         if (same(command->name, name))
             return command;
     return NULL;
 }
 
-bool takes_flag(const subcommand *command, const rn_option *flag)
+bool takes_flag(const command *command, const rn_option *flag)
 {
     return position_in(command->flags, flag->name) >= 0;
 }

@@ -4,7 +4,7 @@
 
 #include "core/cli/cli.h"
 
-typedef struct subcommand {
+typedef struct command {
     const char *name;
     command_function *run;
     const char *operands; /* as in the usage line */
@@ -13,23 +13,23 @@ typedef struct subcommand {
     bool takes_overrides;
     const char *summary, *details;
     const char *examples; /* one a line; a test runs them all, in the table's order */
-} subcommand;
+} command;
 
 /* commands.c: each table ends with a NULL name. A flag fills a field of command_line. */
-extern const subcommand commands[];
+extern const command commands[];
 extern const rn_option flags[];
 
-const subcommand *command_named(const char *name); /* or NULL */
-bool takes_flag(const subcommand *, const rn_option *flag);
+const command *command_named(const char *name); /* or NULL */
+bool takes_flag(const command *, const rn_option *flag);
 
 /* arguments.c */
 bool has_flag(const command_line *, const char *flag);
 /* The first word after position `*at` that is neither a flag nor a flag's value; or NULL. */
 const char *find_command_word(const command_line *, size_t *at);
-rn_status read_arguments(const subcommand *, command_line *);
+rn_status read_arguments(const command *, command_line *);
 
 /* help.c */
 void print_overview(FILE *);
-void print_help(const subcommand *);
+void print_help(const command *);
 
 #endif

@@ -37,7 +37,7 @@ void print_overview(FILE *out)
     fputs("Usage: runner COMMAND ... [options] [section.key=value ...]\n\n"
           "Train, test and run image and video classifiers from an INI file.\n\nCommands:\n",
           out);
-    for (const subcommand *command = commands; command->name; command++)
+    for (const command *command = commands; command->name; command++)
         print_term(out, COMMAND_COLUMN, command->name, command->summary);
     print_term(out, COMMAND_COLUMN, "help", "Show this, or with a command's name, how to use it.");
     print_term(out, COMMAND_COLUMN, "--version", "Show the version, and that of the plugin ABI.");
@@ -69,7 +69,7 @@ static void print_flag(const rn_option *flag)
     print_term(stdout, TERM_COLUMN, term, flag->help);
 }
 
-void print_help(const subcommand *command)
+void print_help(const command *command)
 {
     printf("Usage: runner %s %s%s%s\n\n%s\n\n", command->name, command->operands,
            *command->flags ? " [options]" : "",

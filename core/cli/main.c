@@ -7,7 +7,7 @@ static rn_status refuse_command(pool *pool, const char *typed)
 {
     name_list names = {0};
 
-    for (const subcommand *command = commands; command->name; command++)
+    for (const command *command = commands; command->name; command++)
         APPEND(pool, names, command->name);
     explain("unknown command '%s'", typed);
     suggest(typed, names.items, names.count);
@@ -22,7 +22,7 @@ static rn_status dispatch(command_line *line)
 
     while ((name = find_command_word(line, &at)) && same(name, "help"))
         wants_help = true;
-    const subcommand *command = name ? command_named(name) : NULL;
+    const command *command = name ? command_named(name) : NULL;
 
     if (name && !command)
         return refuse_command(&line->pool, name);
@@ -53,6 +53,7 @@ int main(int argc, const char **argv)
         setenv("GOMP_SPINCOUNT", "4000", 0);
         setenv("KMP_BLOCKTIME", "1", 0);
     }
+    spare_address_space();
     report_crashes();
     rn_status status = dispatch(&line);
 
