@@ -45,6 +45,7 @@ core_libcore_la_SOURCES = \
 	core/data/loader.c \
 	core/data/loader.h \
 	core/data/order.h \
+	core/data/reader_calls.c \
 	core/data/readers.c \
 	core/data/readers.h \
 	core/data/resample.c \

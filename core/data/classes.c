@@ -86,10 +86,7 @@ rn_status index_classes(rn_texts classes, class_index *index)
     *index = (class_index){numbers, classes.count, all_numbers(classes)};
     NEED(numbers);
     for (int64_t i = 0; i < classes.count; i++) {
-        json_t *valid = json_string(classes.items[i]);
-
-        json_decref(valid);
-        if (!valid)
+        if (!is_utf8(classes.items[i]))
             return fail("the class name '%s' is not UTF-8", classes.items[i]);
         if (json_object_get(numbers, classes.items[i]))
             return refuse("the class '%s' is named twice", classes.items[i]);

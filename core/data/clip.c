@@ -12,13 +12,11 @@ static bool takes_flow(const clip *self)
 
 static rn_status open_video(clip *self, reader *reader)
 {
-    self->video.size = sizeof self->video;
-    enter_reader(reader, self->path);
-    TRY(leave_reader(reader->calls->open_clip(&reader->handle, self->path, &self->video)));
+    TRY(reader_open_clip(reader, self->path, &self->video));
     self->reader = reader;
     self->frames = self->video.frames;
     self->times = self->video.times;
-    return self->frames > 0 ? RN_OK : fail("%s: the video has no frames", self->path);
+    return RN_OK;
 }
 
 rn_status clip_open(clip *self, const readers *readers, const char *path, canvas *canvas)
@@ -45,11 +43,8 @@ rn_status clip_open(clip *self, const readers *readers, const char *path, canvas
 
 void clip_close(clip *self)
 {
-    if (self->reader) {
-        enter_reader(self->reader, self->path);
-        self->reader->calls->close_clip(&self->reader->handle, &self->video);
-        leave_reader(RN_OK);
-    }
+    if (self->reader)
+        reader_close_clip(self->reader, self->path, &self->video);
     pool_free(&self->memory);
     *self = (clip){0};
 }
@@ -117,19 +112,15 @@ static rn_status read_from_folder(clip *self, int64_t index, rn_pixels *frame)
 
 rn_status clip_frame(clip *self, int64_t index, rn_pixels *frame)
 {
-    reader *reader = self->reader;
-
     if (self->whole.data) {
         *frame = self->whole;
         frame->data += index * frame_bytes(frame);
         frame->frames = 1;
         return RN_OK;
     }
-    if (!reader)
+    if (!self->reader)
         return read_from_folder(self, index, frame);
-    enter_reader(reader, self->path);
-    TRY(leave_reader(
-        reader->calls->read_frame(&reader->handle, &self->video, index, &self->canvas->sample)));
+    TRY(reader_read_frame(self->reader, self->path, &self->video, index, self->canvas));
     *frame = self->canvas->sample.pixels;
     return expect_same_size(self, self->path, frame);
 }

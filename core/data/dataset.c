@@ -27,12 +27,10 @@ rn_status add_record(dataset *self, const char *file, int32_t label)
 
 static rn_status index_set(dataset *self, const char *labels)
 {
-    reader *reader = self->set_reader;
     int32_t highest = 0;
     rn_texts names;
 
-    self->set.size = sizeof self->set;
-    TRY(reader->calls->open_set(&reader->handle, self->path, labels, &self->set));
+    TRY(reader_open_set(self->set_reader, self->path, labels, &self->set));
     self->owns_set = true;
     for (int64_t i = 0; i < self->set.count; i++) {
         const int32_t label = self->set.labels[i];
@@ -90,19 +88,17 @@ rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
 void dataset_close(dataset *self)
 {
     if (self->owns_set)
-        self->set_reader->calls->close_set(&self->set_reader->handle, &self->set);
+        reader_close_set(self->set_reader, self->path, &self->set);
 }
 
 rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas, clip *clip)
 {
     const record *record = &self->records.items[sample];
-    reader *reader = self->set_reader;
 
     *clip = (struct clip){0};
     canvas->sample.notice = NULL;
-    if (reader) {
-        TRY_IN(reader->calls->read(&reader->handle, &self->set, record->position, &canvas->sample),
-               "%s#%" PRId64, self->path, record->position);
+    if (self->set_reader) {
+        TRY(reader_read(self->set_reader, self->path, &self->set, record->position, canvas));
         *clip = clip_of(canvas->sample.pixels, NULL);
     } else if (!self->cache || !cache_find(self->cache, sample, clip)) {
         TRY(clip_open(clip, self->readers, record->file, canvas));

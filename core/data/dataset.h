@@ -47,13 +47,6 @@ static inline int64_t dataset_size(const dataset *data)
     return (int64_t)data->records.count;
 }
 
-/* How long a clip is. A picture has one frame. */
-typedef struct clip_length {
-    int64_t frames;
-    double seconds; /* 0 if its frames have no times, as in a folder */
-    bool padded;    /* too short for data.frames */
-} clip_length;
-
 /* These two are safe on any thread. Close the clip even after a failure. */
 rn_status dataset_open_clip(const dataset *, int64_t sample, canvas *, clip *);
 /* The frames that evaluation samples, at their own size; under data.flow, each pair is a frame of

@@ -35,10 +35,11 @@ static rn_status add_found(const search *self, const char *path)
 static rn_status consider_file(search *self, const char *path)
 {
     const readers *readers = self->data->readers;
+    const bool is_video = has_video_extension(readers, path);
 
-    if (self->for_clips && has_picture_extension(readers, path))
+    if (self->for_clips && !is_video && has_picture_extension(readers, path))
         self->pictures++;
-    else if (!self->for_clips && has_video_extension(readers, path))
+    else if (!self->for_clips && is_video)
         self->videos++;
     else if (has_sample_extension(readers, path) || has_sample_content(readers, path))
         return add_found(self, path);

@@ -55,17 +55,6 @@ rn_status make_pixels(rn_sample *sample, int64_t frames, int64_t height, int64_t
     return canvas_hold(self, &sample->pixels);
 }
 
-void enter_reader(const reader *reader, const char *path)
-{
-    *current_activity() = (activity){"reader", reader->calls->name, path};
-}
-
-rn_status leave_reader(rn_status status)
-{
-    current_activity()->name = NULL;
-    return status == RN_OK ? RN_OK : fail("%s: %s", current_activity()->point, reason());
-}
-
 static rn_status load_reader(readers *self, const char *name)
 {
     config *config = self->config;
@@ -172,6 +161,8 @@ static reader *clip_reader_for(const readers *self, const char *path, const uint
 
 bool has_video_extension(const readers *self, const char *path)
 {
+    if (!self->config->data.frames && has_picture_extension(self, path))
+        return false;
     return has_extension(path, usual_videos) || clip_reader_for(self, path, NULL, 0);
 }
 
@@ -221,9 +212,7 @@ static rn_status decode(const readers *self, pool *scratch, const char *path, ca
     if (!decoder)
         return fail("%s: %s", path,
                     size ? "not a picture in any known format" : "the file is empty");
-    enter_reader(decoder, path);
-    return leave_reader(
-        decoder->calls->decode(&decoder->handle, (uint8_t *)content, size, &canvas->sample));
+    return reader_decode(decoder, path, content, size, canvas);
 }
 
 rn_status decode_file(const readers *self, const char *path, canvas *canvas)

@@ -226,3 +226,21 @@ Test(datasets, the_cache_holds_what_fits_its_budget_and_no_more)
               budget);
     }
 }
+
+Test(datasets, a_reader_that_breaks_a_rule_is_named)
+{
+    const char *cases[][2] = {
+        {"mute", "odd.set: reader 'careless' returned the status 75 and gave no reason"},
+        {"unlabelled", "odd.set: reader 'careless' gave no labels, or no size"},
+        {"sizeless", "odd.set: reader 'careless' gave no labels, or no size"},
+        {"idle", "odd.set#1: reader 'careless' did not call rn_make_pixels"},
+        {"crash", "reader 'careless' crashed"},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        write_file("odd.set", text("careless %s", cases[i][0]));
+        fails(1, cases[i][1],
+              "runner train tiny.ini data.readers=careless data.train=odd.set data.val= "
+              "train.shuffle=no");
+    }
+}
