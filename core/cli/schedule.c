@@ -25,7 +25,7 @@ static int find_cycle(const timeline *timeline, cursor at, rn_step_plan plans[2 
 {
     int period = 1;
 
-    for (; at.index < 2 * MAX_CYCLE; at.index++)
+    for (; at.index < 2 * MAX_CYCLE; at.index++, at.iter++)
         plans[at.index] = plan_at(timeline, at);
     while (period < MAX_CYCLE && !repeats_every(plans, 2 * MAX_CYCLE, period))
         period++;
@@ -69,7 +69,7 @@ json_t *epoch_rows(const run *run)
                  MAX_EPOCHS_LISTED);
             break;
         }
-        const int64_t iters = MIN(batches_in(&run->timeline, at.pass), run->info.iters - at.iter);
+        const int64_t iters = MIN(batches_in(&run->timeline, at), run->info.iters - at.iter);
 
         json_array_append_new(rows, epoch_row(&run->timeline, at, iters));
         at.iter += iters;

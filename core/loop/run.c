@@ -155,12 +155,7 @@ static rn_status plan_memory(run *self, double *loader_bytes)
     TRY(plan_batches(self, evaluation, evaluation_pass, loader_bytes));
     if (!learns(self))
         return RN_OK;
-    const int64_t known = self->info.samples[RN_TRAIN];
-
-    TRY(timeline_build(&self->timeline, &self->config, &self->hooks,
-                       known ? known : self->config.train.batch, &self->how));
-    self->info.epochs = self->timeline.length.epochs;
-    self->info.iters = self->timeline.length.iters;
+    TRY(timeline_build(&self->timeline, &self->config, &self->hooks, &self->how, &self->info));
     EACH(shape, self->timeline.shapes)
         TRY(plan_batches(self, shape->order,
                          (rn_pass){.purpose = RN_LEARN, .splits = shape->splits}, loader_bytes));

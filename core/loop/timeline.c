@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MAX_SIDE = 16384, MAX_SPLITS = 4096 };
+enum { MAX_SIDE = 16384, MAX_SPLITS = 4096, MAX_EPOCHS = 1000000 };
+
+#define MAX_ITERS INT64_C(1000000000000)
 
 rn_step_plan plan_at(const timeline *self, cursor at)
 {
@@ -14,6 +16,7 @@ rn_step_plan plan_at(const timeline *self, cursor at)
 
         plan.epoch = at.pass;
         plan.index = at.index;
+        plan.iter = at.iter;
         (*planner)->calls->plan_step(&(*planner)->handle, &plan);
         leave_hook(outer, RN_OK);
     }
@@ -38,16 +41,15 @@ cursor cursor_after(const timeline *self, cursor at)
     return order_at(self, next).count > 0 ? next : (cursor){next.iter, at.pass + 1, 0, 0};
 }
 
-int64_t batches_in(const timeline *self, int64_t pass)
+int64_t batches_in(const timeline *self, cursor at)
 {
-    const int64_t batch = self->standard.batch;
-    cursor at = {.pass = pass};
+    const int64_t batch = self->standard.batch, pass = at.pass, first = at.iter - at.index;
 
     if (!self->planners.count)
         return (self->samples + (self->settings->drop_last ? 0 : batch - 1)) / batch;
     while (at.pass == pass)
         at = cursor_after(self, at);
-    return at.iter;
+    return at.iter - first;
 }
 
 /* Where no hook plans, all passes are alike, and whole ones need no walk. */
@@ -58,7 +60,7 @@ static cursor walk(const timeline *self, int64_t iters, double *work)
     *work = 0;
     if (!self->planners.count) {
         batch_order pass = order_at(self, at);
-        const int64_t batches = batches_in(self, 0);
+        const int64_t batches = batches_in(self, at);
 
         at = (cursor){iters - iters % batches, iters / batches, 0, 0};
         pass.count = MIN(self->samples, batches * pass.count);
@@ -81,7 +83,7 @@ bool is_on_timeline(const timeline *self, cursor wanted, double *work)
 rn_pass pass_at(const timeline *self, cursor at)
 {
     const int64_t splits = plan_at(self, at).splits;
-    const cursor before = {.pass = at.pass, .index = at.index - 1};
+    const cursor before = {.iter = at.iter - 1, .pass = at.pass, .index = at.index - 1};
 
     return (rn_pass){.purpose = RN_LEARN,
                      .step = at.iter + 1,
@@ -117,7 +119,7 @@ static bool is_possible(const timeline *self, rn_step_plan plan)
            MAX(plan.frames, MAX(plan.height, plan.width)) <= MAX_SIDE &&
            (self->clips || plan.frames == 1) && plan.frame_interval >= 0 &&
            plan.frame_interval <= 1e9 && plan.splits >= 1 && plan.splits <= MAX_SPLITS &&
-           isfinite(plan.lr_factor);
+           plan.lr_factor >= 0 && isfinite(plan.lr_factor);
 }
 
 static rn_status note_shape(timeline *self, pool *pool, cursor at)
@@ -151,7 +153,7 @@ static rn_status survey(timeline *self, pool *pool)
 
     TRY(note_shape(self, pool, at));
     if (!self->planners.count)
-        at = walk(self, length->epochs ? length->epochs * batches_in(self, 0) : length->iters,
+        at = walk(self, length->epochs ? length->epochs * batches_in(self, at) : length->iters,
                   &self->work);
     for (; length->epochs ? at.pass < length->epochs : at.iter < length->iters;
          at = cursor_after(self, at)) {
@@ -162,8 +164,29 @@ static rn_status survey(timeline *self, pool *pool)
     return RN_OK;
 }
 
-rn_status timeline_build(timeline *self, config *config, hook_table *hooks, int64_t samples,
-                         const preprocessing *how)
+/* A length that is not set stays so. */
+static bool is_length(int64_t planned, int64_t before, int64_t most)
+{
+    return before ? planned >= 1 && planned <= most : planned == 0;
+}
+
+static rn_status let_plan_length(hook *hook, rn_length *length)
+{
+    const rn_length before = *length;
+    const activity outer = enter_hook(hook, "plan_length");
+    rn_status status = hook->calls->plan_length(&hook->handle, length);
+
+    if (status == RN_OK && (length->milestones != before.milestones ||
+                            length->milestone_count != before.milestone_count))
+        status = refuse("the milestones may only be changed in place");
+    if (status == RN_OK && !(is_length(length->epochs, before.epochs, MAX_EPOCHS) &&
+                             is_length(length->iters, before.iters, MAX_ITERS)))
+        status = refuse("it planned an impossible length for the run");
+    return leave_hook(outer, status);
+}
+
+rn_status timeline_build(timeline *self, config *config, hook_table *hooks,
+                         const preprocessing *how, rn_run_info *info)
 {
     const train_settings *train = &config->train;
     int64_t *milestones = NEW(&config->pool, train->steps.count, int64_t);
@@ -172,7 +195,7 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, int6
     memcpy(milestones, train->steps.items, (size_t)train->steps.count * sizeof *milestones);
     *self = (timeline){
         .settings = train,
-        .samples = samples,
+        .samples = info->samples[RN_TRAIN] ? info->samples[RN_TRAIN] : train->batch,
         .clips = how->clips,
         .standard = {.size = sizeof(rn_step_plan),
                      .batch = train->batch,
@@ -187,16 +210,14 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, int6
                    train->schedule == SCHEDULE_STEP ? train->steps.count : 0, milestones},
     };
     EACH(hook, hooks->all) {
-        if (hook->calls->plan_length) {
-            const activity outer = enter_hook(hook, "plan_length");
-
-            TRY(leave_hook(outer, hook->calls->plan_length(&hook->handle, &self->length)));
-        }
+        if (hook->calls->plan_length)
+            TRY(let_plan_length(hook, &self->length));
         if (hook->calls->plan_step)
             APPEND(&config->pool, self->planners, hook);
     }
-    if ((self->length.epochs > 0) != (train->epochs > 0) ||
-        (self->length.iters > 0) != (train->iters > 0))
-        return refuse("a hook planned an impossible length for the run");
-    return survey(self, &config->pool);
+    info->epochs = self->length.epochs;
+    info->iters = self->length.iters;
+    TRY(survey(self, &config->pool));
+    info->iters = self->length.iters;
+    return RN_OK;
 }

@@ -1,5 +1,4 @@
-/* The training steps of a run: their batches, shapes and rates. Any can be asked for at any time.
- */
+/* A run's training steps: their batches, shapes and rates. Any can be asked for at any time. */
 #ifndef RUNNER_TIMELINE_H
 #define RUNNER_TIMELINE_H
 
@@ -30,15 +29,16 @@ typedef struct timeline {
     double work; /* of all the steps */
 } timeline;
 
-rn_status timeline_build(timeline *, config *, hook_table *, int64_t samples,
-                         const preprocessing *);
+/* Also settles the length in the info. With no data, an epoch is one batch. */
+rn_status timeline_build(timeline *, config *, hook_table *, const preprocessing *, rn_run_info *);
 
 rn_step_plan plan_at(const timeline *, cursor);
 batch_order order_at(const timeline *, cursor);
 rn_pass pass_at(const timeline *, cursor);
 double rate_at(const timeline *, cursor);
 cursor cursor_after(const timeline *, cursor);
-int64_t batches_in(const timeline *, int64_t pass);
+/* In the whole of that cursor's pass. */
+int64_t batches_in(const timeline *, cursor);
 /* Also finds the work of the steps before it. */
 bool is_on_timeline(const timeline *, cursor, double *work);
 

@@ -166,7 +166,7 @@ static rn_status train_epoch(trainer *self)
     rn_step *shown = &self->step.shown;
 
     shown->index = by_epoch ? run->progress.at.index : run->progress.at.iter;
-    shown->batches = by_epoch ? batches_in(&run->timeline, run->epoch) : run->info.iters;
+    shown->batches = by_epoch ? batches_in(&run->timeline, run->progress.at) : run->info.iters;
     TRY(fire(&self->step, BEFORE_TRAIN_EPOCH));
     do {
         TRY(train_iteration(self));
