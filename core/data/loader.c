@@ -5,6 +5,8 @@
 #include "core/data/order.h"
 #include "core/data/sampling.h"
 
+#include <runner/hook.h>
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -225,7 +227,7 @@ static rn_status check_views_fit(const feed *feed, int64_t count, int64_t sample
 
     if (need > available)
         return refuse("batches of %" PRId64 " views are too large for memory: they need %.0f MiB "
-                                            "and %.0f MiB is free; use a smaller train.eval_batch",
+                      "and %.0f MiB is free; use a smaller train.eval_batch",
                       feed->view_count, need / MIB, available / MIB);
     return RN_OK;
 }
@@ -276,7 +278,7 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
             if (feed->how->settings->on_error == ON_ERROR_STOP)
                 return fail("%s (data.on_error = skip passes over such files)", slot->errors[i]);
             if (!feed->data->reported[sample].skipped)
-                tell(feed->listener, RN_WARNING, "skipped: %s", slot->errors[i]);
+                tell(feed->listener, RN_WARNING, RN_SKIPPED "%s", slot->errors[i]);
             feed->data->reported[sample].skipped = true;
             continue;
         }

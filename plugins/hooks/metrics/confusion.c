@@ -27,6 +27,15 @@ static rn_status publish_rows(rn_hook *hook, const char *name, json_t *rows)
     return status;
 }
 
+/* A table that lacks a row is no table. */
+static json_t *with_row(json_t *rows, json_t *row)
+{
+    if (json_array_append_new(rows, row) == 0)
+        return rows;
+    json_decref(rows);
+    return NULL;
+}
+
 static json_t *confusion_rows(const char *const *names, verdict *verdicts, int64_t count)
 {
     json_t *rows = json_array();
@@ -35,9 +44,9 @@ static json_t *confusion_rows(const char *const *names, verdict *verdicts, int64
     for (int64_t first = 0, end = 0; first < count; first = end) {
         while (end < count && by_cell(&verdicts[first], &verdicts[end]) == 0)
             end++;
-        json_array_append_new(rows, json_pack("{ss ss sI}", "label", names[verdicts[first].label],
-                                              "predicted", names[verdicts[first].predicted],
-                                              "count", (json_int_t)(end - first)));
+        rows = with_row(rows, json_pack("{ss ss sI}", "label", names[verdicts[first].label],
+                                        "predicted", names[verdicts[first].predicted], "count",
+                                        (json_int_t)(end - first)));
     }
     return rows;
 }
@@ -60,11 +69,11 @@ static json_t *class_rows(const rn_run_info *run, const verdict *verdicts, int64
     for (int64_t i = 0; tallies && i < run->classes; i++) {
         const tally *own = &tallies[i];
 
-        json_array_append_new(
-            rows, json_pack("{ss sI sf sf sf}", "class", run->class_names[i], "samples",
-                            own->samples, "precision", ratio(own->correct, own->predicted),
-                            "recall", ratio(own->correct, own->samples), "f1",
-                            ratio(2 * own->correct, own->samples + own->predicted)));
+        rows =
+            with_row(rows, json_pack("{ss sI sf sf sf}", "class", run->class_names[i], "samples",
+                                     own->samples, "precision", ratio(own->correct, own->predicted),
+                                     "recall", ratio(own->correct, own->samples), "f1",
+                                     ratio(2 * own->correct, own->samples + own->predicted)));
     }
     free(tallies);
     return rows;

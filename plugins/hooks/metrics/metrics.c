@@ -58,6 +58,17 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     return rn_keep_int(hook, "epoch_samples", &self->epoch_samples);
 }
 
+static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    metrics *self = rn_state(hook);
+
+    (void)step;
+    /* No run counts so far, and adding to it could overflow. */
+    if (self->epoch_samples < 0 || self->epoch_samples > INT64_MAX / 2)
+        self->epoch_samples = 0;
+    return RN_OK;
+}
+
 static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
 {
     metrics *self = rn_state(hook);
@@ -113,19 +124,14 @@ static void score(metrics *self, const float *logits, int32_t classes, int32_t l
 static rn_status after_batch(rn_hook *hook, const rn_step *step)
 {
     const int64_t classes = hook->run->classes;
-    float *logits = malloc((size_t)(step->count * (classes + 1) + 1) * sizeof *logits);
+    rn_tensor logits, labels;
 
-    if (!logits)
-        return rn_fail(hook, "out of memory");
-    float *labels = logits + step->count * classes;
-    rn_status status = rn_read(hook, step->logits, logits);
-
-    if (status == RN_OK)
-        status = rn_read(hook, step->labels, labels);
-    for (int64_t i = 0; i < step->count && status == RN_OK; i++)
-        score(rn_state(hook), logits + i * classes, (int32_t)classes, (int32_t)labels[i]);
-    free(logits);
-    return status;
+    RN_TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
+    RN_TRY(rn_fetch(hook, step->labels, RN_I32, &labels));
+    for (int64_t i = 0; i < step->count; i++)
+        score(rn_state(hook), (float *)logits.data + i * classes, (int32_t)classes,
+              ((int32_t *)labels.data)[i]);
+    return RN_OK;
 }
 
 static rn_status publish_all_verdicts(rn_hook *hook)
@@ -169,8 +175,8 @@ static void destroy(rn_hook *hook)
 
 RN_HOOK(metrics, .summary = "Loss, top-1, top-k, and in a test the scores of each class.",
         .options = options, .priority = "highest", .create = create, .destroy = destroy,
-        .before_run = before_run, .after_train_iter = after_train_iter,
-        .after_train_epoch = after_train_epoch, .before_val_epoch = before_pass,
-        .after_val_iter = after_batch, .after_val_epoch = after_pass,
-        .before_test_epoch = before_pass, .after_test_iter = after_batch,
-        .after_test_epoch = after_pass);
+        .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,
+        .after_train_iter = after_train_iter, .after_train_epoch = after_train_epoch,
+        .before_val_epoch = before_pass, .after_val_iter = after_batch,
+        .after_val_epoch = after_pass, .before_test_epoch = before_pass,
+        .after_test_iter = after_batch, .after_test_epoch = after_pass);

@@ -11,7 +11,7 @@ enum { MAX_UNREADABLE = 100 };
 /* "correct" is top1 over again. */
 static bool is_score(const rn_scalar *scalar)
 {
-    return scalar->phase == RN_VAL && scalar->better != RN_NEITHER &&
+    return scalar->phase == RN_VAL && (scalar->better == RN_GREATER || scalar->better == RN_LESS) &&
            strcmp(scalar->name, "correct") != 0;
 }
 

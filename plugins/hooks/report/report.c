@@ -55,7 +55,6 @@ static void add_seconds(json_t *totals, const char *name, double seconds)
 /* Times go from page to page, since a checkpoint must not depend on a clock. */
 static json_t *time_spent(rn_hook *hook)
 {
-    enum { CORE_PARTS = 3 };
     const report *self = rn_state(hook);
     json_t *totals = json_deep_copy(json_object_get(self->earlier, "time"));
     const char *name;
@@ -65,7 +64,7 @@ static json_t *time_spent(rn_hook *hook)
         totals = json_pack("{s{} s{}}", "core", "hooks");
     add_seconds(totals, "total", seconds_now() - self->started);
     for (int64_t i = 0; (name = rn_time_spent(hook, i, &seconds)); i++)
-        add_seconds(json_object_get(totals, i < CORE_PARTS ? "core" : "hooks"), name, seconds);
+        add_seconds(json_object_get(totals, i < RN_HOOK_TIMES ? "core" : "hooks"), name, seconds);
     return totals;
 }
 
@@ -257,14 +256,13 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
 
 static void on_message(rn_hook *hook, int32_t level, const char *text)
 {
-    static const char skipped[] = "skipped: ";
     report *self = rn_state(hook);
 
     if (level == RN_ERROR) {
         free(self->error);
         self->error = strdup(text);
-    } else if (level == RN_WARNING && strncmp(text, skipped, strlen(skipped)) == 0)
-        history_add_unreadable(&self->history, text + strlen(skipped));
+    } else if (level == RN_WARNING && strncmp(text, RN_SKIPPED, strlen(RN_SKIPPED)) == 0)
+        history_add_unreadable(&self->history, text + strlen(RN_SKIPPED));
 }
 
 /* A run that fails has no after_train. Its reason must outlast any failure in here. */

@@ -45,20 +45,14 @@ static verdict judge(const float *logits, int32_t classes, int64_t sample, int32
 rn_status judge_batch(rn_hook *hook, const rn_step *step, verdict *verdicts)
 {
     const int64_t classes = hook->run->classes;
-    float *logits = malloc((size_t)(step->count * (classes + 1)) * sizeof *logits);
+    rn_tensor logits, labels;
 
-    if (!logits)
-        return rn_fail(hook, "out of memory");
-    float *labels = logits + step->count * classes;
-    rn_status status = rn_read(hook, step->logits, logits);
-
-    if (status == RN_OK)
-        status = rn_read(hook, step->labels, labels);
-    for (int64_t i = 0; i < step->count && status == RN_OK; i++)
-        verdicts[i] =
-            judge(logits + i * classes, (int32_t)classes, step->samples[i], (int32_t)labels[i]);
-    free(logits);
-    return status;
+    RN_TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
+    RN_TRY(rn_fetch(hook, step->labels, RN_I32, &labels));
+    for (int64_t i = 0; i < step->count; i++)
+        verdicts[i] = judge((float *)logits.data + i * classes, (int32_t)classes, step->samples[i],
+                            ((int32_t *)labels.data)[i]);
+    return RN_OK;
 }
 
 static int by_cell(const void *a, const void *b)

@@ -48,7 +48,9 @@ static rn_status before_epoch(rn_hook *hook, const rn_step *step)
     if (step->phase != RN_TRAIN)
         *pace_of(hook, step) = (pace){0};
     pace_of(hook, step)->mark = now();
-    return RN_OK;
+    RN_TRY(rn_declare(hook, step->phase, "data_time", RN_TIMING));
+    RN_TRY(rn_declare(hook, step->phase, "time", RN_TIMING));
+    return rn_declare(hook, step->phase, "eta", RN_TIMING);
 }
 
 /* Validating and saving in mid-epoch are no part of the next step. */
@@ -107,7 +109,6 @@ static rn_status after_iter(rn_hook *hook, const rn_step *step)
 
 static rn_status after_train(rn_hook *hook, const rn_step *step)
 {
-    enum { CORE_PARTS = 3 };
     char line[2048] = "";
     size_t used = 0;
     const char *name;
@@ -116,9 +117,9 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
     (void)step;
     for (int64_t i = 0; used < sizeof line && (name = rn_time_spent(hook, i, &seconds)); i++)
         used += (size_t)snprintf(line + used, sizeof line - used, "%s%s %.3f",
-                                 i == CORE_PARTS ? "; hooks: "
-                                 : i             ? ", "
-                                                 : "",
+                                 i == RN_HOOK_TIMES ? "; hooks: "
+                                 : i                ? ", "
+                                                    : "",
                                  name, seconds);
     rn_log(hook, RN_INFO, "seconds spent: %s", line);
     return RN_OK;
