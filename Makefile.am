@@ -95,6 +95,8 @@ include tests/cuda/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/release/Makefile.inc
+include tests/races/Makefile.inc
+include tests/scale/Makefile.inc
 include bundle/Makefile.inc
 include shell/Makefile.inc
 
@@ -115,7 +117,7 @@ all-local:
 	@ln -sfn '$(abs_top_srcdir)/template' uninstalled/template
 
 clean-local:
-	rm -rf uninstalled
+	rm -rf uninstalled races
 
 # What git ignores in the folders that are distributed whole.
 dist-hook:

@@ -2,6 +2,8 @@ EXTRA_DIST += tests/run tests/peers tests/fixtures tests/parity tests/bench
 
 # Without -rpath, a module that is not installed becomes a static archive.
 TEST_MODULE_FLAGS = $(MODULE_LDFLAGS) -rpath /nowhere -lm
+check_LTLIBRARIES += tests/plugins/careless.la
+tests_plugins_careless_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/dump.la
 tests_plugins_dump_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/faulty.la
@@ -16,6 +18,8 @@ check_LTLIBRARIES += tests/plugins/layouts.la
 tests_plugins_layouts_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/nudge.la
 tests_plugins_nudge_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/planner.la
+tests_plugins_planner_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/sabotage.la
 tests_plugins_sabotage_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/script.la
@@ -63,6 +67,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/report.c \
 	tests/e2e/resume.c \
 	tests/e2e/tensorboard.c \
+	tests/e2e/timeline.c \
 	tests/e2e/video.c \
 	tests/support/clips.c \
 	tests/support/clips.h \

@@ -10,7 +10,8 @@ enum { LANES = 32, TILE = LANES * LANES };
 typedef int32_t words __attribute__((vector_size(LANES)));
 typedef uint32_t unsigned_words __attribute__((vector_size(LANES)));
 
-#if defined(__x86_64__) && defined(__GLIBC__)
+/* The choice between clones is made before ThreadSanitizer has started, which it cannot bear. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 #define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
 #else
 #define ALSO_FOR_AVX2
