@@ -112,18 +112,13 @@ static void write_config(const checkpoint *self, const char *hook_section, FILE 
 
 rn_status checkpoint_as_config(checkpoint *self, const char *hook_section, const char **text)
 {
-    char *buffer = NULL;
-    size_t size;
+    draft draft;
 
     if (!self->progress)
         return refuse("%s holds weights alone; this takes a checkpoint from `runner train`",
                       self->file.path);
-    FILE *out = open_memstream(&buffer, &size);
-
-    NEED(out);
-    write_config(self, hook_section, out);
-    *text = fclose(out) == 0 ? pool_copy(&self->file.memory, buffer, size) : NULL;
-    free(buffer);
-    NEED(*text);
+    NEED(draft_open(&draft));
+    write_config(self, hook_section, draft.out);
+    NEED(*text = draft_close(&draft, &self->file.memory));
     return RN_OK;
 }
