@@ -108,6 +108,27 @@ Test(ranks, a_fault_on_one_rank_ends_all)
           with_second(train, "data.val=other-images-idx3-ubyte"));
 }
 
+Test(ranks, a_failing_save_ends_all_and_loses_nothing)
+{
+    needs_mpi();
+    const char *train = TRAIN "train.epochs=2 parallel.pipeline=2";
+    /* The file that all ranks contribute to, then one that the leader copies alone. */
+    const char *blocked[] = {"epoch_1", "last"};
+
+    succeeds(MPIRUN "-n 2 %s run.dir=a", train);
+    for (size_t i = 0; i < COUNT(blocked); i++) {
+        const char *path = text("b/%s.safetensors", blocked[i]);
+
+        fails(1, text("%s: Is a directory", path),
+              "%s & until [ -e waiting ]; do sleep 0.01; done; "
+              "mkdir %s; rm waiting; wait $!",
+              with_second(text("%s run.dir=b", train), "hook.sabotage.action=wait"), path);
+        succeeds("rmdir %s", path);
+    }
+    assert_has(succeeds(MPIRUN "-n 2 %s run.dir=b", train).err, "at step 5 of 10");
+    assert_same_run("b", "a");
+}
+
 Test(ranks, a_bad_file_stops_all_or_is_skipped_by_all)
 {
     needs_mpi();

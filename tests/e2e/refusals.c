@@ -81,7 +81,7 @@ Test(refusals, a_model_too_large_for_memory)
 {
     refused(2, "too large for memory: it needs", "'model.cls_head.drop=linear out=1000000000'");
     refused(2, "a smaller train.batch",
-            "data.size=16384 model.backbone.pool1=avgpool 'model.backbone.conv1=conv out=4096 "
+            "data.size=8192 model.backbone.pool1=avgpool 'model.backbone.conv1=conv out=4096 "
             "kernel=1'");
     refused(2, "too large for any memory",
             "'model.backbone.conv1=conv out=1000000000 kernel=4096 pad=2048'");

@@ -342,3 +342,12 @@ Test(resume, additions_to_the_format_are_passed_over)
     succeeds("runner predict run/last.safetensors val-images-idx3-ubyte");
     assert_has(succeeds(TINY "--resume").err, "last.safetensors at step 7 of 14");
 }
+
+Test(resume, starting_from_weights_lists_what_is_loaded_and_what_is_reset)
+{
+    succeeds(TINY "train.iters=1");
+    assert_has(succeeds("runner train tiny.ini train.iters=1 model.init=run/last.safetensors "
+                        "data.classes=x,y,z")
+                   .err,
+               "last.safetensors (conv1, bn1); reset for the new classes: fc.weight, fc.bias");
+}
