@@ -33,8 +33,7 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
             ordered++;
         }
         shown->first = own_share(run, order, 1).first - order.first;
-        shown->epoch = run->epoch;
-        shown->iter = run->progress.at.iter;
+        show_progress(step);
         const rn_status status = rehearse_batch(step, loader, hook, after_batch);
 
         pool_rewind(&run->hooks.lent, lent);

@@ -1,7 +1,7 @@
 /* What hooks and signals have asked of the loop. Whatever one rank is asked, all do. */
 #include "core/loop/run.h"
 
-enum { MAX_SAVE_NAME = 200 };
+enum { MAX_SAVE_NAME = 200, WARNINGS_REMEMBERED = 4096 };
 
 /* A note is one of these letters, a text and a NUL. */
 enum { SAVE = 's', STOP = 'x', WARNING = 'w' };
@@ -42,6 +42,8 @@ bool note_warning(run *self, const char *text)
         return true;
     if (json_object_get(self->warnings, text))
         return false;
+    if (json_object_size(self->warnings) == WARNINGS_REMEMBERED)
+        json_object_clear(self->warnings);
     json_object_set_new_nocheck(self->warnings, text, json_true());
     if (!leads(&self->ranks))
         add_note(&self->notes, WARNING, text);

@@ -143,6 +143,7 @@ feed feed_for(run *, int32_t phase);
 static const rn_pass evaluation_pass = {.purpose = RN_EVALUATE};
 
 step step_for(run *, int32_t phase);
+void show_progress(step *);
 rn_status fire(step *, point);
 rn_status publish(run *, int32_t phase, const char *name, double value);
 /* This rank's part of a batch, in whole rounds of the splits if it has them. */

@@ -11,12 +11,17 @@ step step_for(run *run, int32_t phase)
                   .run = run};
 }
 
-rn_status fire(step *self, point point)
+void show_progress(step *self)
 {
     self->shown.resumed = self->run->resumed;
     self->shown.epoch = self->run->epoch;
     self->shown.iter = self->run->progress.at.iter;
     self->shown.work_done = self->run->progress.work / fmax(1, self->run->timeline.work);
+}
+
+rn_status fire(step *self, point point)
+{
+    show_progress(self);
     return hooks_fire(&self->run->hooks, point, &self->shown);
 }
 

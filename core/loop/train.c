@@ -229,7 +229,9 @@ static rn_status train(trainer *self)
     TRY(merge_requests(run, NULL));
     self->ordered = run->progress.at;
     TRY(loader_open(&self->feed, &self->loader));
-    if (run->requests.validation && run->resumed)
+    /* A resume may owe a validation, and a run that is stopped at once still leaves a checkpoint.
+     */
+    if (run->resumed ? run->requests.validation : is_stopping(self))
         TRY(serve_requests(self));
     else if (is_finished(run))
         tell(listener, RN_INFO, "the run is complete; raise its length to train on");

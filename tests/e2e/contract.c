@@ -89,3 +89,15 @@ Test(contract, each_header_stands_alone_in_cpp)
     succeeds("g++ -std=c++20 -Wall -Wextra -Werror -fsyntax-only -I$SOURCE/include -xc++ "
              "$SOURCE/include/runner/*.h");
 }
+
+Test(contract, a_run_that_is_stopped_before_its_first_step_leaves_a_checkpoint)
+{
+    build("static rn_status stop(rn_hook *hook, const rn_step *step)\n"
+          "{ rn_request_stop(hook, \"not today\"); return RN_OK; }\n"
+          "RN_HOOK_NAMED(\"mine\", int, .before_train = stop);");
+    assert_has(succeeds(TRAIN " run.dir=run").err, "stopped at step 0");
+    assert_has(succeeds("runner train tiny.ini run.dir=run --resume").err, "at step 0 of 14");
+    succeeds("runner train tiny.ini run.dir=whole");
+    assert_near(checkpoint_difference("run/last.safetensors", "whole/last.safetensors", true), 0,
+                0);
+}
