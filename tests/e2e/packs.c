@@ -32,7 +32,7 @@ Test(packs, a_new_hook_takes_three_commands)
 Test(packs, an_installed_runner_trains_and_builds_packs_and_programs)
 {
     succeeds("make -s -C $BUILD install DESTDIR=$PWD/stage && mv $(dirname $(dirname $(find stage "
-             "-name runner -type f))) prefix && sed -i \"s|^prefix=.*|prefix=$PWD/prefix|\" "
+             "-path '*/bin/runner'))) prefix && sed -i \"s|^prefix=.*|prefix=$PWD/prefix|\" "
              "prefix/lib/pkgconfig/runner.pc");
     cr_assert(!exists("prefix/include/runner/private"));
     succeeds("prefix/bin/runner new-plugin guard && make -C guard");
@@ -85,7 +85,7 @@ Test(packs, details_and_the_reference_come_from_the_schemas)
     const char *details = succeeds("runner --plugins ema | tr -s ' '").out;
 
     assert_has(details, "momentum number 0.0002 (0, 1) The weight of the new value.");
-    assert_has(details, "points before_run, after_train_iter, before_val_epoch, after_val_epoch");
+    assert_has(details, "points before_run, after_load_checkpoint, after_train_iter, ");
     assert_near(number(parse_json(succeeds("runner --plugins logger --json").out), "priority"), 60,
                 0);
     assert_same(

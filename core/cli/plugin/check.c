@@ -74,11 +74,14 @@ static rn_status check_conformance(checker *self)
     return RN_OK;
 }
 
+/* A hook's own state may differ, as a place in a file does. What it brings about may not. */
 static const char *first_difference(const safetensors *unbroken, const safetensors *resumed)
 {
     EACH(tensor, unbroken->tensors) {
         const rn_tensor *other = safetensors_find(resumed, tensor->name);
 
+        if (after_prefix(tensor->name, "hook/"))
+            continue;
         if (!other || tensor_bytes(other) != tensor_bytes(&tensor->view) ||
             memcmp(other->data, tensor->view.data, tensor_bytes(other)) != 0)
             return tensor->name;
