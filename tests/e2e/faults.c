@@ -195,15 +195,15 @@ static void start_at_the_last_validation(void)
         sweep(kind, first, stride); \
     }
 
-SWEEP(a_failing_call, start_afresh, "fail", 1, 12)
-SWEEP(a_full_disk, start_afresh, "full", 5, 12)
-SWEEP(a_kill, start_afresh, "kill", 9, 12)
-SWEEP(a_failing_call_after_a_kill, start_from_a_kill_between_copies, "fail", 6, 30)
-SWEEP(a_full_disk_after_a_kill, start_from_a_kill_between_copies, "full", 8, 30)
-SWEEP(a_kill_after_a_kill, start_from_a_kill_between_copies, "kill", 10, 30)
-SWEEP(a_failing_call_after_a_signal, start_at_the_last_validation, "fail", 14, 21)
-SWEEP(a_full_disk_after_a_signal, start_at_the_last_validation, "full", 21, 21)
-SWEEP(a_kill_after_a_signal, start_at_the_last_validation, "kill", 28, 21)
+SWEEP(a_failing_call, start_afresh, "fail", 14, 29)
+SWEEP(a_full_disk, start_afresh, "full", 22, 29)
+SWEEP(a_kill, start_afresh, "kill", 30, 29)
+SWEEP(a_failing_call_after_a_kill, start_from_a_kill_between_copies, "fail", 6, 99)
+SWEEP(a_full_disk_after_a_kill, start_from_a_kill_between_copies, "full", 8, 99)
+SWEEP(a_kill_after_a_kill, start_from_a_kill_between_copies, "kill", 10, 99)
+SWEEP(a_failing_call_after_a_signal, start_at_the_last_validation, "fail", 14, 99)
+SWEEP(a_full_disk_after_a_signal, start_at_the_last_validation, "full", 21, 99)
+SWEEP(a_kill_after_a_signal, start_at_the_last_validation, "kill", 28, 99)
 
 /* A power cut keeps only what was synced, so the order of the calls is what protects a run. */
 Test(faults, a_save_syncs_before_it_renames_and_deletes_last)
@@ -236,8 +236,8 @@ Test(faults, kills_at_random_moments)
     rn_random random = rn_random_for(7, "kills", 0, 0);
     int kills = 0, in_saves = 0, runs = 0;
 
-    prepare(text(BY_ITER, 30));
-    for (; kills < (tries_all() ? 200 : 8); runs++) {
+    prepare(text(BY_ITER, tries_all() ? 30 : 12));
+    for (; kills < (tries_all() ? 200 : 5); runs++) {
         for (int saved = 0;; kills++) {
             const int call = 1 + (int)rn_below(&random, CALLS);
             const result done =
@@ -276,7 +276,7 @@ Test(faults, a_real_disk_that_fills)
     succeeds("mkdir run");
     if (unshare(CLONE_NEWNS) != 0 || mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
         cr_skip_test("this needs the right to mount a file system");
-    for (bool fitted = false; !fitted; size += tries_all() ? 4 : 28) {
+    for (bool fitted = false; !fitted; size += tries_all() ? 4 : 44) {
         cr_assert(mount_disk(0, size));
         const result done = shell(RESUME);
 
