@@ -21,7 +21,8 @@ check_LTLIBRARIES =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md bootstrap docs examples
+# Not plain `docs`, which is a target that rewrites sources.
+EXTRA_DIST = README.md bootstrap $(srcdir)/docs/* examples
 
 pkginclude_HEADERS = \
 	include/runner/hook.h \
