@@ -46,7 +46,7 @@ ASSUMED = {
 }
 
 BUILDS = r"^(\./bootstrap|\./configure|make$|make (-C build )?(un)?install|\w+=.*\./bootstrap)"
-OTHER_CHECKS = r"^(\w+=\S+ )*(\.ci/|make -C build (?!(un)?install))"
+OTHER_CHECKS = r"^(\w+=\S+ )*(\.ci/|\./bootstrap check|make -C build (?!(un)?install))"
 # A server passes once it has announced itself. This one is kept to one process and a free port.
 SERVER = "grep -m1 ' at http' < <(exec timeout 90 {} --port 0 --load_fast=false 2>&1) && kill $!"
 
@@ -122,7 +122,7 @@ def prepare(page: Path, commands: list[str], folder: Path, full: bool) -> None:
         succeeds("cloning", f"git clone -q file://{SOURCE} {folder}")
     folder.mkdir(exist_ok=True)
     mentions = "\n".join(commands)
-    if (own := f"{page.stem}.ini") in mentions:
+    if (own := f"{page.stem}.ini") in mentions.split():
         config = pages.blocks(page, "ini")[0]
         (folder / own).write_text(config)
         mentions += config
