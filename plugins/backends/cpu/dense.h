@@ -1,5 +1,4 @@
-/* The fast path of `multiply`, for the small, regular products that Winograd makes by the thousand.
- */
+/* The fast path of `multiply`, for Winograd's thousands of small, regular products. */
 #ifndef CPU_DENSE_H
 #define CPU_DENSE_H
 

@@ -15,8 +15,7 @@ static inline bool is_grey(const rn_conv *op)
            op->out.c % GREY_COLUMNS == 0;
 }
 
-/* Both of a's axes have an index. The taps are its depth in the first, and its rows in the second.
- */
+/* Both of a's axes have an index. The taps are its depth in the first, its rows in the second. */
 void multiply_by_nine(const product *) PER_ISA(multiply_by_nine);
 void multiply_into_nine(const product *) PER_ISA(multiply_into_nine);
 

@@ -71,8 +71,7 @@ static void add_moments(const void *norm, int64_t split, span rows, float *sums,
         }
 }
 
-/* Other ranks have other estimates, so what is shared is measured from zero. Doubles can bear it.
- */
+/* Other ranks have other estimates, so shared sums are measured from zero. Doubles can bear it. */
 static void forget_estimate(const rn_norm *op, int64_t split)
 {
     const channel_sums sums = split_sums(op, split);

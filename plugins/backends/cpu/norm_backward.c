@@ -69,8 +69,8 @@ static affine through_statistics_of(const rn_norm *op, int64_t split)
 static void write_dx(const rn_norm *shared, int64_t split, span rows)
 {
     rn_norm op = *shared;
-    const affine map = affine_of(shared, split),
-                 through_statistics = through_statistics_of(shared, split);
+    const affine map = affine_of(shared, split);
+    const affine through_statistics = through_statistics_of(shared, split);
     const int64_t channels = op.in.c;
 
     if (op.dresidual) {

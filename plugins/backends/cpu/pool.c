@@ -7,8 +7,7 @@
 typedef struct reach {
     span columns;
     int count;
-    int64_t
-        next_line; /* from a value to the one that the next line of windows reads in its place */
+    int64_t next_line; /* from a value to its like under the next line of windows */
     float numbers[RN_MAX_POOL_TAPS];
     int64_t offsets[RN_MAX_POOL_TAPS]; /* for the line's first window */
 } reach;

@@ -24,8 +24,7 @@
 
 /* For code whose loops must unroll so that its arrays become registers. */
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __clang__ /* which takes GCC's limit for an order, and unrolls every nested loop that often \
-                  */
+#ifdef __clang__ /* which takes GCC's limit for an order to unroll every loop that often */
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 36")

@@ -1,8 +1,7 @@
 /* Batch normalization, then the residual, ReLU and max pooling, one after the other.
  *
  * A group is one channel of one split. `saved` holds each group's statistics, then the pooling's
- * winners. `scratch` holds each group's totals, then what goes into the pooling, or its gradient.
- */
+ * winners. `scratch` holds each group's totals, then the pooling's input or its gradient. */
 #include "kernels.h"
 
 #include <math.h>

@@ -162,8 +162,8 @@ static void broadcast(const rn_group *group, void *data, size_t bytes, int root)
 static void trade(const rn_group *group, rn_parcel out, rn_parcel in)
 {
     for (int64_t done = 0; done < (int64_t)MAX(out.bytes, in.bytes); done += MOST_AT_ONCE) {
-        const int sent = piece_of((int64_t)out.bytes, done),
-                  due = piece_of((int64_t)in.bytes, done);
+        const int sent = piece_of((int64_t)out.bytes, done);
+        const int due = piece_of((int64_t)in.bytes, done);
 
         MPI_Sendrecv(sent ? (char *)out.data + done : NULL, sent, MPI_BYTE,
                      sent ? out.rank : MPI_PROC_NULL, 0, due ? (char *)in.data + done : NULL, due,

@@ -107,8 +107,10 @@ static rn_status pool_backward(graph *self, node *node)
     .options = options, .options_size = sizeof(pool), .check = check, .shape = shape, \
     .forward = pool_forward, .backward = pool_backward
 
-const layer_type maxpool_layer = {
-    .name = "maxpool", .summary = "Max pooling.", .needs = max_needs, POOLING};
+const layer_type maxpool_layer = {.name = "maxpool",
+                                  .summary = "Max pooling, over at most 255 positions.",
+                                  .needs = max_needs,
+                                  POOLING};
 
 const layer_type avgpool_layer = {
     .name = "avgpool", .summary = "Average pooling; padding counts as zeros.", POOLING};
