@@ -167,8 +167,9 @@ Test(layouts, the_example_hooks_see_the_whole_model)
     const char *train = "runner train net.ini --plugin-dir pack hook.logger.interval=5 " FROZEN;
     const char *stats = "hook.gradient_stats.interval=5";
 
-    succeeds("cp -r $SOURCE/examples/pack . && PKG_CONFIG_PATH=$BUILD make -C pack "
-             "gradient_stats.so mixup.so");
+    succeeds(
+        "cp -r --no-preserve=mode $SOURCE/examples/pack . && PKG_CONFIG_PATH=$BUILD make -C pack "
+        "gradient_stats.so mixup.so");
     succeeds("%s %s run.dir=one", train, stats);
     succeeds(MPIRUN "-n 8 %s %s run.dir=many parallel.pipeline=2 " GRID_2D, train, stats);
     assert_near(number(json_array_get(records("many/metrics.jsonl", "train"), 0), "grad_norm"),
