@@ -45,6 +45,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/check_data.c \
 	tests/e2e/clips.c \
 	tests/e2e/commands.c \
+	tests/e2e/compatibility.c \
 	tests/e2e/config.c \
 	tests/e2e/conformance.c \
 	tests/e2e/contract.c \

@@ -49,10 +49,6 @@ static rn_status test(const command_line *line, run *run)
     json_t *scores = scalars_as_json(&run->scalars, RN_TEST, 0);
 
     clear_progress();
-    /* Without the pace, the same weights always give the same result. */
-    json_object_del(scores, "time");
-    json_object_del(scores, "data_time");
-    json_object_del(scores, "eta");
     const bool scored = json_object_size(scores) > 0;
 
     if (scored && line->json) {

@@ -186,9 +186,10 @@ Test(packs, the_bundled_plugins_keep_the_rules)
 {
     succeeds(
         "for name in checkpoint best_checkpoint evaluation metrics ema gpu_normalize tta idx image "
-        "graph reference logger tensorboard report check_data; do runner check-plugin "
+        "graph reference timer logger tensorboard report check_data; do runner check-plugin "
         "$BUILD/plugins/.libs/$name.so || exit; done");
-    succeeds("runner check-plugin $BUILD/plugins/.libs/early_stop.so hook.early_stop.monitor=loss");
+    succeeds("runner check-plugin $BUILD/plugins/.libs/early_stop.so hook.early_stop.monitor=loss "
+             "run.threads=2");
 }
 
 static void build_examples(const char *module)

@@ -326,7 +326,7 @@ static void destroy(rn_hook *hook)
     rn_log(hook, RN_INFO, "destroy");
 }
 
-RN_HOOK(everything, .summary = "Use all of ABI 1.0.", .options = options, .priority = "lowest",
+RN_HOOK(everything, .summary = "Use all of ABI 1.0.", .options = options, .priority = "high",
         .ranks = RN_ALL_RANKS, .state_version = 3, .create = create, .destroy = destroy,
         .plan_length = plan_length, .plan_step = plan_step, .on_message = on_message,
         .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,

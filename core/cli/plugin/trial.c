@@ -26,9 +26,7 @@ static const char config_text[] = "[data]\n"
                                   "epochs = 4\n"
                                   "batch = 8\n"
                                   "[run]\n"
-                                  "threads = 1\n"
-                                  "[hook.timer]\n"
-                                  "enabled = no\n";
+                                  "threads = 1\n";
 
 static rn_status write_images(FILE *file, const void *unused)
 {
@@ -163,6 +161,9 @@ json_t *run_trial(void *context)
                          ? json_pack("{so}", "scalars", scalars)
                          : json_pack("{so}", "error", json_text(reason()));
 
+    /* Compute threads stay for the next job, and cannot be told from a plugin's. */
+    if (run && run->network.backend.threads > 1)
+        before.threads = SIZE_MAX;
     run_close(run);
     look_around(&after);
     json_object_set_new(result, "rule", json_string(broken_rule(&before, &after)));

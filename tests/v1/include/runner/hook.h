@@ -97,7 +97,8 @@ static inline rn_status rn_publish_table(rn_hook *hook, const char *name, const 
 }
 
 /* Finds a declared scalar, or refuses the run with the valid names. Call it from before_run on.
- * The pointer is good for the whole run and always shows the latest value. */
+ * The pointer is good for the whole run and always shows the latest value. Each rank has the
+ * scalars of the hooks that run on it. */
 static inline rn_status rn_watch(rn_hook *hook, int32_t phase, const char *name,
                                  const rn_scalar **scalar)
 {
@@ -114,7 +115,7 @@ static inline rn_status rn_watch_score(rn_hook *hook, const char *name, int32_t 
     RN_TRY(rn_watch(hook, RN_VAL, name, scalar));
     const int64_t better = rule == RN_NEITHER ? (*scalar)->better : rule;
 
-    if (better == RN_NEITHER)
+    if (better != RN_GREATER && better != RN_LESS)
         return rn_refuse(hook, "set rule to greater or less: '%s' has no better direction", name);
     *sign = better == RN_GREATER ? 1 : -1;
     return RN_OK;
@@ -286,7 +287,8 @@ static inline rn_status rn_forward(rn_hook *hook, const rn_tensor *batch, const 
 
 /* Between steps, on all ranks: sends that many training batches of the configured shape forward as
  * in training, and calls back after each. Nothing is learnt, but each time the buffers of the batch
- * norms that train hold the statistics of that batch alone. Too few samples is a failure. */
+ * norms that train hold the statistics of that batch alone. Too few samples is a failure, and so
+ * is a file that cannot be read, which here saves nothing first. */
 static inline rn_status rn_rehearse(rn_hook *hook, int64_t batches, rn_callback *after_batch)
 {
     return hook->host->rehearse(hook, batches, after_batch);
@@ -304,7 +306,8 @@ static inline rn_status rn_wrap_test(rn_hook *hook, const rn_view *views, int64_
 #define RN_POSITIONS "forward_pre, forward, backward"
 
 /* Attaches to a [model.NAME] section, a layer, or the layers under a dotted prefix, from the next
- * forward pass on. Callbacks at one place run in the order attached. */
+ * forward pass on. Callbacks at one place run in the order attached. They run only on a rank
+ * that has samples there, so they must not wait for other ranks. */
 static inline rn_status rn_attach(rn_hook *hook, const char *module, int32_t position,
                                   rn_module_callback *callback, int64_t *handle)
 {

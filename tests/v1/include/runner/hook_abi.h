@@ -74,14 +74,16 @@ typedef struct rn_step {
     const char *checkpoint;  /* at the checkpoint points, the file */
 } rn_step;
 
-enum { RN_NEITHER = 0, RN_GREATER = 1, RN_LESS = 2 };
+/* Which way a scalar is better. One that is RN_TIMING depends on the clock, so it is no score, and
+ * checkpoints leave it out. */
+enum { RN_NEITHER = 0, RN_GREATER = 1, RN_LESS = 2, RN_TIMING = 3 };
 
 /* A named number that some hook publishes. */
 typedef struct rn_scalar {
     uint64_t size;
     const char *name;
     int32_t phase;
-    int32_t better; /* RN_GREATER, RN_LESS or RN_NEITHER */
+    int32_t better;
     double value;
     int64_t iter; /* when it was last published; -1 if never */
 } rn_scalar;
