@@ -108,6 +108,9 @@ static void add_seeds(pool *pool)
     add_seed(text_input("stopped \"a hook\"\n"));
     add_seed(text_input("iter 8\nepoch 4\nbatch 0\nsample 0\naccumulated 0\n"));
     add_seed(text_input("planned\n"));
+    add_seed(text_input("hook/logger/losses_seen I64 1 -3\n"));
+    add_seed(text_input("hook/metrics/epoch_samples I64 1 9223372036854775807\n"));
+    add_bad_seed(text_input("hook/ema/steps I64 1 -1\n"), "is damaged");
     add_bad_seed(text_input("planned\niter 1000000000000\n"), "past the end of a hook's plan");
     add_bad_seed(text_input("updates 9223372036854775807\n"), "its 'updates' is no count");
     add_bad_seed(text_input("accumulated -1\n"), "its 'accumulated' is no count");
