@@ -57,6 +57,7 @@ tests_run_tests_SOURCES = \
 	tests/e2e/hooks.c \
 	tests/e2e/layouts.c \
 	tests/e2e/lifecycle.c \
+	tests/e2e/limits.c \
 	tests/e2e/module_hooks.c \
 	tests/e2e/multigrid.c \
 	tests/e2e/multigrid_schedules.c \

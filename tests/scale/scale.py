@@ -181,13 +181,13 @@ def steps():
         return {
             "train": f"train {config} run.dir=run train.iters={count}",
             "resume": f"train {config} run.dir=run train.iters={count + 1} --resume",
-            "plan": f"plan {config} train.iters={100 * count} --json",
-            "plan, multigrid": f"plan {config} train.epochs={count} train.steps={count // 2} "
+            "plan": f"plan {config} train.iters={20 * count} --json",
+            "plan, multigrid": f"plan {config} train.epochs={count // 5} train.steps={count // 9} "
             "model.backbone.pool=avgpool hook.multigrid.long_cycle_factors=1:1",
         }
 
     photos(200)
-    compare("steps (100 times as many for plan)", 5000, jobs_for)
+    compare("steps (20 times as many for plan)", 5000, jobs_for)
 
 
 def million():
