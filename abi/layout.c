@@ -82,7 +82,7 @@ AT(rn_run_info, samples, 64);
 AT(rn_run_info, classes, 88);
 AT(rn_run_info, class_names, 96);
 AT(rn_run_info, batch, 104);
-AT(rn_run_info, batch_rank, 112);
+AT(rn_run_info, batch_axes, 112);
 AT(rn_run_info, channels, 120);
 AT(rn_run_info, frames, 128);
 AT(rn_run_info, height, 136);
@@ -324,7 +324,7 @@ IS(RN_U8 == 1 && RN_I32 == 2 && RN_I64 == 3 && RN_F32 == 4 && RN_F64 == 5 && RN_
 IS(RN_HOST == 0 && RN_DEVICE == 1);
 IS(RN_JOB_TRAIN == 0 && RN_JOB_TEST == 1 && RN_JOB_PREDICT == 2 && RN_JOB_PLAN == 3 &&
    RN_JOB_BENCH == 4);
-IS(RN_TRAIN == 0 && RN_VAL == 1 && RN_TEST == 2 && RN_EPOCH == 3);
+IS(RN_TRAIN == 0 && RN_VAL == 1 && RN_TEST == 2 && RN_TRAIN_EPOCH == 3);
 IS(RN_NEITHER == 0 && RN_GREATER == 1 && RN_LESS == 2);
 IS(RN_FORWARD_PRE == 0 && RN_FORWARD == 1 && RN_BACKWARD == 2);
 IS(RN_ALL_RANKS == 0 && RN_LEADING_RANK == 1 && RN_SCORING_RANKS == 2);

@@ -125,7 +125,7 @@ static void describe(run *self)
     info->classes = self->classes.count;
     info->class_names = self->classes.items;
     info->batch = self->config.train.batch;
-    info->batch_rank = input_like(&self->how, standard_order(&self->how, 1)).rank;
+    info->batch_axes = input_like(&self->how, standard_order(&self->how, 1)).rank;
     info->frames = self->how.frames;
     info->channels = self->how.channels;
     info->height = self->how.height;

@@ -17,7 +17,7 @@ rn_status declare_scalar(pool *pool, scalars *all, int32_t phase, const char *na
 {
     if ((*scalar = find_scalar(all, phase, name)))
         return RN_OK;
-    if (phase < RN_TRAIN || phase > RN_EPOCH || !is_utf8(name) || !*name ||
+    if (phase < RN_TRAIN || phase > RN_TRAIN_EPOCH || !is_utf8(name) || !*name ||
         position_in("phase, epoch, iter", name) >= 0)
         return fail("'%s' cannot be a scalar's name, or its phase is unknown", name);
     if (all->count == MAX_SCALARS)

@@ -76,7 +76,7 @@ rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **
     TRY(check_tensor(batch));
     if (run->inside_model || !run->is_allocated)
         return fail("a forward pass cannot run from create or from a module callback");
-    if (batch->rank != hook->run->batch_rank || batch->shape[1] != run->how.channels ||
+    if (batch->rank != hook->run->batch_axes || batch->shape[1] != run->how.channels ||
         (rn_elements(batch) == 0 && batch->shape[0] != 0))
         return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
     if (run->step && batch == run->step->shown.batch)

@@ -34,7 +34,7 @@ try {
     const rn_tensor sum = rn_vector(&squares, RN_F64, 1);
 
     RN_TRY(rn_sum_over(hook, "world", &sum));
-    return rn_publish(hook, RN_EPOCH, "weight_norm", std::sqrt(squares));
+    return rn_publish(hook, RN_TRAIN_EPOCH, "weight_norm", std::sqrt(squares));
 } catch (const std::exception &error) {
     return rn_fail(hook, "%s", error.what());
 }

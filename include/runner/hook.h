@@ -191,9 +191,10 @@ static inline rn_status rn_read(rn_hook *hook, const rn_tensor *tensor, float *v
     return rn_copy(hook, &array, tensor);
 }
 
-static inline rn_status rn_write(rn_hook *hook, const rn_tensor *tensor, float *values)
+static inline rn_status rn_write(rn_hook *hook, const rn_tensor *tensor, const float *values)
 {
-    const rn_tensor array = rn_array(values, RN_F32, tensor->rank, tensor->shape);
+    /* The source of a copy is only read. */
+    const rn_tensor array = rn_array((void *)values, RN_F32, tensor->rank, tensor->shape);
 
     return rn_copy(hook, tensor, &array);
 }

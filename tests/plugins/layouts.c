@@ -111,7 +111,7 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
                                .attach = attach,
                                .take_bytes = take_bytes};
     double mean[MAX_CHANNELS], std[MAX_CHANNELS];
-    const rn_run_info run = {.batch_rank = self->shape.count,
+    const rn_run_info run = {.batch_axes = self->shape.count,
                              .channels = self->shape.items[self->axis],
                              .mean = mean,
                              .std = std};

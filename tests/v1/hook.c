@@ -63,7 +63,7 @@ static rn_status check_run(rn_hook *hook)
     EXPECT(strcmp(hook->name, "everything") == 0 && hook->saved_version == -1);
     EXPECT(run->rank == 0 && run->world_size == 1 && run->leads && run->scores && !run->tta);
     EXPECT(run->seed == 5 && run->epochs == 2 && run->batch == BATCH && run->classes == CLASSES);
-    EXPECT(strcmp(run->class_names[2], "2") == 0 && run->batch_rank == 4 && run->channels == 1);
+    EXPECT(strcmp(run->class_names[2], "2") == 0 && run->batch_axes == 4 && run->channels == 1);
     EXPECT(run->frames == 1 && run->height == SIDE && run->width == SIDE);
     EXPECT(run->mean[0] == 100 && run->std[0] == 50 && run->crop_ratio == 1 && run->views == 1);
     return RN_OK;
@@ -108,7 +108,7 @@ static rn_status create(rn_hook *hook)
     RN_TRY(rn_attach(hook, "conv1", RN_FORWARD, at_output, &self->handles[RN_FORWARD]));
     RN_TRY(rn_attach(hook, "fc", RN_BACKWARD, at_gradient, &self->handles[RN_BACKWARD]));
     RN_TRY(rn_take_bytes(hook, self->handles[RN_FORWARD_PRE], hook->run->mean, hook->run->std));
-    return rn_declare(hook, RN_EPOCH, "steps", RN_GREATER);
+    return rn_declare(hook, RN_TRAIN_EPOCH, "steps", RN_GREATER);
 }
 
 static rn_status plan_length(rn_hook *hook, rn_length *length)
@@ -252,7 +252,7 @@ static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
     EXPECT(self->rehearsed == BATCH + BATCH && size == 4 && strcmp(all, "abc") == 0);
     if (rn_at_end(hook, step))
         rn_request_stop(hook, "%d epochs will do", 3);
-    return rn_publish(hook, RN_EPOCH, "steps", (double)self->steps);
+    return rn_publish(hook, RN_TRAIN_EPOCH, "steps", (double)self->steps);
 }
 
 static rn_status after_val(rn_hook *hook, const rn_step *step)

@@ -61,7 +61,7 @@ static rn_status create(rn_hook *hook)
 {
     gpu_normalize *self = rn_state(hook);
     double mean[MAX_CHANNELS], std[MAX_CHANNELS];
-    const int64_t rank = hook->run->batch_rank;
+    const int64_t rank = hook->run->batch_axes;
     int64_t handle;
 
     /* MMAction2 gives a 2-D network its frames as pictures; here they keep their time axis. */

@@ -241,7 +241,7 @@ static rn_status summarize(rn_hook *hook, const rn_step *step)
     logger *self = rn_state(hook);
     char line[LINE_SIZE];
 
-    RN_TRY(gather(hook, step, step->phase == RN_TRAIN ? RN_EPOCH : step->phase, 0));
+    RN_TRY(gather(hook, step, step->phase == RN_TRAIN ? RN_TRAIN_EPOCH : step->phase, 0));
     if (!self->record.count)
         return RN_OK;
     format_line(&self->record, line);

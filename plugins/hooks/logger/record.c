@@ -29,10 +29,10 @@ static void start_line(const record *self, char *line)
 
     line[0] = '\0';
     append(line, "%s(%s) ", by_iter ? "Iter" : "Epoch",
-           phases[self->phase == RN_EPOCH ? RN_TRAIN : self->phase]);
+           phases[self->phase == RN_TRAIN_EPOCH ? RN_TRAIN : self->phase]);
     if (self->epoch && self->phase != RN_TEST)
         append(line, "[%" PRId64 "]", self->epoch);
-    if (self->phase == RN_EPOCH)
+    if (self->phase == RN_TRAIN_EPOCH)
         append(line, "%smean", self->epoch ? " " : "");
     else
         append(line, "[%*" PRId64 "/%" PRId64 "]", digits_of(self->total), self->done, self->total);

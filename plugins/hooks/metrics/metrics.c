@@ -44,7 +44,7 @@ static rn_status create(rn_hook *hook)
         RN_TRY(rn_declare(hook, phase, "loss", RN_LESS));
         RN_TRY(rn_declare(hook, phase, "views", RN_NEITHER));
     }
-    return rn_declare(hook, RN_EPOCH, "loss", RN_LESS);
+    return rn_declare(hook, RN_TRAIN_EPOCH, "loss", RN_LESS);
 }
 
 static rn_status before_run(rn_hook *hook, const rn_step *step)
@@ -86,7 +86,7 @@ static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
     (void)step;
     self->epoch_samples = 0;
     RN_TRY(rn_read(hook, self->epoch_loss, &loss));
-    return rn_publish(hook, RN_EPOCH, "loss", loss);
+    return rn_publish(hook, RN_TRAIN_EPOCH, "loss", loss);
 }
 
 static rn_status before_pass(rn_hook *hook, const rn_step *step)

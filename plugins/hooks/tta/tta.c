@@ -62,7 +62,7 @@ static rn_status create(rn_hook *hook)
 
     if (!hook->run->tta)
         return RN_OK;
-    if (self->clips > 1 && hook->run->batch_rank != 5)
+    if (self->clips > 1 && hook->run->batch_axes != 5)
         return rn_refuse(hook, "clips needs videos, and data.frames is not set");
     if (self->scales.count < 1 || self->scales.count > MAX_SCALES)
         return rn_refuse(hook, "expected from 1 to %d scales", MAX_SCALES);
@@ -122,7 +122,7 @@ static rn_status before_test(rn_hook *hook, const rn_step *step)
     const bool has_views = self->count > 1 || (self->count && self->scales.items[0] != 1);
 
     (void)step;
-    if (has_views && hook->run->batch_rank == 5)
+    if (has_views && hook->run->batch_axes == 5)
         rn_log(hook, RN_INFO, "scoring %" PRId64 " x %" PRId64 " views (clips x crops)",
                self->clips, self->count / self->clips);
     return has_views ? rn_wrap_test(hook, self->views, self->count, merge) : RN_OK;

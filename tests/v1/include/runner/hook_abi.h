@@ -12,8 +12,8 @@ typedef struct rn_hook_host rn_hook_host;
 
 enum { RN_JOB_TRAIN = 0, RN_JOB_TEST = 1, RN_JOB_PREDICT = 2, RN_JOB_PLAN = 3, RN_JOB_BENCH = 4 };
 
-/* The phase of a step, and of a scalar. RN_EPOCH is for scalars that sum up a training epoch. */
-enum { RN_TRAIN = 0, RN_VAL = 1, RN_TEST = 2, RN_EPOCH = 3 };
+/* The phase of a step, and of a scalar. RN_TRAIN_EPOCH is for scalars that sum up an epoch. */
+enum { RN_TRAIN = 0, RN_VAL = 1, RN_TEST = 2, RN_TRAIN_EPOCH = 3 };
 
 /* What holds for the whole run, and lasts as long. */
 typedef struct rn_run_info {
@@ -32,7 +32,7 @@ typedef struct rn_run_info {
     int64_t classes;
     const char *const *class_names;
     int64_t batch;      /* train.batch, over all ranks */
-    int64_t batch_rank; /* axes of a batch: 4 for pictures, 5 for clips */
+    int64_t batch_axes; /* 4 for pictures, 5 for clips */
     int64_t channels;
     int64_t frames; /* 1 for pictures */
     int64_t height;
