@@ -40,7 +40,8 @@ static rn_status make_new_folder(run *self)
     }
 }
 
-/* The kernel drops the lock when the process dies, so a stale one cannot exist. */
+/* The kernel drops the lock when the process dies, so a stale one cannot exist. Some clusters' file
+ * systems have no locks, which is no reason not to train there. */
 static rn_status lock_folder(run *self)
 {
     const char *path;
@@ -50,9 +51,11 @@ static rn_status lock_folder(run *self)
         return fail_errno("write to the run folder", self->info.dir);
     if (flock(self->folder_lock, LOCK_EX | LOCK_NB) == 0)
         return RN_OK;
-    return errno == EWOULDBLOCK
-               ? refuse("another process is using the run folder %s", self->info.dir)
-               : fail_errno("lock", path);
+    if (errno == EWOULDBLOCK)
+        return refuse("another process is using the run folder %s", self->info.dir);
+    tell(&self->config.listener, RN_WARNING, "cannot lock %s (%s): see that no other job uses it",
+         self->info.dir, strerror(errno));
+    return RN_OK;
 }
 
 static rn_status claim(run *self)

@@ -307,3 +307,10 @@ Test(faults, a_folder_that_cannot_be_written_is_reported_before_step_1)
               ON_FAULTY_DISK RESUME " hook.sabotage.action=kill hook.sabotage.at=1,4", "full:1");
     }
 }
+
+Test(faults, a_file_system_without_locks_gives_a_warning_and_the_same_run)
+{
+    prepare(BY_EPOCH);
+    assert_has(succeeds(ON_FAULTY_DISK TRAIN, "lockless").err, "warning: cannot lock");
+    assert_same_run("run", "whole");
+}

@@ -6,6 +6,8 @@
  *   kill   the process is killed
  *   later  the process is killed that long afterwards, whatever it is doing by then
  *
+ * With FAULT=lockless, no call fails but that files cannot be locked.
+ *
  * A write that is hit gets half way. Each call adds "done|fault CALL NAME" to journal.txt. */
 #undef _FORTIFY_SOURCE
 
@@ -19,6 +21,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -36,9 +39,9 @@ __attribute__((constructor)) static void start(void)
     char *rest = fault ? strchr(fault, ':') : NULL;
 
     journal = REAL(open)("journal.txt", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    kind = fault ? fault : "";
     if (!rest)
         return;
-    kind = fault;
     target = strtol(rest + 1, &rest, 10);
     delay = *rest ? strtol(rest + 1, NULL, 10) : 0;
 }
@@ -124,6 +127,14 @@ EXPORT int mkdir(const char *path, mode_t mode)
 {
     return is_new(path) ? ATTEMPT("mkdir", path, true, REAL(mkdir)(path, mode))
                         : REAL(mkdir)(path, mode);
+}
+
+EXPORT int flock(int file, int operation)
+{
+    if (!is_kind("lockless"))
+        return REAL(flock)(file, operation);
+    errno = ENOSYS;
+    return -1;
 }
 
 EXPORT int fsync(int file)
