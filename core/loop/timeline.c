@@ -6,6 +6,7 @@
 enum { MAX_SIDE = 16384, MAX_SPLITS = 4096, MAX_EPOCHS = 1000000 };
 
 #define MAX_ITERS INT64_C(1000000000000)
+#define MAX_PLANNED_ITERS INT64_C(100000000)
 
 rn_step_plan plan_at(const timeline *self, cursor at)
 {
@@ -152,9 +153,15 @@ static rn_status survey(timeline *self, pool *pool)
     cursor at = {0};
 
     TRY(note_shape(self, pool, at));
+    const int64_t if_all_alike =
+        length->epochs ? length->epochs * batches_in(self, at) : length->iters;
+
     if (!self->planners.count)
-        at = walk(self, length->epochs ? length->epochs * batches_in(self, at) : length->iters,
-                  &self->work);
+        at = walk(self, if_all_alike, &self->work);
+    else if (if_all_alike > MAX_PLANNED_ITERS)
+        return refuse("hook '%s' plans each step, and a run of %" PRId64
+                      " is past the limit of %" PRId64 " for that",
+                      self->planners.items[0]->handle.name, if_all_alike, MAX_PLANNED_ITERS);
     for (; length->epochs ? at.pass < length->epochs : at.iter < length->iters;
          at = cursor_after(self, at)) {
         TRY(note_shape(self, pool, at));

@@ -207,6 +207,9 @@ Test(limits, the_lists_of_hooks)
     BOTH(side, 16385, 1000000000)
         refused(2, "a hook planned an impossible batch, size or rate",
                 text(TRAIN "hook.script.sizes=%ld", *side));
+    BOTH(steps, 100000001, 1000000000000)
+        refused(2, "hook 'script' plans each step, and a run of",
+                text(TRAIN "hook.script.sizes=8 train.iters=%ld", *steps));
 }
 
 Test(limits, the_header_of_a_weights_file)
@@ -504,7 +507,8 @@ Test(limits, a_lack_of_memory_is_an_error_that_says_so)
     claim("jpg", 10000, 10000);
     patch("set/a/x.jpg", "\xff\xc0", 1, "\xc2", 1);
     patch("set/a/x.jpg", "\xff\xda", 12, "", 1); /* a first scan of means alone, as is usual */
-    assert_has(capped(768, TRAIN_ON_PHOTOS).err, "x.jpg: out of memory");
+    /* Room for the pixels but not for libjpeg's coefficients, with no OpenBLAS to count in. */
+    assert_has(capped(512, TRAIN_ON_PHOTOS "run.backend=reference").err, "x.jpg: out of memory");
 }
 
 /* The cache would take all that is left, and the pictures after that could not be decoded. */
