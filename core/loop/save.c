@@ -45,20 +45,11 @@ static rn_status list_tensors(run *self, pool *pool, named_views *views)
     return list_state(self, pool, views);
 }
 
-/* Without the pace, so that equal runs give equal files. */
-static json_t *scores_as_json(const run *self)
-{
-    json_t *scores = scalars_as_json(&self->scalars, RN_VAL, self->progress.at.iter);
-
-    json_object_del(scores, "time");
-    json_object_del(scores, "data_time");
-    json_object_del(scores, "eta");
-    return scores;
-}
-
 static json_t *progress_as_json(run *self)
 {
     const progress *now = &self->progress;
+    const requests *requests = &self->requests;
+    json_t *postponed = requests->set_aside ? json_texts(texts_of(requests->postponed)) : NULL;
     json_t *hooks = json_object(), *data = json_array();
 
     EACH(hook, self->hooks.all)
@@ -66,16 +57,25 @@ static json_t *progress_as_json(run *self)
                             json_pack("[si]", hook->calls->name, (int)hook->calls->state_version));
     for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
         json_array_append_new(data, json_sprintf("%016" PRIx64, self->fingerprints[phase]));
-    return json_pack(
-        "{sI sI sI sI sI sI sI sI sf so so so so* so so si}", "iter", (json_int_t)now->at.iter,
-        "iters", (json_int_t)self->info.iters, "epoch", (json_int_t)now->at.pass, "batch",
-        (json_int_t)now->at.index, "sample", (json_int_t)now->at.offset, "updates",
-        (json_int_t)now->updates, "accumulated", (json_int_t)now->accumulated, "skipped",
-        (json_int_t)now->skipped, "rate_factor", now->rate_factor, "scores", scores_as_json(self),
-        "stopped", json_text(self->requests.stop), "files",
-        json_texts(texts_of(self->requests.saves)), "after_validation",
-        self->requests.set_aside ? json_texts(texts_of(self->requests.postponed)) : NULL, "hooks",
-        hooks, "data", data, "ranks", self->info.world_size);
+    /* clang-format off */
+    return json_pack("{sI sI sI sI sI sI sI sI sf so so so so* so so si}",
+                     "iter", (json_int_t)now->at.iter,
+                     "iters", (json_int_t)self->info.iters,
+                     "epoch", (json_int_t)now->at.pass,
+                     "batch", (json_int_t)now->at.index,
+                     "sample", (json_int_t)now->at.offset,
+                     "updates", (json_int_t)now->updates,
+                     "accumulated", (json_int_t)now->accumulated,
+                     "skipped", (json_int_t)now->skipped,
+                     "rate_factor", now->rate_factor,
+                     "scores", scalars_as_json(&self->scalars, RN_VAL, now->at.iter),
+                     "stopped", json_text(requests->stop),
+                     "files", json_texts(texts_of(requests->saves)),
+                     "after_validation", postponed,
+                     "hooks", hooks,
+                     "data", data,
+                     "ranks", self->info.world_size);
+    /* clang-format on */
 }
 
 static rn_status write_checkpoint(run *self, pool *scratch, const char *path)

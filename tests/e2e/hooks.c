@@ -61,7 +61,8 @@ Test(hooks, one_that_cannot_be_loaded_is_refused_with_the_valid_names)
     const result done = exits(2, TINY "hook.mystery.enabled=yes");
 
     assert_has(done.err, "no hook named 'mystery'");
-    assert_has(done.err, "best_checkpoint, checkpoint");
+    assert_has(done.err, " checkpoint,");
+    assert_has(done.err, " timer,");
     succeeds("mkdir own; echo text >own/broken.so");
     fails(2, "own/broken.so", TINY "--plugin-dir own hook.broken.enabled=yes");
     cr_assert(!exists("run"));
