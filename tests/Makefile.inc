@@ -109,11 +109,17 @@ parity: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES)
 	$(PEERS) $(srcdir)/tests/parity/check.py $(ONLY)
 
+LONG_CHECKS = faults scale races fuzz install-check docs-check
+
 acceptance: all
+	test -n '$(ONLY)' || for check in $(LONG_CHECKS); do $(MAKE) $(AM_MAKEFLAGS) $$check || exit; done
 	$(PEERS) $(srcdir)/tests/parity/acceptance.py $(ONLY)
 
 bench: all
 	$(MAKE) $(AM_MAKEFLAGS) tests/bench/dispatch
 	$(PEERS) $(srcdir)/tests/bench/bench.py $(ONLY)
 
-.PHONY: parity acceptance bench
+# For the checks that build a part of the tree again, with other flags.
+built-sources: $(BUILT_SOURCES)
+
+.PHONY: parity acceptance bench built-sources

@@ -26,6 +26,4 @@ fuzzer_LDFLAGS = -fsanitize=fuzzer -export-dynamic
 fuzz:
 	@$(srcdir)/tests/fuzz/run '$(SECONDS)' $(ONLY)
 
-built-sources: $(BUILT_SOURCES)
-
-.PHONY: fuzz built-sources
+.PHONY: fuzz

@@ -33,6 +33,4 @@ races: races/Makefile tests/races/run-races
 	$(MAKE) $(AM_MAKEFLAGS) -C races $(RACES_GOALS)
 	RUNNER_TEST_BACKEND=reference timeout 600 tests/races/run-races
 
-built-sources: $(BUILT_SOURCES)
-
-.PHONY: races built-sources
+.PHONY: races
