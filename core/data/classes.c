@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 static bool is_number(const char *text)
 {
@@ -44,34 +45,53 @@ static int by_name(const void *a, const void *b, void *as_numbers)
     return *(bool *)as_numbers ? strverscmp(one, other) : strcmp(one, other);
 }
 
-/* They stay two classes, as letters of an alphabet must, but it is more often a slip. */
-static void warn_of_twins(const dataset *data)
+static int by_exact_name(const void *a, const void *b)
 {
-    json_t *seen = json_object();
+    return strcmp(((const named_number *)a)->name, ((const named_number *)b)->name);
+}
 
-    EACH(label, data->labels) {
-        char folded[256];
+static int by_name_in_any_case(const void *a, const void *b)
+{
+    const named_number *one = a, *other = b;
+    const int order = strcasecmp(one->name, other->name);
 
-        snprintf(folded, sizeof folded, "%s", label->name);
-        const char *twin = json_string_value(json_object_get(seen, lowercase(folded)));
+    return order ? order : one->number - other->number;
+}
 
-        if (twin)
+static named_number *sort_names(pool *pool, rn_texts names, int order(const void *, const void *))
+{
+    named_number *sorted = NEW(pool, names.count, named_number);
+
+    if (!sorted)
+        return NULL;
+    for (int32_t i = 0; i < names.count; i++)
+        sorted[i] = (named_number){names.items[i], i};
+    qsort(sorted, (size_t)names.count, sizeof *sorted, order);
+    return sorted;
+}
+
+/* They stay two classes, as letters of an alphabet must, but it is more often a slip. */
+static rn_status warn_of_twins(const dataset *data, rn_texts names)
+{
+    const named_number *sorted = sort_names(data->pool, names, by_name_in_any_case);
+
+    NEED(sorted);
+    for (const named_number *one = sorted + 1; one < sorted + names.count; one++)
+        if (strcasecmp(one->name, one[-1].name) == 0)
             tell(&data->readers->config->listener, RN_WARNING,
-                 "%s: '%s' and '%s' differ only in case, and are two classes", label->place,
-                 label->name, twin);
-        json_object_set_new_nocheck(seen, folded, json_string_nocheck(label->name));
-    }
-    json_decref(seen);
+                 "%s: '%s' and '%s' differ only in case, and are two classes",
+                 data->labels.items[one->number].place, one->name, one[-1].name);
+    return RN_OK;
 }
 
 rn_status classes_found(const dataset *data, rn_texts *classes)
 {
     name_list names = {0};
 
-    warn_of_twins(data);
     EACH(label, data->labels)
         APPEND(data->pool, names, label->name);
     *classes = texts_of(names);
+    TRY(warn_of_twins(data, *classes));
     bool as_numbers = all_numbers(*classes);
 
     if (names.count)
@@ -79,38 +99,42 @@ rn_status classes_found(const dataset *data, rn_texts *classes)
     return RN_OK;
 }
 
-rn_status index_classes(rn_texts classes, class_index *index)
+rn_status index_classes(pool *pool, rn_texts classes, class_index *index)
 {
-    json_t *numbers = json_object();
+    named_number *sorted = sort_names(pool, classes, by_exact_name);
 
-    *index = (class_index){numbers, classes.count, all_numbers(classes)};
-    NEED(numbers);
-    for (int64_t i = 0; i < classes.count; i++) {
-        if (!is_utf8(classes.items[i]))
-            return fail("the class name '%s' is not UTF-8", classes.items[i]);
-        if (json_object_get(numbers, classes.items[i]))
-            return refuse("the class '%s' is named twice", classes.items[i]);
-        NEED(json_object_set_new_nocheck(numbers, classes.items[i], json_integer(i)) == 0);
+    NEED(sorted);
+    *index = (class_index){sorted, classes.count, all_numbers(classes)};
+    for (const named_number *one = sorted; one < sorted + classes.count; one++) {
+        if (!is_utf8(one->name))
+            return fail("the class name '%s' is not UTF-8", one->name);
+        if (one > sorted && same(one->name, one[-1].name))
+            return refuse("the class '%s' is named twice", one->name);
     }
     return RN_OK;
 }
 
 int32_t class_of(const class_index *index, const dataset *data, const char *label)
 {
-    const json_t *named = data->set_reader ? NULL : json_object_get(index->numbers, label);
+    const named_number *named = bsearch(&(named_number){.name = label}, index->sorted,
+                                        (size_t)index->count, sizeof *named, by_exact_name);
     const bool by_position = data->set_reader || (is_number(label) && !index->numbers_are_names);
     const int64_t position = by_position ? strtoll(label, NULL, 10) : INT64_MAX;
 
-    return (int32_t)(named ? json_integer_value(named) : position < index->count ? position : -1);
+    if (named && !data->set_reader)
+        return named->number;
+    return position < index->count ? (int32_t)position : -1;
 }
 
-static rn_status match_labels(dataset *data, rn_texts classes, const class_index *index)
+rn_status match_classes(dataset *data, rn_texts classes)
 {
     int32_t *matches = NEW(data->pool, data->labels.count, int32_t), *next = matches;
+    class_index index;
 
     NEED(matches);
+    TRY(index_classes(data->pool, classes, &index));
     EACH(label, data->labels)
-        if ((*next++ = class_of(index, data, label->name)) < 0) {
+        if ((*next++ = class_of(&index, data, label->name)) < 0) {
             explain("%s: '%s' is not one of the model's %" PRId64 " classes", label->place,
                     label->name, classes.count);
             suggest(label->name, classes.items, (size_t)classes.count);
@@ -119,17 +143,6 @@ static rn_status match_labels(dataset *data, rn_texts classes, const class_index
     EACH(record, data->records)
         record->label = matches[record->label];
     return RN_OK;
-}
-
-rn_status match_classes(dataset *data, rn_texts classes)
-{
-    class_index index;
-    rn_status status = index_classes(classes, &index);
-
-    if (status == RN_OK)
-        status = match_labels(data, classes, &index);
-    json_decref(index.numbers);
-    return status;
 }
 
 rn_status hold_out(dataset *train, dataset *val, int64_t classes, double part, int64_t seed)

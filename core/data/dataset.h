@@ -59,13 +59,18 @@ void dataset_name(const dataset *, int64_t sample, char *name, size_t size);
 uint64_t dataset_fingerprint(const dataset *, rn_texts classes);
 
 /* classes.c */
+typedef struct named_number {
+    const char *name;
+    int32_t number;
+} named_number;
+
 typedef struct class_index {
-    json_t *numbers; /* by name; to be released even after a failure */
+    named_number *sorted; /* by name */
     int64_t count;
     bool numbers_are_names;
 } class_index;
 
-rn_status index_classes(rn_texts classes, class_index *);
+rn_status index_classes(pool *, rn_texts classes, class_index *);
 /* -1 if the label is none of them. */
 int32_t class_of(const class_index *, const dataset *, const char *label);
 rn_status numbered_classes(pool *, int64_t count, rn_texts *classes);

@@ -106,6 +106,14 @@ Test(datasets, labels_that_differ_only_in_case_are_pointed_out)
                "list.txt:2: 'Cat' and 'cat' differ only in case");
 }
 
+Test(datasets, listed_classes_keep_their_order_and_cannot_repeat)
+{
+    make_photos();
+    succeeds("runner train " PHOTOS "data.classes=z,b,c,a run.dir=run");
+    assert_same(classes_of("run/last.safetensors"), "z, b, c, a\n");
+    fails(2, "the class 'b' is named twice", "runner plan " PHOTOS "data.classes=b,a,c,b");
+}
+
 Test(datasets, holdout_takes_the_same_part_of_each_class_and_trains_on_the_rest)
 {
     write_photos("train", "a", 20, 1);

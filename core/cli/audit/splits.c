@@ -31,20 +31,20 @@ static rn_status number_labels(dataset *data, const class_index *known, json_t *
     return RN_OK;
 }
 
-static rn_status label_splits(audit *self, const dataset *first, class_index *known,
-                              json_t *unknown)
+static rn_status label_splits(audit *self, const dataset *first, json_t *unknown)
 {
     const data_settings *data = &self->config.data;
     dataset *train = &self->splits[RN_TRAIN];
     name_list classes = {0};
+    class_index known;
     rn_texts names;
 
     TRY(choose_classes(&self->config, first, &names));
-    TRY(index_classes(names, known));
+    TRY(index_classes(&self->config.pool, names, &known));
     EACH(name, names)
         APPEND(&self->config.pool, classes, *name);
     for (int split = 0; split < RN_SPLITS; split++)
-        TRY(number_labels(&self->splits[split], known, unknown, &classes));
+        TRY(number_labels(&self->splits[split], &known, unknown, &classes));
     self->shown.classes = texts_of(classes);
     self->shown.model_classes = names.count;
     if (data->holdout > 0 && train->path && !*data->val &&
@@ -68,15 +68,13 @@ static rn_status show_split(const dataset *data, pool *pool, rn_audit_split *sho
 static rn_status show_splits(audit *self, const dataset *first)
 {
     const data_settings *data = &self->config.data;
-    class_index known = {0};
 
     TRY(choose_channels(data, first, &self->shown.channels));
     self->shown.stack_depth = stack_depth(data);
     self->shown.channels /= self->shown.stack_depth;
     json_t *unknown = json_object();
-    const rn_status status = label_splits(self, first, &known, unknown);
+    const rn_status status = label_splits(self, first, unknown);
 
-    json_decref(known.numbers);
     json_decref(unknown);
     TRY(status);
     for (int split = 0; split < RN_SPLITS; split++)

@@ -111,16 +111,31 @@ static void shuffle_bits(rn_random random, uint8_t bits[SIGNATURE_BITS])
     }
 }
 
+/* Sorted samples lie all over memory, and a large set would spend its time waiting for them. */
+static void fetch_ahead(const ranked *order, ptrdiff_t left)
+{
+    enum { THUMBNAIL_LEAD = NEIGHBOURS + 2, MEMBER_LEAD = NEIGHBOURS + 6, CACHE_LINE = 64 };
+
+    if (left <= MEMBER_LEAD)
+        return;
+    __builtin_prefetch(order[MEMBER_LEAD].member);
+    for (int i = 0; i <= THUMBNAIL_AREA; i += CACHE_LINE)
+        __builtin_prefetch(order[THUMBNAIL_LEAD].member->sample->thumbnail + i);
+}
+
 static void meet_neighbours(search *self, int sorting)
 {
-    ranked *const end = self->order + self->distinct;
+    ranked *end = self->order;
     uint8_t bits[SIGNATURE_BITS] = {0};
 
     shuffle_bits(rn_random_for(0, "sorting", sorting, 0), bits);
-    for (ranked *one = self->order; one < end; one++)
-        one->key = key_of(one->member->sample, bits);
+    for (member *member = self->members; member < self->members + self->count; member++)
+        if (member->parent == member)
+            *end++ = (ranked){key_of(member->sample, bits), member};
+    self->distinct = (size_t)(end - self->order);
     qsort(self->order, self->distinct, sizeof *self->order, by_key);
-    for (const ranked *one = self->order; one < end; one++)
+    for (const ranked *one = self->order; one < end; one++) {
+        fetch_ahead(one, end - one);
         for (const ranked *other = one + 1; other < end && other - one <= NEIGHBOURS; other++) {
             const int distance = thumbnail_distance(one->member->sample->thumbnail,
                                                     other->member->sample->thumbnail);
@@ -130,6 +145,7 @@ static void meet_neighbours(search *self, int sorting)
                 offer(other->member, one->member, distance);
             }
         }
+    }
 }
 
 static rn_status confirm_nearest(rn_worker *worker, size_t position, void *context)
@@ -152,9 +168,6 @@ static rn_status join_alike(search *self)
 {
     const audit *audit = self->audit;
 
-    for (member *member = self->members; member < self->members + self->count; member++)
-        if (member->parent == member)
-            self->order[self->distinct++].member = member;
     for (int sorting = 0; sorting < SORTINGS; sorting++)
         meet_neighbours(self, sorting);
     RN_TRY(
