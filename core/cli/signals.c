@@ -48,7 +48,8 @@ rn_status choose_interrupts(rn_texts names)
             position_in(interrupt_names, *name + (strncasecmp(*name, "SIG", 3) == 0 ? 3 : 0));
 
         if (position < 0)
-            return refuse("run.signals: expected some of %s, not '%s'", interrupt_names, *name);
+            return refuse("run.signals: expected some of %s, not '%s'%s", interrupt_names, *name,
+                          strchr(*name, ',') ? ", which its quotes make one name" : "");
         chosen[position] = true;
     }
     for (size_t i = 0; i < COUNT(interrupts); i++)

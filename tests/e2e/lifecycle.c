@@ -169,4 +169,5 @@ Test(lifecycle, the_config_chooses_the_signals_that_save_and_stop)
     fails(128 + 15, "training in", "%s hook.sabotage.action=term", job);
     fails(75, "interrupted at step 3", "%s hook.sabotage.action=usr2", job);
     fails(2, "expected some of TERM, INT", "runner train tiny.ini run.signals=KILL");
+    fails(2, "its quotes make one name", "runner train tiny.ini 'run.signals=\"TERM, INT\"'");
 }
