@@ -60,11 +60,16 @@ static bool locate(const list *self, const char *field, char path[PATH_MAX])
 }
 
 /* What follows the first word of `text` if that is a number, as in "120 jump"; or NULL. */
-static const char *after_count(const char *text)
+static char *after_count(char *text)
 {
     const size_t digits = strspn(text, "0123456789");
 
-    return digits && text[digits] == ' ' ? text + digits + strspn(text + digits, " ") : NULL;
+    return digits && text[digits] == ' ' ? text + digits : NULL;
+}
+
+static char *content_of(char *field)
+{
+    return trim(unquote(trim(field)));
 }
 
 /* Either side may have blanks of its own, so the path runs to the last sample's extension, or as
@@ -101,7 +106,7 @@ static void split(const list *self, const char *line, char separator, row *row)
             end = column == 0 ? end_of_path(self, field) : field + strlen(field);
         rest = *end ? end + 1 : NULL;
         *end = '\0';
-        row->fields[column] = trim(unquote(trim(field)));
+        row->fields[column] = content_of(field);
         row->count = *row->fields[column] ? column + 1 : row->count;
     }
 }
@@ -200,6 +205,20 @@ static rn_status number_of(list *self, const char *name, int32_t *number)
     return add_label(data, fresh);
 }
 
+/* Empty unless the row has both a path and a label, and no more columns than the first. */
+static const char *label_in(const list *self, row *row)
+{
+    if (row->count <= MAX(self->path_column, self->label_column) || row->count > self->columns ||
+        !*row->fields[self->path_column])
+        return "";
+    char *label = row->fields[self->label_column];
+
+    if (self->separator == ' ' && takes_clips(self) && after_count(label) &&
+        !has_sample_extension(self->data->readers, row->fields[self->path_column]))
+        return content_of(after_count(label));
+    return label;
+}
+
 static rn_status add_sample(list *self, const char *line)
 {
     char path[PATH_MAX];
@@ -207,14 +226,10 @@ static rn_status add_sample(list *self, const char *line)
     row row;
 
     split(self, line, self->separator, &row);
-    if (row.count <= MAX(self->path_column, self->label_column) || row.count > self->columns ||
-        !*row.fields[self->path_column] || !*row.fields[self->label_column])
-        return fail("expected a path and a label, set apart as on the first line of samples");
-    const char *name = row.fields[self->label_column];
+    const char *name = label_in(self, &row);
 
-    if (self->separator == ' ' && takes_clips(self) && after_count(name) &&
-        !has_sample_extension(self->data->readers, row.fields[self->path_column]))
-        name = after_count(name);
+    if (!*name)
+        return fail("expected a path and a label, set apart as on the first line of samples");
     if (self->separator == ' ' && strchr(name, ' ') && !name[strspn(name, "0123456789 ")])
         return fail("expected one label after the path, not the numbers '%s'", name);
     if (!locate(self, row.fields[self->path_column], path) &&

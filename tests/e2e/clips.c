@@ -224,8 +224,9 @@ Test(clips, frames_are_found_under_any_usual_name)
 Test(clips, lists_name_folders_of_frames)
 {
     const char *const lists[] = {
-        "f/one 3 b\nf/take 2 5 0\n", "f/one b\nf/take 2 a\n", "f/one/ 3 1\n\"f/take 2\" 5 a\n",
-        "label,clip\nb,f/one\na,f/take 2\n", "f/one\t3\tb\nf/take 2\t5\ta\n"};
+        "f/one 3 b\nf/take 2 5 0\n",      "f/one b\nf/take 2 a\n",
+        "f/one/ 3 1\n\"f/take 2\" 5 a\n", "label,clip\nb,f/one\na,f/take 2\n",
+        "f/one\t3\tb\nf/take 2\t5\ta\n",  "f/one 3 \"b\"\nf/take 2 5 \u00a0\va\n"};
 
     prepare_clip_model(false);
     write_dots("f/one", 3);
