@@ -55,10 +55,15 @@ material begin(const harness *harness)
     return prepared;
 }
 
+/* A reason may quote the input, and the fuzzer learns the words that reasons are compared with. */
+#define NO_MEMORY "out of memory"
+static bool input_says_no_memory;
+
 bool try_input(input given)
 {
     pool scratch = {0};
 
+    input_says_no_memory = memmem(given.data, given.size, NO_MEMORY, strlen(NO_MEMORY));
     forget_reason();
     const bool taken = current->feed(&scratch, given);
 
@@ -83,7 +88,7 @@ void broken(const char *property, const char *file, int line)
 bool accepted(rn_status status)
 {
     CHECK(status == RN_OK || ((status == RN_FAILED || status == RN_INVALID) && *reason()));
-    CHECK(status == RN_OK || !has_suffix(reason(), ": out of memory"));
+    CHECK(status == RN_OK || input_says_no_memory || !has_suffix(reason(), ": " NO_MEMORY));
     return status == RN_OK;
 }
 
