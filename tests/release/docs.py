@@ -48,7 +48,8 @@ ASSUMED = {
 BUILDS = r"^(\./bootstrap|\./configure|make$|make (-C build )?(un)?install|\w+=.*\./bootstrap)"
 OTHER_CHECKS = r"^(\w+=\S+ )*(\.ci/|\./bootstrap check|make -C build (?!(un)?install))"
 # A server passes once it has announced itself. This one is kept to one process and a free port.
-SERVER = "grep -m1 ' at http' < <(exec timeout 90 {} --port 0 --load_fast=false 2>&1) && kill $!"
+SERVER = """exec < <(exec timeout 90 {} --port 0 --load_fast=false 2>&1)
+! sed '/ at http/q1' && kill $!"""
 
 # One machine plays all the ranks, through shared memory.
 MPI = {
