@@ -68,11 +68,16 @@ tests_run_tests_SOURCES = \
 	tests/e2e/refusals.c \
 	tests/e2e/report.c \
 	tests/e2e/resume.c \
+	tests/e2e/scarce_memory.c \
 	tests/e2e/tensorboard.c \
 	tests/e2e/timeline.c \
 	tests/e2e/video.c \
+	tests/support/capped.c \
+	tests/support/capped.h \
 	tests/support/clips.c \
 	tests/support/clips.h \
+	tests/support/forged.c \
+	tests/support/forged.h \
 	tests/support/pictures.c \
 	tests/support/pictures.h \
 	tests/support/ranks.h \

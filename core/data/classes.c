@@ -114,16 +114,19 @@ rn_status index_classes(pool *pool, rn_texts classes, class_index *index)
     return RN_OK;
 }
 
+static const named_number *find_class(const class_index *index, const char *name)
+{
+    return bsearch(&(named_number){.name = name}, index->sorted, (size_t)index->count,
+                   sizeof *index->sorted, by_exact_name);
+}
+
 int32_t class_of(const class_index *index, const dataset *data, const char *label)
 {
-    const named_number *named = bsearch(&(named_number){.name = label}, index->sorted,
-                                        (size_t)index->count, sizeof *named, by_exact_name);
+    const named_number *named = data->set_reader ? NULL : find_class(index, label);
     const bool by_position = data->set_reader || (is_number(label) && !index->numbers_are_names);
     const int64_t position = by_position ? strtoll(label, NULL, 10) : INT64_MAX;
 
-    if (named && !data->set_reader)
-        return named->number;
-    return position < index->count ? (int32_t)position : -1;
+    return named ? named->number : position < index->count ? (int32_t)position : -1;
 }
 
 rn_status match_classes(dataset *data, rn_texts classes)

@@ -1,37 +1,16 @@
 /* Each limit of docs/limits.md, just past it and far past it, in 1 GiB of address space. With
  * RUNNER_TEST_TIMED set, as by `make scale`, each refusal must also take less than a second. */
+#include "capped.h"
 #include "clips.h"
+#include "forged.h"
 
 #include <arpa/inet.h>
-#include <png.h>
-#include <stdlib.h>
 #include <sys/resource.h>
-#include <tiffio.h>
 
 SUITE(limits);
 
-#define TRAIN "runner train tiny.ini "
-#define TRAIN_ON_PHOTOS TRAIN "data.train=set data.val= data.size=8 "
 #define BOTH(item, just_past, far_past) \
     for (const long *item = (const long[]){just_past, far_past, 0}; *item; item++)
-
-/* A sanitizer reserves terabytes. */
-static bool can_cap(void)
-{
-    return !strstr(BUILD_CFLAGS, "-fsanitize");
-}
-
-static bool is_timed(void)
-{
-    return getenv("RUNNER_TEST_TIMED") != NULL;
-}
-
-/* The limit on time makes a failure of a library that tries for ever. */
-static result capped(long mib, const char *command)
-{
-    return can_cap() ? shell("ulimit -t 30; ulimit -v %ld; %s", mib << 10, command)
-                     : shell("%s", command);
-}
 
 static double processor_seconds(void)
 {
@@ -53,11 +32,6 @@ static void refused(int status, const char *message, const char *command)
         printf("%6.3f s  %s\n", seconds, message);
         cr_expect_lt(seconds, 1, "%s took %.2f s", command, seconds);
     }
-}
-
-static void accepted(const char *command)
-{
-    expect_status(capped(1024, command), 0, command, 0);
 }
 
 /* ---- Configs ---- */
@@ -285,67 +259,6 @@ Test(limits, idx_files)
 
 /* ---- Pictures: small files that claim to be large ---- */
 
-static void claim_png(const char *path, int height, int width)
-{
-    FILE *file = fopen(path, "w");
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
-    const uint32_t header[] = {htonl(width), htonl(height), 8 | PNG_COLOR_TYPE_RGB << 8, 0};
-
-    png_init_io(png, file);
-    png_write_sig(png);
-    png_write_chunk(png, (png_const_bytep) "IHDR", (png_const_bytep)header, 13);
-    png_write_chunk(png, (png_const_bytep) "IDAT", NULL, 0);
-    png_destroy_write_struct(&png, NULL);
-    fclose(file);
-}
-
-static void claim_tiff(const char *path, int height, int width, int tile)
-{
-    TIFF *tiff = TIFFOpen(path, "w");
-
-    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, width);
-    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, height);
-    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
-    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-    TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_LZW);
-    if (tile) {
-        TIFFSetField(tiff, TIFFTAG_TILEWIDTH, tile);
-        TIFFSetField(tiff, TIFFTAG_TILELENGTH, tile);
-    }
-    (tile ? TIFFWriteRawTile : TIFFWriteRawStrip)(tiff, 0, (char[8]){0}, 8);
-    TIFFClose(tiff);
-}
-
-/* Overwrites the bytes that lie `offset` past the first `mark` in a file. */
-static void patch(const char *path, const char *mark, int offset, const void *bytes, size_t count)
-{
-    size_t size;
-    char *file = read_bytes(path, &size), *found = memmem(file, size, mark, strlen(mark));
-
-    cr_assert(found);
-    memcpy(found + offset, bytes, count);
-    write_bytes(path, file, size);
-}
-
-/* Makes it the one picture in set/. */
-static void claim(const char *format, int height, int width)
-{
-    const char *path = text("set/a/x.%s", format);
-
-    succeeds("rm -rf set");
-    write_picture(path, noise_picture(8, 8, 3, 1));
-    if (strcmp(format, "png") == 0)
-        claim_png(path, height, width);
-    else if (strcmp(format, "tif") == 0)
-        claim_tiff(path, height, width, 0);
-    else if (strcmp(format, "jpg") == 0)
-        patch(path, "\xff\xc0", 5, (uint16_t[]){htons(height), htons(width)}, 4);
-    else if (strcmp(format, "webp") == 0)
-        patch(path, "VP8L", 9, &(int32_t){(height - 1) << 14 | (width - 1)}, 4);
-    else
-        patch(path, "BM", 18, (int32_t[]){width, height}, 8);
-}
-
 Test(limits, the_pixels_of_a_picture)
 {
     const struct {
@@ -374,44 +287,6 @@ Test(limits, the_pixels_of_a_picture)
         succeeds("truncate -s %ld set/a/x.png", *bytes);
         refused(1, "x.png is larger than the limit of 1024 MiB", TRAIN_ON_PHOTOS);
     }
-}
-
-/* Puts `count` copies of `part` into a file at `offset`. */
-static void insert(const char *path, size_t offset, const void *part, size_t part_size, long count)
-{
-    size_t size;
-    const char *old = read_bytes(path, &size);
-    FILE *file = fopen(path, "w");
-
-    fwrite(old, 1, offset, file);
-    while (count--)
-        fwrite(part, 1, part_size, file);
-    fwrite(old + offset, 1, size - offset, file);
-    fclose(file);
-}
-
-/* A zTXt chunk of a few kilobytes that inflates to 7 MB. */
-static char *inflating_text(size_t *size)
-{
-    enum { SIGNATURE_AND_HEADER = 33, LENGTH = 7000000 };
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
-    png_infop info = png_create_info_struct(png);
-    FILE *file = fopen("text.png", "w");
-
-    png_init_io(png, file);
-    png_set_IHDR(png, info, 1, 1, 8, PNG_COLOR_TYPE_GRAY, 0, 0, 0);
-    png_set_text(png, info,
-                 &(png_text){.compression = PNG_TEXT_COMPRESSION_zTXt,
-                             .key = "note",
-                             .text = memset(lasting(LENGTH), 'a', LENGTH)},
-                 1);
-    png_write_info(png, info);
-    png_destroy_write_struct(&png, &info);
-    fclose(file);
-    char *chunk = read_bytes("text.png", size) + SIGNATURE_AND_HEADER;
-
-    *size -= SIGNATURE_AND_HEADER;
-    return chunk;
 }
 
 Test(limits, pictures_that_cost_more_than_their_pixels)
@@ -475,49 +350,4 @@ Test(limits, videos)
         refused(1, "wide.mkv: its pixels have the impossible shape",
                 "runner predict weights wide.mkv");
     }
-}
-
-/* ---- Memory ---- */
-
-Test(limits, ordinary_jobs_fit_with_many_threads)
-{
-    write_photos("set", "ab", 40, 1);
-    accepted(TRAIN_ON_PHOTOS "run.dir=run run.threads=32 data.holdout=0.2 train.batch=64 "
-                             "'model.cls_head.drop=linear out=2048'");
-    accepted("runner predict run/last.safetensors set run.threads=32");
-}
-
-/* From too little for the maths library, to enough. */
-Test(limits, a_lack_of_memory_is_an_error_that_says_so)
-{
-    int finished = 0, tried = 0;
-
-    if (!can_cap())
-        cr_skip_test("this needs a limit on address space");
-    write_photos("set", "ab", 4, 1);
-    for (long mib = 40; mib < 420; mib += is_timed() ? 2 : 20, tried++) {
-        const result done = capped(
-            mib, TRAIN_ON_PHOTOS "train.iters=1 data.size=128 'model.cls_head.drop=linear out=64'");
-
-        cr_assert(done.status == 0 || (done.status <= 2 && strstr(done.err, "memory")),
-                  "in %ld MiB, status %d:\n%s", mib, done.status, done.err);
-        finished += done.status == 0;
-    }
-    cr_assert(finished > 0 && finished < tried);
-    claim("jpg", 10000, 10000);
-    patch("set/a/x.jpg", "\xff\xc0", 1, "\xc2", 1);
-    patch("set/a/x.jpg", "\xff\xda", 12, "", 1); /* a first scan of means alone, as is usual */
-    /* Room for the pixels but not for libjpeg's coefficients, with no OpenBLAS to count in. */
-    assert_has(capped(512, TRAIN_ON_PHOTOS "run.backend=reference").err, "x.jpg: out of memory");
-}
-
-/* The cache would take all that is left, and the pictures after that could not be decoded. */
-Test(limits, the_cache_leaves_room_for_the_run)
-{
-    if (!can_cap())
-        cr_skip_test("this needs a limit on address space");
-    write_picture("large.bmp", blank_picture(1000, 1000, 3));
-    succeeds("yes large.bmp a | head -40 >list.txt");
-    expect_status(capped(400, TRAIN "data.train=list.txt data.val= data.size=8 train.epochs=1"), 0,
-                  __FILE__, __LINE__);
 }

@@ -241,7 +241,7 @@ def memory():
 
 def limits():
     print("\nRefusals in 1 GiB of address space", flush=True)
-    command = [RUNNER.parent / "tests/run-tests", "-j1", "--filter", "limits/*"]
+    command = [RUNNER.parent / "tests/run-tests", "-j1", "--filter", "@(limits|scarce_memory)/*"]
     done = subprocess.run(command, env=os.environ | {"RUNNER_TEST_TIMED": "1"}, check=False)
     report("  each within a second", "", done.returncode == 0)
 
