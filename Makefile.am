@@ -52,6 +52,9 @@ nobase_dist_pkgdata_DATA = \
 	configs/fashion_mnist.ini \
 	configs/fashion_mnist_best.ini \
 	configs/finetune_resnet18.ini \
+	configs/former/decoding.ini \
+	configs/former/sources.ini \
+	configs/former/training.ini \
 	configs/models/r3d18.ini \
 	configs/models/resnet18.ini \
 	configs/models/resnet34.ini \

@@ -29,6 +29,7 @@ PKG_INSTALLDIR
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
+PKG_CHECK_MODULES([UTF8PROC], [libutf8proc])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([OPENBLAS], [openblas])
 PKG_CHECK_MODULES([IMAGE], [libjpeg libpng libexif libtiff-4 >= 4.5 libwebp libwebpdemux stb])

@@ -2,7 +2,7 @@
 LIBRUNNER_VERSION = 1:0:0
 
 lib_LTLIBRARIES = librunner.la
-librunner_la_SOURCES = abi/layout.c core/embed/embed.c
+librunner_la_SOURCES = abi/facts.h abi/layout.c abi/reader_layout.c core/embed/embed.c
 librunner_la_CPPFLAGS = $(CORE_CPPFLAGS)
 librunner_la_LIBADD = core/libcore.la
 librunner_la_LDFLAGS = -version-info $(LIBRUNNER_VERSION) -Wl,-z,defs \

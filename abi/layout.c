@@ -1,20 +1,15 @@
 /* The layout of ABI 1, which every build must compile. A new minor version may add lines here and
  * raise a SIZE, and change nothing else. */
+#include "abi/facts.h"
+
 #include <math.h>
-#include <stddef.h>
 #include <stdint.h>
 
 /* A later field could hide in padding, without changing the size. */
 #pragma GCC diagnostic error "-Wpadded"
 
 #include <runner/random.h>
-#include <runner/reader.h>
 #include <runner/runner.h>
-
-#define IS(fact) _Static_assert(fact, "the ABI is frozen")
-#define SIZE(type, bytes) IS(sizeof(type) == (bytes))
-#define FIXED(type, bytes) SIZE(type, bytes) /* it is embedded or copied, so can never grow */
-#define AT(type, field, offset) IS(offsetof(type, field) == (offset))
 
 FIXED(rn_pixels, 40);
 AT(rn_pixels, data, 0);
@@ -265,48 +260,6 @@ AT(rn_training, hooks, 24);
 AT(rn_training, on_message, 32);
 AT(rn_training, context, 40);
 AT(rn_training, resume, 48);
-
-SIZE(rn_sample, 56);
-AT(rn_sample, size, 0);
-AT(rn_sample, pixels, 8);
-AT(rn_sample, notice, 48);
-
-SIZE(rn_set, 64);
-AT(rn_set, size, 0);
-AT(rn_set, handle, 8);
-AT(rn_set, count, 16);
-AT(rn_set, labels, 24);
-AT(rn_set, height, 32);
-AT(rn_set, width, 40);
-AT(rn_set, channels, 48);
-AT(rn_set, fingerprint, 56);
-
-SIZE(rn_clip, 32);
-AT(rn_clip, size, 0);
-AT(rn_clip, handle, 8);
-AT(rn_clip, frames, 16);
-AT(rn_clip, times, 24);
-
-SIZE(rn_reader_host, 24);
-AT(rn_reader_host, size, 0);
-AT(rn_reader_host, explain, 8);
-AT(rn_reader_host, make_pixels, 16);
-
-SIZE(rn_reader, 16);
-AT(rn_reader, host, 0);
-AT(rn_reader, state, 8);
-
-SIZE(rn_reader_descriptor, 136);
-AT(rn_reader_descriptor, options, 56);
-AT(rn_reader_descriptor, extensions, 64);
-AT(rn_reader_descriptor, accepts, 72);
-AT(rn_reader_descriptor, decode, 80);
-AT(rn_reader_descriptor, open_set, 88);
-AT(rn_reader_descriptor, read, 96);
-AT(rn_reader_descriptor, close_set, 104);
-AT(rn_reader_descriptor, open_clip, 112);
-AT(rn_reader_descriptor, read_frame, 120);
-AT(rn_reader_descriptor, close_clip, 128);
 
 FIXED(rn_random, 8);
 AT(rn_random, position, 0);

@@ -42,27 +42,19 @@ include tests/kernels/Makefile.inc
 
 check_PROGRAMS += tests/run-tests
 tests_run_tests_SOURCES = \
-	tests/e2e/check_data.c \
-	tests/e2e/clips.c \
 	tests/e2e/commands.c \
-	tests/e2e/compatibility.c \
 	tests/e2e/config.c \
 	tests/e2e/conformance.c \
-	tests/e2e/contract.c \
 	tests/e2e/cuda.c \
-	tests/e2e/datasets.c \
 	tests/e2e/engine.c \
 	tests/e2e/export.c \
 	tests/e2e/faults.c \
-	tests/e2e/hooks.c \
 	tests/e2e/layouts.c \
 	tests/e2e/lifecycle.c \
 	tests/e2e/limits.c \
 	tests/e2e/module_hooks.c \
 	tests/e2e/multigrid.c \
 	tests/e2e/multigrid_schedules.c \
-	tests/e2e/packs.c \
-	tests/e2e/pictures.c \
 	tests/e2e/predict.c \
 	tests/e2e/ranks.c \
 	tests/e2e/refusals.c \
@@ -71,7 +63,6 @@ tests_run_tests_SOURCES = \
 	tests/e2e/scarce_memory.c \
 	tests/e2e/tensorboard.c \
 	tests/e2e/timeline.c \
-	tests/e2e/video.c \
 	tests/support/capped.c \
 	tests/support/capped.h \
 	tests/support/clips.c \
@@ -85,6 +76,12 @@ tests_run_tests_SOURCES = \
 	tests/support/runs.h \
 	tests/support/support.c \
 	tests/support/support.h
+include tests/e2e/compatibility/Makefile.inc
+include tests/e2e/datasets/Makefile.inc
+include tests/e2e/packs/Makefile.inc
+include tests/e2e/pictures/Makefile.inc
+include tests/e2e/training/Makefile.inc
+include tests/e2e/video/Makefile.inc
 tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \
 	-DSOURCE_TREE='"$(abs_top_srcdir)"' -DBUILD_TREE='"$(abs_top_builddir)"' \
 	-DBUILD_CFLAGS='"$(CFLAGS)"' $(CRITERION_CFLAGS) $(JANSSON_CFLAGS) $(IMAGE_CFLAGS)

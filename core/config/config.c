@@ -29,9 +29,11 @@ static rn_status bind_named(config *config, const char *name, const schema *sche
 
 static rn_status resolve_core(config *config)
 {
-    const schema schemas[COUNT(core_sections)][3] = {
+    const schema schemas[COUNT(core_sections)][4] = {
         {{run_options, &config->run}},
-        {{data_options, &config->data}},
+        {{data_options, &config->data},
+         {source_options, &config->data.source},
+         {decoding_options, &config->data.decoding}},
         {{model_options, &config->model}},
         {{train_options, &config->train}, {recipe_options, &config->recipe}},
         {{parallel_options, &config->parallel}},

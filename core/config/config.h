@@ -16,9 +16,10 @@ typedef struct config_request {
 } config_request;
 
 typedef struct hook_settings {
-    const char *name;
+    const char *name, *section; /* NAME, and hook.NAME */
     const char *type;
     int32_t enabled;
+    bool needs_validation;
     const char *priority;
     int order; /* the priority as a number */
     const module *module;
@@ -49,6 +50,9 @@ void config_free(config *);
 
 group *find_group(const config *, const char *name);
 bool has_validation(const config *);
+
+/* For a job whose data turns out to have no validation set: leaves out the hooks that are `auto`. */
+rn_status drop_validation_hooks(config *);
 
 /* Loads a back end or a reader, with its options from [KIND.NAME]. */
 rn_status config_open_plugin(config *, uint32_t kind, const char *name, const module **,

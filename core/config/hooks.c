@@ -57,6 +57,19 @@ static rn_status check_untouched(const group *group)
     return RN_OK;
 }
 
+rn_status drop_validation_hooks(config *config)
+{
+    size_t kept = 0;
+
+    EACH(hook, config->hooks)
+        if (!(*hook)->needs_validation)
+            config->hooks.items[kept++] = *hook;
+        else if (*config->data.train)
+            TRY(check_untouched(find_group(config, (*hook)->section)));
+    config->hooks.count = kept;
+    return RN_OK;
+}
+
 static rn_status bind_hook(config *config, const section *section, rn_option *common,
                            hook_settings *hook)
 {
@@ -71,8 +84,7 @@ static rn_status bind_hook(config *config, const section *section, rn_option *co
     TRY_IN(parse_priority(hook->priority, &hook->order), "%s: %s.priority",
            find_setting(&bound, "priority")->origin.place, section->name);
     APPEND(&config->pool, config->groups, bound);
-    if (hook->enabled == ENABLED_AUTO && !has_validation(config))
-        return *config->data.train ? check_untouched(&bound) : RN_OK;
+    hook->needs_validation = hook->enabled == ENABLED_AUTO;
     if (hook->enabled != ENABLED_NO)
         APPEND(&config->pool, config->hooks, hook);
     return RN_OK;
@@ -86,6 +98,7 @@ rn_status resolve_hook(config *config, const section *section)
 
     NEED(hook && common);
     memcpy(common, common_options, sizeof common_options);
+    hook->section = section->name;
     common[TYPE].initial = hook->name = after_prefix(section->name, "hook.");
     if (!is_plugin_name(hook->name))
         return refuse("%s: a hook's name is made of letters, digits, '_' and '-', unlike '%s'",

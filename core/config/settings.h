@@ -2,6 +2,9 @@
 #ifndef RUNNER_SETTINGS_H
 #define RUNNER_SETTINGS_H
 
+#include "core/config/decoding_settings.h"
+#include "core/config/source_settings.h"
+
 #include <runner/private/comm.h>
 #include <runner/private/model.h>
 
@@ -48,6 +51,9 @@ typedef struct data_settings {
     rn_reals crop_scale, crop_aspect;
     rn_reals jitter;
     double erase;
+
+    source_settings source;
+    decoding_settings decoding;
 } data_settings;
 
 typedef struct model_settings {

@@ -2,7 +2,7 @@
 #ifndef RUNNER_LOADER_H
 #define RUNNER_LOADER_H
 
-#include "core/data/dataset.h"
+#include "core/data/index/dataset.h"
 #include "core/data/transform.h"
 
 enum { LOADER_DEPTH = 3 };

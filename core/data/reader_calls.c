@@ -32,6 +32,7 @@ static rn_status end(const reader *reader, activity outer, rn_status status)
 static activity begin_sample(const reader *reader, const char *path, canvas *canvas)
 {
     canvas->sample.pixels = (rn_pixels){0};
+    canvas->sample.decoding = &canvas->decoding;
     return begin(reader, path);
 }
 

@@ -15,7 +15,9 @@ static const rn_reader_host host = {sizeof host, explain, make_pixels};
 
 canvas canvas_for(const data_settings *settings)
 {
-    return (canvas){.sample.size = sizeof(rn_sample), .max_pixels = settings->max_pixels};
+    return (canvas){.sample.size = sizeof(rn_sample),
+                    .decoding = {sizeof(rn_decoding), settings->decoding.tone_map},
+                    .max_pixels = settings->max_pixels};
 }
 
 void canvas_free(canvas *canvas)

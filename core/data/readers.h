@@ -18,6 +18,7 @@ typedef struct readers {
 /* Memory that one thread decodes into, again and again. Start from canvas_for. */
 typedef struct canvas {
     rn_sample sample; /* first, for make_pixels to find the rest */
+    rn_decoding decoding;
     int64_t max_pixels;
     uint8_t *memory;
     size_t capacity;

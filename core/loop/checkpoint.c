@@ -1,5 +1,7 @@
 #include "core/loop/checkpoint.h"
 
+#include "core/config/decoding_settings.h"
+
 #include <stdlib.h>
 
 json_t *as_note(json_t *value, size_t flags)
@@ -19,6 +21,15 @@ static json_t *json_note(const checkpoint *self, const char *key)
     return text ? json_loads(text, 0, NULL) : NULL;
 }
 
+static bool is_decoding_key(const char *key)
+{
+    const rn_option *option = decoding_options;
+
+    while (option->name && !same(option->name, key))
+        option++;
+    return option->name;
+}
+
 /* A later runner may add keys. To pass over one would be to prepare the pictures wrongly. */
 static rn_status check_preprocessing(const checkpoint *self)
 {
@@ -28,7 +39,7 @@ static rn_status check_preprocessing(const checkpoint *self)
     const json_t *value;
 
     json_object_foreach(self->preprocessing, key, value)
-        if (position_in(known, key) < 0)
+        if (position_in(known, key) < 0 && !is_decoding_key(key))
             return refuse("%s needs the preprocessing '%s', which this runner lacks; upgrade it",
                           self->file.path, key);
     return RN_OK;

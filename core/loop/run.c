@@ -228,6 +228,8 @@ rn_status run_open(run **opened, const job *job)
     TRY(agree(&self->ranks, open_inputs(self)));
     TRY(check_same_data(self));
     describe(self);
+    if (!self->info.samples[RN_VAL] && !(job->kind == RN_JOB_TEST && has_validation(&self->config)))
+        TRY(drop_validation_hooks(&self->config));
     return open_model(self);
 }
 

@@ -3,7 +3,9 @@
 #define RUNNER_RUN_H
 
 #include "core/loop/checkpoint.h"
+#include "core/loop/inputs.h"
 #include "core/loop/network.h"
+#include "core/loop/preprocessing.h"
 #include "core/loop/scalars.h"
 #include "core/loop/timeline.h"
 
@@ -125,19 +127,6 @@ static inline bool is_interrupted(const run *self)
 {
     return self->job.interrupt && *self->job.interrupt;
 }
-
-/* inputs.c */
-rn_status open_inputs(run *);
-void close_inputs(run *);
-/* What the config says, or else the first data set, which may be NULL. */
-rn_status choose_classes(config *, const dataset *first, rn_texts *classes);
-rn_status choose_channels(const data_settings *, const dataset *first, int64_t *channels);
-json_t *preprocessing_as_json(run *);
-/* The first key in which that differs from the loaded checkpoint's, or NULL. */
-const char *changed_preprocessing(run *);
-/* Whether the loaded checkpoint had this data in the phase RN_TRAIN or RN_VAL. */
-bool was_trained_with(const run *, int32_t phase, uint64_t fingerprint);
-feed feed_for(run *, int32_t phase);
 
 /* step.c */
 static const rn_pass evaluation_pass = {.purpose = RN_EVALUATE};

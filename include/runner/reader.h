@@ -12,11 +12,19 @@
 #include <runner/pixels.h>
 #include <runner/plugin.h>
 
+/* How the user wants files turned into pixels. */
+typedef struct rn_decoding {
+    uint64_t size;
+    int64_t tone_map; /* nonzero: bring HDR into the range and colours of sRGB */
+} rn_decoding;
+
 /* One sample on its way in. The host owns it and the memory behind `pixels`. */
 typedef struct rn_sample {
     uint64_t size;
     rn_pixels pixels;   /* set by rn_make_pixels, filled by the reader */
     const char *notice; /* a constant that the reader may set; users are told once */
+    /* From ABI 1.1 on: a host of 1.0 gives a `size` that ends before this. */
+    const rn_decoding *decoding;
 } rn_sample;
 
 /* An open data set. The reader fills in all but `size`. */

@@ -2,7 +2,7 @@
  * them with gzip must change nothing. */
 #include "fuzz.h"
 
-#include "core/data/dataset.h"
+#include "core/data/index/dataset.h"
 
 #include <zlib.h>
 

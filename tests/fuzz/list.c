@@ -2,7 +2,7 @@
  * The samples found must come back the same from a tidy CSV file that names them. */
 #include "fuzz.h"
 
-#include "core/data/dataset.h"
+#include "core/data/index/dataset.h"
 
 #include <stdlib.h>
 #include <unistd.h>

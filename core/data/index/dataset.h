@@ -31,6 +31,7 @@ typedef struct dataset {
     reader *set_reader; /* for a set file */
     rn_set set;
     bool owns_set;
+    int64_t also_trained;        /* how many samples of a scored set are training samples too */
     cache *cache;                /* or NULL */
     reported *reported;          /* by record: what the user has been told, or has had counted */
     int64_t padded, padded_told; /* how many clips were too short, and the count given last */

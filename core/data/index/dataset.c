@@ -1,4 +1,4 @@
-#include "core/data/dataset.h"
+#include "core/data/index/dataset.h"
 
 #include "core/base/files.h"
 #include "core/data/sampling.h"

@@ -1,5 +1,5 @@
 /* A data set that is a text file with a path and a label on each line. */
-#include "core/data/dataset.h"
+#include "core/data/index/dataset.h"
 
 #include "core/base/files.h"
 #include "core/config/value.h"

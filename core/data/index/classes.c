@@ -1,5 +1,5 @@
 /* From the labels that data sets carry to the model's classes. */
-#include "core/data/dataset.h"
+#include "core/data/index/dataset.h"
 
 #include "core/data/order.h"
 

@@ -1,5 +1,5 @@
 /* A data set that is a folder for each class. */
-#include "core/data/dataset.h"
+#include "core/data/index/dataset.h"
 
 #include "core/base/files.h"
 

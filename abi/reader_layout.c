@@ -1,0 +1,55 @@
+/* As layout.c, for readers. */
+#include "abi/facts.h"
+
+#include <stdint.h>
+
+#pragma GCC diagnostic error "-Wpadded"
+
+#include <runner/reader.h>
+
+SIZE(rn_decoding, 16);
+AT(rn_decoding, size, 0);
+AT(rn_decoding, tone_map, 8);
+
+SIZE(rn_sample, 64);
+AT(rn_sample, size, 0);
+AT(rn_sample, pixels, 8);
+AT(rn_sample, notice, 48);
+AT(rn_sample, decoding, 56);
+
+SIZE(rn_set, 64);
+AT(rn_set, size, 0);
+AT(rn_set, handle, 8);
+AT(rn_set, count, 16);
+AT(rn_set, labels, 24);
+AT(rn_set, height, 32);
+AT(rn_set, width, 40);
+AT(rn_set, channels, 48);
+AT(rn_set, fingerprint, 56);
+
+SIZE(rn_clip, 32);
+AT(rn_clip, size, 0);
+AT(rn_clip, handle, 8);
+AT(rn_clip, frames, 16);
+AT(rn_clip, times, 24);
+
+SIZE(rn_reader_host, 24);
+AT(rn_reader_host, size, 0);
+AT(rn_reader_host, explain, 8);
+AT(rn_reader_host, make_pixels, 16);
+
+SIZE(rn_reader, 16);
+AT(rn_reader, host, 0);
+AT(rn_reader, state, 8);
+
+SIZE(rn_reader_descriptor, 136);
+AT(rn_reader_descriptor, options, 56);
+AT(rn_reader_descriptor, extensions, 64);
+AT(rn_reader_descriptor, accepts, 72);
+AT(rn_reader_descriptor, decode, 80);
+AT(rn_reader_descriptor, open_set, 88);
+AT(rn_reader_descriptor, read, 96);
+AT(rn_reader_descriptor, close_set, 104);
+AT(rn_reader_descriptor, open_clip, 112);
+AT(rn_reader_descriptor, read_frame, 120);
+AT(rn_reader_descriptor, close_clip, 128);

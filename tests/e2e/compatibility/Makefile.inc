@@ -1,0 +1,2 @@
+tests_run_tests_SOURCES += \
+	tests/e2e/compatibility/compatibility.c
