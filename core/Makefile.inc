@@ -55,6 +55,8 @@ core_libcore_la_SOURCES = \
 	core/loop/run.h \
 	core/loop/safetensors.c \
 	core/loop/safetensors.h \
+	core/loop/sanity.c \
+	core/loop/sanity.h \
 	core/loop/save.c \
 	core/loop/scalars.c \
 	core/loop/scalars.h \
@@ -64,6 +66,8 @@ core_libcore_la_SOURCES = \
 	core/loop/timeline.c \
 	core/loop/timeline.h \
 	core/loop/train.c \
+	core/loop/weight_names.c \
+	core/loop/weight_names.h \
 	core/loop/weights.c \
 	core/ranks/agree.c \
 	core/ranks/launch.c \
@@ -72,6 +76,7 @@ core_libcore_la_SOURCES = \
 core_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 core_libcore_la_LIBADD = $(INIH_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) $(UTF8PROC_LIBS) \
 	-lltdl -ldl -lpthread -lm
+nobase_dist_pkgdata_DATA += configs/weight_names.ini
 
 # The program has the core built in, so it starts at once and needs no wrapper when uninstalled.
 bin_PROGRAMS = runner

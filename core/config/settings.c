@@ -14,7 +14,7 @@ const rn_option run_options[] = {
            .range = "[0, 1024]"),
     RN_TEXT(run_settings, backend, "cpu", "The back-end plugin."),
     RN_PATHS(run_settings, plugin_path, "", "More folders to seek plugins and packs in."),
-    RN_TEXTS(run_settings, signals, "TERM, INT, USR1",
+    RN_TEXTS(run_settings, signals, "TERM, INT, USR1, HUP",
              "The signals that save the run and stop it."),
     RN_OPTIONS_END,
 };

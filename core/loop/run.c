@@ -2,6 +2,7 @@
 #include "core/loop/run.h"
 
 #include "core/base/machine.h"
+#include "core/loop/sanity.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -195,6 +196,7 @@ static rn_status open_model(run *self)
     TRY(network_open_backend(network, &self->ranks));
     TRY(hooks_create(&self->hooks, &self->config, pattern));
     TRY(plan_memory(self, &loader_bytes));
+    TRY(check_sanity(self));
     if (self->job.kind == RN_JOB_PLAN)
         return RN_OK;
     TRY(network_allocate(network, &self->ranks.host, loader_bytes));

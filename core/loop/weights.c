@@ -1,6 +1,8 @@
 /* Loads a model's weights from a file that may come from another program. */
 #include "core/loop/run.h"
 
+#include "core/loop/weight_names.h"
+
 /* The model's parameters and buffers in turn, those of other stages too; then NULL. */
 static const rn_named_tensor *weight_at(run *self, int64_t position)
 {
@@ -45,12 +47,10 @@ rn_status load_tensor(run *self, const rn_tensor *to, const rn_placement *at,
     return RN_OK;
 }
 
-/* Integer tensors, such as PyTorch's num_batches_tracked, are counters that nothing reads. */
 static rn_status check_all_used(run *self, const safetensors *file)
 {
     EACH(tensor, file->tensors)
-        if (is_weight_name(tensor->name) && tensor->view.dtype >= RN_F32 &&
-            !in_model(self, tensor->name))
+        if (is_weight(tensor) && !in_model(self, tensor->name))
             return refuse("%s has the tensor %s, which this model lacks", file->path, tensor->name);
     return RN_OK;
 }
