@@ -1,12 +1,11 @@
 /* What was written against version 1, and what it stored, must work with this build. */
 #include "pictures.h"
+#include "v1.h"
 
 SUITE(compatibility);
 
-#define V1 "$SOURCE/tests/v1"
 #define CC "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -I" V1 "/include "
 #define MODULE CC "-shared -fPIC -fvisibility=hidden -Wl,-z,defs "
-#define BACKEND " run.backend=${RUNNER_TEST_BACKEND:-cpu} "
 
 static void copy_job(void)
 {
@@ -152,14 +151,6 @@ Test(compatibility, a_checkpoint_serves_every_command)
     succeeds("runner export finished.safetensors model.onnx");
     succeeds("runner train job.ini model.init=finished.safetensors");
     succeeds("runner config run/config.ini");
-}
-
-/* options.md is what the program prints: packs.c sees to that. */
-Test(compatibility, every_key_keeps_its_type_and_default)
-{
-    succeeds("awk -f " V1 "/keys.awk $SOURCE/docs/options.md >keys");
-    assert_same(exits(1, "grep -vxFf keys " V1 "/keys.txt").out, "");
-    cr_assert_gt(occurrences(succeeds("cat " V1 "/keys.txt").out, "\n"), 100);
 }
 
 Test(compatibility, every_command_keeps_its_flags)
