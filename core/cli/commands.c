@@ -74,10 +74,11 @@ const command commands[] = {
      "runner new-plugin guard\n"
      "make -C guard"},
 
-    {"check-plugin", command_check_plugin, "FILE", 1, 1, "plugin-dir", true,
+    {"check-plugin", command_check_plugin, "FILE [SAMPLE...]", 1, SIZE_MAX, "plugin-dir", true,
      "Test a module against the ABI's rules.",
      "It drives the module through a plan, a tiny run, a test and a resume, and a back end through "
-     "the conformance suite too. Give required options as overrides. The exit status is 1 if a "
+     "the conformance suite too. A reader is given each SAMPLE file, whole and cut short. What "
+     "was left untried is listed. Give required options as overrides. The exit status is 1 if a "
      "rule is broken.",
      "runner check-plugin guard/guard.so hook.guard.max_loss=50"},
     {0},

@@ -16,10 +16,9 @@ typedef struct composer {
     const char *chain[MAX_BASE_DEPTH + 1]; /* the files being read, outermost first */
     int depth;
     int files;
-    int layers;
 } composer;
 
-static rn_status compose_file(composer *, const char *name, const char *folder);
+static rn_status compose_file(composer *, const char *name, const char *folder, const char *pack);
 
 static const char *first_name(const config *config, const char *section_name)
 {
@@ -29,8 +28,11 @@ static const char *first_name(const config *config, const char *section_name)
     return section_name;
 }
 
-static rn_status overlay(composer *self, const tree *file, int layer)
+static rn_status overlay(composer *self, const tree *file, const char *pack)
 {
+    const int layer = (int)self->config->registry.layer_packs.count;
+
+    APPEND(self->pool, self->config->registry.layer_packs, pack);
     EACH(from, *file) {
         const char *name = first_name(self->config, from->name);
         const section *twin = name == from->name ? NULL : find_section(file, name);
@@ -52,7 +54,7 @@ static rn_status overlay(composer *self, const tree *file, int layer)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bases nest at most MAX_BASE_DEPTH deep. */
-static rn_status compose_bases(composer *self, const tree *file)
+static rn_status compose_bases(composer *self, const tree *file, const char *pack)
 {
     typedef struct {
         rn_texts base;
@@ -70,7 +72,7 @@ static rn_status compose_bases(composer *self, const tree *file)
     const origin from = find_setting(&bound, "base")->origin;
 
     EACH(base, values.base)
-        TRY_IN(compose_file(self, *base, from.folder), "%s", from.place);
+        TRY_IN(compose_file(self, *base, from.folder, pack), "%s", from.place);
     return RN_OK;
 }
 
@@ -93,15 +95,15 @@ static rn_status note_plugin_path(composer *self, const tree *file)
     return RN_OK;
 }
 
-static rn_status locate(composer *self, const char *name, const char *folder, const char **path)
+/* Sets `pack` if the name starts with one. */
+static rn_status locate(composer *self, const char *name, const char *folder, const char **pack,
+                        const char **path)
 {
     const char *scheme_end = strstr(name, "://");
 
     if (scheme_end) {
-        const char *pack = pool_copy(self->pool, name, (size_t)(scheme_end - name));
-
-        NEED(pack);
-        TRY_IN(find_configs(&self->config->registry, pack, &folder), "%s", name);
+        NEED(*pack = pool_copy(self->pool, name, (size_t)(scheme_end - name)));
+        TRY_IN(find_configs(&self->config->registry, *pack, &folder), "%s", name);
         name = scheme_end + 3;
     }
     NEED(*path = absolute_path(self->pool, folder, name));
@@ -144,26 +146,27 @@ static rn_status enter_file(composer *self, const char *path)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bases nest at most MAX_BASE_DEPTH deep. */
-static rn_status compose_file(composer *self, const char *name, const char *folder)
+static rn_status compose_file(composer *self, const char *name, const char *folder,
+                              const char *pack)
 {
     const char *path;
     tree file = {0};
 
-    TRY(locate(self, name, folder, &path));
+    TRY(locate(self, name, folder, &pack, &path));
     TRY(enter_file(self, path));
     TRY(read_tree(self, path, self->chain[self->depth - 1], &file));
     TRY(note_plugin_path(self, &file));
-    TRY(compose_bases(self, &file));
+    TRY(compose_bases(self, &file, pack));
     self->depth--;
-    return overlay(self, &file, ++self->layers);
+    return overlay(self, &file, pack);
 }
 
 static rn_status compose_defaults(composer *self, const config_request *request)
 {
-    const char *path;
+    const char *path, *pack = NULL;
     tree file = {0}, wanted = {0};
 
-    TRY(locate(self, "runner://defaults.ini", NULL, &path));
+    TRY(locate(self, "runner://defaults.ini", NULL, &pack, &path));
     TRY(read_tree(self, path, path, &file));
     EACH(section, file)
         if (same(section->name, "key_chains")) {
@@ -178,7 +181,7 @@ static rn_status compose_defaults(composer *self, const config_request *request)
                          .origin.place = "the program"});
         NEED(LAST(wanted).name);
     }
-    return overlay(self, &wanted, 0);
+    return overlay(self, &wanted, pack);
 }
 
 static rn_status parse_override(composer *self, const char *argument, tree *parsed)
@@ -219,7 +222,7 @@ static rn_status compose_text(composer *self, const config_request *request)
 
     NEED(text);
     TRY(parse_ini(self->pool, text, (origin){request->path, self->working_folder, 0}, &file));
-    return overlay(self, &file, ++self->layers);
+    return overlay(self, &file, NULL);
 }
 
 rn_status compose_sources(config *config, const config_request *request)
@@ -240,8 +243,8 @@ rn_status compose_sources(config *config, const config_request *request)
     if (request->text)
         TRY(compose_text(&self, request));
     else if (request->path)
-        TRY(compose_file(&self, request->path, self.working_folder));
+        TRY(compose_file(&self, request->path, self.working_folder, NULL));
     for (int64_t i = 0; i < request->overrides.count; i++)
-        TRY(overlay(&self, &overrides[i], ++self.layers));
+        TRY(overlay(&self, &overrides[i], NULL));
     return RN_OK;
 }

@@ -18,6 +18,16 @@ bool has_validation(const config *config)
     return *config->data.val || config->data.holdout > 0;
 }
 
+const char *pack_of(const config *config, origin from)
+{
+    return config->registry.layer_packs.items[from.layer];
+}
+
+bool is_shipped(const config *config, origin from)
+{
+    return pack_of(config, from) && same(pack_of(config, from), BUNDLED_PACK);
+}
+
 static rn_status bind_named(config *config, const char *name, const schema *schemas, group *bound)
 {
     const section *written = find_section(&config->written, name);

@@ -4,10 +4,14 @@
 
 #include "core/plugin/module.h"
 
+/* The name that stands for the bundled plugins and configs. */
+#define BUNDLED_PACK "runner"
+
 typedef struct registry {
     pool *pool;
     const char *home;
     name_list given, configured, standard; /* folders, sought in this order */
+    name_list layer_packs; /* for each layer of the config, the pack that it came from, or NULL */
     VECTOR(const module *) loaded;
 } registry;
 

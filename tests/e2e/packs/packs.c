@@ -127,7 +127,10 @@ Test(packs, broken_modules_are_listed_with_their_reasons_and_harm_nothing_else)
     build_hook("bad/needy.so", "needy", "", "-Wl,--no-as-needed -L. -lgone");
     build_hook("bad/unbound.so", "unbound", "void absent(void); void use(void) { absent(); }", "");
     build_hook("bad/future.so", "future", "#undef RN_ABI_MAJOR\n#define RN_ABI_MAJOR 2", "");
-    build_hook("bad/newer.so", "newer", "#undef RN_ABI_MINOR\n#define RN_ABI_MINOR 9", "");
+    build_hook("bad/newer.so", "newer",
+               "#undef RN_ABI_MINOR\n#define RN_ABI_MINOR 9\n"
+               "#undef RN_ABI_NEEDED\n#define RN_ABI_NEEDED 9",
+               "");
     build_hook("bad/writable.so", "writable", "", "&& chmod o+w bad/writable.so");
     build_hook("bad/crasher.so", "crasher",
                "__attribute__((constructor)) void f(void) { raise(SIGSEGV); }", "");
