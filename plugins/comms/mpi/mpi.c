@@ -1,20 +1,29 @@
 /* Ranks that talk through MPI. Its default error handler ends the job, as the interface wants. */
+#include "binding.h"
+
 #include <runner/private/comm.h>
 
 #include <mpi.h>
-#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 /* MPI counts in ints, and its reductions take temporary memory the size of their message. */
 enum { MOST_AT_ONCE = 1 << 22, MAX_PENDING = 256 };
 
+/* A sum that is made in a longer copy of its values. */
+typedef struct padded_sum {
+    float *values, *copy;
+    size_t bytes;
+} padded_sum;
+
 /* MPI is one to a process, and so is this. */
 static struct {
     MPI_Comm exit; /* nothing else uses it, so ranks can meet there wherever each has failed */
     MPI_Request pending[MAX_PENDING];
-    int pending_count;
+    padded_sum padded[MAX_PENDING];
+    int pending_count, padded_count;
     bool has_left;
 } mpi;
 
@@ -28,30 +37,6 @@ static void adopt(MPI_Comm comm, rn_group *group)
     MPI_Comm_rank(comm, &group->rank);
     MPI_Comm_size(comm, &group->size);
     group->handle = MPI_Comm_c2f(comm);
-}
-
-static bool binding_was_asked_for(void)
-{
-    static const char *const settings[] = {
-        "OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_list",
-        "OMPI_MCA_hwloc_base_cpu_set",        "OMPI_MCA_rmaps_base_mapping_policy",
-        "OMPI_MCA_rmaps_rank_file_path",      "OMPI_MCA_orte_rankfile"};
-
-    for (size_t i = 0; i < sizeof settings / sizeof settings[0]; i++)
-        if (getenv(settings[i]))
-            return true;
-    return false;
-}
-
-/* Unasked, Open MPI ties each of two ranks to a single core, however many the host has. */
-static void undo_default_binding(void)
-{
-    const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
-    cpu_set_t launchers;
-
-    if (ranks && strtol(ranks, NULL, 10) <= 2 && !binding_was_asked_for() &&
-        sched_getaffinity(getppid(), sizeof launchers, &launchers) == 0)
-        sched_setaffinity(0, sizeof launchers, &launchers);
 }
 
 /* A process that exits in mid-run must not wait here for ranks that are waiting for it. */
@@ -68,11 +53,11 @@ static void join(rn_group *world, rn_group *host)
 
     MPI_Initialized(&started);
     if (!started) {
-        undo_default_binding();
         /* The default for a sum in place is a tree, whose traffic grows with the ranks. */
         setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "rabenseifner", 0);
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
         atexit(finalize);
+        undo_default_binding();
     }
     mpi.has_left = false;
     MPI_Comm_dup(MPI_COMM_WORLD, &mpi.exit);
@@ -91,8 +76,13 @@ static void advance(bool to_the_end)
         MPI_Waitall(mpi.pending_count, mpi.pending, MPI_STATUSES_IGNORE);
     else
         MPI_Testall(mpi.pending_count, mpi.pending, &done, MPI_STATUSES_IGNORE);
-    if (done)
-        mpi.pending_count = 0;
+    if (!done)
+        return;
+    for (int i = 0; i < mpi.padded_count; i++) {
+        memcpy(mpi.padded[i].values, mpi.padded[i].copy, mpi.padded[i].bytes);
+        free(mpi.padded[i].copy);
+    }
+    mpi.pending_count = mpi.padded_count = 0;
 }
 
 static bool leave(double seconds)
@@ -171,13 +161,32 @@ static void trade(const rn_group *group, rn_parcel out, rn_parcel in)
     }
 }
 
+/* Rabenseifner's method needs a value for each rank. With fewer, Open MPI falls back on a ring,
+ * which takes 2(P - 1) rounds, and before 4.1.2 gives a wrong sum in place. */
+static float *pad(float *values, int count, int length)
+{
+    const padded_sum sum = {values, calloc((size_t)length, sizeof *values),
+                            (size_t)count * sizeof *values};
+
+    if (!sum.copy) {
+        abort_job(RN_FAILED);
+        return NULL;
+    }
+    mpi.padded[mpi.padded_count++] = sum;
+    return memcpy(sum.copy, values, sum.bytes);
+}
+
 static void start_sum(const rn_group *group, float *values, int64_t count)
 {
     for (int64_t done = 0; done < count; done += MOST_AT_ONCE) {
+        const int piece = piece_of(count, done), length = MAX(piece, group->size);
+
         if (mpi.pending_count == MAX_PENDING)
             advance(true);
-        MPI_Iallreduce(MPI_IN_PLACE, values + done, piece_of(count, done), MPI_FLOAT, MPI_SUM,
-                       comm_of(group), &mpi.pending[mpi.pending_count++]);
+        float *summed = piece < length ? pad(values + done, piece, length) : values + done;
+
+        MPI_Iallreduce(MPI_IN_PLACE, summed, length, MPI_FLOAT, MPI_SUM, comm_of(group),
+                       &mpi.pending[mpi.pending_count++]);
     }
 }
 
