@@ -5,6 +5,7 @@
 
 #include <cblas.h>
 #include <limits.h>
+#include <omp.h>
 #include <sys/resource.h>
 
 enum { BLAS_BUFFER = 128 << 20, MOST_RESERVED = 64 };
@@ -57,6 +58,9 @@ static void multiply_part(operand a, operand b, int64_t depth, float keep, float
 {
     if (length(rows) == 0 || length(columns) == 0)
         return;
+    /* To OpenBLAS's OpenMP build, a team of one is no parallel region, so it would start as many
+     * threads as this allows. The setting ends with the region. */
+    omp_set_num_threads(1);
     cblas_sgemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
                 b.transposed ? CblasTrans : CblasNoTrans, (blasint)length(rows),
                 (blasint)length(columns), (blasint)depth, 1,
