@@ -1,10 +1,13 @@
-/* INI text into a tree. inih splits keys from values; it is fed line by line, because on its own
- * it cuts long lines and names, overlooks empty sections and takes indentation for continuation. */
+/* INI text into a tree. inih tells which lines hold a key and a value. It is fed line by line, and
+ * the text is taken from the whole line, because how it was built decides where it cuts lines,
+ * names and comments, and whether it sees empty sections and takes indentation for continuation. */
 #include "core/config/tree.h"
 #include "core/config/value.h"
 
 #include <ctype.h>
 #include <ini.h>
+
+#define SEPARATORS "=:"
 
 typedef struct parser {
     pool *pool;
@@ -53,17 +56,24 @@ static rn_status enter_section(parser *self)
     return open_section(self->pool, self->tree, self->section_name, self->here, &self->section);
 }
 
-static rn_status check_line(parser *self, int room)
+static rn_status check_line(parser *self)
 {
-    const size_t limit = MIN(MAX_LINE_BYTES, (size_t)room - 2);
-
     if (!*self->line || strchr(";#", *self->line))
         return RN_OK;
     NEED(self->here.place = pool_format(self->pool, "%s:%d", self->file, self->line_number));
-    if (strlen(self->line) > limit)
-        return refuse("%s: the line is longer than the limit of %zu bytes", self->here.place,
-                      limit);
+    if (strlen(self->line) > MAX_LINE_BYTES)
+        return refuse("%s: the line is longer than the limit of %d bytes", self->here.place,
+                      MAX_LINE_BYTES);
     return *self->line == '[' ? enter_section(self) : RN_OK;
+}
+
+/* What fits in inih's buffer, which is often of 200 bytes, and a separator that lies beyond. */
+static void abridge(const char *line, char *buffer, int room)
+{
+    const int kept = (int)MIN(strlen(line), (size_t)room - sizeof "=\n");
+
+    snprintf(buffer, (size_t)room, "%.*s%s\n", kept, line,
+             strpbrk(line + kept, SEPARATORS) ? "=" : "");
 }
 
 static char *feed_line(char *buffer, int room, void *context)
@@ -74,22 +84,23 @@ static char *feed_line(char *buffer, int room, void *context)
         return NULL;
     self->line_number++;
     self->line = trim(self->line);
-    if ((self->status = check_line(self, room)) != RN_OK)
+    if ((self->status = check_line(self)) != RN_OK)
         return NULL;
-    snprintf(buffer, (size_t)room, "%s\n", strchr(";#", *self->line) ? "" : self->line);
+    abridge(strchr(";#[", *self->line) ? "" : self->line, buffer, room);
     return buffer;
 }
 
-static rn_status add_entry(parser *self, const char *name, const char *value)
+static rn_status add_entry(parser *self, const char *separator)
 {
-    char *key = pool_format(self->pool, "%s", name), *text = pool_format(self->pool, "%s", value);
+    char *key = pool_copy(self->pool, self->line, separator - self->line);
+    char *text = pool_format(self->pool, "%s", separator + 1);
 
     NEED(key && text);
+    key = trim(key);
     if (!self->section)
         return refuse("%s: '%s' comes before any [section]", self->here.place, key);
     if (!*key)
         return refuse("%s: expected a key before the value", self->here.place);
-    key = trim(key);
     fold_names(self->section_name, key);
     const entry *twin = find_entry(self->section, key);
 
@@ -103,20 +114,17 @@ static rn_status add_entry(parser *self, const char *name, const char *value)
 static int on_pair(void *context, const char *section_name, const char *name, const char *value)
 {
     parser *self = context;
+    const char *separator = strpbrk(self->line, SEPARATORS);
 
-    (void)section_name;
-    self->status = add_entry(self, name, value);
-    return 1;
+    (void)section_name, (void)name, (void)value;
+    if (separator) /* inih can be built to accept a key alone */
+        self->status = add_entry(self, separator);
+    return separator != NULL;
 }
 
 rn_status parse_ini(pool *pool, char *text, origin from, tree *tree)
 {
     parser self = {.pool = pool, .tree = tree, .rest = text, .file = from.place, .here = from};
-
-#if HAVE_DECL_INI_MAX_LINE
-    ini_max_line = MAX_LINE_BYTES + 3;
-    ini_allow_inline_comments = false;
-#endif
     const int bad_line = ini_parse_stream(feed_line, &self, on_pair, &self);
 
     if (bad_line)
