@@ -28,42 +28,93 @@ static double kernel_figure(const char *folder, const char *name, const char *la
     return figure;
 }
 
-/* The least that `quota` allows in this process's control group and those above it. */
-static double least_quota(double (*quota)(const char *folder))
+typedef double quota_reader(const char *folder);
+
+/* The least that `quota` allows from `group` upwards, if this line of mountinfo shows it. */
+static double least_in_mount(char *mount, const char *controller, const char *group,
+                             quota_reader *quota)
+{
+    char *fields[5], *rest = mount, folder[PATH_MAX];
+    const char *type = strstr(mount, *controller ? " - cgroup " : " - cgroup2 ");
+    double least = INFINITY;
+
+    if (!type || (*controller && position_in(strrchr(type, ' ') + 1, controller) < 0))
+        return INFINITY;
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (!(fields[i] = strsep(&rest, " ")))
+            return INFINITY;
+    /* A container may be shown only its own part of the hierarchy. */
+    const char *root = fields[3], *place = fields[4];
+    const char *below = same(root, "/") ? group : after_prefix(group, root);
+
+    snprintf(folder, sizeof folder, "%s%s/", place, below && *below == '/' ? below : "");
+    for (char *end; (end = strrchr(folder, '/')) && end >= folder + strlen(place);) {
+        *end = '\0';
+        least = fmin(least, quota(folder));
+    }
+    return least;
+}
+
+/* From a line of /proc/self/cgroup, this process's group under `controller`; or NULL. */
+static const char *group_under(char *line, const char *controller)
+{
+    strsep(&line, ":");
+    const char *controllers = strsep(&line, ":");
+
+    if (!line)
+        return NULL;
+    return same(controllers, controller) || position_in(controllers, controller) >= 0 ? line : NULL;
+}
+
+/* The least that `quota` allows in this process's control group and those above it. Version 1 has
+ * a hierarchy for each controller, and version 2 a single one, whose controller is "". */
+static double least_quota(const char *controller, quota_reader *quota)
 {
     pool scratch = {0};
-    char *groups, *own = NULL;
-    double least = quota("/sys/fs/cgroup");
+    const char *group = NULL;
+    char *lines, *line;
+    double least = INFINITY;
 
-    if (read_text(&scratch, "/proc/self/cgroup", 1 << 16, &groups) == RN_OK)
-        for (const char *line; (line = next_line(&groups));)
-            if (after_prefix(line, "0::/"))
-                own = pool_format(&scratch, "/sys/fs/cgroup%s", line + 3);
-    for (; own && after_prefix(own, "/sys/fs/cgroup/"); *strrchr(own, '/') = '\0')
-        least = fmin(least, quota(own));
+    if (read_text(&scratch, "/proc/self/cgroup", 1 << 16, &lines) == RN_OK)
+        while (!group && (line = next_line(&lines)))
+            group = group_under(line, controller);
+    if (group && read_text(&scratch, "/proc/self/mountinfo", 1 << 26, &lines) == RN_OK)
+        while ((line = next_line(&lines)))
+            least = fmin(least, least_in_mount(line, controller, group, quota));
     pool_free(&scratch);
     return least;
 }
 
-/* Here and below, fmin drops the NaN that comes of a version of control groups not in use. */
+/* fmin drops the NaN that comes of a version of control groups not in use. */
 static double processors_in(const char *folder)
 {
     return fmin(kernel_figure(folder, "cpu.max", "", 0) / kernel_figure(folder, "cpu.max", "", 1),
-                kernel_figure(folder, "cpu/cpu.cfs_quota_us", "", 0) /
-                    kernel_figure(folder, "cpu/cpu.cfs_period_us", "", 0));
+                kernel_figure(folder, "cpu.cfs_quota_us", "", 0) /
+                    kernel_figure(folder, "cpu.cfs_period_us", "", 0));
 }
 
-static double memory_quota(const char *folder)
+/* Some sandboxes give a limit and no statistics. */
+static double memory_under(const char *folder, const char *limit, const char *usage)
 {
-    return fmin(kernel_figure(folder, "memory.max", "", 0) -
-                    kernel_figure(folder, "memory.stat", "anon ", 0),
-                kernel_figure(folder, "memory/memory.limit_in_bytes", "", 0) -
-                    kernel_figure(folder, "memory/memory.stat", "total_rss ", 0));
+    const double used = kernel_figure(folder, "memory.stat", usage, 0);
+
+    return kernel_figure(folder, limit, "", 0) - (isinf(used) ? 0 : used);
+}
+
+static double memory_in(const char *folder)
+{
+    return fmin(memory_under(folder, "memory.max", "anon "),
+                memory_under(folder, "memory.limit_in_bytes", "total_rss "));
+}
+
+static double memory_quota(void)
+{
+    return fmin(least_quota("", memory_in), least_quota("memory", memory_in));
 }
 
 double processor_quota(void)
 {
-    return round(least_quota(processors_in));
+    return round(fmin(least_quota("", processors_in), least_quota("cpu", processors_in)));
 }
 
 int usable_processors(void)
@@ -93,7 +144,7 @@ double free_address_space(void)
 size_t free_host_memory(void)
 {
     const double bytes = fmin(1024 * kernel_figure("/proc", "meminfo", "MemAvailable:", 0),
-                              fmin(least_quota(memory_quota), free_address_space()));
+                              fmin(memory_quota(), free_address_space()));
 
     return (size_t)fmax(0, fmin(bytes, 0x1p62));
 }

@@ -6,13 +6,13 @@
 
 #include <time.h>
 
-/* A container's; infinite if there is none. */
+/* That of a container or a batch job; infinite if there is none. */
 double processor_quota(void);
 
 /* Bytes, under `ulimit -v` and `-d`; infinite without them. */
 double free_address_space(void);
 
-/* Both respect a container's quota. */
+/* Both respect the quota of a container or a batch job. */
 int usable_processors(void);
 size_t free_host_memory(void);
 
