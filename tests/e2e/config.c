@@ -187,8 +187,9 @@ static void assert_round_trip(const char *arguments)
 
 Test(config, every_shipped_config_loads_and_round_trips)
 {
-    char *rest =
-        text("%s", succeeds("cd $SOURCE/configs; find . -name '*.ini' ! -name defaults.ini").out);
+    const result found = succeeds("cd $SOURCE/configs; find . -name '*.ini' ! -name defaults.ini "
+                                  "! -name weight_names.ini ! -path './former/*'");
+    char *rest = text("%s", found.out);
     int count = 0;
 
     for (const char *name; (name = strsep(&rest, "\n")) && *name; count++) {

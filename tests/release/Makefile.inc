@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/release/docs.py tests/release/install tests/release/pages.py
+EXTRA_DIST += tests/release/docs.py tests/release/install tests/release/libraries \
+	tests/release/pages.py
 
 # ONLY=tarball or ONLY=clone takes one route.
 install-check: all
@@ -8,4 +9,9 @@ install-check: all
 docs-check: all
 	python3 -B $(srcdir)/tests/release/docs.py $(if $(FULL),--full) $(ONLY)
 
-.PHONY: install-check docs-check
+# PREFIXES names installations of other versions of Open MPI, OpenBLAS or inih.
+libraries-check: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_LTLIBRARIES)
+	$(srcdir)/tests/release/libraries $(PREFIXES)
+
+.PHONY: install-check docs-check libraries-check

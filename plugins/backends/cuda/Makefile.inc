@@ -24,6 +24,8 @@ plugins_backends_cuda_libhost_la_SOURCES = \
 	plugins/backends/cuda/loss.c \
 	plugins/backends/cuda/memory.c \
 	plugins/backends/cuda/norm.c \
+	plugins/backends/cuda/options.c \
+	plugins/backends/cuda/options.h \
 	plugins/backends/cuda/plans.c \
 	plugins/backends/cuda/plans.h \
 	plugins/backends/cuda/plugin.c \

@@ -13,7 +13,7 @@ typedef struct convolution {
 
 static bool is_short(const convolution *conv)
 {
-    return conv->self->precision == BFLOAT16;
+    return conv->self->settings.precision == BFLOAT16;
 }
 
 static int64_t count_of(const convolution *conv, operand which)

@@ -43,7 +43,7 @@ rn_status choose_device(rn_backend *backend, char *description, size_t size)
     if (!CUDA(self, cudaGetDeviceProperties, &properties, device) ||
         !CUDA(self, cudaDeviceGetAttribute, &memory_khz, cudaDevAttrMemoryClockRate, device))
         return report(backend);
-    if (self->precision != FLOAT32 && properties.major < AMPERE)
+    if (self->settings.precision != FLOAT32 && properties.major < AMPERE)
         return rn_refuse(backend, "%s has no tf32 or bfloat16; leave precision at float32",
                          properties.name);
     /* The memory bus moves two words in each cycle. */

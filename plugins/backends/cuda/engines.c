@@ -8,9 +8,9 @@ static bool is_ruled_out(const gpu *self, cudnnBackendNumericalNote_t note)
 {
     switch (note) {
     case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
-        return self->deterministic;
+        return self->settings.deterministic;
     case CUDNN_NUMERICAL_NOTE_TENSOR_CORE: /* on float32 operands, that is tf32 */
-        return self->precision == FLOAT32;
+        return self->settings.precision == FLOAT32;
     case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
         return true;
     default:

@@ -7,8 +7,8 @@
 #include "carving.h"
 #include "kernels.h"
 #include "libraries.h"
+#include "options.h"
 
-enum { FLOAT32, TF32, BFLOAT16 };
 enum { MIB = 1 << 20, SLOTS = 32 };
 
 /* A stage on an upload's way: pinned memory, and device memory of the same size. */
@@ -18,9 +18,7 @@ typedef struct slot {
 } slot;
 
 typedef struct gpu {
-    int32_t precision;
-    bool deterministic;
-    int64_t staging_mib;
+    gpu_settings settings; /* first, as the options are stored from the start of the state */
 
     char failure[512];
     libraries nvidia;

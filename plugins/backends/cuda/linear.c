@@ -24,7 +24,7 @@ static void multiply(gpu *self, float *c, int64_t rows, int64_t columns, int64_t
     else if (rows * columns * depth > 0)
         (void)CUBLAS(self, cublasGemmEx_64, self->cublas, b.turn, a.turn, columns, rows, depth,
                      &one, b.values, CUDA_R_32F, b.row_length, a.values, CUDA_R_32F, a.row_length,
-                     &kept, c, CUDA_R_32F, columns, arithmetic[self->precision],
+                     &kept, c, CUDA_R_32F, columns, arithmetic[self->settings.precision],
                      CUBLAS_GEMM_DEFAULT);
 }
 

@@ -7,7 +7,7 @@ enum { KEPT_FOR_LIBRARIES = 384 * MIB };
 static size_t available(rn_backend *backend)
 {
     gpu *self = rn_state(backend);
-    const size_t kept = KEPT_FOR_LIBRARIES + (size_t)self->staging_mib * MIB;
+    const size_t kept = KEPT_FOR_LIBRARIES + (size_t)self->settings.staging_mib * MIB;
     size_t unused, total;
 
     /* Another failure must not pass for a lack of memory: the next wait reports it. */

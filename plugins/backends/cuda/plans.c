@@ -37,7 +37,7 @@ static descriptor describe_operand(gpu *self, const rn_conv *op, operand which, 
 {
     const rn_tensor view = rn_view_of(NULL, RN_F32, RN_DEVICE, extent_of(op, which), rank);
     const cudnnDataType_t type =
-        self->precision == BFLOAT16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+        self->settings.precision == BFLOAT16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
 
     return DESCRIBE(new_descriptor, self, CUDNN_BACKEND_TENSOR_DESCRIPTOR,
                     ONE(TENSOR_DATA_TYPE, DATA_TYPE, &type),
@@ -100,8 +100,8 @@ static void make_plan(gpu *self, plan *plan, const rn_conv *op, operand result)
         note_failure(self,
                      "cuDNN has no engine%s for the convolution from %" PRId64 " to %" PRId64
                      " channels at %" PRId64 " x %" PRId64 "; try other [backend.cuda] settings",
-                     self->deterministic ? " that is deterministic" : "", op->in.c, op->out.c,
-                     op->in.h, op->in.w);
+                     self->settings.deterministic ? " that is deterministic" : "", op->in.c,
+                     op->out.c, op->in.h, op->in.w);
 }
 
 const plan *plan_for(gpu *self, const rn_conv *op, operand result)

@@ -8,17 +8,6 @@ static const struct {
     int32_t bits;
 } precisions[] = {[FLOAT32] = {"float32", 0}, [TF32] = {"tf32", 11}, [BFLOAT16] = {"bfloat16", 8}};
 
-static const rn_option options[] = {
-    RN_CHOICE(gpu, precision, "float32",
-              "What convolutions and linear layers multiply in; weights stay float32.",
-              .choices = "float32, tf32, bfloat16"),
-    RN_BOOL(gpu, deterministic, "yes", "Use only cuDNN engines that repeat their results exactly."),
-    RN_INT(gpu, staging_mib, "256",
-           "Pinned memory, and as much on the GPU, for batches on their way.",
-           .range = "[1, 65536]"),
-    RN_OPTIONS_END,
-};
-
 /* The sums get the highest priority, so that they start while the backward pass fills the GPU. */
 static bool open_streams(gpu *self)
 {
@@ -91,13 +80,13 @@ static rn_status open_cuda(rn_backend *backend)
     const int cudnn = (int)self->nvidia.cudnnGetVersion();
 
     backend->device = RN_DEVICE;
-    backend->precision = precisions[self->precision].bits;
-    backend->varies = !self->deterministic;
+    backend->precision = precisions[self->settings.precision].bits;
+    backend->varies = !self->settings.deterministic;
     snprintf(backend->description, sizeof backend->description, "%s, cuDNN %d.%d, %s%s", device,
-             cudnn / 10000, cudnn / 100 % 100, precisions[self->precision].name,
-             self->deterministic ? ", deterministic" : "");
+             cudnn / 10000, cudnn / 100 % 100, precisions[self->settings.precision].name,
+             self->settings.deterministic ? ", deterministic" : "");
     return RN_OK;
 }
 
 RN_BACKEND(cuda, sizeof(gpu), .summary = "NVIDIA GPUs, through cuDNN, cuBLAS and NCCL.",
-           .options = options, .open = open_cuda, .close = close_cuda);
+           .options = gpu_options, .open = open_cuda, .close = close_cuda);

@@ -40,7 +40,7 @@ static bool move_on(gpu *self, slot *slot, void *to, size_t bytes)
 void upload(rn_backend *backend, void *to, const void *from_host, size_t bytes)
 {
     gpu *self = rn_state(backend);
-    const size_t most = (size_t)self->staging_mib * MIB / SLOTS;
+    const size_t most = (size_t)self->settings.staging_mib * MIB / SLOTS;
 
     for (size_t done = 0; done < bytes; done += most) {
         const size_t part = bytes - done < most ? bytes - done : most;

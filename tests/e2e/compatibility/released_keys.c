@@ -3,7 +3,7 @@
 
 SUITE(released_keys);
 
-#define SCHEMAS "RUNNER_PLUGIN_PATH= runner --plugins --markdown"
+#define SCHEMAS "runner --plugins --markdown"
 
 /* Both print lines like those of the lists in tests/v1. */
 #define CHOICES_AWK \
@@ -13,25 +13,31 @@ SUITE(released_keys);
     "'{ sub(/ *(;.*)?$/, \"\") } /^\\[.*[.]/ { gsub(/[][]/, \"\") } !/=/ && NF { section = $0 } " \
     "sub(/ *= */, \": \") { print section, $0 }'"
 
+static bool is_built(const char *plugin)
+{
+    return exists(text(BUILD_TREE "/plugins/.libs/%s.so", plugin));
+}
+
 static bool has_line(const char *lines, const char *line)
 {
     return strstr(text("\n%s", lines), text("\n%s\n", line)) != NULL;
 }
 
-/* The lines of a released list that `current` does not print. */
-static char *lost(const char *list, const char *current)
+/* The lines of a released list that `filter` does not make of the schemas. */
+static char *lost(const char *list, const char *filter)
 {
-    const bool has_cuda = exists(BUILD_TREE "/plugins/.libs/cuda.so");
-
-    succeeds("%s >current && test -s " V1 "/%s", current, list);
-    return text("%s", shell("grep -vxFf current " V1 "/%s %s", list,
-                            has_cuda ? "" : "| grep -v ^backend.cuda")
-                          .out);
+    succeeds("mkdir absent");
+    if (!is_built("cuda"))
+        succeeds(STAND_IN "gpu_options.c $SOURCE/plugins/backends/cuda/options.c "
+                          "-DRN_PLUGIN_VERSION='\"" RN_PLUGIN_VERSION
+                          "\"' -shared -fPIC -o absent/cuda.so");
+    succeeds("RUNNER_PLUGIN_PATH=absent " SCHEMAS " | %s >current", filter);
+    return text("%s", succeeds("grep -vxFf current " V1 "/%s; test $? -le 1", list).out);
 }
 
 Test(released_keys, every_key_keeps_its_type_and_its_default_or_lists_it_as_former)
 {
-    char *changed = lost("keys.txt", SCHEMAS " | awk -f " V1 "/keys.awk");
+    char *changed = lost("keys.txt", "awk -f " V1 "/keys.awk");
     const char *types = succeeds("sed 's/ = .*//' current").out;
     const char *former = succeeds("awk " FORMER_AWK " $SOURCE/configs/former/*.ini").out;
 
@@ -48,5 +54,19 @@ Test(released_keys, every_key_keeps_its_type_and_its_default_or_lists_it_as_form
 
 Test(released_keys, every_choice_is_still_offered)
 {
-    assert_same(lost("choices.txt", SCHEMAS " | awk -F ' [|] ' " CHOICES_AWK), "");
+    assert_same(lost("choices.txt", "awk -F ' [|] ' " CHOICES_AWK), "");
+}
+
+Test(released_keys, the_manual_has_the_schemas_of_this_build_and_of_the_plugins_it_lacks)
+{
+    const char *optional[][2] = {{"backend", "cuda"}, {"comm", "mpi"}, {"reader", "video"}};
+    const char *absent = "";
+
+    for (size_t i = 0; i < COUNT(optional); i++)
+        if (!is_built(optional[i][1]))
+            absent = text("%s %s.%s ", absent, optional[i][0], optional[i][1]);
+    succeeds("awk -v absent='%s' '/^#/ { skip = index(absent, \" \" $2 \" \") } NF && !skip' "
+             "$SOURCE/docs/options.md >manual",
+             absent);
+    assert_same(shell("RUNNER_PLUGIN_PATH= " SCHEMAS " | grep . | diff manual -").out, "");
 }

@@ -1,0 +1,26 @@
+/* For LD_PRELOAD: says when the OpenMP build of OpenBLAS 0.3.26 would start threads of its own. */
+#include <dlfcn.h>
+#include <omp.h>
+#include <stdio.h>
+
+typedef void product(int, int, int, int, int, int, float, const float *, int, const float *, int,
+                     float, float *, int);
+product cblas_sgemm;
+void openblas_set_num_threads(int);
+
+/* That build forgets this at its next product. */
+void openblas_set_num_threads(int count)
+{
+    (void)count;
+}
+
+void cblas_sgemm(int order, int turn_a, int turn_b, int m, int n, int k, float alpha,
+                 const float *a, int a_stride, const float *b, int b_stride, float beta, float *c,
+                 int c_stride)
+{
+    product *real;
+
+    *(void **)&real = dlsym(dlopen("libopenblas.so.0", RTLD_LAZY), "cblas_sgemm");
+    fputs(omp_in_parallel() || omp_get_max_threads() == 1 ? "one thread\n" : "a team\n", stderr);
+    real(order, turn_a, turn_b, m, n, k, alpha, a, a_stride, b, b_stride, beta, c, c_stride);
+}
