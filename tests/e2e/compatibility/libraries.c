@@ -97,8 +97,9 @@ Test(libraries, the_weights_do_not_depend_on_the_processors_at_hand)
 
 Test(libraries, openblas_is_never_left_to_start_a_team)
 {
-    succeeds(STAND_IN "openblas.c -shared -fPIC -fopenmp");
-    const char *said = train_wide("OMP_NUM_THREADS=4 " PRELOADED, "run");
+    succeeds(STAND_IN "openblas.c -shared -fPIC");
+    const char *said =
+        train_wide("CPU_MODULE=$BUILD/plugins/.libs/cpu.so OMP_NUM_THREADS=4 " PRELOADED, "run");
 
     assert_has(said, "one thread");
     assert_lacks(said, "a team");
