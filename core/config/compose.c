@@ -43,6 +43,8 @@ static rn_status overlay(composer *self, const tree *file, const char *pack)
                           from->origin.place, from->name, twin->name, twin->origin.place);
         if (same(name, "config"))
             continue;
+        if (pack)
+            APPEND(self->pool, self->config->registry.pack_sections, (pack_section){pack, name});
         from->origin.layer = layer;
         TRY(open_section(self->pool, &self->config->written, name, from->origin, &onto));
         EACH(entry, from->entries) {
@@ -156,6 +158,8 @@ static rn_status compose_file(composer *self, const char *name, const char *fold
     TRY(enter_file(self, path));
     TRY(read_tree(self, path, self->chain[self->depth - 1], &file));
     TRY(note_plugin_path(self, &file));
+    if (!strstr(name, "://"))
+        TRY(find_pack_of_config(&self->config->registry, self->chain[self->depth - 1], &pack));
     TRY(compose_bases(self, &file, pack));
     self->depth--;
     return overlay(self, &file, pack);
@@ -222,6 +226,7 @@ static rn_status compose_text(composer *self, const config_request *request)
 
     NEED(text);
     TRY(parse_ini(self->pool, text, (origin){request->path, self->working_folder, 0}, &file));
+    self->config->registry.model_layer = (int)self->config->registry.layer_packs.count;
     return overlay(self, &file, NULL);
 }
 
@@ -234,6 +239,7 @@ rn_status compose_sources(config *config, const config_request *request)
     if (!getcwd(working_folder, sizeof working_folder))
         return fail_errno("find", "the working directory");
     NEED(overrides && (self.working_folder = pool_format(self.pool, "%s", working_folder)));
+    config->registry.listener = config->listener;
     TRY(registry_open(&config->registry, self.pool, self.working_folder, request->plugin_dirs));
     for (int64_t i = 0; i < request->overrides.count; i++) {
         TRY(parse_override(&self, request->overrides.items[i], &overrides[i]));

@@ -2,6 +2,7 @@
 #include "core/config/config.h"
 
 #include "core/config/value.h"
+#include "core/plugin/choices.h"
 
 static const char *const core_sections[] = {"run", "data", "model", "train", "parallel"};
 
@@ -39,8 +40,9 @@ static rn_status bind_named(config *config, const char *name, const schema *sche
 
 static rn_status resolve_core(config *config)
 {
+    choice_settings choices;
     const schema schemas[COUNT(core_sections)][4] = {
-        {{run_options, &config->run}},
+        {{run_options, &config->run}, {choice_options, &choices}},
         {{data_options, &config->data},
          {source_options, &config->data.source},
          {decoding_options, &config->data.decoding}},
@@ -53,10 +55,14 @@ static rn_status resolve_core(config *config)
         APPEND(&config->pool, config->groups, (group){0});
         TRY(bind_named(config, core_sections[i], schemas[i], &LAST(config->groups)));
     }
+    /* The registry keeps run.plugins. It grows as names are settled, which is no change of config.
+     */
+    find_group(config, "run")->settings.count--;
     config->registry.configured.count = 0;
     EACH(folder, config->run.plugin_path)
         APPEND(&config->pool, config->registry.configured, *folder);
-    return RN_OK;
+    TRY(read_choices(config));
+    return choose_core_plugins(config);
 }
 
 static rn_status bind_plugin(config *config, const module *module, void **state, group *bound)
@@ -80,10 +86,11 @@ rn_status config_open_plugin(config *config, uint32_t kind, const char *name, co
 static rn_status resolve_plugin(config *config, const section *section, uint32_t kind)
 {
     const module *module;
+    const char *type;
     void *state;
 
-    TRY_IN(require_module(&config->registry, kind, strchr(section->name, '.') + 1, &module), "%s",
-           section->origin.place);
+    TRY_IN(choose_for_section(config, section, &type), "%s", section->origin.place);
+    TRY_IN(require_module(&config->registry, kind, type, &module), "%s", section->origin.place);
     APPEND(&config->pool, config->groups, (group){0});
     return bind_plugin(config, module, &state, &LAST(config->groups));
 }

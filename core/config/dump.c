@@ -1,6 +1,7 @@
 #include "core/config/config.h"
 
 #include "core/config/value.h"
+#include "core/plugin/choices.h"
 
 enum { COMMENT_COLUMN = 40 };
 
@@ -17,6 +18,17 @@ static rn_status write_setting(config *config, FILE *out, int style, const setti
     }
     fputc('\n', out);
     return RN_OK;
+}
+
+static rn_status write_choices(config *config, FILE *out, int style)
+{
+    const entry *written = find_entry(find_section(&config->written, "run"), choice_options->name);
+    rn_texts chosen = texts_of(config->registry.chosen);
+
+    return write_setting(config, out, style,
+                         &(setting){.option = choice_options,
+                                    .field = &chosen,
+                                    .origin.place = written ? written->origin.place : "default"});
 }
 
 static rn_status write_group(config *config, FILE *out, int style, const group *group)
@@ -36,7 +48,7 @@ static rn_status write_group(config *config, FILE *out, int style, const group *
         }
     EACH(setting, group->settings)
         TRY(write_setting(config, out, style, setting));
-    return RN_OK;
+    return same(group->name, "run") ? write_choices(config, out, style) : RN_OK;
 }
 
 rn_status config_dump(config *config, int style, const char **text)

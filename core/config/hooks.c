@@ -2,6 +2,7 @@
 #include "core/config/config.h"
 
 #include "core/config/value.h"
+#include "core/plugin/choices.h"
 
 #include <stdlib.h>
 
@@ -71,8 +72,9 @@ rn_status drop_validation_hooks(config *config)
 }
 
 static rn_status bind_hook(config *config, const section *section, rn_option *common,
-                           hook_settings *hook)
+                           hook_settings *hook, const char **recorded_type)
 {
+    const char *type = hook->type;
     group bound;
 
     if (hook->module->hook.priority)
@@ -81,6 +83,8 @@ static rn_status bind_hook(config *config, const section *section, rn_option *co
     TRY(bind_section(&config->pool, &config->listener, section,
                      (schema[]){{common, hook}, {hook->module->about.options, hook->state}, {0}},
                      &bound));
+    hook->type = type;
+    find_setting(&bound, "type")->field = (void *)recorded_type;
     TRY_IN(parse_priority(hook->priority, &hook->order), "%s: %s.priority",
            find_setting(&bound, "priority")->origin.place, section->name);
     APPEND(&config->pool, config->groups, bound);
@@ -94,9 +98,10 @@ rn_status resolve_hook(config *config, const section *section)
 {
     hook_settings *hook = NEW(&config->pool, 1, hook_settings);
     rn_option *common = NEW(&config->pool, COUNT(common_options), rn_option);
+    const char **recorded_type = NEW(&config->pool, 1, const char *);
     origin typed, switched;
 
-    NEED(hook && common);
+    NEED(hook && common && recorded_type);
     memcpy(common, common_options, sizeof common_options);
     hook->section = section->name;
     common[TYPE].initial = hook->name = after_prefix(section->name, "hook.");
@@ -105,18 +110,24 @@ rn_status resolve_hook(config *config, const section *section)
                       section->origin.place, hook->name);
     TRY(peek(config, section, &common[TYPE], hook, &typed));
     TRY(peek(config, section, &common[ENABLED], hook, &switched));
+    const size_t choices_before = config->registry.chosen.count;
+    const rn_status chosen = choose_hook(config, section, typed, &hook->type, recorded_type);
     const rn_status loaded =
-        require_module(&config->registry, RN_KIND_HOOK, hook->type, &hook->module);
-    const bool replaces_default = section->origin.layer == 0 && typed.layer > 0;
-
+        chosen == RN_OK ? require_module(&config->registry, RN_KIND_HOOK, hook->type, &hook->module)
+                        : chosen;
+    const bool replaces_default =
+        section->origin.layer == 0 && (typed.layer > 0 || chosen != RN_OK);
     /* Switching off a base's hook must work where its plugin does not. It is then left out of the
-     * dump, which would bring a replaced default back. */
-    if (loaded != RN_OK && hook->enabled == ENABLED_NO && switched.layer > section->origin.layer &&
-        !replaces_default)
+     * dump, which would bring a replaced default back. Nor does a hook that is only ever switched
+     * off need its required options. */
+    const bool can_be_left_out = loaded == RN_OK
+                                     ? section->entries.count == 1 && section->origin.layer > 0
+                                     : switched.layer > section->origin.layer && !replaces_default;
+
+    if (hook->enabled == ENABLED_NO && can_be_left_out) {
+        config->registry.chosen.count = choices_before;
         return RN_OK;
+    }
     TRY_IN(loaded, "%s", typed.place);
-    /* Nor does a hook that is only ever switched off need its required options. */
-    if (hook->enabled == ENABLED_NO && section->entries.count == 1 && section->origin.layer > 0)
-        return RN_OK;
-    return bind_hook(config, section, common, hook);
+    return bind_hook(config, section, common, hook, recorded_type);
 }

@@ -31,6 +31,8 @@ bool is_plugin_name(const char *name);
 bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size);
 
 rn_status module_load(pool *, const char *path, module *);
+/* The kind that a file's descriptor states, or 0. None of the file's code runs. */
+uint32_t peek_module_kind(const char *path);
 /* Checks and copies a descriptor that is already in memory. */
 rn_status module_adopt(pool *, const void *descriptor, module *);
 

@@ -5,10 +5,7 @@
 
 #include <stdlib.h>
 
-/* The bundled modules that configure may leave out. */
-static const struct {
-    const char *name, *library;
-} optional[] = {{"cuda", "CUDA"}, {"mpi", "Open MPI"}, {"video", "FFmpeg"}};
+typedef VECTOR(module_folder) module_folders;
 
 static rn_status add_folder(registry *self, name_list *list, const char *base, const char *path)
 {
@@ -41,125 +38,142 @@ rn_status registry_open(registry *self, pool *pool, const char *working_folder, 
     return add_folder(self, &self->standard, self->home, "plugins");
 }
 
-/* Adds a folder that exists and is not yet listed under any name. */
-static rn_status add_place(registry *self, name_list *places, const char *path)
+/* Adds a folder that exists. One that is reached by several ways has all their roles. */
+static rn_status add_role(registry *self, module_folders *folders, module_folder fresh)
 {
     char real[PATH_MAX];
 
-    NEED(path);
-    if (!is_folder(path) || !realpath(path, real))
+    NEED(fresh.path);
+    if (!is_folder(fresh.path) || !realpath(fresh.path, real))
         return RN_OK;
-    EACH(place, *places)
-        if (same(*place, real))
+    EACH(known, *folders)
+        if (same(known->path, real)) {
+            known->is_pack |= fresh.is_pack;
+            known->is_direct |= fresh.is_direct;
+            known->name = fresh.name ? fresh.name : known->name;
             return RN_OK;
-    return add_folder(self, places, "/", real);
+        }
+    NEED(fresh.path = pool_format(self->pool, "%s", real));
+    APPEND(self->pool, *folders, fresh);
+    return RN_OK;
 }
 
-/* Each plugin directory, followed by the packs in it. */
-static rn_status list_places(registry *self, name_list *places)
+/* A plugin directory, followed by the packs in it. With configs, it is a pack itself. */
+static rn_status add_directory(registry *self, module_folders *folders, const char *path,
+                               bool is_bundled)
+{
+    const char *configs = pool_format(self->pool, "%s/configs", path);
+    name_list names;
+
+    NEED(configs);
+    if (list_folder(self->pool, path, &names) != RN_OK)
+        return RN_OK;
+    TRY(add_role(self, folders,
+                 (module_folder){.path = path,
+                                 .name = is_bundled ? BUNDLED_PACK : NULL,
+                                 .is_pack = is_bundled || is_folder(configs),
+                                 .is_direct = !is_bundled}));
+    EACH(name, names)
+        TRY(add_role(self, folders,
+                     (module_folder){.path = pool_format(self->pool, "%s/%s", path, *name),
+                                     .is_pack = true}));
+    return RN_OK;
+}
+
+/* A pack is named after its folder, but none can pass for the bundled one. */
+static void name_folders(module_folders *folders)
+{
+    size_t kept = 0;
+
+    EACH(folder, *folders) {
+        if (!folder->name && same(folder->name = last_component(folder->path), BUNDLED_PACK)) {
+            folder->name = NULL;
+            folder->is_pack = false;
+        }
+        if (folder->is_pack || folder->is_direct)
+            folders->items[kept++] = *folder;
+    }
+    folders->count = kept;
+}
+
+static rn_status list_folders(registry *self, module_folders *folders)
 {
     const name_list *lists[] = {&self->given, &self->configured, &self->standard};
 
     for (size_t i = 0; i < COUNT(lists); i++)
-        EACH(folder, *lists[i]) {
-            name_list names;
-
-            if (list_folder(self->pool, *folder, &names) != RN_OK)
-                continue;
-            TRY(add_place(self, places, *folder));
-            EACH(name, names)
-                TRY(add_place(self, places, pool_format(self->pool, "%s/%s", *folder, *name)));
-        }
+        EACH(path, *lists[i])
+            TRY(add_directory(self, folders, *path, path == &LAST(self->standard)));
+    name_folders(folders);
     return RN_OK;
 }
 
-rn_status list_modules(registry *self, module_files *files)
+static rn_status add_file(registry *self, const module_folder *folder, const char *file_name)
 {
-    name_list places = {0}, names;
+    module_file file = {.name = pool_copy(self->pool, file_name, strlen(file_name) - strlen(".so")),
+                        .path = pool_format(self->pool, "%s/%s", folder->path, file_name),
+                        .folder = folder};
 
-    TRY(list_places(self, &places));
-    EACH(place, places) {
-        if (list_folder(self->pool, *place, &names) != RN_OK)
+    NEED(file.name && file.path);
+    NEED(file.type = folder->is_pack ? pool_format(self->pool, "%s/%s", folder->name, file.name)
+                                     : file.name);
+    APPEND(self->pool, self->files, file);
+    return RN_OK;
+}
+
+rn_status list_modules(registry *self)
+{
+    module_folders folders = {0};
+    name_list names;
+
+    if (self->files.count)
+        return RN_OK;
+    TRY(list_folders(self, &folders));
+    EACH(folder, folders) {
+        if (list_folder(self->pool, folder->path, &names) != RN_OK)
             continue;
         EACH(name, names)
-            if (has_suffix(*name, ".so")) {
-                const module_file file = {pool_copy(self->pool, *name, strlen(*name) - 3),
-                                          pool_format(self->pool, "%s/%s", *place, *name)};
-
-                NEED(file.name && file.path);
-                APPEND(self->pool, *files, file);
-            }
+            if (has_suffix(*name, ".so"))
+                TRY(add_file(self, folder, *name));
     }
     return RN_OK;
 }
 
-static rn_status load_named(registry *self, uint32_t kind, const char *name, const module **found)
+rn_status find_configs(registry *self, const char *pack, const char **configs)
 {
-    module *fresh = NEW(self->pool, 1, module);
-    module_files files = {0};
-    name_list names = {0};
+    module_folders folders = {0};
+    name_list packs = {0};
 
-    NEED(fresh);
-    TRY(list_modules(self, &files));
-    EACH(file, files) {
-        if (same(file->name, name)) {
-            TRY_IN(module_load(self->pool, file->path, fresh), "cannot load %s", file->path);
-            APPEND(self->pool, self->loaded, *found = fresh);
-            return RN_OK;
-        }
-        APPEND(self->pool, names, file->name);
-    }
-    explain("no %s named '%s' is in the plugin directories", kind_name(kind), name);
-    for (size_t i = 0; i < COUNT(optional); i++)
-        if (same(name, optional[i].name))
-            return refuse("%s: this runner was built without %s", reason(), optional[i].library);
-    suggest(name, names.items, names.count);
-    return RN_INVALID;
-}
-
-rn_status require_module(registry *self, uint32_t kind, const char *name, const module **found)
-{
-    *found = NULL;
-    EACH(known, self->loaded)
-        if (same((*known)->about.name, name))
-            *found = *known;
-    if (!*found)
-        TRY(load_named(self, kind, name, found));
-    if ((*found)->about.kind != kind)
-        return refuse("%s is a %s, not a %s", (*found)->path, kind_name((*found)->about.kind),
-                      kind_name(kind));
-    return RN_OK;
-}
-
-rn_status add_own_hook(registry *self, const rn_hook_descriptor *descriptor)
-{
-    module *fresh = NEW(self->pool, 1, module);
-
-    NEED(fresh);
-    TRY_IN(module_adopt(self->pool, descriptor, fresh), "a hook of the program's own");
-    APPEND(self->pool, self->loaded, fresh);
-    return RN_OK;
-}
-
-rn_status find_configs(registry *self, const char *pack, const char **folder)
-{
-    name_list places = {0}, packs = {0};
-
-    if (same(pack, "runner")) {
-        NEED(*folder = pool_format(self->pool, "%s/configs", self->home));
+    if (same(pack, BUNDLED_PACK)) {
+        NEED(*configs = pool_format(self->pool, "%s/configs", self->home));
         return RN_OK;
     }
-    TRY(list_places(self, &places));
-    APPEND(self->pool, packs, "runner");
-    EACH(place, places) {
-        NEED(*folder = pool_format(self->pool, "%s/configs", *place));
-        if (!is_folder(*folder))
+    TRY(list_folders(self, &folders));
+    APPEND(self->pool, packs, BUNDLED_PACK);
+    EACH(folder, folders) {
+        NEED(*configs = pool_format(self->pool, "%s/configs", folder->path));
+        if (!folder->is_pack || !is_folder(*configs))
             continue;
-        if (same(last_component(*place), pack))
+        if (same(folder->name, pack))
             return RN_OK;
-        APPEND(self->pool, packs, last_component(*place));
+        APPEND(self->pool, packs, folder->name);
     }
     explain("no pack named '%s' with a configs folder is in the plugin directories", pack);
     suggest(pack, packs.items, packs.count);
     return RN_INVALID;
+}
+
+rn_status find_pack_of_config(registry *self, const char *path, const char **pack)
+{
+    module_folders folders = {0};
+
+    if (!strstr(path, "/configs/"))
+        return RN_OK;
+    TRY(list_folders(self, &folders));
+    EACH(folder, folders) {
+        const char *inside = after_prefix(path, folder->path);
+
+        if (folder->is_pack && inside && after_prefix(inside, "/configs/"))
+            *pack = folder->name;
+    }
+    return RN_OK;
 }

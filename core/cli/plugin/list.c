@@ -1,25 +1,40 @@
 /* runner --plugins */
 #include "core/cli/plugin/plugin.h"
 
-static rn_status add_module(command_line *line, const module_files *files, const module_file *file,
+#include "core/plugin/choices.h"
+
+/* Whether its plain name means this file, and if not, why. */
+static const char *add_standing(registry *registry, const module_file *file, json_t *entry)
+{
+    const char *key = same(string_at(entry, "kind"), "hook") ? "type" : "run.plugins";
+    const module_file *meant;
+
+    if (find_module(registry, file->type, NULL, &meant) == RN_OK && meant == file &&
+        find_module(registry, file->name, key, &meant) != RN_OK) {
+        json_object_set_new(entry, "clash", json_text(reason()));
+        return "clashes";
+    }
+    if (meant && meant != file)
+        json_object_set_new(entry, "shadowed_by", json_text(meant->path));
+    return meant == file ? "ok" : "shadowed";
+}
+
+static rn_status add_module(command_line *line, registry *registry, const module_file *file,
                             json_t *found)
 {
     pool *pool = &line->pool;
-    const module_file *first = files->items;
     json_t *description;
 
-    while (!same(first->name, file->name))
-        first++;
     TRY(probe_module(pool, file->path, &description));
-    const char *status = json_object_get(description, "error") ? "broken"
-                         : first != file                       ? "shadowed"
-                                                               : "ok";
-    json_t *entry = json_pack("{so ss so}", "name", json_text(file->name), "status", status,
-                              "origin", json_text(file->path));
+    json_t *entry = json_pack("{so so sn so}", "name", json_text(file->name), "pack",
+                              file->folder->is_pack ? json_text(file->folder->name) : json_null(),
+                              "status", "origin", json_text(file->path));
 
     json_object_update_new(entry, description);
-    if (first != file)
-        json_object_set_new(entry, "shadowed_by", json_text(first->path));
+    const char *standing = add_standing(registry, file, entry);
+    const char *status = json_object_get(entry, "error") ? "broken" : standing;
+
+    json_object_set_new(entry, "status", json_string(status));
     NEED(json_array_append_new(found, entry) == 0);
     /* The reference of options is the same on every machine. */
     if (same(status, "ok") && same(string_at(entry, "kind"), "backend") && !line->markdown)
@@ -29,26 +44,36 @@ static rn_status add_module(command_line *line, const module_files *files, const
     return RN_OK;
 }
 
+static rn_status add_named(command_line *line, registry *registry, const char *name, json_t *found)
+{
+    const module_file *meant;
+    name_list names = {0};
+
+    TRY(find_module(registry, name, "run.plugins", &meant));
+    if (meant)
+        return add_module(line, registry, meant, found);
+    EACH(file, registry->files)
+        APPEND(&line->pool, names, strchr(name, '/') ? file->type : file->name);
+    explain("no plugin named '%s' is in the plugin directories", name);
+    suggest(name, names.items, names.count);
+    return RN_INVALID;
+}
+
 /* Only the folders are resolved, so that a broken default hook cannot stop the listing. */
 static rn_status find_modules(command_line *line, config *config, json_t *found)
 {
     config_request request = job_from(line, RN_JOB_PLAN).config;
-    module_files files = {0};
-    name_list names = {0};
+    registry *registry = &config->registry;
 
     request.path = NULL;
     TRY(compose_sources(config, &request));
-    TRY(list_modules(&config->registry, &files));
-    EACH(file, files) {
-        APPEND(&line->pool, names, file->name);
-        if (!line->operands.count || same(file->name, line->operands.items[0]))
-            TRY(add_module(line, &files, file, found));
-    }
-    if (json_array_size(found) || !line->operands.count)
-        return RN_OK;
-    explain("no plugin named '%s' is in the plugin directories", line->operands.items[0]);
-    suggest(line->operands.items[0], names.items, names.count);
-    return RN_INVALID;
+    TRY(read_choices(config));
+    TRY(list_modules(registry));
+    if (line->operands.count)
+        return add_named(line, registry, line->operands.items[0], found);
+    EACH(file, registry->files)
+        TRY(add_module(line, registry, file, found));
+    return RN_OK;
 }
 
 static json_t *summary_of(const json_t *entry)
@@ -56,6 +81,20 @@ static json_t *summary_of(const json_t *entry)
     return json_object_get(entry, "reason")
                ? json_sprintf("unavailable: %s", string_at(entry, "reason"))
                : json_string(string_at(entry, "summary"));
+}
+
+static const char *pack_or_dash(const json_t *entry)
+{
+    return *string_at(entry, "pack") ? string_at(entry, "pack") : "-";
+}
+
+static json_t *trouble_with(const json_t *entry)
+{
+    return *string_at(entry, "error")   ? json_string(string_at(entry, "error"))
+           : *string_at(entry, "clash") ? json_string(string_at(entry, "clash"))
+           : *string_at(entry, "shadowed_by")
+               ? json_sprintf("%s comes first", string_at(entry, "shadowed_by"))
+               : json_string("run.plugins asks for another pack's");
 }
 
 static void print_listing(const json_t *found)
@@ -68,20 +107,16 @@ static void print_listing(const json_t *found)
             json_t *priority = json_object_get(entry, "priority");
 
             json_array_append_new(
-                working,
-                json_pack("{ss ss ss so so ss}", "name", string_at(entry, "name"), "kind",
-                          string_at(entry, "kind"), "version", string_at(entry, "version"),
-                          "priority", priority ? json_incref(priority) : json_null(), "summary",
-                          summary_of(entry), "origin", string_at(entry, "origin")));
+                working, json_pack("{ss ss ss ss so so ss}", "name", string_at(entry, "name"),
+                                   "kind", string_at(entry, "kind"), "pack", pack_or_dash(entry),
+                                   "version", string_at(entry, "version"), "priority",
+                                   priority ? json_incref(priority) : json_null(), "summary",
+                                   summary_of(entry), "origin", string_at(entry, "origin")));
         } else
             json_array_append_new(
-                others,
-                json_pack("{ss ss ss so}", "name", string_at(entry, "name"), "status",
-                          string_at(entry, "status"), "origin", string_at(entry, "origin"),
-                          "reason",
-                          *string_at(entry, "error")
-                              ? json_string(string_at(entry, "error"))
-                              : json_sprintf("%s comes first", string_at(entry, "shadowed_by"))));
+                others, json_pack("{ss ss ss ss so}", "name", string_at(entry, "name"), "status",
+                                  string_at(entry, "status"), "pack", pack_or_dash(entry), "origin",
+                                  string_at(entry, "origin"), "reason", trouble_with(entry)));
     print_table(working);
     if (json_array_size(others))
         putchar('\n');

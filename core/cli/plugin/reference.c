@@ -1,6 +1,8 @@
 /* The manual's page of options, in Markdown. */
 #include "core/cli/plugin/plugin.h"
 
+#include "core/plugin/choices.h"
+
 static void print_part(const char *prefix, const json_t *part)
 {
     printf("\n### %s%s\n\n%s\n", prefix, string_at(part, "name"), string_at(part, "summary"));
@@ -15,25 +17,28 @@ void print_reference(const json_t *found)
 {
     static const struct {
         const char *name;
-        const rn_option *options, *more;
-    } sections[] = {{"run", run_options, NULL},
-                    {"data", data_options, NULL},
-                    {"model", model_options, NULL},
-                    {"train", train_options, recipe_options},
-                    {"parallel", parallel_options, NULL}};
+        const rn_option *options[3];
+    } sections[] = {{"run", {run_options, choice_options}},
+                    {"data", {data_options, source_options, decoding_options}},
+                    {"model", {model_options}},
+                    {"train", {train_options, recipe_options}},
+                    {"parallel", {parallel_options}}};
     json_t *entry, *layer;
     size_t i, j;
 
     puts("# Options\n\nWritten from the schemas by `runner --plugins --markdown` (`make docs`).");
     for (i = 0; i < COUNT(sections); i++) {
-        json_t *rows = describe_options(sections[i].options),
-               *more = describe_options(sections[i].more);
+        json_t *rows = json_array();
 
-        json_array_extend(rows, more);
+        for (j = 0; j < COUNT(sections[i].options); j++) {
+            json_t *more = describe_options(sections[i].options[j]);
+
+            json_array_extend(rows, more);
+            json_decref(more);
+        }
         printf("\n## [%s]\n\n", sections[i].name);
         print_markdown_table(rows);
         json_decref(rows);
-        json_decref(more);
     }
     puts("\n## Layers");
     json_array_foreach(found, i, entry)
