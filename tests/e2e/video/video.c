@@ -1,12 +1,12 @@
 /* The video reader, on files that the ffmpeg program makes. */
 #include "clips.h"
+#include "frames.h"
 
 SUITE(video);
 
 enum { HEIGHT = 16, WIDTH = 48, AREA = HEIGHT * WIDTH, BLOCK = 8, BITS = AREA / BLOCK / BLOCK };
 
 #define NUMBERED "data.size=16,48 data.test=clips "
-#define FFMPEG "ffmpeg -v error -y -filter_threads 1 "
 #define FROM_RAW FFMPEG "-f rawvideo -pix_fmt gray -s 48x16 -r %d -i raw "
 #define LOSSY " -threads 1 -pix_fmt yuv420p -g 12 "
 #define H264 LOSSY "-c:v libx264 -bf 3 -b_strategy 0 -sc_threshold 0 -x264-params open-gop=1 "
@@ -14,8 +14,7 @@ enum { HEIGHT = 16, WIDTH = 48, AREA = HEIGHT * WIDTH, BLOCK = 8, BITS = AREA / 
 
 static void prepare(void)
 {
-    if (!exists(BUILD_TREE "/plugins/video.la") || shell("command -v ffmpeg").status != 0)
-        cr_skip_test("this needs FFmpeg");
+    need_ffmpeg();
     prepare_clip_model(true);
     succeeds("mkdir -p clips/a");
 }
@@ -93,7 +92,7 @@ Test(video, only_the_wanted_parts_of_a_long_file_are_decoded)
 
     prepare();
     write_raw(1000);
-    succeeds(FROM_RAW MPEG("mpeg4") "clips/a/long.mp4", 25);
+    succeeds(FROM_RAW LOSSY "-c:v mpeg4 -q 2 clips/a/long.mp4", 25);
     char *file = read_bytes("clips/a/long.mp4", &size);
 
     memset(file + size * 4 / 10, 0xff, size / 10);

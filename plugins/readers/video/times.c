@@ -1,0 +1,64 @@
+/* When each frame appears. */
+#include "video.h"
+
+enum { USUAL_RATE = 25, RESTART_SECONDS = 1 };
+
+static int by_value(const void *a, const void *b)
+{
+    return FFDIFFSIGN(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* The frames take their packets' presentation times in rising order, or failing those, their
+ * decoding times in the order of the file. */
+static void gather_stamps(const video *self, int64_t *stamps)
+{
+    bool is_stamped = has_presentation_times(self);
+
+    for (int i = 0; i < self->frame_count; i++)
+        is_stamped &= self->entries[self->frames[i].packet].pts != AV_NOPTS_VALUE;
+    for (int i = 0; i < self->frame_count; i++)
+        stamps[i] = is_stamped ? self->entries[self->frames[i].packet].pts : self->frames[i].packet;
+    qsort(stamps, (size_t)self->frame_count, sizeof *stamps, by_value);
+    for (int i = 0; !is_stamped && i < self->frame_count; i++)
+        stamps[i] = self->entries[stamps[i]].dts;
+}
+
+/* Frames without a time, or a little out of order, are spread between their neighbours. Where
+ * times start again, as in recordings that were joined, the frames go on at the same rate. */
+static void spread_times(video *self, const int64_t *stamps)
+{
+    const AVRational rate = self->stream->avg_frame_rate;
+    double step = rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1.0 / USUAL_RATE;
+    double known_time = INFINITY;
+
+    self->times[0] = 0;
+    for (int i = 0, known = 0; i < self->frame_count; i++) {
+        const double time =
+            stamps[i] == AV_NOPTS_VALUE ? NAN : (double)stamps[i] * av_q2d(self->stream->time_base);
+
+        if (time > known_time) {
+            step = (time - known_time) / (i - known);
+            for (int at = known + 1; at <= i; at++)
+                self->times[at] = self->times[at - 1] + step;
+        }
+        if (time > known_time || time < known_time - RESTART_SECONDS) {
+            known = i;
+            known_time = time;
+        }
+        self->times[i + 1] = self->times[i] + step;
+    }
+    if (self->last_duration > 0)
+        self->times[self->frame_count] = self->times[self->frame_count - 1] + self->last_duration;
+}
+
+rn_status set_times(video *self)
+{
+    NEED(self, self->times = av_malloc_array((size_t)self->frame_count + 1, sizeof(double)));
+    int64_t *stamps = av_malloc_array((size_t)self->frame_count, sizeof *stamps);
+
+    NEED(self, stamps);
+    gather_stamps(self, stamps);
+    spread_times(self, stamps);
+    av_free(stamps);
+    return RN_OK;
+}

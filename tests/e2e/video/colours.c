@@ -1,0 +1,73 @@
+/* HDR and transparency in videos. */
+#include "clips.h"
+#include "frames.h"
+
+SUITE(video_colours);
+
+/* The mean colour that a model of clips is shown for each video in the folder. */
+static floats colours_of(const char *folder, const char *settings)
+{
+    succeeds(TEST_CLIPS "data.test=%s data.frames=1 data.size=1 %s", folder, settings);
+    return read_floats("batch.f32");
+}
+
+/* zimg makes the HDR copies, with white at 203 nits. */
+Test(video_colours, hdr_comes_out_as_the_picture_that_it_was_made_from)
+{
+    const uint8_t colours[][3] = {{200, 60, 30}, {40, 150, 90}, {70, 80, 210}, {30, 30, 30}};
+    const char *const kinds[][2] = {
+        {"arib-std-b67", "bt2020"}, {"smpte2084", "bt2020"}, {"smpte2084", "smpte432"}};
+    const char *outputs = "";
+
+    load_video_reader();
+    if (!strstr(succeeds("ffmpeg -v error -filters").out, " zscale "))
+        cr_skip_test("this needs an ffmpeg with zimg");
+    prepare_clip_model(true);
+    for (size_t i = 0; i < COUNT(colours); i++)
+        write_picture(text("%zu.png", i),
+                      plain_picture(16, 16, colours[i][0], colours[i][1], colours[i][2]));
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        outputs = text("%s -vf format=gbrp,zscale=tin=bt709:pin=bt709:min=gbr:rin=pc:t=%s:p=%s:"
+                       "m=bt2020nc:r=tv:npl=203,format=yuv444p10le -color_trc %s "
+                       "-color_primaries %s -colorspace bt2020nc -c:v ffv1 %zu.mkv",
+                       outputs, kinds[i][0], kinds[i][1], kinds[i][0], kinds[i][1], i);
+    succeeds(FFMPEG "-i %%d.png %s", outputs);
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        film video;
+
+        cr_assert(open_film(&video, text("%zu.mkv", i)));
+        video.decoding.tone_map = true;
+        for (size_t frame = 0; frame < COUNT(colours); frame++) {
+            cr_assert(read_film(&video, (int64_t)frame));
+            for (int c = 0; c < 3; c++)
+                assert_near(video.sample.pixels.data[c], colours[frame][c], 4);
+        }
+        close_film(&video);
+    }
+    /* It is the default, and without it the frames are ffmpeg's, as in release 1.0. */
+    succeeds("mkdir -p hdr/a; " FFMPEG "-i 0.mkv -frames 1 -c copy hdr/a/0.mkv");
+    assert_near(colours_of("hdr", "").values[2], colours[0][2], 4);
+    cr_assert_lt(colours_of("hdr", "data.tone_map=no").values[0], colours[0][0] - 20);
+    cr_assert_null(compare_with_ffmpeg("0.mkv", "null", 1));
+}
+
+Test(video_colours, highlights_stay_apart)
+{
+    film video;
+    int darker = 0;
+
+    load_video_reader();
+    /* PQ's greys for 100, 203, 400 and 1000 nits. */
+    write_bytes("greys", (uint8_t[]){130, 148, 166, 192}, 4);
+    succeeds(FFMPEG "-f rawvideo -pix_fmt gray -s 1x1 -i greys -s 2x2 -pix_fmt yuv444p10le "
+                    "-color_trc smpte2084 -c:v ffv1 greys.mkv");
+    cr_assert(open_film(&video, "greys.mkv"));
+    video.decoding.tone_map = true;
+    for (int i = 0; i < 4; i++) {
+        cr_assert(read_film(&video, i));
+        cr_assert_gt(video.sample.pixels.data[1], darker);
+        darker = video.sample.pixels.data[1];
+    }
+    cr_assert_gt(darker, 250);
+    close_film(&video);
+}
