@@ -7,5 +7,7 @@ runner_SOURCES += \
 	core/cli/plugin/list.c \
 	core/cli/plugin/new.c \
 	core/cli/plugin/plugin.h \
+	core/cli/plugin/reader_trial.c \
 	core/cli/plugin/reference.c \
+	core/cli/plugin/surroundings.c \
 	core/cli/plugin/trial.c

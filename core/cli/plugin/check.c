@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { TRIAL_SECONDS = 30, CONFORMANCE_SECONDS = 300, INTERRUPT_AFTER = 9 };
+enum { TRIAL_SECONDS = 30, READER_SECONDS = 120, CONFORMANCE_SECONDS = 300, INTERRUPT_AFTER = 9 };
 
 typedef struct checker {
     command_line *line;
@@ -15,16 +15,44 @@ typedef struct checker {
     const char *folder; /* temporary */
     name_list plugin_dirs, overrides;
     json_t *scalars; /* by run folder */
+    json_t *reached; /* its keys are the callbacks that the trials have come to */
     int failures;
 } checker;
 
 static bool report(checker *self, const char *rule, const char *fault)
 {
-    printf("%-5s %s%s", *fault ? "FAIL" : "ok", rule, *fault ? ": " : "");
+    printf("%-5s ", *fault ? "FAIL" : "ok");
+    write_printable(stdout, rule);
+    fputs(*fault ? ": " : "", stdout);
     write_printable(stdout, fault);
     putchar('\n');
     self->failures += *fault != '\0';
     return !*fault;
+}
+
+static void report_untried(const char *what, const char *why)
+{
+    printf("%-5s left untried: %s%s\n", "skip", what, why);
+}
+
+static void report_outcome(checker *self, const char *rule, const outcome *outcome)
+{
+    const json_t *result = outcome->result;
+
+    report(self, rule,
+           !result                          ? outcome->death
+           : *string_at(result, "error")    ? string_at(result, "error")
+           : *string_at(result, "rule")     ? string_at(result, "rule")
+           : *outcome->out || *outcome->err ? "it printed, where it should call rn_log or rn_fail"
+                                            : "");
+    json_object_update(self->reached, json_object_get(result, "points"));
+}
+
+static config_request trial_config(const checker *self)
+{
+    return (config_request){.path = absolute_path(self->pool, self->folder, "trial.ini"),
+                            .overrides = texts_of(self->overrides),
+                            .plugin_dirs = texts_of(self->plugin_dirs)};
 }
 
 static rn_status try_job(checker *self, const char *rule, const char *run_name, trial trial)
@@ -33,29 +61,20 @@ static rn_status try_job(checker *self, const char *rule, const char *run_name, 
     name_list overrides = self->overrides;
     outcome outcome;
 
-    NEED(dir && (trial.job.config.path = absolute_path(self->pool, self->folder, "trial.ini")));
+    trial.job.config = trial_config(self);
+    NEED(dir && trial.job.config.path);
     APPEND(self->pool, overrides, dir);
     trial.job.config.overrides = texts_of(overrides);
-    trial.job.config.plugin_dirs = texts_of(self->plugin_dirs);
     TRY(in_child(self->pool, run_trial, &trial, TRIAL_SECONDS, &outcome));
-    const json_t *result = outcome.result;
-
-    report(self, rule,
-           !result                        ? outcome.death
-           : *string_at(result, "error")  ? string_at(result, "error")
-           : *string_at(result, "rule")   ? string_at(result, "rule")
-           : *outcome.out || *outcome.err ? "it printed, where it should call rn_log"
-                                          : "");
-    json_object_set(self->scalars, run_name, json_object_get(result, "scalars"));
+    report_outcome(self, rule, &outcome);
+    json_object_set(self->scalars, run_name, json_object_get(outcome.result, "scalars"));
     json_decref(outcome.result);
     return RN_OK;
 }
 
 static rn_status check_conformance(checker *self)
 {
-    config_request request = {.path = absolute_path(self->pool, self->folder, "trial.ini"),
-                              .overrides = texts_of(self->overrides),
-                              .plugin_dirs = texts_of(self->plugin_dirs)};
+    config_request request = trial_config(self);
     const char *part;
     json_t *fault;
     outcome outcome;
@@ -135,39 +154,136 @@ static rn_status run_trials(checker *self)
     return self->failures ? RN_OK : compare_runs(self, weights);
 }
 
-/* The override that puts a module to use. */
-static const char *selector_for(pool *pool, const char *kind, const char *name)
+static rn_status check_backend(checker *self)
 {
-    if (same(kind, "hook"))
-        return pool_format(pool, "hook.%s.enabled=yes", name);
-    if (same(kind, "reader")) /* it is offered the trial's data first */
-        return pool_format(pool, "data.readers=%s, idx", name);
-    return pool_format(pool, "%s=%s", same(kind, "model") ? "model.type" : "run.backend", name);
+    TRY(check_conformance(self));
+    return run_trials(self);
 }
 
-static rn_status check(checker *self, const char *path, const json_t *description)
+/* The copy has the sample's name, in case the reader goes by that. */
+static rn_status try_reader(checker *self, const char *rule, reader_trial trial)
 {
-    const char *file = last_component(path),
-               *name = pool_copy(self->pool, file, strcspn(file, "."));
+    outcome outcome;
 
-    if (!report(self, "it loads, with a valid descriptor", string_at(description, "error")))
+    trial.config = trial_config(self);
+    trial.scratch = pool_format(self->pool, "%s/cut/%s", self->folder, last_component(trial.path));
+    NEED(rule && trial.config.path && trial.scratch);
+    TRY(in_child(self->pool, run_reader_trial, &trial, READER_SECONDS, &outcome));
+    if (!json_is_true(json_object_get(outcome.result, "declined")))
+        report_outcome(self, rule, &outcome);
+    json_decref(outcome.result);
+    return RN_OK;
+}
+
+static rn_status try_sample(checker *self, const char *title, reader_trial whole)
+{
+    const size_t reached_before = json_object_size(self->reached);
+    const int failures_before = self->failures;
+
+    TRY(try_reader(self, pool_format(self->pool, "it reads %s, alike on every thread", title),
+                   whole));
+    if (self->failures > failures_before ||
+        (whole.task == READ_WHOLE_IF_A_SET && json_object_size(self->reached) == reached_before))
         return RN_OK;
-    report(self, "it has a summary", *string_at(description, "summary") ? "" : "set .summary");
-    if (position_in("hook, reader, model, backend", string_at(description, "kind")) < 0)
-        return RN_OK;
-    NEED(name);
+    return try_reader(self, pool_format(self->pool, "it survives %s cut short", title),
+                      (reader_trial){.path = whole.path, .task = READ_CUT_SHORT});
+}
+
+static rn_status check_reader(checker *self)
+{
+    const char *images = absolute_path(self->pool, self->folder, "images");
+    const char *copies = absolute_path(self->pool, self->folder, "cut");
+    const name_list *operands = &self->line->operands;
+
+    NEED(images && copies);
+    TRY(make_folders(copies));
+    TRY(try_reader(self, "it survives empty input",
+                   (reader_trial){.path = images, .task = READ_EMPTY}));
+    if (operands->count == 1)
+        TRY(try_sample(self, "a tiny IDX file",
+                       (reader_trial){.path = images, .task = READ_WHOLE_IF_A_SET}));
+    for (size_t i = 1; i < operands->count; i++)
+        TRY(try_sample(self, operands->items[i],
+                       (reader_trial){.path = operands->items[i], .task = READ_WHOLE}));
+    return RN_OK;
+}
+
+/* `selector` is the override that puts a module to use, on either side of its name. */
+static const struct kind_of_check {
+    const char *kind;
+    const char *selector[2];
+    rn_status (*run)(checker *);
+    const char *never_tried;
+} kinds_of_check[] = {
+    {"hook",
+     {"hook.", ".enabled=yes"},
+     run_trials,
+     "predict, --tta, several ranks, and any callback that it hands over only for those"},
+    {"reader", {"data.readers=", ""}, check_reader, NULL},
+    {"model",
+     {"model.type=", ""},
+     run_trials,
+     "report, profile, attach, detach, send_bytes_to, write_onnx, and several ranks"},
+    {"backend", {"run.backend=", ""}, check_backend, "a run on several ranks"},
+    {"comm", {0}, NULL, "all of its callbacks; train under mpirun to try them"},
+    {"audit", {0}, NULL, "examine; `runner check-data` calls it"},
+};
+
+static void report_unreached(const checker *self, const json_t *description)
+{
+    const bool is_reader = same(string_at(description, "kind"), "reader");
+    const json_t *points = json_object_get(description, "points");
+    const char *point;
+
+    /* A hook is asked for its plans in every job that learns. */
+    for (size_t i = 0; (point = json_string_value(json_array_get(points, i))); i++)
+        if (!json_object_get(self->reached, point) && !after_prefix(point, "plan_"))
+            report_untried(point, is_reader ? " on a sound file; name one after the module"
+                                            : ", which none of the jobs came to");
+}
+
+/* The module's own folder comes first and its selector last, so it is the one that is tried. */
+static rn_status select_module(checker *self, const struct kind_of_check *how, const char *path)
+{
+    const char *file = last_component(path);
+
     APPEND(self->pool, self->plugin_dirs, parent_of(self->pool, path));
-    APPEND(self->pool, self->overrides,
-           selector_for(self->pool, string_at(description, "kind"), name));
-    NEED(LAST(self->plugin_dirs) && LAST(self->overrides));
+    NEED(LAST(self->plugin_dirs));
     EACH(folder, self->line->plugin_dirs)
         APPEND(self->pool, self->plugin_dirs, *folder);
     EACH(override, self->line->overrides)
         APPEND(self->pool, self->overrides, *override);
-    TRY(prepare_trial(self->pool, self->folder));
-    if (same(string_at(description, "kind"), "backend"))
-        TRY(check_conformance(self));
-    return run_trials(self);
+    APPEND(self->pool, self->overrides,
+           pool_format(self->pool, "%s%.*s%s", how->selector[0], (int)strcspn(file, "."), file,
+                       how->selector[1]));
+    NEED(LAST(self->overrides));
+    return RN_OK;
+}
+
+static rn_status check(checker *self, const char *path, const json_t *description)
+{
+    const struct kind_of_check *how = kinds_of_check;
+
+    if (!report(self, "it loads, with a valid descriptor", string_at(description, "error")))
+        return RN_OK;
+    while (how < &kinds_of_check[COUNT(kinds_of_check) - 1] &&
+           !same(how->kind, string_at(description, "kind")))
+        how++;
+    if (self->line->operands.count > 1 && how->run != check_reader)
+        return refuse("unexpected '%s': only a reader is tried on sample files",
+                      self->line->operands.items[1]);
+    report(self, "it has a summary", *string_at(description, "summary") ? "" : "set .summary");
+    if (how->run) {
+        TRY(select_module(self, how, path));
+        TRY(prepare_trial(self->pool, self->folder));
+        TRY(how->run(self));
+    }
+    if (self->failures)
+        return RN_OK;
+    report_unreached(self, description);
+    if (how->never_tried)
+        report_untried(how->never_tried, "");
+    return RN_OK;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -179,21 +295,25 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 rn_status command_check_plugin(command_line *line)
 {
     const char *temporary = getenv("TMPDIR"), *file = line->operands.items[0];
-    char *folder = pool_format(&line->pool, "%s/runner-XXXXXX", temporary ? temporary : "/tmp");
+    char *folder =
+        pool_format(&line->pool, "%s/runner-XXXXXX", temporary && *temporary ? temporary : "/tmp");
     const char *path = strchr(file, '/') ? file : pool_format(&line->pool, "./%s", file);
     checker self = {.line = line, .pool = &line->pool, .folder = folder};
     json_t *description;
 
     NEED(folder && path);
-    if (access(path, F_OK) != 0)
-        return refuse("cannot open %s: %s", file, strerror(errno));
+    EACH(operand, line->operands)
+        if (access(*operand, F_OK) != 0)
+            return refuse("cannot open %s: %s", *operand, strerror(errno));
     if (!mkdtemp(folder))
         return fail_errno("create", folder);
     rn_status status = probe_module(self.pool, path, &description);
 
     if (status == RN_OK) {
         self.scalars = json_object();
+        self.reached = json_object();
         status = check(&self, path, description);
+        json_decref(self.reached);
         json_decref(self.scalars);
         json_decref(description);
     }

@@ -41,6 +41,19 @@ static rn_status add_hook_details(json_t *description, const rn_hook_descriptor 
     return RN_OK;
 }
 
+static void add_reader_details(json_t *description, const rn_reader_descriptor *reader)
+{
+    json_t *points = json_array();
+
+    if (reader->decode)
+        json_array_append_new(points, json_string("decode"));
+    if (reader->open_set)
+        json_array_append_new(points, json_string("open_set"));
+    if (reader->open_clip)
+        json_array_append_new(points, json_string("open_clip"));
+    json_object_set_new(description, "points", points);
+}
+
 static void add_layer_types(json_t *description, const rn_model_descriptor *model)
 {
     json_t *layers = json_array();
@@ -63,6 +76,8 @@ static rn_status describe(pool *pool, const char *path, json_t *description)
                                                   "version", json_text(about->version), "summary",
                                                   json_text(about->summary), "options",
                                                   describe_options(about->options)));
+    if (about->kind == RN_KIND_READER)
+        add_reader_details(description, &module.reader);
     if (about->kind == RN_KIND_MODEL)
         add_layer_types(description, &module.model);
     return about->kind == RN_KIND_HOOK ? add_hook_details(description, &module.hook) : RN_OK;

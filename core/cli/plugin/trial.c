@@ -4,10 +4,6 @@
 
 #include <runner/runner.h>
 
-#include <locale.h>
-#include <signal.h>
-#include <unistd.h>
-
 enum { SAMPLES = 48, SIDE = 12, CLASSES = 3 };
 
 static const char config_text[] = "[data]\n"
@@ -63,52 +59,35 @@ rn_status prepare_trial(pool *pool, const char *folder)
     return write_text_atomically(config, config_text);
 }
 
-/* What a plugin must leave as it found it. */
-typedef struct surroundings {
-    char folder[PATH_MAX], locale[512];
-    struct sigaction actions[SIGSYS];
-    size_t threads;
-} surroundings;
-
-static void look_around(surroundings *seen)
-{
-    name_list threads = {0};
-    pool scratch = {0};
-
-    if (!getcwd(seen->folder, sizeof seen->folder))
-        seen->folder[0] = '\0';
-    snprintf(seen->locale, sizeof seen->locale, "%s", setlocale(LC_ALL, NULL));
-    for (int number = 1; number < SIGSYS; number++)
-        sigaction(number, NULL, &seen->actions[number]);
-    usleep(20000); /* a thread lingers in /proc for a moment after it is joined */
-    list_folder(&scratch, "/proc/self/task", &threads);
-    seen->threads = threads.count;
-    pool_free(&scratch);
-}
-
-static const char *broken_rule(const surroundings *before, const surroundings *after)
-{
-    for (int number = 1; number < SIGSYS; number++)
-        if (before->actions[number].sa_handler != after->actions[number].sa_handler)
-            return "it changed a signal handler";
-    return !same(before->folder, after->folder)   ? "it changed the working directory"
-           : !same(before->locale, after->locale) ? "it changed the locale"
-           : after->threads > before->threads     ? "it left a thread running after destroy"
-                                                  : NULL;
-}
-
 typedef struct {
     char unused;
-} interrupter;
+} trial_watcher;
 
 static atomic_int interrupt;
 static int64_t interrupt_after;
+static json_t *points_reached;
 
-static rn_status count_steps(rn_hook *hook, const rn_step *step)
+static rn_status watch_point(rn_hook *hook, const rn_step *step)
 {
+    const char *point = current_activity()->point;
+
     (void)hook;
-    interrupt = step->iter + 1 == interrupt_after;
+    json_object_set_new(points_reached, point, json_true());
+    if (same(point, point_names[AFTER_TRAIN_ITER]))
+        interrupt = step->iter + 1 == interrupt_after;
     return RN_OK;
+}
+
+static const rn_hook_descriptor *watcher_of_all_points(void)
+{
+    static rn_hook_descriptor watcher = RN_OWN_HOOK(trial_watcher, .priority = "normal");
+    rn_callback *const callback = watch_point;
+
+    for (point point = 0; point < POINT_COUNT; point++)
+        memcpy((char *)&watcher + offsetof(rn_hook_descriptor, before_run) +
+                   point * sizeof callback,
+               &callback, sizeof callback);
+    return &watcher;
 }
 
 static bool has_pure_plans(const run *run)
@@ -143,22 +122,22 @@ static rn_status do_job(run *run, json_t *scalars)
 
 json_t *run_trial(void *context)
 {
-    static const rn_hook_descriptor own = RN_OWN_HOOK(interrupter, .after_train_iter = count_steps);
     static surroundings before, after;
     trial *self = context;
     json_t *scalars = json_object();
     run *run;
 
     interrupt_after = self->interrupt_after;
+    points_reached = json_object();
     self->job.interrupt = &interrupt;
-    self->job.config.own_hooks = (const rn_hook_descriptor *const[]){&own, NULL};
+    self->job.config.own_hooks = (const rn_hook_descriptor *const[]){watcher_of_all_points(), NULL};
     look_around(&before);
     rn_status status = run_open(&run, &self->job);
 
     if (status == RN_OK)
         status = do_job(run, scalars);
     json_t *result = status == RN_OK || status == RN_INTERRUPTED
-                         ? json_pack("{so}", "scalars", scalars)
+                         ? json_pack("{so so}", "scalars", scalars, "points", points_reached)
                          : json_pack("{so}", "error", json_text(reason()));
 
     /* Compute threads stay for the next job, and cannot be told from a plugin's. */

@@ -1,4 +1,5 @@
 tests_run_tests_SOURCES += \
+	tests/e2e/packs/checking.c \
 	tests/e2e/packs/choosing.c \
 	tests/e2e/packs/contract.c \
 	tests/e2e/packs/modules.h \
