@@ -15,9 +15,22 @@ $(NAME).so: $(NAME).c
 check: $(NAME).so
 	RUNNER='$(RUNNER)' sh test.sh
 
+# The receipt holds the checksums of what this pack has installed. Any other file is left alone,
+# be it another pack's of the same name or a config that was edited in place.
+INSTALLED = $(PLUGIN_DIR)/$(NAME)
+RECEIPT = $(INSTALLED)/.installed-@ID@
+
 install: $(NAME).so
-	install -D -m 644 -t '$(PLUGIN_DIR)/$(NAME)' $<
-	install -D -m 644 -t '$(PLUGIN_DIR)/$(NAME)/configs' configs/*.ini
+	@for file in $< configs/*.ini; do \
+		old='$(INSTALLED)'/$$file; \
+		{ test ! -e "$$old" && test ! -L "$$old"; } || cmp -s "$$file" "$$old" || \
+		grep -qsxF "$$(cd '$(INSTALLED)' && sha256sum "$$file")" '$(RECEIPT)' || \
+		{ echo "$$old is not as this pack installed it; move it away first" >&2; exit 1; }; \
+	done
+	mkdir -p '$(INSTALLED)/configs'
+	sha256sum $< configs/*.ini >>'$(RECEIPT)'
+	install -m 644 -t '$(INSTALLED)' $<
+	install -m 644 -t '$(INSTALLED)/configs' configs/*.ini
 
 clean:
 	rm -f $(NAME).so

@@ -5,6 +5,7 @@
 #include "core/base/machine.h"
 
 #include <stdlib.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,6 +40,7 @@ rn_status command_new_plugin(command_line *line)
     pool *pool = &line->pool;
     const char *name = line->operands.items[0], *home;
     char program[PATH_MAX], *text;
+    unsigned identity; /* tells this pack from another of the same name */
 
     if (!is_plugin_name(name) || *name == '-' || strlen("hook.") + strlen(name) > MAX_SECTION_NAME)
         return refuse("a plugin's name is up to 43 lower-case letters, digits, '_' and '-'");
@@ -48,13 +50,18 @@ rn_status command_new_plugin(command_line *line)
     const char *bundled = pool_format(pool, "%s/plugins/%s.so", home, name);
 
     NEED(bundled);
-    if (same(name, "runner") || access(bundled, F_OK) == 0)
+    if (same(name, BUNDLED_PACK) || access(bundled, F_OK) == 0)
         return refuse("'%s' is the name of a part of runner; choose another", name);
-    const mark marks[] = {
-        {"@NAME@", name}, {"@RUNNER@", program}, {"@LIBDIR@", parent_of(pool, home)}, {0}};
+    if (getrandom(&identity, sizeof identity, 0) != sizeof identity)
+        return fail_errno("draw", "a number for the pack");
+    const mark marks[] = {{"@NAME@", name},
+                          {"@RUNNER@", program},
+                          {"@LIBDIR@", parent_of(pool, home)},
+                          {"@ID@", pool_format(pool, "%08x", identity)},
+                          {0}};
     const char *configs = fill_in(pool, "@NAME@/configs", marks);
 
-    NEED(marks[2].value && configs);
+    NEED(marks[2].value && marks[3].value && configs);
     if (mkdir(name, 0777) != 0)
         return errno == EEXIST ? refuse("%s already exists", name) : fail_errno("create", name);
     TRY(make_folders(configs));

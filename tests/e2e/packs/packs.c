@@ -29,6 +29,24 @@ Test(packs, a_new_hook_takes_three_commands)
     fails(2, "lower-case letters", "runner new-plugin ../Up");
 }
 
+Test(packs, a_new_pack_and_its_install_replace_only_what_is_theirs)
+{
+    const char *installed = "xdg/runner/plugins/guard";
+
+    succeeds("mkdir one two && echo mine >taken && ln -s absent dangling");
+    fails(2, "already exists", "runner new-plugin taken");
+    fails(2, "already exists", "runner new-plugin dangling");
+    assert_same(read_file("taken"), "mine\n");
+    succeeds("(cd one && runner new-plugin guard) && (cd two && runner new-plugin guard)");
+    succeeds("make -C one/guard install && sed -i s/20/21/ one/guard/guard.c && "
+             "make -B -C one/guard install");
+    fails(2, "guard.so is not as this pack installed it", "make -C two/guard install");
+    succeeds("cmp one/guard/guard.so %s/guard.so", installed);
+    succeeds("echo '; edited' >>%s/configs/example.ini", installed);
+    fails(2, "example.ini is not as this pack installed it", "make -C one/guard install");
+    assert_has(read_file(text("%s/configs/example.ini", installed)), "; edited");
+}
+
 Test(packs, an_installed_runner_trains_and_builds_packs_and_programs)
 {
     succeeds("make -s -C $BUILD install DESTDIR=$PWD/stage && mv $(dirname $(dirname $(find stage "
