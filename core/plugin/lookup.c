@@ -6,7 +6,8 @@
 /* The bundled modules that configure may leave out. */
 static const struct {
     const char *name, *library;
-} optional[] = {{"cuda", "CUDA"}, {"mpi", "Open MPI"}, {"video", "FFmpeg"}};
+} optional[] = {{"cuda", "CUDA"},    {"mpi", "Open MPI"}, {"video", "FFmpeg"},
+                {"heif", "libheif"}, {"gif", "giflib"},   {"pnm", "it"}};
 
 const char *choice_for(const registry *self, const char *name)
 {
