@@ -81,7 +81,8 @@ static rn_status check_dependency(config *config, const struct dependency *rule)
 static rn_status check_clip_keys(config *config)
 {
     static const char *const keys[] = {"sampling",    "frame_interval",   "fps",
-                                       "repeat_last", "keep_tail_frames", "flow"};
+                                       "repeat_last", "keep_tail_frames", "flow",
+                                       "time_columns"};
 
     for (size_t i = 0; i < COUNT(keys) && !config->data.frames; i++)
         TRY(drop_or_refuse(config, "data", setting_of(config, "data", keys[i]),
@@ -105,6 +106,7 @@ static bool never_falls(rn_ints list)
 static rn_status check_values(const config *config)
 {
     const data_settings *data = &config->data;
+    const rn_texts times = data->source.time_columns;
     const rn_recipe *recipe = &config->recipe;
     const parallel_settings *parallel = &config->parallel;
     const struct {
@@ -119,6 +121,9 @@ static rn_status check_values(const config *config)
          data->jitter.count < 4 || (data->jitter.count == 4 && data->jitter.items[3] <= 0.5)},
         {"data", "channels", "two for each pair of data.flow",
          !data->flow || !data->channels || data->channels == 2 * data->flow},
+        {"data", "time_columns", "the start's column and the end's, or none",
+         times.count == 0 || times.count == 2 ||
+             (times.count == 1 && same(times.items[0], "none"))},
         {"train", "steps", "a rising list", never_falls(config->train.steps)},
         {"train", "betas", "two numbers", recipe->betas.count == 2},
         {"train", "nesterov", "a momentum above 0", !recipe->nesterov || recipe->momentum > 0},

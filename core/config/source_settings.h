@@ -4,8 +4,16 @@
 
 #include <runner/plugin.h>
 
+enum { LAYOUT_AUTO, LAYOUT_LITERAL };
+
 typedef struct source_settings {
-    const char *root;
+    const char *root, *encoding;
+    const char *path_column, *label_column, *split_column;
+    rn_texts time_columns;
+    const char *group_column, *group_pattern;
+    bool split_copies;
+    int32_t layout;
+    bool verbatim_labels;
 } source_settings;
 
 extern const rn_option source_options[];

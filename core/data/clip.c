@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/data/colour.h"
+#include "core/data/index/formats.h"
 
 #include <inttypes.h>
 
@@ -30,6 +31,7 @@ rn_status clip_open(clip *self, const readers *readers, const char *path, canvas
         self->frames = (int64_t)self->files.count / (takes_flow(self) ? 2 : 1);
         return RN_OK;
     }
+    TRY(refuse_unfit_file(readers, path));
     if (takes_clips)
         TRY(find_clip_reader(readers, path, &reader));
     if (takes_flow(self))
@@ -38,6 +40,45 @@ rn_status clip_open(clip *self, const readers *readers, const char *path, canvas
         return open_video(self, reader);
     TRY(decode_file(readers, path, canvas));
     *self = clip_of(canvas->sample.pixels, NULL);
+    return RN_OK;
+}
+
+/* How many frames start before that moment. A folder's are data.fps apart. */
+static int64_t frames_before(const clip *self, double moment, bool in_frames)
+{
+    const double rate = in_frames ? 1 : self->readers->config->data.fps;
+    int64_t count = 0;
+
+    while (count < self->frames &&
+           (self->times && !in_frames ? self->times[count] : (double)count / rate) <
+               moment - TIME_TOLERANCE)
+        count++;
+    return count;
+}
+
+rn_status clip_cut(clip *self, const excerpt *part)
+{
+    if (self->whole.data)
+        return fail("a picture has no times; set data.time_columns = none to take it whole");
+    if (!self->times && !part->in_frames && self->readers->config->data.fps <= 0)
+        return fail("a folder of frames has no times: set data.fps, or data.time_columns = none");
+    const int64_t first = frames_before(self, part->start, part->in_frames);
+    const int64_t end = frames_before(self, part->end + part->in_frames, part->in_frames);
+
+    if (first == self->frames)
+        return fail("the video ends before the clip's start at %g; if it is already cut, set "
+                    "data.time_columns = none",
+                    part->start);
+    self->skipped = first;
+    self->frames = MAX(1, end - first);
+    if (!self->times)
+        return RN_OK;
+    double *times = NEW(&self->memory, self->frames + 1, double);
+
+    NEED(times);
+    for (int64_t i = 0; i <= self->frames; i++)
+        times[i] = self->times[first + i] - self->times[first];
+    self->times = times;
     return RN_OK;
 }
 
@@ -70,6 +111,7 @@ static rn_status read_picture(clip *self, pool *scratch, int64_t file, int64_t c
     const char *path = pool_format(scratch, "%s/%s", self->path, self->files.items[file]);
 
     NEED(path);
+    TRY(refuse_unfit_file(self->readers, path));
     TRY(decode_file(self->readers, path, self->canvas));
     *picture = self->canvas->sample.pixels;
     TRY(expect_same_size(self, path, picture));
@@ -118,6 +160,7 @@ rn_status clip_frame(clip *self, int64_t index, rn_pixels *frame)
         frame->frames = 1;
         return RN_OK;
     }
+    index += self->skipped;
     if (!self->reader)
         return read_from_folder(self, index, frame);
     TRY(reader_read_frame(self->reader, self->path, &self->video, index, self->canvas));

@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-/* Matroska rounds times to milliseconds. */
-static const double time_tolerance = 0.001;
-
 static bool goes_by_time(const data_settings *settings, const clip *clip)
 {
     return settings->fps > 0 && clip->times;
@@ -27,7 +24,7 @@ static int64_t frame_at(const data_settings *settings, const clip *clip, int64_t
     for (int64_t later = clip->frames; later - shown > 1;) {
         const int64_t middle = (shown + later) / 2;
 
-        if (clip->times[middle] <= (double)tick / settings->fps + time_tolerance)
+        if (clip->times[middle] <= (double)tick / settings->fps + TIME_TOLERANCE)
             shown = middle;
         else
             later = middle;

@@ -1,44 +1,20 @@
 /* Opens the data that a job needs, and settles its classes. */
 #include "core/loop/inputs.h"
 
+#include "core/data/index/classes.h"
+#include "core/data/index/copies.h"
+#include "core/data/index/holdout.h"
+#include "core/data/index/source.h"
 #include "core/loop/preprocessing.h"
 #include "core/loop/run.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 const char *place_of_data_key(const config *config, const char *key)
 {
     return find_setting(find_group(config, "data"), key)->origin.place;
-}
-
-static rn_status open_set(run *self, int32_t phase, const char *key, const char *path,
-                          const char *labels)
-{
-    if (*path)
-        TRY_IN(dataset_open(&self->data[phase], &self->readers, path, labels), "data.%s", key);
-    return RN_OK;
-}
-
-static rn_status open_sets(run *self)
-{
-    const data_settings *data = &self->config.data;
-    const int32_t kind = self->job.kind, scored = kind == RN_JOB_TEST ? RN_TEST : RN_VAL;
-
-    if (kind == RN_JOB_PREDICT)
-        return self->job.inputs.count
-                   ? dataset_gather(&self->data[RN_TEST], &self->readers, self->job.inputs)
-                   : load_all_readers(&self->readers);
-    if (kind == RN_JOB_TRAIN && !*data->train)
-        return refuse("there is no training data: set data.train");
-    if (kind == RN_JOB_TEST && !*data->test && !has_validation(&self->config))
-        return refuse("there is nothing to score: set data.test or data.val");
-    if (kind != RN_JOB_TEST || (!*data->test && !*data->val) ||
-        (!self->loaded.classes.count && !data->classes.count))
-        TRY(open_set(self, RN_TRAIN, "train", data->train, data->train_labels));
-    if (kind == RN_JOB_TEST && *data->test)
-        return open_set(self, RN_TEST, "test", data->test, data->test_labels);
-    return open_set(self, scored, "val", data->val, data->val_labels);
 }
 
 const dataset *first_set(const run *self)
@@ -73,42 +49,180 @@ bool was_trained_with(const run *self, int32_t phase, uint64_t fingerprint)
     return saved && strtoull(saved, NULL, 16) == fingerprint;
 }
 
-/* A test must hold out what the checkpoint's run did, or it would score training samples. */
-static rn_status split_off(run *self, dataset *scored)
+static rn_status open_source(source *source)
 {
-    const entry *its_seed = find_entry(find_section(&self->loaded.config, "run"), "seed");
-    const int64_t seed = its_seed ? strtoll(its_seed->text, NULL, 10) : self->config.run.seed;
+    if (!*source->path)
+        return RN_OK;
+    const rn_status status = source_open(source);
 
-    TRY(hold_out(&self->data[RN_TRAIN], scored, self->classes.count, self->config.data.holdout,
-                 seed));
-    if (its_seed && !was_trained_with(self, RN_VAL, dataset_fingerprint(scored, self->classes)))
+    for (int32_t split = 0; split < SPLITS; split++)
+        if (source->into[split])
+            tell_omissions(source->into[split]);
+    TRY_IN(status, "data.%s", split_names[source->split]);
+    return RN_OK;
+}
+
+/* data.train, with those of its other splits that no key gives. */
+static source training_source(run *self)
+{
+    const data_settings *data = &self->config.data;
+    source source = source_for(&self->readers, RN_TRAIN, &self->data[RN_TRAIN],
+                               self->classes.count ? self->classes : data->classes);
+
+    if (!*data->val)
+        source.into[RN_VAL] = &self->data[RN_VAL];
+    if (self->job.kind == RN_JOB_TEST && !*data->val && !*data->test)
+        source.into[RN_TEST] = &self->data[RN_TEST];
+    return source;
+}
+
+/* A test must hold out what the checkpoint's run did, or it would score training samples. */
+static rn_status split_off(run *self)
+{
+    const entry *its_seed = self->job.kind == RN_JOB_TEST
+                                ? find_entry(find_section(&self->loaded.config, "run"), "seed")
+                                : NULL;
+    const int64_t seed = its_seed ? strtoll(its_seed->text, NULL, 10) : self->config.run.seed;
+    dataset *val = &self->data[RN_VAL];
+
+    TRY(hold_out(&self->data[RN_TRAIN], val, self->classes.count, seed));
+    if (its_seed && !was_trained_with(self, RN_VAL, dataset_fingerprint(val, self->classes)))
         return refuse("data.holdout would not give the samples that %s was validated on; set "
                       "data.test",
                       self->loaded.file.path);
     return RN_OK;
 }
 
-static rn_status label_sets(run *self)
+static rn_status settle_classes(run *self, class_index *index)
 {
-    dataset *scored = &self->data[self->job.kind == RN_JOB_TEST ? RN_TEST : RN_VAL];
+    if (!self->classes.count)
+        TRY(choose_classes(&self->config, first_set(self), &self->classes));
+    return index->sorted ? RN_OK : index_classes(&self->config.pool, self->classes, index);
+}
 
-    for (size_t phase = 0; phase < COUNT(self->data); phase++)
-        if (self->data[phase].labels.count)
-            TRY(match_classes(&self->data[phase], self->classes));
-    return self->config.data.holdout > 0 && self->data[RN_TRAIN].path && !scored->path
-               ? split_off(self, scored)
-               : RN_OK;
+static rn_status label_set(run *self, dataset *data, class_index *index)
+{
+    const dataset *train = &self->data[RN_TRAIN];
+
+    if (!data->path)
+        return RN_OK;
+    TRY(settle_classes(self, index));
+    return match_classes(data, index, train->path ? train : NULL);
+}
+
+static rn_status open_training_data(run *self, class_index *index)
+{
+    source source = training_source(self);
+    dataset *train = &self->data[RN_TRAIN], *val = &self->data[RN_VAL];
+
+    TRY(open_source(&source));
+    for (int32_t split = 0; split < SPLITS; split++)
+        if (source.into[split])
+            TRY(label_set(self, source.into[split], index));
+    if (self->config.data.holdout <= 0 || !train->path || *self->config.data.val)
+        return RN_OK;
+    if (!val->path)
+        return split_off(self);
+    tell(&self->config.listener, RN_INFO,
+         "data.holdout is not needed, as data.train has a validation split");
+    return RN_OK;
+}
+
+static rn_status open_scored_data(run *self, int32_t key, dataset *into, class_index *index)
+{
+    source source = source_for(&self->readers, key, into,
+                               self->classes.count ? self->classes : self->config.data.classes);
+
+    TRY(open_source(&source));
+    return label_set(self, into, index);
+}
+
+/* A held-out part has been compared already. */
+static rn_status compare_with_training(const run *self, dataset *scored)
+{
+    const dataset *train = &self->data[RN_TRAIN];
+
+    return train->path && scored->labels.count ? count_also_trained(train, scored) : RN_OK;
+}
+
+static rn_status open_for_training(run *self, class_index *index)
+{
+    if (self->job.kind == RN_JOB_TRAIN && !*self->config.data.train)
+        return refuse("there is no training data: set data.train");
+    TRY(open_training_data(self, index));
+    if (*self->config.data.val)
+        TRY(open_scored_data(self, RN_VAL, &self->data[RN_VAL], index));
+    TRY(settle_classes(self, index));
+    return compare_with_training(self, &self->data[RN_VAL]);
+}
+
+/* A test can do without the training data, which may be gone, but is the better for it. */
+static void try_training_data(run *self, class_index *index)
+{
+    const listener listener = self->config.listener;
+    struct stat status;
+
+    if (stat(self->config.data.train, &status) != 0 || S_ISFIFO(status.st_mode))
+        return;
+    self->config.listener.hear = NULL;
+    if (open_training_data(self, index) != RN_OK)
+        dataset_close(&self->data[RN_TRAIN]);
+    self->config.listener = listener;
+    forget_reason();
+}
+
+static rn_status open_for_test(run *self, class_index *index)
+{
+    const data_settings *data = &self->config.data;
+    dataset *scored = &self->data[RN_TEST], *val = &self->data[RN_VAL];
+    const bool is_given = *data->test || *data->val;
+    const bool needs_train = !is_given || (!self->classes.count && !data->classes.count);
+
+    if (needs_train)
+        TRY(open_training_data(self, index));
+    else
+        try_training_data(self, index);
+    if (is_given)
+        TRY(open_scored_data(self, *data->test ? RN_TEST : RN_VAL, scored, index));
+    else if (!scored->path) {
+        *scored = *val;
+        *val = (dataset){0};
+    }
+    dataset_close(val);
+    if (!scored->path)
+        return refuse("there is nothing to score: set data.test or data.val");
+    TRY(compare_with_training(self, scored));
+    if (!needs_train)
+        dataset_close(&self->data[RN_TRAIN]);
+    return RN_OK;
+}
+
+static rn_status open_for_prediction(run *self, class_index *index)
+{
+    dataset *data = &self->data[RN_TEST];
+    const rn_status status = self->job.inputs.count
+                                 ? dataset_gather(data, &self->readers, self->job.inputs)
+                                 : load_all_readers(&self->readers);
+
+    tell_omissions(data);
+    TRY(status);
+    return data->labels.count ? label_set(self, data, index) : settle_classes(self, index);
 }
 
 rn_status open_inputs(run *self)
 {
+    const int32_t kind = self->job.kind;
+    class_index index = {0};
+
     self->readers.config = &self->config;
     self->canvas = canvas_for(&self->config.data);
     self->cache_budget = self->config.data.cache_mib << 20;
-    TRY(open_sets(self));
-    if (!(self->classes = self->loaded.classes).count)
-        TRY(choose_classes(&self->config, first_set(self), &self->classes));
-    TRY(label_sets(self));
+    /* A resume finds its classes afresh, so that its fingerprints show whether they changed. */
+    if (kind == RN_JOB_TEST || kind == RN_JOB_PREDICT)
+        self->classes = self->loaded.classes;
+    TRY(kind == RN_JOB_TEST      ? open_for_test(self, &index)
+        : kind == RN_JOB_PREDICT ? open_for_prediction(self, &index)
+                                 : open_for_training(self, &index));
     for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
         self->fingerprints[phase] = dataset_fingerprint(&self->data[phase], self->classes);
     for (dataset *data = self->data; data < self->data + COUNT(self->data); data++)

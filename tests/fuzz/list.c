@@ -2,7 +2,7 @@
  * The samples found must come back the same from a tidy CSV file that names them. */
 #include "fuzz.h"
 
-#include "core/data/index/dataset.h"
+#include "core/data/index/source.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,6 +19,10 @@ static void prepare(void)
         "cat;a.png;\rdog;bare;\r",
         "gone.png\t0\na.png\t1\n",
         "sub 1 jump\ng.mp4 run fast\nlost 120 2\n",
+        "id,note,set,label\na,\"x\ny\",train,cat\nf,,val,dog\n",
+        "file,x,y\na.png,1,0\nbare,0,1\n",
+        "path,start,end,label\ng.mp4,0:01.5,2,run\n",
+        "{\"file_name\": \"a.png\", \"label\": 1}\n",
         "sub,1,jump\ng.mp4,,run\n",
     };
     char text[128];
@@ -39,10 +43,13 @@ static void prepare(void)
                  "list:2: expected a path and a label");
 }
 
-static bool read_list(pool *pool, readers *mode, const char *path, dataset *data)
+/* Close the data even after a failure. */
+static bool read_list(pool *pool, readers *mode, const char *path, rn_texts classes, dataset *data)
 {
-    *data = (dataset){.path = path, .readers = mode, .pool = pool};
-    if (!accepted(index_list(data))) {
+    source source = source_for(mode, RN_TRAIN, data, classes);
+
+    *data = (dataset){.path = source.path = path, .readers = mode, .pool = pool};
+    if (!accepted(index_list(&source))) {
         CHECK(after_prefix(reason(), path));
         return false;
     }
@@ -70,16 +77,20 @@ static const char *label_of(const dataset *data, size_t sample)
 static void check_round_trip(pool *scratch, const dataset *data)
 {
     FILE *file = fopen("tidy", "we");
+    const char **names = NEW(scratch, data->labels.count, const char *);
     dataset again;
 
-    CHECK(file);
+    CHECK(file && names);
+    for (size_t i = 0; i < data->labels.count; i++)
+        names[i] = data->labels.items[i].name;
     fputs("path,label\na.png,first\n", file);
     for (size_t i = 0; i < data->records.count; i++) {
         write_cell(file, data->records.items[i].file, ',');
         write_cell(file, label_of(data, i), '\n');
     }
     CHECK(fclose(file) == 0);
-    if (!read_list(scratch, data->readers, "tidy", &again))
+    if (!read_list(scratch, data->readers, "tidy", (rn_texts){names, (int64_t)data->labels.count},
+                   &again))
         CHECK(strstr(reason(), "longer than the limit"));
     else {
         CHECK(again.records.count == data->records.count + 1);
@@ -89,6 +100,7 @@ static void check_round_trip(pool *scratch, const dataset *data)
             CHECK(same(label_of(&again, i + 1), label_of(data, i)));
         }
     }
+    dataset_close(&again);
     remove("tidy");
 }
 
@@ -100,14 +112,16 @@ static bool feed_list(pool *scratch, input given)
     for (size_t i = 0; i < COUNT(modes); i++) {
         dataset data;
 
-        if (read_list(scratch, &modes[i], "list", &data)) {
+        if (read_list(scratch, &modes[i], "list", (rn_texts){0}, &data)) {
             check_round_trip(scratch, &data);
             taken = true;
         }
+        dataset_close(&data);
     }
     return taken;
 }
 
-const harness list_harness = {"list", prepare, feed_list,
-                              "a.png|.jpg|.mp4|sub|bare|;|\\|\"\"|# |label|target| 12 ",
-                              .quick_rounds = 1000};
+const harness list_harness = {
+    "list", prepare, feed_list,
+    "a.png|.jpg|.mp4|sub|bare|;|\\|\"\"|# |label|target| 12 |split|val|NA|start",
+    .quick_rounds = 1000};

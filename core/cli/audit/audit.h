@@ -9,6 +9,7 @@ typedef struct audit {
     config config;
     readers readers;
     dataset splits[RN_SPLITS];
+    VECTOR(rn_omission) omitted;
 } audit;
 
 /* splits.c: what cannot be opened is shown with its fault. */

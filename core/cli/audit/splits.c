@@ -1,55 +1,134 @@
 /* Opens the data as a run would, but goes on where that would stop. */
 #include "core/cli/audit/audit.h"
 
+#include "core/data/index/classes.h"
+#include "core/data/index/holdout.h"
+#include "core/data/index/source.h"
 #include "core/data/sampling.h"
+
+typedef struct labelling {
+    class_index known;
+    name_list classes; /* those, then the labels that are none of them */
+    json_t *unknown;   /* their numbers, by name */
+} labelling;
+
+static rn_status show_omissions(audit *self, int split)
+{
+    EACH(one, self->splits[split].omitted)
+        APPEND(&self->config.pool, self->omitted, (rn_omission){split, one->path, one->reason});
+    self->splits[split].omitted.count = 0;
+    self->shown.omitted = self->omitted.items;
+    self->shown.omitted_count = self->omitted.count;
+    return RN_OK;
+}
 
 static rn_status give_up_on(audit *self, int split)
 {
     NEED(self->shown.splits[split].fault = pool_format(&self->config.pool, "%s", reason()));
     dataset_close(&self->splits[split]);
-    self->splits[split] = (dataset){0};
     return RN_OK;
 }
 
-/* A label that is no class is added to them. */
-static rn_status number_labels(dataset *data, const class_index *known, json_t *unknown,
-                               name_list *classes)
+static rn_status find_classes(audit *self, const dataset *first, labelling *labelling)
 {
-    EACH(record, data->records) {
-        const char *name = data->labels.items[record->label].name;
+    rn_texts names;
 
-        if ((record->label = class_of(known, data, name)) >= 0)
+    TRY(choose_classes(&self->config, first, &names));
+    TRY(index_classes(&self->config.pool, names, &labelling->known));
+    EACH(name, names)
+        APPEND(&self->config.pool, labelling->classes, *name);
+    return RN_OK;
+}
+
+static rn_status add_unknown_classes(dataset *data, labelling *self)
+{
+    EACH(label, data->labels) {
+        if (label->class >= 0)
             continue;
-        if (!json_object_get(unknown, name)) {
-            json_t *number = json_integer((json_int_t)classes->count);
+        if (!json_object_get(self->unknown, label->name)) {
+            json_t *number = json_integer((json_int_t)self->classes.count);
 
-            NEED(json_object_set_new_nocheck(unknown, name, number) == 0);
-            APPEND(data->pool, *classes, name);
+            NEED(json_object_set_new_nocheck(self->unknown, label->name, number) == 0);
+            APPEND(data->pool, self->classes, label->name);
         }
-        record->label = (int32_t)json_integer_value(json_object_get(unknown, name));
+        label->class = (int32_t)json_integer_value(json_object_get(self->unknown, label->name));
     }
     return RN_OK;
 }
 
-static rn_status label_splits(audit *self, const dataset *first, json_t *unknown)
+static rn_status label_split(audit *self, dataset *data, labelling *labelling)
+{
+    const dataset *train = &self->splits[RN_TRAIN];
+
+    if (!labelling->classes.count)
+        TRY(find_classes(self, data, labelling));
+    TRY(match_labels(data, &labelling->known, train->path ? train : NULL));
+    TRY(add_unknown_classes(data, labelling));
+    EACH(record, data->records)
+        record->label = data->labels.items[record->label].class;
+    return RN_OK;
+}
+
+/* What one key gives: for data.train, also those of its splits that have no key of their own. */
+static rn_status open_key(audit *self, int32_t key, labelling *labelling)
 {
     const data_settings *data = &self->config.data;
-    dataset *train = &self->splits[RN_TRAIN];
-    name_list classes = {0};
-    class_index known;
-    rn_texts names;
+    source source = source_for(&self->readers, key, &self->splits[key],
+                               labelling->classes.count ? labelling->known.names : data->classes);
 
-    TRY(choose_classes(&self->config, first, &names));
-    TRY(index_classes(&self->config.pool, names, &known));
-    EACH(name, names)
-        APPEND(&self->config.pool, classes, *name);
-    for (int split = 0; split < RN_SPLITS; split++)
-        TRY(number_labels(&self->splits[split], &known, unknown, &classes));
-    self->shown.classes = texts_of(classes);
-    self->shown.model_classes = names.count;
-    if (data->holdout > 0 && train->path && !*data->val &&
-        hold_out(train, &self->splits[RN_VAL], (int64_t)classes.count, data->holdout,
-                 self->config.run.seed) != RN_OK)
+    source.keeps_missing = true;
+    if (key == RN_TRAIN && !*data->val) {
+        source.into[RN_VAL] = &self->splits[RN_VAL];
+        source.into[RN_TEST] = *data->test ? NULL : &self->splits[RN_TEST];
+    }
+    bool is_open = source_open(&source) == RN_OK;
+
+    for (int split = 0; split < RN_SPLITS; split++) {
+        if (!source.into[split])
+            continue;
+        TRY(show_omissions(self, split));
+        if (is_open && (!source.into[split]->path ||
+                        label_split(self, source.into[split], labelling) == RN_OK))
+            continue;
+        if (is_open || split == key)
+            TRY(give_up_on(self, split));
+        dataset_close(source.into[split]);
+        is_open &= split != key;
+    }
+    return RN_OK;
+}
+
+/* One path for both keys has the same samples for each, unless it has splits. */
+static bool repeats_val(const audit *self)
+{
+    const dataset *val = &self->splits[RN_VAL], *test = &self->splits[RN_TEST];
+
+    return same(self->config.data.val, self->config.data.test) &&
+           dataset_fingerprint(val, (rn_texts){0}) == dataset_fingerprint(test, (rn_texts){0}) &&
+           (!val->path || !val->records.items->file ||
+            same(val->records.items->file, test->records.items->file));
+}
+
+static rn_status open_keys(audit *self, labelling *labelling)
+{
+    const data_settings *data = &self->config.data;
+    const char *const paths[] = {data->train, data->val, data->test};
+    dataset *train = &self->splits[RN_TRAIN], *val = &self->splits[RN_VAL];
+
+    NEED(labelling->unknown);
+    if (data->classes.count)
+        TRY(find_classes(self, NULL, labelling));
+    for (int32_t key = 0; key < RN_SPLITS; key++)
+        if (*paths[key])
+            TRY(open_key(self, key, labelling));
+    if (*data->test && repeats_val(self)) {
+        dataset_close(&self->splits[RN_TEST]);
+        self->shown.splits[RN_TEST].fault = NULL;
+    }
+    self->shown.classes = texts_of(labelling->classes);
+    self->shown.model_classes = labelling->known.names.count;
+    if (data->holdout > 0 && train->path && !*data->val && !val->path &&
+        hold_out(train, val, self->shown.classes.count, self->config.run.seed) != RN_OK)
         return give_up_on(self, RN_VAL);
     return RN_OK;
 }
@@ -65,30 +144,9 @@ static rn_status show_split(const dataset *data, pool *pool, rn_audit_split *sho
     return RN_OK;
 }
 
-static rn_status show_splits(audit *self, const dataset *first)
-{
-    const data_settings *data = &self->config.data;
-
-    TRY(choose_channels(data, first, &self->shown.channels));
-    self->shown.stack_depth = stack_depth(data);
-    self->shown.channels /= self->shown.stack_depth;
-    json_t *unknown = json_object();
-    const rn_status status = label_splits(self, first, unknown);
-
-    json_decref(unknown);
-    TRY(status);
-    for (int split = 0; split < RN_SPLITS; split++)
-        TRY(show_split(&self->splits[split], &self->config.pool, &self->shown.splits[split]));
-    return RN_OK;
-}
-
 rn_status open_splits(audit *self)
 {
-    data_settings *data = &self->config.data;
-    const char *const names[] = {"train", "val", "test"};
-    const char *const paths[] = {data->train, data->val,
-                                 same(data->test, data->val) ? "" : data->test};
-    const char *const labels[] = {data->train_labels, data->val_labels, data->test_labels};
+    const data_settings *data = &self->config.data;
     const dataset *first = NULL;
 
     if (!*data->train && !*data->val && !*data->test)
@@ -96,15 +154,18 @@ rn_status open_splits(audit *self)
     self->readers.config = &self->config;
     self->shown.clips = data->frames > 0;
     self->shown.skips = data->on_error == ON_ERROR_SKIP;
-    data->on_error = ON_ERROR_SKIP; /* a list then keeps its missing files, to be reported */
-    for (int split = 0; split < RN_SPLITS; split++) {
-        dataset *set = &self->splits[split];
+    labelling labelling = {.unknown = json_object()};
+    const rn_status status = open_keys(self, &labelling);
 
-        self->shown.splits[split].name = names[split];
-        if (*paths[split] &&
-            dataset_open(set, &self->readers, paths[split], labels[split]) != RN_OK)
-            TRY(give_up_on(self, split));
-        first = !first && set->path ? set : first;
+    json_decref(labelling.unknown);
+    TRY(status);
+    for (int split = RN_SPLITS; split-- > 0;) {
+        self->shown.splits[split].name = split_names[split];
+        first = self->splits[split].path ? &self->splits[split] : first;
+        TRY(show_split(&self->splits[split], &self->config.pool, &self->shown.splits[split]));
     }
-    return first ? show_splits(self, first) : RN_OK;
+    TRY(choose_channels(data, first, &self->shown.channels));
+    self->shown.stack_depth = stack_depth(data);
+    self->shown.channels /= self->shown.stack_depth;
+    return RN_OK;
 }

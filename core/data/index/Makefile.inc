@@ -1,7 +1,40 @@
+core_libcore_la_LIBADD += -lcsv
 core_libcore_la_SOURCES += \
+	core/data/index/cells.c \
 	core/data/index/classes.c \
+	core/data/index/classes.h \
+	core/data/index/columns.c \
+	core/data/index/columns.h \
+	core/data/index/contents.c \
+	core/data/index/contents.h \
+	core/data/index/copies.c \
+	core/data/index/copies.h \
 	core/data/index/dataset.c \
 	core/data/index/dataset.h \
+	core/data/index/finder.c \
+	core/data/index/finder.h \
 	core/data/index/folder.c \
+	core/data/index/foreign.c \
+	core/data/index/formats.c \
+	core/data/index/formats.h \
 	core/data/index/frames.c \
-	core/data/index/list.c
+	core/data/index/groups.c \
+	core/data/index/holdout.c \
+	core/data/index/holdout.h \
+	core/data/index/label_column.c \
+	core/data/index/labels.c \
+	core/data/index/labels.h \
+	core/data/index/layout.c \
+	core/data/index/list.c \
+	core/data/index/list_text.c \
+	core/data/index/list_text.h \
+	core/data/index/numbers.c \
+	core/data/index/probe.c \
+	core/data/index/probe.h \
+	core/data/index/single_label.c \
+	core/data/index/source.c \
+	core/data/index/source.h \
+	core/data/index/table.c \
+	core/data/index/table.h \
+	core/data/index/words.c \
+	core/data/index/words.h

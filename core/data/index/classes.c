@@ -1,17 +1,11 @@
-/* From the labels that data sets carry to the model's classes. */
-#include "core/data/index/dataset.h"
+#include "core/data/index/classes.h"
 
-#include "core/data/order.h"
+#include "core/data/index/labels.h"
+#include "core/data/index/words.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
-#include <strings.h>
-
-static bool is_number(const char *text)
-{
-    return *text && !text[strspn(text, "0123456789")];
-}
+#include <utf8proc.h>
 
 static bool all_numbers(rn_texts names)
 {
@@ -45,49 +39,72 @@ static int by_name(const void *a, const void *b, void *as_numbers)
     return *(bool *)as_numbers ? strverscmp(one, other) : strcmp(one, other);
 }
 
-static int by_exact_name(const void *a, const void *b)
+static int by_key(const void *a, const void *b)
 {
-    return strcmp(((const named_number *)a)->name, ((const named_number *)b)->name);
+    return strcmp(((const named_number *)a)->key, ((const named_number *)b)->key);
 }
 
-static int by_name_in_any_case(const void *a, const void *b)
+static int by_key_and_name(const void *a, const void *b)
 {
-    const named_number *one = a, *other = b;
-    const int order = strcasecmp(one->name, other->name);
+    const int order = by_key(a, b);
 
-    return order ? order : one->number - other->number;
+    return order ? order : strcmp(((const named_number *)a)->name, ((const named_number *)b)->name);
 }
 
-static named_number *sort_names(pool *pool, rn_texts names, int order(const void *, const void *))
+static const char *key_for_matching(pool *pool, const char *name)
 {
-    named_number *sorted = NEW(pool, names.count, named_number);
+    return is_number(name) ? name + MIN(strspn(name, "0"), strlen(name) - 1)
+                           : normal_name(pool, name);
+}
 
-    if (!sorted)
-        return NULL;
-    for (int32_t i = 0; i < names.count; i++)
-        sorted[i] = (named_number){names.items[i], i};
-    qsort(sorted, (size_t)names.count, sizeof *sorted, order);
-    return sorted;
+static const char *key_for_slips(pool *pool, const char *name)
+{
+    if (is_number(name) || !is_utf8(name))
+        return key_for_matching(pool, name);
+    char *folded = (char *)utf8proc_NFKC_Casefold((const uint8_t *)name);
+    const char *key =
+        folded ? pool_copy(pool, folded, strlen(folded) - has_suffix(folded, ".")) : NULL;
+
+    free(folded);
+    return key;
+}
+
+static rn_status sort_names(pool *pool, rn_texts names,
+                            const char *key_for(struct pool *, const char *), named_number **sorted)
+{
+    NEED(*sorted = NEW(pool, names.count, named_number));
+    for (int32_t i = 0; i < names.count; i++) {
+        (*sorted)[i] = (named_number){key_for(pool, names.items[i]), names.items[i], i};
+        NEED((*sorted)[i].key);
+    }
+    qsort(*sorted, (size_t)names.count, sizeof **sorted, by_key_and_name);
+    return RN_OK;
 }
 
 /* They stay two classes, as letters of an alphabet must, but it is more often a slip. */
 static rn_status warn_of_twins(const dataset *data, rn_texts names)
 {
-    const named_number *sorted = sort_names(data->pool, names, by_name_in_any_case);
+    named_number *sorted;
 
-    NEED(sorted);
+    TRY(sort_names(data->pool, names, key_for_slips, &sorted));
     for (const named_number *one = sorted + 1; one < sorted + names.count; one++)
-        if (strcasecmp(one->name, one[-1].name) == 0)
+        if (by_key(one, one - 1) == 0) {
+            const label *later = &data->labels.items[MAX(one->number, one[-1].number)];
+
             tell(&data->readers->config->listener, RN_WARNING,
-                 "%s: '%s' and '%s' differ only in case, and are two classes",
-                 data->labels.items[one->number].place, one->name, one[-1].name);
+                 "%s: '%s' and '%s' differ only in case or form, and are two classes", later->place,
+                 later->name, names.items[MIN(one->number, one[-1].number)]);
+        }
     return RN_OK;
 }
 
 rn_status classes_found(const dataset *data, rn_texts *classes)
 {
+    const bool interprets = data->is_list && !data->is_verbatim;
     name_list names = {0};
 
+    if (interprets)
+        TRY(expect_single_labels(data));
     EACH(label, data->labels)
         APPEND(data->pool, names, label->name);
     *classes = texts_of(names);
@@ -96,84 +113,63 @@ rn_status classes_found(const dataset *data, rn_texts *classes)
 
     if (names.count)
         qsort_r(names.items, names.count, sizeof *names.items, by_name, &as_numbers);
-    return RN_OK;
+    return interprets && as_numbers ? name_numbers(data, classes) : RN_OK;
 }
 
 rn_status index_classes(pool *pool, rn_texts classes, class_index *index)
 {
-    named_number *sorted = sort_names(pool, classes, by_exact_name);
-
-    NEED(sorted);
-    *index = (class_index){sorted, classes.count, all_numbers(classes)};
-    for (const named_number *one = sorted; one < sorted + classes.count; one++) {
+    *index = (class_index){.names = classes, .numbers_are_names = all_numbers(classes)};
+    TRY(sort_names(pool, classes, key_for_matching, &index->sorted));
+    for (const named_number *one = index->sorted; one < index->sorted + classes.count; one++) {
         if (!is_utf8(one->name))
             return fail("the class name '%s' is not UTF-8", one->name);
-        if (one > sorted && same(one->name, one[-1].name))
+        if (one > index->sorted && same(one->name, one[-1].name))
             return refuse("the class '%s' is named twice", one->name);
     }
     return RN_OK;
 }
 
-static const named_number *find_class(const class_index *index, const char *name)
+static int32_t find_class(const class_index *index, const char *name, bool exactly)
 {
-    return bsearch(&(named_number){.name = name}, index->sorted, (size_t)index->count,
-                   sizeof *index->sorted, by_exact_name);
+    const size_t count = (size_t)index->names.count;
+    pool scratch = {0};
+    const named_number wanted = {.key = key_for_matching(&scratch, name), .name = name};
+    const named_number *found =
+        wanted.key ? bsearch(&wanted, index->sorted, count, sizeof wanted, by_key_and_name) : NULL;
+
+    if (!found && wanted.key && !exactly)
+        found = bsearch(&wanted, index->sorted, count, sizeof wanted, by_key);
+    pool_free(&scratch);
+    return found ? found->number : -1;
 }
 
-int32_t class_of(const class_index *index, const dataset *data, const char *label)
+int32_t class_named(const class_index *index, const char *name)
 {
-    const named_number *named = data->set_reader ? NULL : find_class(index, label);
-    const bool by_position = data->set_reader || (is_number(label) && !index->numbers_are_names);
-    const int64_t position = by_position ? strtoll(label, NULL, 10) : INT64_MAX;
-
-    return named ? named->number : position < index->count ? (int32_t)position : -1;
+    return find_class(index, name, false);
 }
 
-rn_status match_classes(dataset *data, rn_texts classes)
+rn_status match_labels(dataset *data, const class_index *index, const dataset *trained)
 {
-    int32_t *matches = NEW(data->pool, data->labels.count, int32_t), *next = matches;
-    class_index index;
+    EACH(label, data->labels) {
+        label->class = data->set_reader ? -1 : find_class(index, label->name, data->is_verbatim);
+        if (label->class < 0 &&
+            (data->set_reader || (data->is_verbatim && !index->numbers_are_names)))
+            label->class = class_at(index, label->name);
+    }
+    return data->is_verbatim || data->set_reader ? RN_OK : match_numbers(data, index, trained);
+}
 
-    NEED(matches);
-    TRY(index_classes(data->pool, classes, &index));
+rn_status match_classes(dataset *data, const class_index *index, const dataset *trained)
+{
+    TRY(match_labels(data, index, trained));
     EACH(label, data->labels)
-        if ((*next++ = class_of(&index, data, label->name)) < 0) {
+        if (label->class < 0) {
             explain("%s: '%s' is not one of the model's %" PRId64 " classes", label->place,
-                    label->name, classes.count);
-            suggest(label->name, classes.items, (size_t)classes.count);
+                    label->name, index->names.count);
+            suggest(label->name, index->names.items, (size_t)index->names.count);
             return RN_FAILED;
         }
     EACH(record, data->records)
-        record->label = matches[record->label];
-    return RN_OK;
-}
-
-rn_status hold_out(dataset *train, dataset *val, int64_t classes, double part, int64_t seed)
-{
-    int64_t *sizes = NEW(train->pool, classes, int64_t), *seen = NEW(train->pool, classes, int64_t);
-    size_t kept = 0;
-
-    NEED(sizes && seen);
-    *val = (dataset){.path = train->path,
-                     .readers = train->readers,
-                     .pool = train->pool,
-                     .set_reader = train->set_reader,
-                     .set = train->set};
-    EACH(record, train->records)
-        sizes[record->label]++;
-    EACH(record, train->records) {
-        const int64_t size = sizes[record->label];
-        const int64_t wanted = MIN(size - 1, MAX(1, llround(part * (double)size)));
-        const rn_random key = rn_random_for(seed, "holdout", record->label, 0);
-
-        if (shuffled(key, seen[record->label]++, size) < wanted)
-            APPEND(val->pool, val->records, *record);
-        else
-            train->records.items[kept++] = *record;
-    }
-    train->records.count = kept;
-    if (!val->records.count)
-        return refuse("data.holdout needs a class with two samples or more");
-    NEED(val->reported = NEW(val->pool, val->records.count, reported));
+        record->label = data->labels.items[record->label].class;
     return RN_OK;
 }

@@ -6,47 +6,42 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-/* So that the names fit in a checkpoint's header. */
-enum { MAX_NAMES_MIB = 32 };
+enum { MOST_NAMED = 20 };
 
-rn_status add_label(dataset *self, label label)
+dataset dataset_for(readers *readers, const char *path)
 {
-    if (self->labels.count == MAX_CLASSES)
-        return fail("there are more than the limit of %d classes", MAX_CLASSES);
-    if ((self->name_bytes += strlen(label.name)) > MAX_NAMES_MIB << 20)
-        return fail("the names of the classes are past the limit of %d MiB in all", MAX_NAMES_MIB);
-    APPEND(self->pool, self->labels, label);
+    return (dataset){.path = path, .readers = readers, .pool = &readers->config->pool};
+}
+
+rn_status dataset_add(dataset *self, record sample)
+{
+    sample.position = dataset_size(self);
+    APPEND(self->pool, self->records, sample);
     return RN_OK;
 }
 
-rn_status add_record(dataset *self, const char *file, int32_t label)
+rn_status dataset_omit(dataset *self, const char *path, const char *reason)
 {
-    APPEND(self->pool, self->records, (record){file, dataset_size(self), label});
+    const omission kept = {pool_format(self->pool, "%s", path),
+                           pool_format(self->pool, "%s", reason)};
+
+    NEED(kept.path && kept.reason);
+    APPEND(self->pool, self->omitted, kept);
     return RN_OK;
 }
 
-static rn_status index_set(dataset *self, const char *labels)
+void tell_omissions(const dataset *self)
 {
-    int32_t highest = 0;
-    rn_texts names;
-
-    TRY(reader_open_set(self->set_reader, self->path, labels, &self->set));
-    self->owns_set = true;
-    for (int64_t i = 0; i < self->set.count; i++) {
-        const int32_t label = self->set.labels[i];
-
-        if (label < 0 || label >= MAX_CLASSES)
-            return fail("%s: sample %" PRId64 " has the impossible label %d", self->path, i, label);
-        highest = MAX(highest, label);
-        TRY(add_record(self, NULL, label));
-    }
-    TRY(numbered_classes(self->pool, highest + 1, &names));
-    EACH(name, names)
-        TRY(add_label(self, (label){*name, self->path}));
-    return RN_OK;
+    for (size_t i = 0; i < MIN(self->omitted.count, MOST_NAMED); i++)
+        tell(&self->readers->config->listener, RN_WARNING, "passed over %s: %s",
+             self->omitted.items[i].path, self->omitted.items[i].reason);
+    if (self->omitted.count > MOST_NAMED)
+        tell(&self->readers->config->listener, RN_WARNING,
+             "%s: passed over %zu more, which `runner check-data --json` lists", self->path,
+             self->omitted.count - MOST_NAMED);
 }
 
-static rn_status finish(dataset *self)
+rn_status dataset_finish(dataset *self)
 {
     if (!self->records.count)
         return fail("%s holds no samples", self->path);
@@ -54,41 +49,12 @@ static rn_status finish(dataset *self)
     return RN_OK;
 }
 
-rn_status dataset_open(dataset *self, readers *readers, const char *path, const char *labels)
-{
-    const bool folder = is_folder(path);
-
-    *self = (dataset){.path = path, .readers = readers, .pool = &readers->config->pool};
-    if (!folder)
-        TRY(find_set_reader(readers, path, &self->set_reader));
-    if (self->set_reader)
-        TRY(index_set(self, labels));
-    else if (*labels)
-        return refuse("a labels file was given, but %s is not an IDX file", path);
-    else {
-        TRY(load_all_readers(readers));
-        TRY(folder ? index_class_folders(self) : index_list(self));
-    }
-    return finish(self);
-}
-
-rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
-{
-    *self = (dataset){.path = paths.items[0], .readers = readers, .pool = &readers->config->pool};
-    if (paths.count == 1 && !is_folder(self->path))
-        TRY(find_set_reader(readers, self->path, &self->set_reader));
-    if (self->set_reader)
-        return dataset_open(self, readers, self->path, "");
-    TRY(load_all_readers(readers));
-    EACH(path, paths)
-        TRY(is_folder(*path) ? index_files_under(self, *path) : add_record(self, *path, 0));
-    return finish(self);
-}
-
 void dataset_close(dataset *self)
 {
     if (self->owns_set)
         reader_close_set(self->set_reader, self->path, &self->set);
+    json_decref(self->label_numbers);
+    *self = (dataset){0};
 }
 
 rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas, clip *clip)
@@ -102,6 +68,8 @@ rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas,
         *clip = clip_of(canvas->sample.pixels, NULL);
     } else if (!self->cache || !cache_find(self->cache, sample, clip)) {
         TRY(clip_open(clip, self->readers, record->file, canvas));
+        if (record->excerpt)
+            TRY_IN(clip_cut(clip, record->excerpt), "%s", record->file);
         if (self->cache)
             cache_offer(self->cache, sample, clip);
     }
@@ -153,10 +121,25 @@ void dataset_name(const dataset *self, int64_t sample, char *name, size_t size)
 {
     const record *record = &self->records.items[sample];
 
-    if (record->file)
+    if (record->excerpt)
+        snprintf(name, size, "%s#%s=%g,%g", record->file,
+                 record->excerpt->in_frames ? "frames" : "t", record->excerpt->start,
+                 record->excerpt->end);
+    else if (record->file)
         snprintf(name, size, "%s", record->file);
     else
         snprintf(name, size, "%s#%" PRId64, self->path, record->position);
+}
+
+size_t shared_folder_length(const dataset *self)
+{
+    const char *first = self->records.count ? self->records.items->file : "";
+    size_t length = strlen(first);
+
+    EACH(record, self->records)
+        while (length && (first[length - 1] != '/' || strncmp(first, record->file, length) != 0))
+            length--;
+    return length;
 }
 
 uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
@@ -172,6 +155,9 @@ uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
         hash = XXH3_64bits_withSeed(name, strlen(name),
                                     hash + (uint64_t)record->position * POSITION_WEIGHT +
                                         (uint64_t)record->label);
+        if (record->excerpt)
+            hash = XXH3_64bits_withSeed((double[]){record->excerpt->start, record->excerpt->end},
+                                        sizeof(double[2]), hash);
     }
     return hash;
 }

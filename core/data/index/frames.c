@@ -6,6 +6,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+static const char *const axis_folders[][2] = {{"flow_x", "flow_y"}, {"x", "y"}, {"u", "v"}};
+static const char *const colour_folders[] = {"i", "img", "rgb", "images", "frames", "flow_i"};
+
 static int by_number(const void *a, const void *b)
 {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
@@ -24,7 +27,7 @@ static char axis_in(const char *name)
 
 static bool are_pair(const char *x, const char *y)
 {
-    while (*x && (*x == *y || (*x == 'x' && *y == 'y'))) {
+    while (*x && (*x == *y || (*x == 'x' && *y == 'y') || (*x == 'u' && *y == 'v'))) {
         x++;
         y++;
     }
@@ -51,17 +54,17 @@ bool is_axis_folder(const char *name)
 }
 
 /* Adds the pictures of such a folder, if there is one. */
-static rn_status list_axis(const readers *readers, pool *pool, const char *folder, const char *axis,
-                           name_list *files)
+static rn_status list_inner(const readers *readers, pool *pool, const char *folder,
+                            const char *inner, name_list *files)
 {
-    const char *path = pool_format(pool, "%s/%s", folder, axis);
+    const char *path = pool_format(pool, "%s/%s", folder, inner);
     name_list names = {0};
 
     NEED(path);
     if (is_folder(path))
         TRY(list_pictures(readers, pool, path, &names));
     EACH(name, names) {
-        APPEND(pool, *files, pool_format(pool, "%s/%s", axis, *name));
+        APPEND(pool, *files, pool_format(pool, "%s/%s", inner, *name));
         NEED(LAST(*files));
     }
     return RN_OK;
@@ -95,16 +98,41 @@ rn_status list_frames(const readers *readers, pool *pool, const char *folder, na
     }
     *files = (name_list){0};
     if (readers->config->data.flow) {
-        TRY(list_axis(readers, pool, folder, "flow_x", &xs));
-        TRY(list_axis(readers, pool, folder, "flow_y", &ys));
+        for (size_t i = 0; i < COUNT(axis_folders) && (i == 0 || !xs.count); i++) {
+            TRY(list_inner(readers, pool, folder, axis_folders[i][0], &xs));
+            TRY(list_inner(readers, pool, folder, axis_folders[i][1], &ys));
+        }
         TRY_IN(pair_up(pool, xs, ys, files), "%s", folder);
         return RN_OK;
     }
     /* The x of 320x240_01.jpg is no axis, as it has no y. */
     *files = xs.count && ys.count ? plain : all;
+    if (files->count)
+        return RN_OK;
+    const bool has_flow = all.count || has_flow_folders(readers, folder);
+
+    for (size_t i = 0; i < COUNT(colour_folders) && has_flow && !files->count; i++)
+        TRY(list_inner(readers, pool, folder, colour_folders[i], files));
     return files->count ? RN_OK
                         : fail("%s holds %s", folder,
-                               all.count ? "optical flow alone: set data.flow" : "no frames");
+                               has_flow ? "optical flow alone: set data.flow" : "no frames");
+}
+
+static bool inner_holds_pictures(const readers *readers, const char *folder, const char *inner)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/%s", folder, inner);
+    return is_folder(path) && holds_pictures(readers, path);
+}
+
+bool has_flow_folders(const readers *readers, const char *folder)
+{
+    for (size_t i = 0; i < COUNT(axis_folders); i++)
+        if (inner_holds_pictures(readers, folder, axis_folders[i][0]) &&
+            inner_holds_pictures(readers, folder, axis_folders[i][1]))
+            return true;
+    return false;
 }
 
 bool holds_pictures(const readers *readers, const char *folder)

@@ -18,6 +18,12 @@ typedef struct rn_audit_split {
     const int32_t *labels;
 } rn_audit_split;
 
+/* A file, a folder or a row that looks like a sample, and that a run passes over. */
+typedef struct rn_omission {
+    int split;
+    const char *path, *reason;
+} rn_omission;
+
 /* How long a sample is. A picture has one frame. */
 typedef struct rn_duration {
     int64_t frames;
@@ -36,6 +42,8 @@ typedef rn_status rn_task(rn_worker *, size_t position, void *context);
 typedef struct rn_audit {
     const struct rn_audit_host *host;
     rn_audit_split splits[RN_SPLITS];
+    const rn_omission *omitted;
+    size_t omitted_count;
     rn_texts classes; /* the model's, then any others that the data has */
     int64_t model_classes;
     int64_t channels;    /* of a frame, as the model takes it */

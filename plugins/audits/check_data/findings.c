@@ -47,6 +47,20 @@ static void judge_splits(audit *self)
                                   self->host->text(split->fault)));
 }
 
+static void judge_omissions(audit *self)
+{
+    json_t *rows = json_array();
+
+    for (size_t i = 0; i < self->data->omitted_count; i++) {
+        const rn_omission *one = &self->data->omitted[i];
+
+        json_array_append_new(
+            rows, json_pack("{ss so so}", "split", self->data->splits[one->split].name, "path",
+                            self->host->text(one->path), "reason", self->host->text(one->reason)));
+    }
+    add_finding(self, false, "passed_over", "What looks like a sample, and is none", rows);
+}
+
 static void judge_files(audit *self)
 {
     json_t *faults = json_array(), *notices = json_array(), *padded = json_array();
@@ -153,7 +167,7 @@ static double judge_balance(audit *self, const class_size *sizes, const json_t *
             smallest = label;
         largest = size > sizes[largest][RN_TRAIN] ? label : largest;
     }
-    if (self->first_split == RN_TRAIN && present < 2)
+    if (self->data->splits[RN_TRAIN].is_open && present < 2)
         add_finding(self, true, "too_few_classes", "Training needs samples of two classes or more",
                     json_pack("[O]", json_array_get(rows, largest)));
     const double ratio =
@@ -200,6 +214,7 @@ rn_status describe_data(audit *self, json_t *report)
         json_array_append_new(classes, class_row(self, sizes, (int64_t)label));
     judge_splits(self);
     judge_files(self);
+    judge_omissions(self);
     judge_classes(self, sizes, classes);
     json_t *imbalance = to_hundredths(self, judge_balance(self, sizes, classes));
 

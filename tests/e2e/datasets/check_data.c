@@ -130,7 +130,7 @@ Test(check_data, holds_out_what_a_run_would)
     write_photos("train", "ab", 1, 1);
     succeeds("cp train/a/0.png train/a/1.png");
     assert_has(findings(0, "data.train=train data.val="), "warning exact_duplicates_within_class");
-    assert_has(findings(1, "data.train=train data.val= data.holdout=0.5"),
+    assert_has(findings(1, "data.train=train data.val= data.holdout=0.5 data.split_copies=yes"),
                "error exact_duplicates_across_splits");
 }
 

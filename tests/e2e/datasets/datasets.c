@@ -77,9 +77,8 @@ Test(datasets, a_bad_line_is_reported_with_its_number)
         {"val/a/0.png 0\nval/a/1.png 3\n", "list.txt:2: '3' is not one of the model's 3 classes"},
         {"path,label\nval/a/0.jgp,a\nval/a/0.png,a\n", "list.txt:2: there is no file"},
         {"val/a/0.png 17 0\n", "list.txt:1: expected one label after the path"},
-        {"val/a/0.png -1\n", "list.txt:1: '-1' is not one"},
-        {"val/a/0.png,a,b\n", "list.txt:1: expected a path and one label, or a header"},
-        {"just some words\n", "list.txt: expected the path of a picture"},
+        {"val/a/0.png,a,b\n", "list.txt:1: expected a path and one label"},
+        {"just some words\n", "list.txt:1: expected the path of a picture"},
         {"", "holds no samples"},
     };
 
@@ -163,10 +162,9 @@ Test(datasets, a_bad_file_stops_the_run_or_is_skipped_and_counted)
 /* The stretch at the end finds its stand-in at the start, and the second epoch searches anew. */
 Test(datasets, the_next_readable_sample_stands_in_for_a_bad_batch)
 {
-    const char *job =
-        "runner train " PHOTOS
-        "data.train=%1$s.txt run.dir=%1$s data.val= data.classes=a train.shuffle=no train.batch=1 "
-        "data.on_error=skip hook.dump.enabled=yes && mv batch.f32 %1$s.f32";
+    const char *job = "runner train " PHOTOS "data.train=%1$s.txt run.dir=%1$s data.val= "
+                                             "data.classes=a,b train.shuffle=no train.batch=1 "
+                      "data.on_error=skip hook.dump.enabled=yes && mv batch.f32 %1$s.f32";
 
     write_photos("train", "a", 3, 1);
     succeeds("printf 'train/a/%%s.png a\\n' 0 x y 1 z 2 v w >gaps.txt");

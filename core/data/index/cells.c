@@ -1,0 +1,135 @@
+/* What one row says of its sample. */
+#include "core/data/index/columns.h"
+
+#include "core/config/value.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+rn_status split_in(const columns *self, const row *row, int32_t *split)
+{
+    const char *text = cell(row, self->split);
+
+    if (self->flagged == NO_SPLIT)
+        *split = split_called(text);
+    else if (truth_of(text) == 0)
+        *split = self->flagged == RN_TRAIN ? RN_VAL : RN_TRAIN;
+    else
+        *split = truth_of(text) > 0 ? self->flagged : NO_SPLIT;
+    return *split != NO_SPLIT ? RN_OK
+                              : fail("expected train, val or test, not '%s'; data.split_column = "
+                                     "none takes all rows alike",
+                                     text);
+}
+
+static rn_status refuse_second_label(const char *one, const char *other)
+{
+    return fail("the row has both '%s' and '%s', and this is not single-label data", one, other);
+}
+
+static rn_status hot_label(const columns *self, const row *row, const char **label)
+{
+    *label = "";
+    for (int column = 0; column < self->width; column++) {
+        const char *text = self->is_class[column] ? cell(row, column) : "";
+
+        if (*text && truth_of(text) < 0)
+            return fail("expected 0 or 1 under '%s', not '%s'; data.label_column names a column of "
+                        "labels",
+                        cell(self->header, column), text);
+        if (truth_of(text) > 0 && **label)
+            return refuse_second_label(*label, cell(self->header, column));
+        if (truth_of(text) > 0)
+            *label = cell(self->header, column);
+    }
+    return RN_OK;
+}
+
+/* ImageNet's solutions give a class and four numbers for each object. Leaves the class. */
+static rn_status cut_boxes(char *text)
+{
+    char *rest = NULL;
+    const char *class = strtok_r(text, " ", &rest), *word;
+
+    for (int i = 1; class && (word = strtok_r(NULL, " ", &rest)); i++)
+        if (i % (1 + BOX_NUMBERS) == 0 && !same(word, class))
+            return refuse_second_label(class, word);
+    return RN_OK;
+}
+
+/* Drops a note, though not the number of "item #3", and the ".0" of a data frame's integers. */
+static char *tidy(char *text)
+{
+    for (char *mark = text; (mark = strchr(mark, '#')); mark++)
+        if (mark > text && isblank((uint8_t)mark[-1]) && !isdigit((uint8_t)mark[1]))
+            *mark-- = '\0';
+    text = trim(text);
+    char *point = text + (*text == '-') + strspn(text + (*text == '-'), "0123456789");
+
+    if (point > text && (*point == '.' || *point == ',') && point[1] &&
+        !point[1 + strspn(point + 1, "0")] && (*point == '.' || strlen(point) < 4))
+        *point = '\0';
+    return text;
+}
+
+rn_status label_in(const columns *self, const row *row, const source *source, const probe *probe,
+                   char *memory, const char **label)
+{
+    const char *text = cell(row, self->label);
+    const bool is_plain = probe->separator == PATH_THEN_LABEL;
+
+    if (self->labels == ONE_HOT)
+        return hot_label(self, row, label);
+    const bool is_counted = is_plain && source->readers->config->data.frames && after_count(text) &&
+                            !has_sample_extension(source->readers, cell(row, self->path));
+
+    text = is_counted ? after_count(text) : text;
+    memcpy(memory, text, strlen(text) + 1);
+    memory = is_counted ? trim(unquote(memory)) : memory;
+    if (self->labels == IN_BOXES)
+        TRY(cut_boxes(memory));
+    if (is_plain && strchr(memory, ' ') && !memory[strspn(memory, "0123456789 ")])
+        return fail("expected one label after the path, as single-label data has, not the numbers "
+                    "'%s'; data.label_column picks one by its column's number",
+                    memory);
+    const bool may_change = strpbrk(memory, "#.,") && !source->is_verbatim;
+
+    *label = may_change && !is_known_class(source, memory) ? tidy(memory) : memory;
+    return RN_OK;
+}
+
+/* 90.5, 90,5, 1:30.5 or 00:01:30.5; NaN for anything else. */
+static double seconds_in(const char *text)
+{
+    char copy[32], *end = copy, *comma;
+    double seconds = 0;
+
+    if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
+        return NAN;
+    if ((comma = strchr(copy, ',')))
+        *comma = '.';
+    do {
+        end += *end == ':';
+        if (!isdigit((uint8_t)*end) && *end != '.')
+            return NAN;
+        seconds = 60 * seconds + strtod(end, &end);
+    } while (*end == ':');
+    return *end || !isfinite(seconds) ? NAN : seconds;
+}
+
+rn_status excerpt_in(const columns *self, const row *row, excerpt *part)
+{
+    const char *start = cell(row, self->start), *end = cell(row, self->end);
+
+    *part = (excerpt){.in_frames = self->in_frames};
+    if (self->start == NO_COLUMN || (!*start && !*end))
+        return RN_OK;
+    part->start = seconds_in(start);
+    part->end = seconds_in(end);
+    return part->start < part->end
+               ? RN_OK
+               : fail("expected a start and a later end, in %s, not '%s' and '%s'; "
+                      "data.time_columns = none takes whole videos",
+                      self->in_frames ? "frames" : "seconds or as h:mm:ss", start, end);
+}

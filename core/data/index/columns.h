@@ -1,0 +1,34 @@
+/* What each column of a list is for. */
+#ifndef RUNNER_COLUMNS_H
+#define RUNNER_COLUMNS_H
+
+#include "core/data/index/probe.h"
+
+enum { BOX_NUMBERS = 4 };
+
+typedef struct columns {
+    const row *header; /* or NULL */
+    int width;
+    int path, label, split, group, start, end; /* each may be NO_COLUMN, but for the path */
+    enum { IN_A_COLUMN, IN_BOXES, ONE_HOT, BY_FOLDER } labels;
+    bool *is_class;  /* by column, if they are one-hot */
+    int32_t flagged; /* the split, if its column is true or false as is_valid is; or NO_SPLIT */
+    bool in_frames;  /* start and end */
+} columns;
+
+rn_status choose_columns(columns *, pool *, source *, const probe *);
+/* "paths from column 'id', labels from column 'breed'" */
+void describe_columns(FILE *, const columns *);
+
+/* label_column.c: once the other columns have been given their parts. */
+rn_status choose_label_column(columns *, pool *, source *, const probe *);
+
+/* cells.c */
+rn_status split_in(const columns *, const row *, int32_t *split);
+/* Empty if there is none. `memory` has room for a row. */
+rn_status label_in(const columns *, const row *, const source *, const probe *, char *memory,
+                   const char **label);
+/* `end` stays 0 if the row gives no times. */
+rn_status excerpt_in(const columns *, const row *, excerpt *);
+
+#endif

@@ -1,0 +1,20 @@
+/* What lies directly in a folder, going by the names. */
+#ifndef RUNNER_CONTENTS_H
+#define RUNNER_CONTENTS_H
+
+#include "core/data/index/source.h"
+
+typedef struct contents {
+    const char *folder;
+    name_list folders, media;
+    name_list lists;            /* as paths; also those in a subfolder that is meant for them */
+    bool has_classes;           /* some subfolder's name could be that of a class */
+    const char *splits[SPLITS]; /* the subfolder for each, if this is a data set's root */
+    bool is_root;
+} contents;
+
+rn_status survey_folder(contents *, const source *, const char *folder);
+/* The list whose name mentions that split, or for NO_SPLIT none; NULL if there is no such list. */
+rn_status choose_list(const contents *, int32_t split, const char **list);
+
+#endif

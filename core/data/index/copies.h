@@ -1,0 +1,12 @@
+/* Samples that are the same file, or have the same bytes. */
+#ifndef RUNNER_COPIES_H
+#define RUNNER_COPIES_H
+
+#include "core/data/index/dataset.h"
+
+/* A number for each sample, which copies share. Excerpts of one video count as copies. */
+rn_status mark_copies(const dataset *, uint64_t *marks);
+/* Sets scored->also_trained. */
+rn_status count_also_trained(const dataset *trained, dataset *scored);
+
+#endif

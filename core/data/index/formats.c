@@ -1,0 +1,50 @@
+#include "core/data/index/formats.h"
+
+#include "core/data/index/words.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char sidecars[] = "thm, lrv, lrf, thumb";
+
+/* Most are TIFF files whose first page is a thumbnail. */
+static const char raw_photos[] = "dng, cr2, cr3, crw, nef, nrw, arw, sr2, srf, raf, orf, rw2, rwl, "
+                                 "pef, srw, x3f, 3fr, fff, iiq, erf, kdc, dcr, mef, mos, mrw, gpr";
+
+static const char other_media[] =
+    "jpg, jpeg, png, tif, tiff, webp, bmp, heic, heif, hif, avif, gif, apng, pnm, pbm, pgm, ppm, "
+    "pam, pfm, jxl, jp2, j2k, jpf, jpx, jxr, mpo, tga, pcx, ico, psd, xcf, exr, hdr, dds, qoi, "
+    "svg, raw, dcm, dicom, nii, fits, svs, ndpi, czi, nd2, lif, 3gp, 3g2, m2v, vob, mts, m2ts, "
+    "flv, f4v, wmv, asf, ogv, mxf, dv, rm, rmvb, divx, qt, y4m, h264, h265, hevc, mjpeg, mjpg, "
+    "insv, braw, r3d";
+
+const char *why_not_a_sample(const readers *readers, const char *path)
+{
+    if (has_sample_extension(readers, path))
+        return NULL;
+    if (has_extension_in(path, sidecars))
+        return "a camera's preview of another file";
+    return has_extension_in(path, raw_photos)
+               ? "a raw photo, of which only the thumbnail could be read; convert it first"
+               : NULL;
+}
+
+bool has_media_extension(const readers *readers, const char *path)
+{
+    return has_sample_extension(readers, path) || has_extension_in(path, other_media) ||
+           why_not_a_sample(readers, path);
+}
+
+rn_status refuse_unfit_file(const readers *readers, const char *path)
+{
+    const bool is_literal = readers->config->data.source.layout == LAYOUT_LITERAL;
+    const char *why = is_literal ? NULL : why_not_a_sample(readers, path);
+    struct stat status;
+
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        if (S_ISDIR(status.st_mode) && access(path, R_OK) != 0)
+            return fail_errno("list", path);
+        why = "not a regular file";
+    }
+    return why ? fail("%s: %s", path, why) : RN_OK;
+}

@@ -1,0 +1,14 @@
+/* Files that look like samples, and are none. */
+#ifndef RUNNER_FORMATS_H
+#define RUNNER_FORMATS_H
+
+#include "core/data/readers.h"
+
+/* Why a file of this name is no sample even if a reader would take its content; or NULL. */
+const char *why_not_a_sample(const readers *, const char *path);
+/* Whether it is named as pictures or videos are, in any format at all. */
+bool has_media_extension(const readers *, const char *path);
+/* Fails for a file that must not be opened as a sample: a pipe, say, would wait for a writer. */
+rn_status refuse_unfit_file(const readers *, const char *path);
+
+#endif

@@ -1,0 +1,192 @@
+/* A folder as a data set was downloaded: classes, splits of classes, or files beside their lists.
+ */
+#include "core/data/index/contents.h"
+
+#include "core/base/files.h"
+
+enum { MOST_WRAPPERS = 3 };
+
+typedef struct layout {
+    source *source;
+    contents root;
+    const char *parts[SPLITS]; /* a list, or a folder of classes */
+    bool present[SPLITS], has_lists;
+    dataset *routes[SPLITS];
+} layout;
+
+static pool *pool_of(const layout *self)
+{
+    return &self->source->readers->config->pool;
+}
+
+static rn_status survey_inner(const layout *self, const contents *outer, const char *name,
+                              contents *inner)
+{
+    const char *path = path_in(pool_of(self), outer->folder, name);
+
+    NEED(path);
+    return survey_folder(inner, self->source, path);
+}
+
+/* An archive often unpacks into a folder that holds nothing but the root. */
+static rn_status find_root(layout *self)
+{
+    contents inner;
+
+    TRY(survey_folder(&self->root, self->source, self->source->path));
+    inner = self->root;
+    for (int depth = 0;
+         depth < MOST_WRAPPERS && inner.folders.count == 1 && !inner.is_root && !inner.lists.count;
+         depth++) {
+        const contents outer = inner;
+
+        if (survey_inner(self, &outer, outer.folders.items[0], &inner) != RN_OK)
+            break;
+        if (inner.is_root || (inner.lists.count && inner.folders.count && !inner.has_classes))
+            self->root = inner;
+    }
+    return RN_OK;
+}
+
+/* What labels the files in a split's folder, if anything does. Intel's scenes, among others, are
+ * in seg_train/seg_train. */
+static rn_status look_inside(layout *self, int32_t split)
+{
+    contents outer = self->root, inner;
+    const char *name = outer.splits[split];
+
+    for (int depth = 0; depth < MOST_WRAPPERS; depth++, outer = inner) {
+        if (survey_inner(self, &outer, name, &inner) != RN_OK) {
+            /* It can say what is wrong if it turns out to be wanted. */
+            NEED(self->parts[split] = path_in(pool_of(self), outer.folder, name));
+            return RN_OK;
+        }
+        if (inner.folders.count != 1 || split_mentioned(inner.folders.items[0]) != split)
+            break;
+        name = inner.folders.items[0];
+    }
+    if (!inner.has_classes)
+        TRY(choose_list(&inner, split, &self->parts[split]));
+    if (!inner.has_classes && !self->parts[split])
+        TRY(choose_list(&inner, NO_SPLIT, &self->parts[split]));
+    if (!self->parts[split] && (inner.has_classes || inner.folders.count > 1))
+        self->parts[split] = inner.folder;
+    return RN_OK;
+}
+
+static rn_status find_parts(layout *self)
+{
+    const contents *root = &self->root;
+
+    for (int32_t split = 0; split < SPLITS; split++) {
+        TRY(choose_list(root, split, &self->parts[split]));
+        if (!self->parts[split] && root->splits[split])
+            TRY(look_inside(self, split));
+    }
+    if (!self->parts[RN_TRAIN])
+        TRY(choose_list(root, NO_SPLIT, &self->parts[RN_TRAIN]));
+    for (int32_t split = 0; split < SPLITS; split++) {
+        self->present[split] = self->parts[split];
+        self->has_lists |= self->parts[split] && !is_folder(self->parts[split]);
+    }
+    return RN_OK;
+}
+
+/* A training list may have a column that gives the splits that have no part of their own. */
+static rn_status open_part(layout *self, int32_t split)
+{
+    source part = *self->source;
+    dataset *data = self->routes[split];
+    const bool is_own = data == part.into[part.split];
+
+    data->path = part.path = self->parts[split];
+    if (is_folder(part.path))
+        return index_class_folders(data, part.path, false);
+    part.split = split == RN_TRAIN ? part.split : split;
+    for (int32_t other = 0; other < SPLITS; other++)
+        part.into[other] = is_own && !self->present[other] ? part.into[other] : NULL;
+    part.into[part.split] = data;
+    const rn_status status = index_list(&part);
+
+    if (status == RN_OK || !part.is_unlabelled || is_own)
+        return status;
+    dataset_close(data);
+    self->present[split] = false;
+    return RN_OK;
+}
+
+static rn_status omit_the_rest(const layout *self, name_list names, const char *why)
+{
+    const contents *root = &self->root;
+
+    EACH(name, names) {
+        const char *path = path_in(pool_of(self), root->folder, *name);
+
+        NEED(path);
+        if (*name != root->splits[RN_TRAIN] && *name != root->splits[RN_VAL] &&
+            *name != root->splits[RN_TEST])
+            TRY(dataset_omit(self->source->into[self->source->split], path, why));
+    }
+    return RN_OK;
+}
+
+static rn_status tell_what_was_taken(const layout *self)
+{
+    const config *config = self->source->readers->config;
+    const size_t above = strlen(self->root.folder) + !has_suffix(self->root.folder, "/");
+    draft line;
+
+    NEED(draft_open(&line));
+    for (int32_t split = 0, shown = 0; split < SPLITS; split++) {
+        const char *name =
+            self->parts[split] ? self->parts[split] + above : self->root.splits[split];
+
+        if (name)
+            fprintf(line.out, "%s%s is '%s'%s", shown++ ? ", " : "", split_names[split], name,
+                    !self->present[split] ? " (unlabelled)"
+                    : self->routes[split] ? ""
+                                          : " (not used)");
+    }
+    const char *text = draft_close(&line, pool_of(self));
+
+    NEED(text);
+    tell(&config->listener, RN_INFO, "%s: of its splits, %s", self->root.folder, text);
+    return RN_OK;
+}
+
+static rn_status open_parts(layout *self)
+{
+    const contents *root = &self->root;
+
+    if (self->source->split == RN_TRAIN && root->splits[RN_TRAIN] && !self->present[RN_TRAIN])
+        return fail("%s/%s has no folder for each class, and no list of labels is beside it",
+                    root->folder, root->splits[RN_TRAIN]);
+    TRY(route_splits(self->source, self->present, self->routes));
+    for (int32_t split = 0; split < SPLITS; split++)
+        if (self->routes[split])
+            TRY(open_part(self, split));
+    if (!self->has_lists) {
+        TRY(omit_the_rest(self, root->folders, "it is not the folder of a split"));
+        TRY(omit_the_rest(self, root->media, "it is in no split's folder"));
+    }
+    return root->is_root || self->parts[RN_VAL] || self->parts[RN_TEST] ? tell_what_was_taken(self)
+                                                                        : RN_OK;
+}
+
+rn_status index_folder(source *source)
+{
+    layout self = {.source = source};
+
+    if (!source->is_literal) {
+        TRY(find_root(&self));
+        if (self.root.is_root || !self.root.has_classes)
+            TRY(find_parts(&self));
+    }
+    if (self.root.is_root || self.has_lists)
+        return open_parts(&self);
+    if (self.root.lists.count)
+        tell(&source->readers->config->listener, RN_WARNING,
+             "%s: its subfolders are taken for the classes; to take labels from %s, give that",
+             source->path, self.root.lists.items[0]);
+    return index_class_folders(source->into[source->split], source->path, source->is_literal);
+}

@@ -1,0 +1,130 @@
+#include "core/data/index/source.h"
+
+#include "core/base/files.h"
+#include "core/data/index/classes.h"
+#include "core/data/index/labels.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+source source_for(readers *readers, int32_t split, dataset *into, rn_texts classes)
+{
+    const data_settings *data = &readers->config->data;
+    const char *const paths[] = {data->train, data->val, data->test};
+    const char *const labels[] = {data->train_labels, data->val_labels, data->test_labels};
+    /* No checkpoint pins the test set's samples, and the model's classes settle its labels. */
+    source self = {.readers = readers,
+                   .path = paths[split],
+                   .labels = labels[split],
+                   .split = split,
+                   .classes = classes,
+                   .is_literal = split != RN_TEST && data->source.layout == LAYOUT_LITERAL,
+                   .is_verbatim = split != RN_TEST && data->source.verbatim_labels};
+
+    self.into[split] = into;
+    return self;
+}
+
+bool is_known_class(const source *self, const char *name)
+{
+    EACH(class, self->classes)
+        if (same(*class, name))
+            return true;
+    return false;
+}
+
+static void start(const source *self, dataset *data)
+{
+    if (!data->path)
+        *data = dataset_for(self->readers, self->path);
+    data->is_verbatim = self->is_verbatim;
+}
+
+rn_status route_splits(const source *self, const bool present[SPLITS], dataset *routes[SPLITS])
+{
+    /* A split that is alone is what the user meant, whatever its name. */
+    static const int32_t preferences[SPLITS][SPLITS] = {
+        {RN_TRAIN, RN_VAL, RN_TEST}, {RN_VAL, RN_TEST, RN_TRAIN}, {RN_TEST, RN_VAL, RN_TRAIN}};
+    int32_t chosen = NO_SPLIT;
+
+    if (self->split == RN_TRAIN && !present[RN_TRAIN] && present[RN_VAL] && present[RN_TEST])
+        return fail("%s has validation and test splits, but none for training", self->path);
+    for (int32_t i = SPLITS; i-- > 0;)
+        if (present[preferences[self->split][i]])
+            chosen = preferences[self->split][i];
+    for (int32_t split = 0; split < SPLITS; split++) {
+        routes[split] = split == chosen  ? self->into[self->split]
+                        : present[split] ? self->into[split]
+                                         : NULL;
+        if (routes[split])
+            start(self, routes[split]);
+    }
+    return RN_OK;
+}
+
+static rn_status index_set(dataset *self, const char *labels)
+{
+    int32_t highest = 0;
+    rn_texts names;
+
+    TRY(reader_open_set(self->set_reader, self->path, labels, &self->set));
+    self->owns_set = true;
+    for (int64_t i = 0; i < self->set.count; i++) {
+        const int32_t label = self->set.labels[i];
+
+        if (label < 0 || label >= MAX_CLASSES)
+            return fail("%s: sample %" PRId64 " has the impossible label %d", self->path, i, label);
+        highest = MAX(highest, label);
+        TRY(dataset_add(self, (record){.label = label}));
+    }
+    TRY(numbered_classes(self->pool, highest + 1, &names));
+    EACH(name, names)
+        TRY(add_label(self, (label){.name = *name, .place = self->path}));
+    return RN_OK;
+}
+
+/* A look at the start of a pipe would use that up. */
+static rn_status recognise_set(dataset *data)
+{
+    struct stat status;
+
+    if (stat(data->path, &status) == 0 && !S_ISREG(status.st_mode))
+        return RN_OK;
+    return find_set_reader(data->readers, data->path, &data->set_reader);
+}
+
+rn_status source_open(source *self)
+{
+    dataset *own = self->into[self->split];
+
+    start(self, own);
+    TRY(recognise_set(own));
+    if (own->set_reader)
+        TRY(index_set(own, self->labels));
+    else if (*self->labels)
+        return refuse("a labels file was given, but %s is not an IDX file", self->path);
+    else {
+        TRY(load_all_readers(self->readers));
+        TRY(is_folder(self->path) ? index_folder(self) : index_list(self));
+    }
+    for (int32_t split = 0; split < SPLITS; split++)
+        if (self->into[split] && self->into[split]->path)
+            TRY(dataset_finish(self->into[split]));
+    return RN_OK;
+}
+
+rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
+{
+    *self = dataset_for(readers, paths.items[0]);
+    if (paths.count == 1)
+        TRY(recognise_set(self));
+    if (self->set_reader)
+        TRY(index_set(self, ""));
+    else {
+        TRY(load_all_readers(readers));
+        EACH(path, paths)
+            TRY(is_folder(*path) ? index_files_under(self, *path)
+                                 : dataset_add(self, (record){.file = *path}));
+    }
+    return dataset_finish(self);
+}

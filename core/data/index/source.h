@@ -1,0 +1,44 @@
+/* From a path that the user gave to the data sets that it holds. */
+#ifndef RUNNER_SOURCE_H
+#define RUNNER_SOURCE_H
+
+#include "core/data/index/dataset.h"
+#include "core/data/index/words.h"
+
+typedef struct source {
+    readers *readers;
+    const char *path, *labels; /* as data.train and data.train_labels are */
+    int32_t split;             /* which of the three keys gave the path */
+    /* into[split] gets the samples. Any other that is set gets its split, if the path has one. */
+    dataset *into[SPLITS];
+    rn_texts classes;   /* if they are known: a name among them is nothing but a class */
+    bool keeps_missing; /* a listed file that is not there is a sample, to fail when it is read */
+    bool is_literal, is_verbatim; /* data.layout and data.verbatim_labels, where they apply */
+    bool is_unlabelled;           /* set by a failure to find any labels in a list */
+} source;
+
+/* For data.train, data.val or data.test. */
+source source_for(readers *, int32_t split, dataset *into, rn_texts classes);
+/* Close the data sets even after a failure. */
+rn_status source_open(source *);
+/* Unlabelled: these files, and the samples anywhere under these folders; or one set file. */
+rn_status dataset_gather(dataset *, readers *, rn_texts paths);
+
+/* The rest is for the files of this folder. */
+
+bool is_known_class(const source *, const char *name);
+/* Says where each split that is present goes, if anywhere, and starts the data sets. */
+rn_status route_splits(const source *, const bool present[SPLITS], dataset *routes[SPLITS]);
+
+/* layout.c: any folder. */
+rn_status index_folder(source *);
+/* list.c */
+rn_status index_list(source *);
+/* folder.c */
+char *path_in(pool *, const char *folder, const char *name);
+rn_status index_class_folders(dataset *, const char *folder, bool is_literal);
+rn_status index_files_under(dataset *, const char *folder);
+/* The same, going by names alone and without a word, as far as a few million entries. */
+rn_status catalogue_files_under(dataset *, const char *folder);
+
+#endif
