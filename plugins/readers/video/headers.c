@@ -136,6 +136,15 @@ static void parse(video *self, header_reader *headers, int number)
     }
 }
 
+/* MPEG-4's decoder times B-frames by those that it met before, and drops some by their times.
+ * Whether AV1's heeds an edit list depends on the version of FFmpeg. */
+static bool is_up_to_decoder(const header_reader *headers, const AVPacket *packet)
+{
+    if (headers->habits->id == AV_CODEC_ID_MPEG4)
+        return headers->parser->pict_type == AV_PICTURE_TYPE_B;
+    return headers->habits->id == AV_CODEC_ID_AV1 && packet->flags & AV_PKT_FLAG_DISCARD;
+}
+
 rn_status read_header(video *self, header_reader *headers)
 {
     const AVPacket *packet = self->packet;
@@ -153,9 +162,7 @@ rn_status read_header(video *self, header_reader *headers)
     if (!headers->parser)
         return RN_OK;
     parse(self, headers, number);
-    /* Its decoder times B-frames by those that it met before, and drops some by their times. */
-    self->is_surveyed |=
-        headers->habits->id == AV_CODEC_ID_MPEG4 && headers->parser->pict_type == AV_PICTURE_TYPE_B;
+    self->is_surveyed |= is_up_to_decoder(headers, packet);
     if (headers->habits->order != AS_STORED && self->entries[number].is_key && !self->first_key)
         NEED(self, self->first_key = av_packet_clone(packet));
     return RN_OK;
@@ -184,16 +191,26 @@ static int by_order(const void *a, const void *b)
     return FFDIFFSIGN(one->order, other->order);
 }
 
+static bool times_go_back(entry *const *group, int count)
+{
+    for (int i = 1; i < count; i++)
+        if (group[i]->pts != AV_NOPTS_VALUE && group[i]->pts < group[i - 1]->pts)
+            return true;
+    return false;
+}
+
 /* Sorts the frames from one key packet up to the next. False if the headers give no order that a
- * decoder could follow. */
+ * decoder could follow, or if the container has an order of its own that differs. */
 static bool sort_group(entry **group, int count)
 {
+    const bool container_reorders = times_go_back(group, count);
+
     qsort(group, (size_t)count, sizeof(entry *), by_order);
     for (int i = 0; i < count; i++)
         if (group[i]->order == NO_COUNT || (i > 0 && (group[i]->order == group[i - 1]->order ||
                                                       group[i] < group[i - 1] - 4 * MAX_REORDER)))
             return false;
-    return true;
+    return !container_reorders || !times_go_back(group, count);
 }
 
 /* A video that was cut from another may start with frames that need what was cut off. The decoder

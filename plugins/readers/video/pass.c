@@ -91,7 +91,9 @@ static void send_packet(video *self, pass *pass)
     if ((self->status = fetch_packet(self, pass->next_packet)) != RN_OK)
         return;
     self->packet->pts = self->packet->dts = pass->next_packet++;
-    self->packet->flags &= ~AV_PKT_FLAG_DISCARD;
+    /* A survey leaves it to the decoder to hide frames. */
+    if (!self->is_surveyed)
+        self->packet->flags &= ~AV_PKT_FLAG_DISCARD;
     self->begun = NULL;
     /* A frame is used by others before it comes out, which is too late to hear of its damage. */
     if (avcodec_send_packet(pass->decoder, self->packet) < 0 ||

@@ -52,12 +52,8 @@ static rn_status survey(video *self, pass *pass)
     int key = 0;
 
     while (next_frame(self, pass, self->entry_count)) {
-        const entry *source = &self->entries[pass->packet];
-
-        if (source->is_key)
+        if (self->entries[pass->packet].is_key)
             key = pass->packet;
-        if (!source->is_shown)
-            continue;
         if (self->frame_count == MAX_FRAMES)
             return rn_fail(self->reader, "the video is longer than the limit of %d frames",
                            MAX_FRAMES);
@@ -116,7 +112,7 @@ static rn_status count_from_start(video *self, int index)
 
     adopt_pass(self, begin_pass(self, 0));
     while (whole->reached < index && next_frame(self, whole, self->entry_count))
-        whole->reached += self->entries[whole->packet].is_shown;
+        whole->reached++;
     return self->status;
 }
 

@@ -34,7 +34,7 @@ static const codec codecs[] = {
     {"libxvid -q 4", "avi|mp4|mkv", "-g 12|-g 12 -bf 1|-g 15 -bf 2|-g 12 -gmc 1 -flags +qpel",
      "yuv420p"},
     {"mpeg1video -q 4", "mpg|avi|mkv|m1v", MPEG_GOPS, "yuv420p"},
-    {"mpeg2video -q 4", "mpg|vob|ts|mov|mkv|m2v", MPEG_GOPS "|" INTERLACED, "yuv420p|yuv422p"},
+    {"mpeg2video -q 4", "mpg|vob|ts|mov|mkv|m2v|mxf", MPEG_GOPS "|" INTERLACED, "yuv420p|yuv422p"},
     {"libvpx -cpu-used 8", "webm|avi|ivf", "-g 12|-g 600|-g 25 -auto-alt-ref 1 -pass 2", "yuv420p"},
     {"libvpx-vp9 -cpu-used 5", "webm|mp4|ivf", "-g 12|-g 600|-g 25 -auto-alt-ref 1 -pass 2",
      "yuv420p|yuv444p|yuv420p10le|gbrp"},
