@@ -173,7 +173,9 @@ static void try_case(const codec *codec, const char *container, const char *stru
 
 static int setting(const char *name, int otherwise)
 {
-    return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : otherwise;
+    const char *value = getenv(name);
+
+    return value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
 Test(video_matrix, every_frame_is_ffmpegs_in_any_order)
