@@ -145,6 +145,15 @@ static bool is_up_to_decoder(const header_reader *headers, const AVPacket *packe
     return headers->habits->id == AV_CODEC_ID_AV1 && packet->flags & AV_PKT_FLAG_DISCARD;
 }
 
+/* Once parameter sets have come in the middle of a stream, a key packet needs its own. */
+static bool lacks_parameter_sets(const video *self, header_reader *headers, int number)
+{
+    const bool has_sets = has_parameter_sets(self->codec, self->packet);
+
+    headers->has_met_sets |= has_sets && number > 0;
+    return headers->has_met_sets && self->entries[number].is_key && !has_sets;
+}
+
 rn_status read_header(video *self, header_reader *headers)
 {
     const AVPacket *packet = self->packet;
@@ -162,7 +171,8 @@ rn_status read_header(video *self, header_reader *headers)
     if (!headers->parser)
         return RN_OK;
     parse(self, headers, number);
-    self->is_surveyed |= is_up_to_decoder(headers, packet);
+    self->is_surveyed |=
+        is_up_to_decoder(headers, packet) || lacks_parameter_sets(self, headers, number);
     if (headers->habits->order != AS_STORED && self->entries[number].is_key && !self->first_key)
         NEED(self, self->first_key = av_packet_clone(packet));
     return RN_OK;
@@ -255,6 +265,12 @@ static void number_frames(video *self, entry *const *sorted, int count)
     }
 }
 
+/* The count of pictures starts again at 0 or goes on rising, unless streams were joined roughly. */
+static bool goes_on(const entry *key, entry *const *group)
+{
+    return key->order == 0 || group[0]->order > group[-1]->order;
+}
+
 static rn_status locate_frames(video *self, entry **sorted, int first_key)
 {
     int count = 0;
@@ -263,7 +279,10 @@ static rn_status locate_frames(video *self, entry **sorted, int first_key)
         if (!self->entries[i].is_second_field)
             sorted[count++] = &self->entries[i];
         if (i + 1 == self->entry_count || self->entries[i + 1].is_key) {
-            self->is_surveyed |= !sort_group(sorted + group, count - group);
+            const entry *key = sorted[group];
+
+            self->is_surveyed |= !sort_group(sorted + group, count - group) ||
+                                 (group > 0 && !goes_on(key, sorted + group));
             group = count;
         }
     }

@@ -89,7 +89,8 @@ typedef struct video {
 } video;
 
 typedef struct h264_numbering {
-    int length_size, number_bits, next_number;
+    const AVCodecParameters *codec;
+    int number_bits, next_number;
 } h264_numbering;
 
 /* Reads the header of each packet as it is listed. */
@@ -100,6 +101,7 @@ typedef struct header_reader {
     int width, height;
     int last_reference; /* the latest entry that is not a B-frame, or NONE */
     int open_field;     /* the parity of a field that awaits its pair, or 0 */
+    bool has_met_sets;
     h264_numbering numbering;
 } header_reader;
 
@@ -129,7 +131,9 @@ rn_status read_header(video *, header_reader *);
 void close_headers(header_reader *);
 rn_status locate_frames_by_headers(video *);
 
-/* h264.c: false if it cannot be vouched for that no frame is missing. */
+/* h264.c */
+bool has_parameter_sets(const AVCodecParameters *, const AVPacket *);
+/* These are false if a frame may be missing. */
 bool begin_numbering(h264_numbering *, const AVCodecParameters *);
 bool follows_numbering(h264_numbering *, const AVPacket *, bool *is_skippable);
 

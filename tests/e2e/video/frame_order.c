@@ -118,6 +118,19 @@ Test(frame_order, an_edit_list_may_show_a_gop_twice)
     check("edits.mp4");
 }
 
+Test(frame_order, videos_that_were_joined_without_decoding)
+{
+    load_video_reader();
+    succeeds(PATTERN "-crf 15 " X264 "keyint=12:open-gop=1:cabac=0 fine.mp4 -crf 30 " X264
+                     "keyint=12:open-gop=1:cabac=0 coarse.mp4 -c:v libx265 -preset ultrafast "
+                     "-x265-params log-level=none:pools=none:keyint=12 whole.ts");
+    write_file("parts", "file fine.mp4\nfile coarse.mp4\n");
+    succeeds(FFMPEG "-f concat -i parts -c copy settings.mp4 && " FFMPEG
+                    "-ss 0.6 -i whole.ts -c copy cut.ts && cat cut.ts cut.ts >cuts.ts");
+    check("settings.mp4");
+    check("cuts.ts");
+}
+
 Test(frame_order, damaged_frames_depend_on_the_file_alone)
 {
     const char *const paths[] = {"closed.mp4", "open.ts", "mpeg2.mpg", "mpeg4.avi"};

@@ -90,8 +90,7 @@ Test(video, animations_and_raw_streams_have_a_reader_of_their_own)
 {
     prepare();
     write_raw(30);
-    succeeds(FROM_RAW H264 "clips/a/raw.h264 clips/a/animated.apng -c:v ffv1 clips/a/a.nut",
-             25);
+    succeeds(FROM_RAW H264 "clips/a/raw.h264 clips/a/animated.apng -c:v ffv1 clips/a/a.nut", 25);
     succeeds(TEST_CLIPS NUMBERED "data.clip_readers=video,extra_video");
     check_segments(3, 8, 0, 30);
 }
