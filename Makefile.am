@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -I$(top_srcdir)/include -D_GNU_SOURCE -DRN_PLUGIN_VERSION='"$(VERSION)"'
+AM_CPPFLAGS = -I$(top_srcdir)/include -D_GNU_SOURCE -DRN_PLUGIN_VERSION='"$(VERSION)"' \
+	-DRN_ABI_NEEDED=RN_ABI_MINOR
 BASE_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra
 AM_CFLAGS = $(BASE_CFLAGS)
 if STRICT
@@ -25,6 +26,7 @@ CLEANFILES =
 EXTRA_DIST = README.md bootstrap $(srcdir)/docs/* examples
 
 pkginclude_HEADERS = \
+	include/runner/folder.h \
 	include/runner/hook.h \
 	include/runner/hook_abi.h \
 	include/runner/pixels.h \

@@ -8,6 +8,7 @@
 /* A later field could hide in padding, without changing the size. */
 #pragma GCC diagnostic error "-Wpadded"
 
+#include <runner/folder.h>
 #include <runner/random.h>
 #include <runner/runner.h>
 
@@ -168,7 +169,7 @@ AT(rn_view, flip, 20);
 AT(rn_view, clip, 24);
 AT(rn_view, clips, 28);
 
-SIZE(rn_hook_host, 280);
+SIZE(rn_hook_host, 288);
 AT(rn_hook_host, size, 0);
 AT(rn_hook_host, explain, 8);
 AT(rn_hook_host, log, 16);
@@ -204,6 +205,16 @@ AT(rn_hook_host, wrap_test, 248);
 AT(rn_hook_host, attach, 256);
 AT(rn_hook_host, detach, 264);
 AT(rn_hook_host, take_bytes, 272);
+AT(rn_hook_host, extension, 280);
+
+FIXED(rn_folder, 56);
+AT(rn_folder, reserve, 0);
+AT(rn_folder, owns, 8);
+AT(rn_folder, score, 16);
+AT(rn_folder, validation_changed, 24);
+AT(rn_folder, choose, 32);
+AT(rn_folder, chosen, 40);
+AT(rn_folder, mention, 48);
 
 SIZE(rn_hook, 40);
 AT(rn_hook, host, 0);
@@ -267,6 +278,7 @@ AT(rn_random, position, 0);
 IS(RN_ABI_MAGIC == 0x524e5252 && RN_ABI_MAJOR == 1 && RN_MAX_RANK == 8);
 IS(RN_OK == 0 && RN_FAILED == 1 && RN_INVALID == 2 && RN_INTERRUPTED == 75);
 IS(RN_ERROR == 10 && RN_WARNING == 11 && RN_INFO == 12 && RN_PROGRESS == 13);
+IS(RN_DETAIL == 14);
 IS(RN_TYPE_BOOL == 1 && RN_TYPE_INT == 2 && RN_TYPE_REAL == 3 && RN_TYPE_TEXT == 4 &&
    RN_TYPE_PATH == 5 && RN_TYPE_CHOICE == 6 && RN_TYPE_INTS == 7 && RN_TYPE_REALS == 8 &&
    RN_TYPE_TEXTS == 9 && RN_TYPE_PATHS == 10 && RN_TYPE_DEPRECATED == 11 && RN_TYPE_RENAMED == 12);

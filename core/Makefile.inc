@@ -21,6 +21,8 @@ core_libcore_la_SOURCES = \
 	core/config/decoding_settings.c \
 	core/config/decoding_settings.h \
 	core/config/dump.c \
+	core/config/former.c \
+	core/config/former.h \
 	core/config/hooks.c \
 	core/config/ini.c \
 	core/config/scale.c \
@@ -34,14 +36,21 @@ core_libcore_la_SOURCES = \
 	core/config/tree.h \
 	core/config/value.c \
 	core/config/value.h \
+	core/loop/announce.c \
 	core/loop/assemble.c \
 	core/loop/changes.c \
 	core/loop/checkpoint.c \
 	core/loop/checkpoint.h \
+	core/loop/digest.c \
 	core/loop/evaluate.c \
 	core/loop/folder.c \
+	core/loop/folder.h \
 	core/loop/inputs.c \
 	core/loop/inputs.h \
+	core/loop/messages.c \
+	core/loop/model_file.c \
+	core/loop/model_file.h \
+	core/loop/model_hooks.c \
 	core/loop/network.c \
 	core/loop/network.h \
 	core/loop/preprocessing.c \
@@ -51,6 +60,7 @@ core_libcore_la_SOURCES = \
 	core/loop/rehearse.c \
 	core/loop/requests.c \
 	core/loop/resume.c \
+	core/loop/resume_point.c \
 	core/loop/run.c \
 	core/loop/run.h \
 	core/loop/safetensors.c \
@@ -60,6 +70,7 @@ core_libcore_la_SOURCES = \
 	core/loop/save.c \
 	core/loop/scalars.c \
 	core/loop/scalars.h \
+	core/loop/ship.c \
 	core/loop/step.c \
 	core/loop/tensor.c \
 	core/loop/tensor.h \
@@ -69,6 +80,7 @@ core_libcore_la_SOURCES = \
 	core/loop/weight_names.c \
 	core/loop/weight_names.h \
 	core/loop/weights.c \
+	core/plugin/host_folder.c \
 	core/ranks/agree.c \
 	core/ranks/launch.c \
 	core/ranks/layout.c \
@@ -98,6 +110,7 @@ runner_SOURCES = \
 	core/cli/predict.c \
 	core/cli/schedule.c \
 	core/cli/signals.c \
+	core/cli/summary.c \
 	core/cli/test.c \
 	core/cli/train.c
 runner_CPPFLAGS = $(CORE_CPPFLAGS)

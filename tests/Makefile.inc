@@ -2,6 +2,8 @@ EXTRA_DIST += tests/run tests/peers tests/fixtures tests/parity tests/bench
 
 # Without -rpath, a module that is not installed becomes a static archive.
 TEST_MODULE_FLAGS = $(MODULE_LDFLAGS) -rpath /nowhere -lm
+check_LTLIBRARIES += tests/plugins/blinkers.la
+tests_plugins_blinkers_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/careless.la
 tests_plugins_careless_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/dump.la
@@ -32,6 +34,8 @@ check_LTLIBRARIES += tests/plugins/tap.la
 tests_plugins_tap_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/trace.la
 tests_plugins_trace_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/usurper.la
+tests_plugins_usurper_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 tests_plugins_faulty_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
 tests_plugins_faulty_la_LIBADD = plugins/backends/reference/libreference.la
 tests_plugins_guarded_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
@@ -52,6 +56,8 @@ tests_run_tests_SOURCES = \
 	tests/e2e/layouts.c \
 	tests/e2e/lifecycle.c \
 	tests/e2e/limits.c \
+	tests/e2e/model_file.c \
+	tests/e2e/model_hooks.c \
 	tests/e2e/module_hooks.c \
 	tests/e2e/multigrid.c \
 	tests/e2e/multigrid_schedules.c \
@@ -60,7 +66,9 @@ tests_run_tests_SOURCES = \
 	tests/e2e/refusals.c \
 	tests/e2e/report.c \
 	tests/e2e/resume.c \
+	tests/e2e/run_folder.c \
 	tests/e2e/scarce_memory.c \
+	tests/e2e/scores.c \
 	tests/e2e/tensorboard.c \
 	tests/e2e/timeline.c \
 	tests/support/capped.c \

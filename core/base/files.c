@@ -48,6 +48,13 @@ bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_taken(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0;
+}
+
 rn_status make_folders(const char *path)
 {
     char prefix[PATH_MAX];
@@ -161,11 +168,11 @@ static void remove_leftovers(const char *folder)
     }
 }
 
-static rn_status create_temporary(const char *folder, char *path, FILE **stream)
+static rn_status create_temporary(const char *folder, mode_t mode, char *path, FILE **stream)
 {
     for (int number = 0; number < MAX_WRITERS; number++) {
         snprintf(path, TEMPORARY_SIZE, TEMPORARY_PATH, folder, number);
-        const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
         if (file < 0 && errno != EEXIST)
             return fail("%s", strerror(errno));
@@ -178,13 +185,27 @@ static rn_status create_temporary(const char *folder, char *path, FILE **stream)
     return fail("%d other files are being written to its folder", MAX_WRITERS);
 }
 
+/* Where the group cannot be kept, its rights must not pass to ours. Some file systems have no
+ * permissions, which is no reason to fail. */
+static void take_permissions(int file, const struct stat *old)
+{
+    const bool keeps_group =
+        fchown(file, old->st_uid, old->st_gid) == 0 || fchown(file, (uid_t)-1, old->st_gid) == 0;
+
+    (void)fchmod(file, old->st_mode & (S_IRWXU | S_IRWXO | (keeps_group ? S_IRWXG : 0)));
+}
+
 static rn_status replace(const char *folder, const char *path, file_writer *write,
                          const void *context)
 {
     char temporary[TEMPORARY_SIZE];
+    struct stat old;
+    const bool replaces = stat(path, &old) == 0 && S_ISREG(old.st_mode);
     FILE *file;
 
-    TRY(create_temporary(folder, temporary, &file));
+    TRY(create_temporary(folder, replaces ? 0600 : 0666, temporary, &file));
+    if (replaces)
+        take_permissions(fileno(file), &old);
     rn_status status = write(file, context);
 
     if (status == RN_OK && (ferror(file) || fflush(file) != 0 || fsync(fileno(file)) != 0 ||

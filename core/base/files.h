@@ -12,6 +12,8 @@ char *absolute_path(pool *, const char *base, const char *path);
 char *parent_of(pool *, const char *path);
 const char *last_component(const char *path);
 bool is_folder(const char *path);
+/* Whether anything has this name, even a broken link. */
+bool is_taken(const char *path);
 rn_status make_folders(const char *path);
 
 /* The names in a folder that do not start with a dot, in byte order. */
@@ -23,7 +25,8 @@ rn_status read_file(pool *, const char *path, size_t limit, char **content, size
 rn_status read_text(pool *, const char *path, size_t limit, char **text);
 
 /* Has `write` fill a temporary file, syncs that, and renames it to `path`. Processes may
- * do so in one folder at once, and each first removes what killed ones have left there. */
+ * do so in one folder at once, and each first removes what killed ones have left there.
+ * A file that is replaced passes on its permissions. */
 typedef rn_status file_writer(FILE *, const void *context);
 rn_status write_atomically(const char *path, file_writer *write, const void *context);
 rn_status write_text_atomically(const char *path, const char *text);

@@ -128,6 +128,21 @@ job job_from(const command_line *line, int32_t kind)
                  .resume = line->resume,
                  .resume_from = line->resume_from,
                  .weights = line->weights,
-                 .tta_section = line->tta ? "hook.tta" : NULL,
+                 .tta = line->tta,
                  .columns = terminal_columns()};
+}
+
+rn_status job_for_model(command_line *line, int32_t kind, rn_texts defaults, job *job)
+{
+    name_list overrides = {0};
+
+    EACH(override, defaults)
+        APPEND(&line->pool, overrides, *override);
+    EACH(override, line->overrides)
+        APPEND(&line->pool, overrides, *override);
+    *job = job_from(line, kind);
+    job->weights = job->config.path;
+    job->config.path = NULL;
+    job->config.overrides = texts_of(overrides);
+    return RN_OK;
 }

@@ -8,7 +8,7 @@ typedef struct command_line {
     pool pool;
     name_list words; /* all of it, as typed */
     name_list operands, overrides, plugin_dirs;
-    const char *weights, *resume_from;
+    const char *weights, *resume_from, *report;
     int64_t world_size, top, steps;
     bool json, csv, markdown, resume, tta, explain, key_chains, inference;
 } command_line;
@@ -22,6 +22,8 @@ command_function command_train, command_test, command_predict, command_inspect, 
 /* arguments.c */
 /* A job for the config that is the first operand. */
 job job_from(const command_line *, int32_t kind);
+/* A job for the model that is the first operand, with these overrides beneath the user's. */
+rn_status job_for_model(command_line *, int32_t kind, rn_texts defaults, job *);
 
 /* console.c: messages go to standard error. */
 void show_message(void *unused, int32_t level, const char *text);
@@ -41,6 +43,10 @@ void print_table(const json_t *rows);
 void print_markdown_table(const json_t *rows);
 /* An object, one key a line. */
 void print_fields(const json_t *);
+
+/* summary.c: what a training run ends with. */
+void print_resume_command(const command_line *, const run *);
+rn_status sum_up(run *);
 
 /* address_space.c: before any thread starts or any plugin loads. */
 void spare_address_space(void);

@@ -3,37 +3,40 @@
 const command commands[] = {
     {"train", command_train, "CONFIG", 1, 1, "resume, resume-from, plugin-dir", true,
      "Train a model.",
-     "The checkpoints, log.txt, metrics.jsonl and report.html go to run.dir, or else to a new "
-     "folder under runs/, and the last checkpoint's path is printed. A folder that holds a run is "
-     "refused without --resume. Ctrl-C, SIGTERM or SIGUSR1 saves, and prints the command that "
-     "continues the run.",
+     "The checkpoints, log.txt, metrics.jsonl, report.html and at the end model.safetensors go to "
+     "run.dir, or else to a new folder under runs/, and the last checkpoint's path is printed. A "
+     "folder that holds a run is refused without --resume. Ctrl-C, SIGTERM, SIGUSR1 or a closed "
+     "terminal saves, and prints the command that continues the run.",
      "runner train my.ini run.dir=out train.epochs=2\n"
      "runner train my.ini run.dir=out train.epochs=3 --resume"},
 
-    {"test", command_test, "CONFIG --weights FILE", 1, 1, "weights, tta, json, plugin-dir", true,
-     "Score a model on data.test, or else on data.val.",
-     "It prints the loss, top-1, the scores of each class and the confusion matrix. A run's "
-     "config.ini will do as the CONFIG.",
-     "runner test out/config.ini --weights out/best.safetensors"},
+    {"test", command_test, "MODEL [DATA]", 1, 2, "weights, report, tta, json, plugin-dir", true,
+     "Score a model on labelled data.",
+     "It prints the loss, top-1, the scores of each class and the confusion matrix. DATA is a "
+     "folder or a list; without it, a run folder is scored on its data.test, or else its "
+     "validation data. With --weights, the first operand is a CONFIG, which gives the layers, the "
+     "data and the hooks.",
+     "runner test out photos --report photos.html\n"
+     "runner test out/config.ini --weights out/last.safetensors"},
 
     {"predict", command_predict, "MODEL PATH...", 2, SIZE_MAX, "top, tta, json, csv, plugin-dir",
      true, "Classify files and folders.",
-     "MODEL is a checkpoint, which holds the classes and the preprocessing too. A file that cannot "
-     "be read is reported and passed over, and makes the exit status 1.",
-     "runner predict out/best.safetensors photos --top 3\n"
-     "runner predict out/best.safetensors photos --tta hook.tta.flip=yes --csv"},
+     "MODEL holds the classes and the preprocessing too. A file that cannot be read is reported "
+     "and passed over, and makes the exit status 1.",
+     "runner predict out/model.safetensors photos --top 3\n"
+     "runner predict out photos --tta hook.tta.flip=yes --csv"},
 
-    {"inspect", command_inspect, "MODEL", 1, 1, "json", false, "Show what a checkpoint holds.",
+    {"inspect", command_inspect, "MODEL", 1, 1, "json", false, "Show what a model holds.",
      "That is its step, scores, classes, preprocessing and tensors. MODEL may also be a "
      "safetensors file of weights alone.",
-     "runner inspect out/last.safetensors"},
+     "runner inspect out/model.safetensors"},
 
     {"export", command_export, "MODEL OUT", 2, 2, "plugin-dir", true,
-     "Write a checkpoint's model for other programs.",
+     "Write a model for other programs.",
      "An OUT that ends in .onnx gets the graph, which normalises its own input. One that ends in "
-     ".safetensors gets the weights alone, under PyTorch's names. An older export is replaced, but "
-     "never a checkpoint.",
-     "runner export out/best.safetensors model.onnx"},
+     ".safetensors gets the weights under PyTorch's names. An earlier export is replaced, but no "
+     "other file.",
+     "runner export out model.onnx"},
 
     {"config", command_config, "CONFIG", 1, 1, "world-size, explain, key-chains, plugin-dir", true,
      "Print a config with its bases, overrides and defaults applied.",
@@ -95,7 +98,9 @@ const rn_option flags[] = {
          "Continue the run in run.dir, or start it if there is none."),
     FLAG("resume-from", RN_TYPE_TEXT, resume_from,
          "Continue from this checkpoint, in a new folder."),
-    FLAG("weights", RN_TYPE_TEXT, weights, "A checkpoint, or a safetensors file of weights."),
+    FLAG("weights", RN_TYPE_TEXT, weights, "Score this model, or file of weights, by a config."),
+    FLAG("report", RN_TYPE_TEXT, report,
+         "Write a page with the confusion matrix and the mistakes."),
     FLAG("tta", RN_TYPE_BOOL, tta, "Merge the scores of the views that [hook.tta] gives."),
     FLAG("top", RN_TYPE_INT, top, "Give the N likeliest classes, rather than one.",
          .range = "[1, inf)"),

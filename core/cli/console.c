@@ -28,7 +28,9 @@ void clear_progress(void)
 void show_message(void *unused, int32_t level, const char *text)
 {
     const char *lead = level == RN_ERROR ? "error: " : level == RN_WARNING ? "warning: " : "";
-    char *line = level == RN_PROGRESS && !terminal_columns() ? NULL : printable(text);
+    char *line = level == RN_DETAIL || (level == RN_PROGRESS && !terminal_columns())
+                     ? NULL
+                     : printable(text);
 
     (void)unused;
     if (!line || (level == RN_ERROR && !*line)) {

@@ -3,11 +3,13 @@
 
 #include "core/base/files.h"
 
+#include <sys/stat.h>
+
 typedef struct format {
     const char *extension;
-    rn_status (*write)(run *, pool *, const char *path, json_t *notes);
+    rn_status (*write)(run *, const char *path, json_t *preprocessing);
+    bool (*is_export)(const char *path);
     size_t most_bytes;
-    bool normalises;
 } format;
 
 static const rn_tensor *saved_weight(const void *file, const char *name)
@@ -27,90 +29,114 @@ static rn_status fill_onnx(FILE *file, const void *context)
     return job->network->calls->write_onnx(&job->network->model, &job->request, file);
 }
 
-static rn_status write_onnx(run *run, pool *pool, const char *path, json_t *notes)
+static rn_status write_graph(run *run, const char *path, const char *const notes[2])
 {
+    static const char *const keys[] = {"classes", "preprocessing"};
     const rn_tensor input = input_like(&run->how, standard_order(&run->how, 1));
-    name_list keys = {0}, values = {0};
-    const char *key;
-    json_t *value;
-
-    json_object_foreach(notes, key, value) {
-        APPEND(pool, keys, key);
-        APPEND(pool, values, json_string_value(value));
-    }
     const rn_onnx_request request = {.input = &input,
                                      .mean = run->how.mean,
                                      .std = run->how.std,
-                                     .keys = texts_of(keys),
-                                     .values = texts_of(values),
+                                     .keys = {keys, COUNT(keys)},
+                                     .values = {notes, COUNT(keys)},
                                      .weight = saved_weight,
                                      .context = &run->loaded.file};
 
+    NEED(notes[0] && notes[1]);
     return write_atomically(path, fill_onnx, &(onnx_job){&run->network, request});
 }
 
-/* PyTorch keeps a count of batches beside each running variance, and a strict load asks for it. */
-static rn_status write_weights(run *run, pool *pool, const char *path, json_t *notes)
+static rn_status write_onnx(run *run, const char *path, json_t *preprocessing)
 {
-    int64_t batches = json_integer_value(json_object_get(run->loaded.progress, "iter"));
-    named_views views = {0};
+    /* The graph normalises. Left in, these would invite a second normalisation. */
+    json_object_del(preprocessing, "mean");
+    json_object_del(preprocessing, "std");
+    json_t *classes = as_note(json_texts(run->classes), 0);
+    json_t *how = as_note(json_incref(preprocessing), JSON_REAL_PRECISION(15));
+    const rn_status status = write_graph(
+        run, path, (const char *[]){json_string_value(classes), json_string_value(how)});
 
-    EACH(weight, run->weights) {
-        const char *name = weight->shown.name;
-
-        APPEND(pool, views,
-               (named_view){.name = name, .view = *safetensors_find(&run->loaded.file, name)});
-        if (!has_suffix(name, ".running_var"))
-            continue;
-        NEED(name = pool_format(pool, "%.*s.num_batches_tracked", (int)(strrchr(name, '.') - name),
-                                name));
-        APPEND(pool, views,
-               (named_view){.name = name, .view = rn_array(&batches, RN_I64, 0, NULL)});
-    }
-    NEED(json_object_set_new(notes, "format", json_string("pt")) == 0);
-    return safetensors_write(path, &run->network.backend, views, notes);
-}
-
-static const format formats[] = {
-    {".onnx", write_onnx, RN_MAX_ONNX_BYTES, true},
-    {CHECKPOINT_SUFFIX, write_weights, SIZE_MAX, false},
-};
-
-static json_t *notes_for(run *run, const format *format)
-{
-    const size_t flags = JSON_REAL_PRECISION(15);
-    json_t *preprocessing = preprocessing_as_json(run);
-
-    /* Left in, these would invite a second normalisation. */
-    if (format->normalises) {
-        json_object_del(preprocessing, "mean");
-        json_object_del(preprocessing, "std");
-    }
-    return json_pack("{so so}", "classes", as_note(json_texts(run->classes), flags),
-                     "preprocessing", as_note(preprocessing, flags));
-}
-
-static rn_status write_model(run *run, pool *pool, const format *format, const char *path)
-{
-    TRY(load_weights(run, false));
-    json_t *notes = notes_for(run, format);
-
-    NEED(notes);
-    const rn_status status = format->write(run, pool, path, notes);
-
-    json_decref(notes);
+    json_decref(classes);
+    json_decref(how);
     return status;
 }
 
-/* These two read headers alone, so a refusal takes no time. */
-static bool is_checkpoint(const char *path)
+static rn_status write_weights(run *run, const char *path, json_t *preprocessing)
+{
+    json_t *facts = json_pack("{sb}", "exported", true);
+
+    NEED(facts);
+    /* Any hook that was part of the model has been switched off. */
+    json_object_del(run->loaded.facts, "model_hooks");
+    const rn_status status =
+        write_model_file(&run->loaded, (model_request){&run->recorded, preprocessing, facts},
+                         &run->network.backend, path);
+
+    json_decref(facts);
+    return status;
+}
+
+/* It starts with the version of the format, and then the producer's name. */
+static bool is_onnx_export(const char *path)
+{
+    static const char producer[] = "\x12\x06runner";
+    char start[2 + sizeof producer - 1] = "";
+    FILE *file = fopen(path, "rbe");
+    const bool has_start = file && fread(start, sizeof start, 1, file) == 1;
+
+    if (file)
+        fclose(file);
+    return has_start && start[0] == '\x08' && memcmp(start + 2, producer, sizeof producer - 1) == 0;
+}
+
+/* These read headers alone, so a refusal takes no time. */
+static file_kind kind_of(const char *path)
 {
     checkpoint file;
-    const rn_status status = checkpoint_peek(&file, path);
-    const bool found = status == RN_INVALID || (status == RN_OK && file.progress);
+    const bool is_sound = checkpoint_peek(&file, path) == RN_OK;
+    const file_kind kind = is_sound || file.kind != FILE_EXPORT ? file.kind : FILE_OF_WEIGHTS;
 
     checkpoint_close(&file);
-    return found;
+    return kind;
+}
+
+static bool is_weights_export(const char *path)
+{
+    return kind_of(path) == FILE_EXPORT;
+}
+
+static const format formats[] = {
+    {".onnx", write_onnx, is_onnx_export, RN_MAX_ONNX_BYTES},
+    {CHECKPOINT_SUFFIX, write_weights, is_weights_export, SIZE_MAX},
+};
+
+static rn_status check_target(const char *path, const format *format)
+{
+    struct stat status;
+
+    if (lstat(path, &status) != 0)
+        return RN_OK;
+    if (kind_of(path) == FILE_CHECKPOINT)
+        return refuse("%s is a checkpoint, which an export never replaces", path);
+    if (!S_ISREG(status.st_mode) || !format->is_export(path))
+        return refuse("%s exists, and is not an earlier export; choose another name", path);
+    return status.st_mode & S_IWUSR ? RN_OK : refuse("%s is read-only; choose another name", path);
+}
+
+static rn_status write_model(run *run, const format *format, const char *path)
+{
+    EACH(hook, run->hooks.all)
+        if (is_model_hook(&run->loaded, hook->handle.name))
+            return refuse("hook '%s' changes this model's answers, and an export cannot carry it; "
+                          "ship the run's " MODEL_FILE ", or do without it by hook.%s.enabled=no",
+                          hook->handle.name, hook->handle.name);
+    TRY(load_weights(run, false));
+    json_t *preprocessing = preprocessing_as_json(run);
+
+    NEED(preprocessing);
+    const rn_status status = format->write(run, path, preprocessing);
+
+    json_decref(preprocessing);
+    return status;
 }
 
 static rn_status check_size(const char *path, const format *format)
@@ -132,21 +158,22 @@ static rn_status check_size(const char *path, const format *format)
 rn_status command_export(command_line *line)
 {
     const char *path = line->operands.items[1], *extension = strrchr(path, '.');
-    job job = job_from(line, RN_JOB_PREDICT);
     const format *format = NULL;
+    job job;
     run *run;
 
     for (size_t i = 0; extension && i < COUNT(formats); i++)
         format = strcasecmp(extension, formats[i].extension) == 0 ? &formats[i] : format;
     if (!format)
         return refuse("%s: expected a name that ends in .onnx or " CHECKPOINT_SUFFIX, path);
-    if (is_checkpoint(path))
-        return refuse("%s is a checkpoint, which an export never replaces", path);
-    TRY(check_size(job.weights = line->operands.items[0], format));
+    TRY(check_target(path, format));
+    TRY(job_for_model(line, RN_JOB_PREDICT, (rn_texts){0}, &job));
+    TRY(find_model(&line->pool, job.weights, &job.weights));
+    TRY(check_size(job.weights, format));
     rn_status status = run_open(&run, &job);
 
     if (status == RN_OK)
-        status = write_model(run, &line->pool, format, path);
+        status = write_model(run, format, path);
     if (status == RN_OK)
         tell(&job.config.listener, RN_INFO, "wrote %s", path);
     run_close(run);

@@ -45,6 +45,8 @@ void print_overview(FILE *out)
     fputs("\nArguments:\n", out);
     print_term(out, TERM_COLUMN, "CONFIG",
                "An INI file. runner://NAME.ini is a shipped one, and PACK://NAME.ini a pack's.");
+    print_term(out, TERM_COLUMN, "MODEL",
+               "A run folder, its model.safetensors, a checkpoint, or an export of weights.");
     print_term(out, TERM_COLUMN, "section.key=value",
                "Overrides a key. `runner --plugins --markdown` lists them.");
     print_term(out, TERM_COLUMN, "--", "What follows is neither an option nor an override.");

@@ -1,7 +1,9 @@
 #include "core/cli/commands.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static rn_status refuse_command(pool *pool, const char *typed)
 {
@@ -42,10 +44,19 @@ static rn_status dispatch(command_line *line)
     return RN_OK;
 }
 
+/* Else the next file to be opened would take the number, and receive what is printed. */
+static void fill_closed_descriptors(void)
+{
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+        if (fcntl(number, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            exit(RN_FAILED);
+}
+
 int main(int argc, const char **argv)
 {
     command_line line = {.words = {argv, (size_t)argc, (size_t)argc}};
 
+    fill_closed_descriptors();
     setlocale(LC_CTYPE, "C.UTF-8");
     /* By default an idle OpenMP thread spins for many milliseconds, on a core that the loader or
      * another process needs. These are read when a back end loads GCC's or LLVM's runtime. */

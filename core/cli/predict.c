@@ -9,7 +9,7 @@
 typedef struct {
     const command_line *line;
     rn_prediction *top;
-    int64_t top_count, printed;
+    int64_t top_count, printed, unanswered;
     int label_width;
 } predictions;
 
@@ -73,9 +73,17 @@ static rn_status after_test_iter(rn_hook *hook, const rn_step *step)
     rn_tensor logits;
 
     TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
-    for (int64_t i = 0; i < step->count; i++, self->printed++) {
-        rank_classes(rn_slice(&logits, i, 1).data, hook->run, self->top, self->top_count);
-        print_sample(self, hook, rn_sample_path(hook, RN_TEST, step->samples[i]));
+    for (int64_t i = 0; i < step->count; i++) {
+        const char *path = rn_sample_path(hook, RN_TEST, step->samples[i]);
+
+        if (rank_classes(rn_slice(&logits, i, 1).data, hook->run, self->top, self->top_count)) {
+            explain_context("%s", path);
+            show_message(NULL, RN_WARNING, reason());
+            self->unanswered++;
+            continue;
+        }
+        print_sample(self, hook, path);
+        self->printed++;
     }
     return RN_OK;
 }
@@ -100,6 +108,8 @@ static rn_status predict(command_line *line, run *run)
     TRY(run_test(run));
     const int64_t asked = run->info.samples[RN_TEST];
 
+    if (self->unanswered)
+        return fail("%" PRId64 " of %" PRId64 " files got no answer", asked - self->printed, asked);
     return self->printed == asked ? RN_OK
                                   : fail("%" PRId64 " of %" PRId64 " files could not be read",
                                          asked - self->printed, asked);
@@ -108,17 +118,13 @@ static rn_status predict(command_line *line, run *run)
 rn_status command_predict(command_line *line)
 {
     static const rn_hook_descriptor *const own_hooks[] = {&printer, NULL};
-    job job = job_from(line, RN_JOB_PREDICT);
-    name_list overrides = {0};
+    /* One bad file should not cost the answers for all the others. */
+    static const char *const defaults[] = {"data.on_error=skip"};
+    job job;
     run *run;
 
-    /* One bad file should not cost the answers for all the others. */
-    APPEND(&line->pool, overrides, "data.on_error=skip");
-    EACH(override, line->overrides)
-        APPEND(&line->pool, overrides, *override);
-    job.config.overrides = texts_of(overrides);
+    TRY(job_for_model(line, RN_JOB_PREDICT, (rn_texts){defaults, COUNT(defaults)}, &job));
     job.config.own_hooks = own_hooks;
-    job.weights = line->operands.items[0];
     job.inputs = (rn_texts){line->operands.items + 1, (int64_t)line->operands.count - 1};
     rn_status status = run_open(&run, &job);
 

@@ -17,15 +17,19 @@ static void on_interrupt(int number)
     }
 }
 
-/* Those that ask a process to end, or that schedulers warn with. The first three are the default.
- */
-static const char interrupt_names[] = "TERM, INT, USR1, USR2, HUP, QUIT, XCPU, ALRM";
-static const int interrupts[] = {SIGTERM, SIGINT,  SIGUSR1, SIGUSR2,
-                                 SIGHUP,  SIGQUIT, SIGXCPU, SIGALRM};
-enum { USUAL_INTERRUPTS = 3 };
+/* Those that ask a process to end, or that schedulers warn with. The first four are the default. */
+static const char interrupt_names[] = "TERM, INT, USR1, HUP, USR2, QUIT, XCPU, ALRM";
+static const int interrupts[] = {SIGTERM, SIGINT,  SIGUSR1, SIGHUP,
+                                 SIGUSR2, SIGQUIT, SIGXCPU, SIGALRM};
+enum { USUAL_INTERRUPTS = 4 };
 
+/* A hang-up that is ignored, as under nohup, stays so: the user wants the run to go on. */
 static void handle(int number, void (*handler)(int))
 {
+    struct sigaction old;
+
+    if (number == SIGHUP && sigaction(number, NULL, &old) == 0 && old.sa_handler == SIG_IGN)
+        return;
     sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
 }
 

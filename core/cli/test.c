@@ -1,6 +1,9 @@
 /* runner test */
 #include "core/cli/cli.h"
 
+#include "core/base/files.h"
+#include "core/config/value.h"
+
 enum { WIDEST_MATRIX = 20 };
 
 /* A sparse table of label, predicted and count, as one row for each class. */
@@ -41,35 +44,70 @@ static void print_results(const run *run, json_t *scores)
     }
 }
 
-static rn_status test(const command_line *line, run *run)
+static rn_status show_scores(const command_line *line, const run *run)
 {
-    TRY(run_test(run));
-    if (!run->info.leads)
-        return RN_OK;
     json_t *scores = scalars_as_json(&run->scalars, RN_TEST, 0);
+    const bool scored = json_object_size(scores) > 0;
+    const bool is_meaningless = json_is_null(json_object_get(scores, "loss"));
 
     clear_progress();
-    const bool scored = json_object_size(scores) > 0;
-
     if (scored && line->json) {
         json_object_update_missing(scores, run->tables);
         print_json(scores);
     } else if (scored)
         print_results(run, scores);
     json_decref(scores);
+    if (is_meaningless)
+        return fail("the model's answers are not finite, so these scores mean nothing; look at "
+                    "data.mean, data.std and the weights");
     return scored ? RN_OK : refuse("no hook gave a score: is the metrics hook switched off?");
+}
+
+static rn_status override_path(command_line *line, const char *key, const char *path)
+{
+    const char *value = format_value(&line->pool, &(rn_option){.type = RN_TYPE_PATH}, &path);
+
+    NEED(value);
+    APPEND(&line->pool, line->overrides, pool_format(&line->pool, "%s=%s", key, value));
+    NEED(LAST(line->overrides));
+    return RN_OK;
+}
+
+static rn_status choose_job(command_line *line, job *job)
+{
+    static const char *const hooks[] = {"hook.metrics.enabled=yes", "hook.logger.enabled=yes"};
+    const char *first = line->operands.items[0];
+    const char *own_config = absolute_path(&line->pool, first, "config.ini");
+
+    NEED(own_config);
+    if (line->report)
+        TRY(override_path(line, "hook.report.file", line->report));
+    if (line->operands.count > 1)
+        TRY(override_path(line, "data.test", line->operands.items[1]));
+    *job = job_from(line, RN_JOB_TEST);
+    if (line->weights)
+        return RN_OK;
+    if (has_suffix(first, ".ini"))
+        return refuse("`runner test CONFIG` needs --weights FILE; or run `runner test MODEL DATA`");
+    if (line->operands.count > 1 || !is_taken(own_config))
+        return job_for_model(line, RN_JOB_TEST, (rn_texts){hooks, COUNT(hooks)}, job);
+    job->weights = first;
+    job->config.path = own_config;
+    return RN_OK;
 }
 
 rn_status command_test(command_line *line)
 {
-    const job job = job_from(line, RN_JOB_TEST);
+    job job;
     run *run;
 
-    if (!line->weights)
-        return refuse("`runner test` needs --weights FILE");
+    TRY(choose_job(line, &job));
     rn_status status = run_open(&run, &job);
 
     if (status == RN_OK)
-        status = test(line, run);
-    return end_run(run, status);
+        status = run_test(run);
+    const rn_status shown = status == RN_OK && run->info.leads ? show_scores(line, run) : RN_OK;
+
+    status = end_run(run, status);
+    return status == RN_OK ? shown : status;
 }

@@ -43,8 +43,9 @@ static rn_status write_group(config *config, FILE *out, int style, const group *
         EACH(layer, group->layers->entries) {
             const rn_option as_text = {.name = layer->key, .type = RN_TYPE_TEXT};
 
-            TRY(write_setting(config, out, style,
-                              &(setting){&as_text, &layer->text, layer->origin}));
+            TRY(write_setting(
+                config, out, style,
+                &(setting){.option = &as_text, .field = &layer->text, .origin = layer->origin}));
         }
     EACH(setting, group->settings)
         TRY(write_setting(config, out, style, setting));

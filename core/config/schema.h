@@ -14,6 +14,7 @@ typedef struct setting {
     const rn_option *option;
     void *field;
     origin origin;
+    const char *former; /* in normal form, once keep_former_values has found it listed; or NULL */
 } setting;
 
 /* A section once resolved. A model's part has `layers` instead of settings. */

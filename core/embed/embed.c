@@ -50,14 +50,23 @@ const char *rn_last_error(void)
 static rn_status open_run(rn_classifier *self, const job *job)
 {
     TRY(run_open(&self->run, job));
-    return load_weights(self->run, false);
+    step step = step_for(self->run, RN_TEST);
+
+    EACH(hook, self->run->hooks.all)
+        if (hook->calls->before_test_iter && is_model_hook(&self->run->loaded, hook->handle.name))
+            return refuse("hook '%s' is part of the model and acts on whole batches, which only "
+                          "`runner predict` gives it",
+                          hook->handle.name);
+    TRY(load_model(self->run));
+    TRY(fire(&step, BEFORE_TEST));
+    return fire(&step, BEFORE_TEST_EPOCH);
 }
 
-rn_status rn_classifier_open(const char *checkpoint, const char *const *overrides,
+rn_status rn_classifier_open(const char *model, const char *const *overrides,
                              rn_classifier **opened)
 {
     const job job = {
-        .kind = RN_JOB_PREDICT, .weights = checkpoint, .config.overrides = until_null(overrides)};
+        .kind = RN_JOB_PREDICT, .weights = model, .config.overrides = until_null(overrides)};
     rn_classifier *self = calloc(1, sizeof *self);
 
     *opened = NULL;
@@ -107,9 +116,9 @@ static rn_status classify(rn_classifier *self, pool *scratch, clip *clip, const 
     if (status == RN_OK)
         status = fetch_tensor(&run->network.backend, scratch, &logits, &fetched);
     pthread_mutex_unlock(&self->model_lock);
-    if (status == RN_OK)
-        rank_classes(fetched.data, &run->info, top, count);
-    return status;
+    TRY(status);
+    TRY_IN(rank_classes(fetched.data, &run->info, top, count), "%s", name);
+    return RN_OK;
 }
 
 rn_status rn_classify_pixels(rn_classifier *self, const rn_pixels *pixels, rn_prediction *top,

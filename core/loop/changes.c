@@ -1,6 +1,10 @@
 /* Compares a resumed run's config and data with those in its checkpoint. */
 #include "core/loop/run.h"
 
+#include "core/config/former.h"
+
+#include <limits.h>
+
 #define START_AFRESH "; to start a new run from these weights, use model.init and another run.dir"
 
 static const char *text_or_unset(const entry *entry)
@@ -19,7 +23,7 @@ static rn_status compare_data(run *self)
 }
 
 /* Layers are compared by position, since their order is part of the model. */
-static rn_status compare_layers(const section *old, const section *now, const char *name)
+static rn_status compare_part(const section *old, const section *now, const char *name)
 {
     const size_t old_count = old ? old->entries.count : 0, now_count = now ? now->entries.count : 0;
 
@@ -28,13 +32,25 @@ static rn_status compare_layers(const section *old, const section *now, const ch
         const entry *is = i < now_count ? &now->entries.items[i] : NULL;
 
         if (!was || !is || !same(was->key, is->key) || !same(was->text, is->text))
-            return refuse(
-                "cannot resume: the model changed at %s.%s, from '%s' to '%s'" START_AFRESH, name,
-                is    ? is->key
-                : was ? was->key
-                      : "",
-                text_or_unset(was), text_or_unset(is));
+            return refuse("the model changed at %s.%s, from '%s' to '%s'", name,
+                          is    ? is->key
+                          : was ? was->key
+                                : "",
+                          text_or_unset(was), text_or_unset(is));
     }
+    return RN_OK;
+}
+
+rn_status compare_layers(const run *self)
+{
+    const tree *old = &self->loaded.config, *now = &self->recorded;
+
+    EACH(part, *now)
+        if (after_prefix(part->name, "model."))
+            TRY(compare_part(find_section(old, part->name), part, part->name));
+    EACH(part, *old)
+        if (after_prefix(part->name, "model.") && !find_section(now, part->name))
+            TRY(compare_part(part, NULL, part->name));
     return RN_OK;
 }
 
@@ -43,7 +59,7 @@ static rn_status compare_section(run *self, const section *now, bool report, boo
     const section *old = find_section(&self->loaded.config, now->name);
 
     if (after_prefix(now->name, "model."))
-        return compare_layers(old, now, now->name);
+        return RN_OK;
     if (!old && report)
         tell(&self->config.listener, RN_INFO, "changed: [%s] is new", now->name);
     *changed |= !old;
@@ -51,8 +67,8 @@ static rn_status compare_section(run *self, const section *now, bool report, boo
         const entry *was = find_entry(old, is->key);
         const setting *setting = find_setting(find_group(&self->config, now->name), is->key);
 
-        /* A key that the checkpoint lacks is newer than it, and can only keep its default. */
-        if (!old || !setting || (was ? same(was->text, is->text) : has_default_value(setting)) ||
+        /* A key that the checkpoint lacks is newer than it, and can only keep its former value. */
+        if (!old || !setting || (was ? same(was->text, is->text) : is_as_before(setting)) ||
             setting->field == &self->config.run.dir)
             continue;
         if (setting->option->flags & RN_FIXED)
@@ -74,12 +90,12 @@ rn_status compare_with_checkpoint(run *self, bool report, bool *changed)
         tell(&self->config.listener, RN_INFO, "changed: ranks: %lld -> %d", ranks,
              self->info.world_size);
     *changed = false;
+    if (compare_layers(self) != RN_OK)
+        return refuse("cannot resume: %s" START_AFRESH, reason());
     EACH(section, self->recorded)
         TRY(compare_section(self, section, report, changed));
     EACH(old, self->loaded.config)
         if (!find_section(&self->recorded, old->name)) {
-            if (after_prefix(old->name, "model."))
-                TRY(compare_layers(old, NULL, old->name));
             if (report)
                 tell(&self->config.listener, RN_INFO, "changed: [%s] is gone", old->name);
             *changed = true;
@@ -89,4 +105,37 @@ rn_status compare_with_checkpoint(run *self, bool report, bool *changed)
     if (key)
         return refuse("cannot resume: the preprocessing's %s has changed" START_AFRESH, key);
     return compare_data(self);
+}
+
+json_t *plugin_versions(const run *self)
+{
+    json_t *versions = json_pack("{ss}", "runner", RN_PLUGIN_VERSION);
+
+    EACH(module, self->config.registry.loaded) {
+        const rn_descriptor *about = &(*module)->about;
+        char name[2 * NAME_MAX];
+
+        snprintf(name, sizeof name, "%s %s", kind_name(about->kind), about->name);
+        json_object_set_new(versions, name, json_text(about->version ? about->version : ""));
+    }
+    return versions;
+}
+
+/* The line about runner itself speaks for the plugins that came with it. */
+void report_plugin_changes(const run *self)
+{
+    json_t *versions = plugin_versions(self), *now;
+    const json_t *old_runner = json_object_get(self->loaded.plugins, "runner");
+    const char *name;
+
+    json_object_foreach(versions, name, now) {
+        const json_t *was = json_object_get(self->loaded.plugins, name);
+        const bool came_with_runner = !same(name, "runner") && json_equal(was, old_runner) &&
+                                      same(json_string_value(now), RN_PLUGIN_VERSION);
+
+        if (json_is_string(was) && !json_equal(was, now) && !came_with_runner)
+            tell(&self->config.listener, RN_INFO, "changed: the version of %s: %s -> %s", name,
+                 json_string_value(was), json_string_value(now));
+    }
+    json_decref(versions);
 }

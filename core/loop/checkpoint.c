@@ -2,7 +2,10 @@
 
 #include "core/config/decoding_settings.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#define INCOMPLETE "%s is damaged: its metadata is incomplete"
 
 json_t *as_note(json_t *value, size_t flags)
 {
@@ -45,91 +48,134 @@ static rn_status check_preprocessing(const checkpoint *self)
     return RN_OK;
 }
 
-static rn_status read_notes(checkpoint *self)
+/* Exports give these two their plain names, for other programs to read. */
+static rn_status read_inputs(checkpoint *self)
 {
-    const char *path = self->file.path, *config = safetensors_note(&self->file, "runner.config");
-    const char *version = safetensors_note(&self->file, "runner.version");
-    pool *pool = &self->file.memory;
+    const bool is_plain = self->kind != FILE_CHECKPOINT;
     name_list classes = {0};
 
-    if (!version && !config)
-        return RN_OK;
-    if (version && !same(version, CHECKPOINT_VERSION))
-        return refuse("%s has checkpoint format %s, and this runner reads format %s; upgrade it",
-                      path, version, CHECKPOINT_VERSION);
-    self->progress = json_note(self, "runner.progress");
-    self->preprocessing = json_note(self, "runner.preprocessing");
-    self->class_list = json_note(self, "runner.classes");
+    self->preprocessing = json_note(self, is_plain ? "preprocessing" : "runner.preprocessing");
+    self->class_list = json_note(self, is_plain ? "classes" : "runner.classes");
     for (size_t i = 0; json_is_string(json_array_get(self->class_list, i)); i++)
-        APPEND(pool, classes, json_string_value(json_array_get(self->class_list, i)));
+        APPEND(&self->file.memory, classes, json_string_value(json_array_get(self->class_list, i)));
     self->classes = texts_of(classes);
-    if (!version || !config || !classes.count || !json_is_object(self->progress) ||
-        !json_is_object(self->preprocessing))
-        return fail("%s is damaged: its metadata is incomplete", path);
-    TRY(check_preprocessing(self));
+    if (!classes.count || !json_is_object(self->preprocessing))
+        return fail(INCOMPLETE, self->file.path);
+    return check_preprocessing(self);
+}
+
+static rn_status read_config(checkpoint *self, const char *key)
+{
+    const char *config = safetensors_note(&self->file, key);
+    pool *pool = &self->file.memory;
+
+    if (!config || !json_is_object(self->facts))
+        return fail(INCOMPLETE, self->file.path);
     char *text = pool_format(pool, "%s", config);
 
     NEED(text);
-    return parse_ini(pool, text, (origin){path, ".", 0}, &self->config) ? RN_FAILED : RN_OK;
+    self->plugins = json_note(self, "runner.plugins");
+    return parse_ini(pool, text, (origin){.place = self->file.path, .folder = "."}, &self->config)
+               ? RN_FAILED
+               : RN_OK;
+}
+
+static rn_status read_checkpoint(checkpoint *self)
+{
+    const char *version = safetensors_note(&self->file, "runner.version");
+
+    self->kind = FILE_CHECKPOINT;
+    if (!version)
+        return fail(INCOMPLETE, self->file.path);
+    if (!same(version, CHECKPOINT_VERSION))
+        return refuse("%s has checkpoint format %s, and this runner reads format %s; upgrade it",
+                      self->file.path, version, CHECKPOINT_VERSION);
+    self->progress = self->facts = json_note(self, "runner.progress");
+    TRY(read_inputs(self));
+    return read_config(self, "runner.config");
+}
+
+static rn_status read_model(checkpoint *self)
+{
+    self->facts = json_note(self, "runner.model");
+    self->kind = json_is_true(json_object_get(self->facts, "exported")) ? FILE_EXPORT : FILE_MODEL;
+    const json_int_t version = json_integer_value(json_object_get(self->facts, "format"));
+
+    if (version > MODEL_VERSION)
+        return refuse("%s has model format %lld, and this runner reads format %d; upgrade it",
+                      self->file.path, version, MODEL_VERSION);
+    TRY(read_inputs(self));
+    return read_config(self, "runner.definition");
+}
+
+static rn_status read_notes(checkpoint *self)
+{
+    const safetensors *file = &self->file;
+
+    if (safetensors_note(file, "runner.version") || safetensors_note(file, "runner.config"))
+        return read_checkpoint(self);
+    if (safetensors_note(file, "runner.model"))
+        return read_model(self);
+    if (!safetensors_note(file, "runner.checksum") || !safetensors_note(file, "classes"))
+        return RN_OK;
+    self->kind = FILE_EXPORT;
+    return read_inputs(self);
+}
+
+static rn_status open_file(checkpoint *self, const char *path, bool verifies)
+{
+    *self = (checkpoint){0};
+    errno = 0;
+    rn_status status = safetensors_open(&self->file, path);
+
+    if (status == RN_OK && verifies)
+        status = safetensors_verify(&self->file);
+    if (status == RN_OK)
+        status = read_notes(self);
+    /* A parser that runs out of memory reports bad text, so errno is the witness. */
+    if (status == RN_FAILED && errno == ENOMEM)
+        return fail_errno("read", path);
+    self->is_damaged = status == RN_FAILED && !self->file.is_unreadable;
+    return status;
 }
 
 rn_status checkpoint_peek(checkpoint *self, const char *path)
 {
-    *self = (checkpoint){0};
-    TRY(safetensors_open(&self->file, path));
-    return read_notes(self);
+    return open_file(self, path, false);
 }
 
 rn_status checkpoint_open(checkpoint *self, const char *path)
 {
-    *self = (checkpoint){0};
-    TRY(safetensors_open(&self->file, path));
-    TRY(safetensors_verify(&self->file));
-    return read_notes(self);
+    return open_file(self, path, true);
 }
 
 void checkpoint_close(checkpoint *self)
 {
-    json_decref(self->progress);
+    json_decref(self->facts);
     json_decref(self->preprocessing);
     json_decref(self->class_list);
+    json_decref(self->plugins);
     safetensors_close(&self->file);
     *self = (checkpoint){0};
 }
 
-static void write_config(const checkpoint *self, const char *hook_section, FILE *out)
+bool holds_average(const checkpoint *self)
 {
-    const entry *type = find_entry(find_section(&self->config, "model"), "type");
-    const char *key;
-    json_t *value;
-
-    fprintf(out, "[model]\ntype = %s\n[data]\n", type ? type->text : "");
-    json_object_foreach(self->preprocessing, key, value) {
-        fprintf(out, "%s = ", key);
-        json_dumpf(value, out, JSON_ENCODE_ANY);
-        fputc('\n', out);
-    }
-    EACH(section, self->config) {
-        const bool is_model = after_prefix(section->name, "model.");
-
-        if (!is_model && !(hook_section && same(section->name, hook_section)))
-            continue;
-        fprintf(out, "[%s]\n", section->name);
-        EACH(entry, section->entries)
-            if (is_model || !same(entry->key, "type"))
-                fprintf(out, "%s = %s\n", entry->key, entry->text);
-    }
+    EACH(tensor, self->file.tensors)
+        if (after_prefix(tensor->name, "live/"))
+            return true;
+    return json_is_true(json_object_get(self->facts, "averaged"));
 }
 
-rn_status checkpoint_as_config(checkpoint *self, const char *hook_section, const char **text)
+json_t *hashes_as_json(uint64_t train, uint64_t val)
 {
-    draft draft;
+    return json_pack("[oo]", json_sprintf("%016" PRIx64, train), json_sprintf("%016" PRIx64, val));
+}
 
-    if (!self->progress)
-        return refuse("%s holds weights alone; this takes a checkpoint from `runner train`",
-                      self->file.path);
-    NEED(draft_open(&draft));
-    write_config(self, hook_section, draft.out);
-    NEED(*text = draft_close(&draft, &self->file.memory));
-    return RN_OK;
+uint64_t stored_hash(const checkpoint *self, const char *fact, int32_t phase)
+{
+    const json_t *hashes = json_object_get(self->facts, fact);
+    const char *digits = json_string_value(json_array_get(hashes, (size_t)phase));
+
+    return digits ? strtoull(digits, NULL, 16) : 0;
 }

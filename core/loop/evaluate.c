@@ -3,6 +3,8 @@
 
 #include "core/base/machine.h"
 
+#include <inttypes.h>
+
 /* Validation and testing have the same six points, in the same order. */
 enum { BEFORE, BEFORE_PASS, BEFORE_BATCH, AFTER_BATCH, AFTER_PASS, AFTER };
 
@@ -45,7 +47,9 @@ static rn_status score_batch(step *step)
     run *run = step->run;
 
     show_batch(step);
-    TRY(fire_stage(step, BEFORE_BATCH));
+    TRY(step->shown.phase == RN_VAL && step->shown.index == 0
+            ? fire_watching_batch(step, BEFORE_VAL_ITER)
+            : fire_stage(step, BEFORE_BATCH));
     if (step->shown.phase == RN_TEST && run->test_wrap.count)
         TRY(forward_views(step));
     else
@@ -105,7 +109,7 @@ rn_status evaluate(run *run, int32_t phase)
     if (run->info.tta && !run->test_wrap.count)
         return refuse("--tta has no views: add flip = yes, scales or crops to [%s], or pass "
                       "%s.flip=yes",
-                      run->job.tta_section, run->job.tta_section);
+                      TTA_SECTION, TTA_SECTION);
     const feed feed = feed_for(run, phase);
 
     run->info.views = feed.view_count;
@@ -116,8 +120,40 @@ rn_status evaluate(run *run, int32_t phase)
         status = score_batches(&step, loader);
     loader_close(loader);
     TRY(status);
+    note_validation(run);
+    if (run->data[phase].also_trained)
+        TRY(publish(run, phase, "training_samples", (double)run->data[phase].also_trained));
     TRY(fire_stage(&step, AFTER_PASS));
     return fire_stage(&step, AFTER);
+}
+
+rn_status load_model(run *run)
+{
+    step step = step_for(run, RN_TEST);
+
+    TRY(fire(&step, BEFORE_RUN));
+    TRY(load_weights(run, false));
+    TRY(restore_model_hooks(run));
+    step.shown.checkpoint = run->loaded.file.path;
+    return fire(&step, AFTER_LOAD_CHECKPOINT);
+}
+
+/* The training set is not at hand, but the model remembers its digest. */
+static void recognize_training_data(run *run)
+{
+    const uint64_t train = stored_hash(&run->loaded, "digests", RN_TRAIN);
+    dataset *data = &run->data[RN_TEST];
+
+    if (run->job.kind != RN_JOB_TEST || run->job.parent || !train || data->also_trained)
+        return;
+    const uint64_t digest = dataset_digest(data);
+    const json_t *validated =
+        json_object_get(json_object_get(run->loaded.facts, "scores"), "samples");
+
+    if (digest == train)
+        data->also_trained = dataset_size(data);
+    else if (digest == train + stored_hash(&run->loaded, "digests", RN_VAL))
+        data->also_trained = dataset_size(data) - json_integer_value(validated);
 }
 
 rn_status run_test(run *run)
@@ -128,11 +164,13 @@ rn_status run_test(run *run)
     if (key)
         tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", key,
              run->loaded.file.path);
-    TRY(fire(&step, BEFORE_RUN));
-    TRY(load_weights(run, false));
-    step.shown.checkpoint = run->loaded.file.path;
-    TRY(fire(&step, AFTER_LOAD_CHECKPOINT));
-    step.shown.checkpoint = NULL;
+    recognize_training_data(run);
+    if (run->data[RN_TEST].also_trained)
+        tell(&run->config.listener, RN_WARNING,
+             "%" PRId64 " of the %" PRId64 " samples are training samples, so these scores are "
+             "too good",
+             run->data[RN_TEST].also_trained, run->info.samples[RN_TEST]);
+    TRY(load_model(run));
     TRY(evaluate(run, RN_TEST));
     TRY(merge_requests(run, NULL));
     return fire(&step, AFTER_RUN);

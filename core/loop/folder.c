@@ -1,19 +1,124 @@
-/* The run folder: choosing it, and keeping it to one run and one process. */
-#include "core/loop/run.h"
+#include "core/loop/folder.h"
 
 #include "core/base/files.h"
+#include "core/loop/run.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+#include <xxhash.h>
 
-#define CONFIG_BANNER "; The resolved config of this run, written by runner.\n\n"
+#define CONFIG_FILE "config.ini"
+#define LOCK_FILE ".lock"
+#define CONFIG_BANNER "; The resolved config of this run, written by runner."
+#define ID_LEAD "; Its checkpoints are marked "
 
 rn_status folder_path(run *self, pool *pool, const char *name, const char **path)
 {
-    NEED(*path = absolute_path(pool, self->info.dir, name));
+    NEED(*path = pool_format(pool, "%s%s%s", self->info.dir,
+                             has_suffix(self->info.dir, "/") ? "" : "/", name));
+    return RN_OK;
+}
+
+static run_id id_from(uint64_t hash)
+{
+    run_id id;
+
+    snprintf(id.digits, sizeof id.digits, "%016" PRIx64, hash);
+    return id;
+}
+
+static uint64_t hash_text(const char *text, uint64_t hash)
+{
+    return text ? XXH3_64bits_withSeed(text, strlen(text), hash) : hash;
+}
+
+/* Release 1.0 wrote no id, and then the data is the best sign of which run it was. */
+run_id id_of(const checkpoint *file)
+{
+    const char *written = safetensors_note(&file->file, "runner.run");
+    run_id id = id_from(stored_hash(file, "data", RN_TRAIN));
+
+    if (written)
+        snprintf(id.digits, sizeof id.digits, "%s", written);
+    return id;
+}
+
+bool was_saved_as(const checkpoint *file, const char *name)
+{
+    const json_t *names = json_object_get(file->progress, "files");
+    const char *given;
+
+    for (size_t i = 0; (given = json_string_value(json_array_get(names, i))); i++)
+        if (same(given, name))
+            return true;
+    return false;
+}
+
+/* Not random, so that equal runs give equal files. The length is left out, as a run that is made
+ * longer stays the same run. */
+static uint64_t hash_of_recipe(const run *self)
+{
+    uint64_t hash = hash_text(self->info.dir, self->fingerprints[RN_TRAIN]);
+
+    EACH(section, self->recorded)
+        if (same(section->name, "train") || after_prefix(section->name, "model"))
+            EACH(entry, section->entries)
+                if (position_in("epochs, iters", entry->key) < 0)
+                    hash = hash_text(entry->text, hash);
+    return hash + (uint64_t)self->config.run.seed;
+}
+
+/* What an earlier run with the same recipe has left here must not pass for this one's. */
+static rn_status choose_id(run *self)
+{
+    uint64_t hash = hash_of_recipe(self);
+    const char *path;
+    name_list names;
+
+    TRY(list_folder(&self->config.pool, self->info.dir, &names));
+    EACH(name, names)
+        if (has_suffix(*name, CHECKPOINT_SUFFIX)) {
+            checkpoint file;
+
+            TRY(folder_path(self, &self->config.pool, *name, &path));
+            if (checkpoint_peek(&file, path) == RN_OK && was_saved_as(&file, *name))
+                hash = hash_text(id_of(&file).digits, hash);
+            checkpoint_close(&file);
+        }
+    self->folder.id = id_from(hash);
+    return RN_OK;
+}
+
+/* `rest` is what follows the banner, or NULL if the file is not a run's. */
+static rn_status read_run_config(pool *pool, const char *path, const char **rest)
+{
+    char *text;
+    size_t size;
+
+    TRY(read_file(pool, path, MAX_CONFIG_BYTES, &text, &size));
+    const char *after_mark = after_prefix(text, "\xef\xbb\xbf");
+
+    *rest = after_prefix(after_mark ? after_mark : text, CONFIG_BANNER);
+    return RN_OK;
+}
+
+rn_status follow_moved_run(run *self)
+{
+    const origin from = find_setting(find_group(&self->config, "run"), "dir")->origin;
+    pool *pool = &self->config.pool;
+    const char *config = absolute_path(pool, from.folder, CONFIG_FILE), *rest;
+    const char *lock = absolute_path(pool, from.folder, LOCK_FILE);
+    const char *last = absolute_path(pool, from.folder, LAST_CHECKPOINT);
+
+    NEED(config && lock && last);
+    /* A copy of the file alone is a config like any other. */
+    if (after_prefix(last_component(from.place), CONFIG_FILE ":") &&
+        (is_taken(lock) || is_taken(last)) && read_run_config(pool, config, &rest) == RN_OK && rest)
+        self->config.run.dir = from.folder;
     return RN_OK;
 }
 
@@ -46,10 +151,10 @@ static rn_status lock_folder(run *self)
 {
     const char *path;
 
-    TRY(folder_path(self, &self->config.pool, ".lock", &path));
-    if ((self->folder_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+    TRY(folder_path(self, &self->config.pool, LOCK_FILE, &path));
+    if ((self->folder.lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
         return fail_errno("write to the run folder", self->info.dir);
-    if (flock(self->folder_lock, LOCK_EX | LOCK_NB) == 0)
+    if (flock(self->folder.lock, LOCK_EX | LOCK_NB) == 0)
         return RN_OK;
     if (errno == EWOULDBLOCK)
         return refuse("another process is using the run folder %s", self->info.dir);
@@ -58,28 +163,104 @@ static rn_status lock_folder(run *self)
     return RN_OK;
 }
 
-static rn_status claim(run *self)
+rn_status reopen_folder(run *self)
+{
+    const char *path, *rest;
+
+    TRY(lock_folder(self));
+    TRY(folder_path(self, &self->config.pool, CONFIG_FILE, &path));
+    if (!is_taken(path))
+        return RN_OK;
+    TRY(read_run_config(&self->config.pool, path, &rest));
+    if (!rest)
+        return refuse("the run would overwrite %s, which is not a run's; choose another run.dir",
+                      path);
+    self->folder.held_this_run = true;
+    if ((rest = after_prefix(rest + strspn(rest, "\r\n"), ID_LEAD)))
+        snprintf(self->folder.id.digits, sizeof self->folder.id.digits, "%s", rest);
+    return RN_OK;
+}
+
+static ownership owner_of(const run *self, const checkpoint *file, const char *name)
+{
+    /* A model holds no id, since it should not depend on where it was made. */
+    if (file->kind == FILE_MODEL)
+        return same(name, MODEL_FILE) && self->folder.held_this_run &&
+                       stored_hash(file, "data", RN_TRAIN) == self->fingerprints[RN_TRAIN]
+                   ? NAME_OURS
+                   : NAME_FOREIGN;
+    return was_saved_as(file, name) && same(id_of(file).digits, self->folder.id.digits)
+               ? NAME_OURS
+               : NAME_FOREIGN;
+}
+
+rn_status owner_of_checkpoint(run *self, const char *name, ownership *owner)
+{
+    char path[PATH_MAX];
+    checkpoint file;
+
+    *owner = NAME_FREE;
+    snprintf(path, sizeof path, "%s/%s", self->info.dir, name);
+    if (!is_taken(path))
+        return RN_OK;
+    const rn_status status = checkpoint_peek(&file, path);
+    const bool is_judged = status != RN_FAILED || file.is_damaged;
+
+    *owner = status == RN_OK                                 ? owner_of(self, &file, name)
+             : file.is_damaged && self->folder.held_this_run ? NAME_OURS
+                                                             : NAME_FOREIGN;
+    checkpoint_close(&file);
+    return is_judged ? RN_OK : RN_FAILED;
+}
+
+rn_status reserve_name(run *self, const char *name)
+{
+    const char *path;
+
+    TRY(folder_path(self, &self->config.pool, name, &path));
+    ownership owner = !is_taken(path)              ? NAME_FREE
+                      : self->folder.held_this_run ? NAME_OURS
+                                                   : NAME_FOREIGN;
+
+    if (owner == NAME_OURS && has_suffix(name, CHECKPOINT_SUFFIX))
+        TRY(owner_of_checkpoint(self, name, &owner));
+    return owner == NAME_FOREIGN ? refuse("the run would overwrite %s, which it did not write; "
+                                          "move that file, or choose another run.dir",
+                                          path)
+                                 : RN_OK;
+}
+
+static rn_status check_no_run_is_there(run *self)
 {
     pool *pool = &self->config.pool;
-    const char *config, *last;
-    char *text;
+    const char *config, *last, *rest = NULL;
 
+    TRY(folder_path(self, pool, CONFIG_FILE, &config));
+    TRY(folder_path(self, pool, LAST_CHECKPOINT, &last));
+    const bool holds_run = is_taken(config) ? read_run_config(pool, config, &rest) == RN_OK && rest
+                                            : is_taken(last) && !self->job.resume;
+
+    return holds_run ? refuse("%s already holds a run: continue it with --resume, or choose "
+                              "another run.dir",
+                              self->info.dir)
+                     : RN_OK;
+}
+
+static rn_status claim(run *self)
+{
     self->info.dir = self->config.run.dir;
     TRY(*self->info.dir ? make_folders(self->info.dir) : make_new_folder(self));
-    TRY(lock_folder(self));
-    TRY(folder_path(self, pool, "config.ini", &config));
-    TRY(folder_path(self, pool, "last" CHECKPOINT_SUFFIX, &last));
-    const bool has_config = access(config, F_OK) == 0;
-
-    if (has_config && (read_text(pool, config, MAX_CONFIG_BYTES, &text) != RN_OK ||
-                       strncmp(text, CONFIG_BANNER, strcspn(CONFIG_BANNER, "\n")) != 0))
-        return refuse("the run would overwrite %s, which is not a run's; choose another run.dir",
-                      config);
-    if (!self->job.resume && (has_config || access(last, F_OK) == 0))
-        return refuse("%s already holds a run: continue it with --resume, or choose another "
-                      "run.dir",
-                      self->info.dir);
-    return RN_OK;
+    if (self->folder.lock < 0)
+        TRY(lock_folder(self));
+    if (!self->folder.held_this_run)
+        TRY(check_no_run_is_there(self));
+    if (self->loaded.progress)
+        self->folder.id = id_of(&self->loaded);
+    else if (!*self->folder.id.digits)
+        TRY(choose_id(self));
+    TRY(reserve_name(self, CONFIG_FILE));
+    TRY(reserve_name(self, LAST_CHECKPOINT));
+    return reserve_name(self, MODEL_FILE);
 }
 
 rn_status claim_folder(run *self)
@@ -90,9 +271,11 @@ rn_status claim_folder(run *self)
 
 rn_status record_config(run *self)
 {
-    const char *path, *text = pool_format(&self->config.pool, CONFIG_BANNER "%s", self->resolved);
+    const char *path,
+        *text = pool_format(&self->config.pool, CONFIG_BANNER "\n" ID_LEAD "%s.\n\n%s",
+                            self->folder.id.digits, self->resolved);
 
     NEED(text);
-    TRY(folder_path(self, &self->config.pool, "config.ini", &path));
+    TRY(folder_path(self, &self->config.pool, CONFIG_FILE, &path));
     return agree(&self->ranks, self->info.leads ? write_text_atomically(path, text) : RN_OK);
 }

@@ -1,5 +1,7 @@
 #include "core/loop/ranking.h"
 
+#include "core/base/error.h"
+
 #include <math.h>
 
 /* Of equal logits, the lowest class ranks first. */
@@ -20,7 +22,8 @@ static void sift(rn_prediction *heap, int64_t count, int64_t hole, rn_prediction
     heap[hole] = entry;
 }
 
-void rank_classes(const float *logits, const rn_run_info *run, rn_prediction *top, int64_t count)
+rn_status rank_classes(const float *logits, const rn_run_info *run, rn_prediction *top,
+                       int64_t count)
 {
     double total = 0;
 
@@ -44,4 +47,7 @@ void rank_classes(const float *logits, const rn_run_info *run, rn_prediction *to
         total += exp(logits[c] - highest);
     for (int64_t i = 0; i < count; i++)
         top[i].score = exp(top[i].score - highest) / total;
+    return isnan(total) ? fail("the model's answer is not finite; look at data.mean, data.std and "
+                               "the weights")
+                        : RN_OK;
 }

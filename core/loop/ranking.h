@@ -3,7 +3,8 @@
 
 #include <runner/runner.h>
 
-/* The `count` likeliest classes, of at least as many. Of equal ones, the lower comes first. */
-void rank_classes(const float *logits, const rn_run_info *, rn_prediction *top, int64_t count);
+/* The `count` likeliest classes, of at least as many. Of equal ones, the lower comes first.
+ * Fails if the logits give no scores, as they are not finite. */
+rn_status rank_classes(const float *logits, const rn_run_info *, rn_prediction *top, int64_t count);
 
 #endif

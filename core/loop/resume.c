@@ -1,97 +1,11 @@
-/* Finds the newest sound checkpoint of a run, and puts the run back as it was then. */
+/* Puts a run back as it was when a checkpoint was saved. */
 #include "core/loop/run.h"
 
 #include "core/base/files.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define MAX_COUNT (INT64_C(1) << 53)
-
-typedef struct candidate {
-    const char *path;
-    int64_t iter;
-} candidate;
-
-static int newest_first(const void *a, const void *b)
-{
-    const candidate *one = a, *other = b;
-
-    return one->iter == other->iter  ? strcmp(other->path, one->path)
-           : one->iter < other->iter ? 1
-                                     : -1;
-}
-
-/* Other weights may be kept in the folder too, under names that no save gave them: they get -1. */
-static int64_t step_saved_as(const checkpoint *file, const char *name)
-{
-    const json_t *names = json_object_get(file->progress, "files");
-    const char *given;
-
-    for (size_t i = 0; (given = json_string_value(json_array_get(names, i))); i++)
-        if (same(given, name))
-            return MAX(0, json_integer_value(json_object_get(file->progress, "iter")));
-    return -1;
-}
-
-static rn_status open_newest(run *self)
-{
-    pool *pool = &self->config.pool;
-    VECTOR(candidate) found = {0};
-    name_list names;
-
-    TRY(list_folder(pool, self->info.dir, &names));
-    EACH(name, names) {
-        candidate file = {.iter = INT64_MAX}; /* one that cannot be read may have been the newest */
-
-        if (!has_suffix(*name, CHECKPOINT_SUFFIX))
-            continue;
-        TRY(folder_path(self, pool, *name, &file.path));
-        if (checkpoint_peek(&self->loaded, file.path) == RN_OK)
-            file.iter = step_saved_as(&self->loaded, *name);
-        checkpoint_close(&self->loaded);
-        if (file.iter >= 0)
-            APPEND(pool, found, file);
-    }
-    if (!found.count)
-        return RN_OK;
-    qsort(found.items, found.count, sizeof *found.items, newest_first);
-    EACH(file, found) {
-        const rn_status status = checkpoint_open(&self->loaded, file->path);
-
-        if (status != RN_FAILED) /* a sound file of a later format must not be passed over */
-            return status;
-        tell(&self->config.listener, RN_WARNING, "%s; falling back to another checkpoint",
-             reason());
-        checkpoint_close(&self->loaded);
-    }
-    return fail("no checkpoint in %s is sound; remove them to start the run again", self->info.dir);
-}
-
-/* The leader chooses and checks the file, and the others take its word. */
-static rn_status open_newest_together(run *self)
-{
-    TRY(agree(&self->ranks, self->info.leads ? open_newest(self) : RN_OK));
-    const char *path = self->loaded.file.path;
-
-    TRY(share_text(&self->ranks, &self->config.pool, &path));
-    return agree(&self->ranks,
-                 path && !self->info.leads ? checkpoint_peek(&self->loaded, path) : RN_OK);
-}
-
-rn_status find_resume_point(run *self)
-{
-    bool changed;
-
-    if (self->job.resume)
-        TRY(open_newest_together(self));
-    if (!self->loaded.progress && self->job.resume_from) {
-        TRY(checkpoint_open(&self->loaded, self->job.resume_from));
-        if (!self->loaded.progress)
-            return refuse("%s holds weights alone; use model.init", self->job.resume_from);
-    }
-    return self->loaded.progress ? compare_with_checkpoint(self, false, &changed) : RN_OK;
-}
 
 /* The checksum shows that the file is as it was written, but not that a run wrote it. */
 static rn_status read_progress(const checkpoint *saved, progress *now)
@@ -186,9 +100,9 @@ static rn_status restore_model(run *self)
     return RN_OK;
 }
 
-static rn_status restore_hook(run *self, hook *hook)
+rn_status restore_hook(run *self, hook *hook)
 {
-    const json_t *hooks = json_object_get(self->loaded.progress, "hooks");
+    const json_t *hooks = json_object_get(self->loaded.facts, "hooks");
     const json_t *then = json_object_get(hooks, hook->handle.name);
     const char *type = json_string_value(json_array_get(then, 0));
     const char *prefix = pool_format(&self->loaded.file.memory, "hook/%s/", hook->handle.name);
@@ -196,6 +110,7 @@ static rn_status restore_hook(run *self, hook *hook)
     NEED(prefix);
     if (!type || !same(type, hook->calls->name))
         return RN_OK;
+    restore_influence(self, hook);
     hook->handle.saved_version = MAX(0, json_integer_value(json_array_get(then, 1)));
     if (hook->handle.saved_version > hook->calls->state_version)
         return refuse("the state of hook '%s' was saved by a later version of it; upgrade the "
@@ -218,31 +133,34 @@ static rn_status restore_hook(run *self, hook *hook)
 }
 
 /* Equal headers hold equal checksums. */
-static bool is_sound_copy(const safetensors *copy, const safetensors *source)
+static rn_status finish_copy(run *self, const char *name)
 {
-    return json_equal(copy->header, source->header) && safetensors_verify(copy) == RN_OK;
+    const safetensors *source = &self->loaded.file;
+    const char *path;
+    ownership owner;
+    checkpoint copy;
+
+    TRY(folder_path(self, &self->config.pool, name, &path));
+    TRY(owner_of_checkpoint(self, name, &owner));
+    if (owner != NAME_OURS)
+        return owner == NAME_FREE ? copy_atomically(path, source->path) : RN_OK;
+    const rn_status status = checkpoint_open(&copy, path);
+    const bool is_unfinished =
+        status == RN_OK ? !json_equal(copy.file.header, source->header) : copy.is_damaged;
+
+    checkpoint_close(&copy);
+    return is_unfinished ? copy_atomically(path, source->path) : status;
 }
 
 /* The process may have died between the copies of one save. */
 static rn_status finish_copies(run *self)
 {
-    const safetensors *source = &self->loaded.file;
     const json_t *names = json_object_get(self->loaded.progress, "files");
-    const char *name, *path;
+    const char *name;
 
-    for (size_t i = 0; (name = json_string_value(json_array_get(names, i))); i++) {
-        safetensors copy;
-
-        if (strchr(name, '/') || !has_suffix(name, CHECKPOINT_SUFFIX))
-            continue;
-        TRY(folder_path(self, &self->config.pool, name, &path));
-        const bool is_there =
-            safetensors_open(&copy, path) == RN_OK && is_sound_copy(&copy, source);
-
-        safetensors_close(&copy);
-        if (!is_there)
-            TRY(copy_atomically(path, source->path));
-    }
+    for (size_t i = 0; (name = json_string_value(json_array_get(names, i))); i++)
+        if (!strchr(name, '/') && has_suffix(name, CHECKPOINT_SUFFIX))
+            TRY(finish_copy(self, name));
     return RN_OK;
 }
 
@@ -255,6 +173,8 @@ rn_status restore_checkpoint(run *self)
     tell(&self->config.listener, RN_INFO, "resuming from %s at step %" PRId64 " of %" PRId64,
          self->loaded.file.path, self->progress.at.iter, self->info.iters);
     TRY(compare_with_checkpoint(self, true, &changed));
+    report_plugin_changes(self);
+    self->validation_changed = has_other_validation(self, &self->loaded);
     TRY(restore_model(self));
     EACH(hook, self->hooks.all)
         TRY(restore_hook(self, hook));

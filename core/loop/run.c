@@ -2,22 +2,12 @@
 #include "core/loop/run.h"
 
 #include "core/base/machine.h"
+#include "core/config/former.h"
 #include "core/loop/sanity.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static void hear(void *context, int32_t level, const char *text)
-{
-    run *self = context;
-
-    if (level <= RN_WARNING && !note_warning(self, text))
-        return;
-    if (leads(&self->ranks))
-        tell(&self->job.config.listener, level, "%s", text);
-    hooks_relay(&self->hooks, level, text);
-}
 
 int64_t eval_batch(const run *self)
 {
@@ -51,7 +41,7 @@ static rn_status read_back_config(run *self)
 /* The other jobs look at a config or a checkpoint as one process would, whatever its layout. */
 static bool is_shared(const run *self)
 {
-    return self->job.kind != RN_JOB_PREDICT && self->job.kind != RN_JOB_PLAN;
+    return self->job.kind != RN_JOB_PREDICT && self->job.kind != RN_JOB_PLAN && !self->job.parent;
 }
 
 static void describe_ranks(run *self)
@@ -89,29 +79,90 @@ static rn_status check_same_data(run *self)
                                           self->info.rank, self->ranks.leader));
 }
 
-static rn_status open_config(run *self)
+static rn_status load_config(run *self)
 {
     config_request request = self->job.config;
-    const train_settings *train = &self->config.train;
 
     request.listener = (listener){hear, self};
-    if (self->job.kind == RN_JOB_PREDICT) {
-        TRY(checkpoint_open(&self->loaded, request.path = self->job.weights));
-        TRY(checkpoint_as_config(&self->loaded, self->job.tta_section, &request.text));
+    if (self->job.weights) {
+        TRY(find_model(&self->config.pool, self->job.weights, &self->job.weights));
+        TRY(checkpoint_open(&self->loaded, self->job.weights));
+    }
+    if (self->job.weights && !request.path) {
+        request.path = self->job.weights;
+        TRY(model_as_config(&self->loaded, self->job.tta, &request.text));
     }
     TRY(config_load(&self->config, &request));
-    TRY(config_dump(&self->config, 0, &self->resolved));
-    TRY(read_back_config(self));
+    return follow_moved_run(self);
+}
+
+/* Without the config that it was made with, a model can only speak for its pixels. */
+static rn_status keep_stored_values(run *self)
+{
+    pool *pool = &self->config.pool;
+    section data = {.name = "data"};
+    const char *key;
+    json_t *value;
+
+    if (self->loaded.progress && self->job.config.path)
+        return keep_former_values(&self->config, &self->loaded.config, NULL);
+    if (!self->loaded.preprocessing)
+        return RN_OK;
+    json_object_foreach(self->loaded.preprocessing, key, value) {
+        char text[256] = "";
+
+        json_dumpb(value, text, sizeof text - 1, JSON_ENCODE_ANY);
+        APPEND(pool, data.entries, (entry){.key = key, .text = pool_format(pool, "%s", text)});
+        NEED(LAST(data.entries).text);
+    }
+    return keep_former_values(&self->config, &(tree){&data, 1, 1}, decoding_options);
+}
+
+static rn_status open_config(run *self)
+{
+    const train_settings *train = &self->config.train;
+
+    TRY(load_config(self));
     if (is_shared(self))
         TRY(ranks_arrange(&self->ranks, &self->config));
     describe_ranks(self);
-    TRY(config_scale(&self->config, self->info.world_size));
     if (self->job.kind == RN_JOB_TRAIN && !train->epochs && !train->iters)
         return refuse("the run has no length: set train.epochs or train.iters");
     if (self->job.resume && !*self->config.run.dir)
         return refuse("--resume needs run.dir, the folder of the run to continue");
-    return self->job.kind == RN_JOB_TEST ? checkpoint_open(&self->loaded, self->job.weights)
-                                         : RN_OK;
+    TRY(find_resume_point(self));
+    TRY(keep_stored_values(self));
+    TRY(config_dump(&self->config, 0, &self->resolved));
+    TRY(read_back_config(self));
+    if (self->job.kind == RN_JOB_TEST && self->loaded.facts)
+        TRY_IN(compare_layers(self), "the config does not fit %s", self->job.weights);
+    if (self->job.weights)
+        TRY(check_model_hooks(self));
+    return config_scale(&self->config, self->info.world_size);
+}
+
+static void borrow_validation(run *self, const run *parent)
+{
+    self->data[RN_TEST] = parent->data[RN_VAL];
+    self->classes = parent->classes;
+    self->how = parent->how;
+    self->how.keep_bytes = false;
+    self->canvas = canvas_for(&parent->config.data);
+}
+
+static rn_status open_data(run *self)
+{
+    if (self->job.parent) {
+        borrow_validation(self, self->job.parent);
+        return RN_OK;
+    }
+    if (self->job.kind == RN_JOB_TRAIN)
+        self->loaded.classes = (rn_texts){0};
+    TRY(agree(&self->ranks, open_inputs(self)));
+    for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
+        if (self->job.kind == RN_JOB_TRAIN && self->info.leads)
+            self->digests[phase] = dataset_digest(&self->data[phase]);
+    return check_same_data(self);
 }
 
 static void describe(run *self)
@@ -195,6 +246,7 @@ static rn_status open_model(run *self)
     TRY(network->calls->build(&network->model, &input));
     TRY(network_open_backend(network, &self->ranks));
     TRY(hooks_create(&self->hooks, &self->config, pattern));
+    pass_on_early_messages(self);
     TRY(plan_memory(self, &loader_bytes));
     TRY(check_sanity(self));
     if (self->job.kind == RN_JOB_PLAN)
@@ -215,20 +267,20 @@ rn_status run_open(run **opened, const job *job)
     self->job = *job;
     self->info = (rn_run_info){.size = sizeof self->info,
                                .job = job->kind,
-                               .tta = job->tta_section != NULL,
+                               .tta = job->tta,
                                .columns = job->columns,
                                .views = 1};
     self->ranks = one_rank();
     describe_ranks(self);
     self->progress.rate_factor = 1;
-    self->folder_lock = -1;
+    self->folder.lock = -1;
     self->opened_ticks = ticks_now();
     self->opened_seconds = seconds_now();
-    NEED((self->tables = json_object()) && (self->warnings = json_object()));
+    NEED((self->tables = json_object()) && (self->table_owners = json_object()) &&
+         (self->warnings = json_object()));
     TRY(join_ranks(self));
     TRY(open_config(self));
-    TRY(agree(&self->ranks, open_inputs(self)));
-    TRY(check_same_data(self));
+    TRY(open_data(self));
     describe(self);
     if (!self->info.samples[RN_VAL] && !(job->kind == RN_JOB_TEST && has_validation(&self->config)))
         TRY(drop_validation_hooks(&self->config));
@@ -250,11 +302,16 @@ void run_close(run *self)
     EACH(tensor, self->made)
         backend->ops.release(backend, tensor->view.data);
     network_close(&self->network);
+    if (self->job.parent)
+        self->data[RN_TEST] = (dataset){0};
     close_inputs(self);
     checkpoint_close(&self->loaded);
-    if (self->folder_lock >= 0)
-        close(self->folder_lock);
+    if (self->folder.lock >= 0)
+        close(self->folder.lock);
     json_decref(self->tables);
+    json_decref(self->table_owners);
+    json_decref(self->shipped);
+    pool_free(&self->early.memory);
     json_decref(self->warnings);
     pool_free(&self->requests.memory);
     pool_free(&self->notes.memory);

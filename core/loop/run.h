@@ -2,8 +2,9 @@
 #ifndef RUNNER_RUN_H
 #define RUNNER_RUN_H
 
-#include "core/loop/checkpoint.h"
+#include "core/loop/folder.h"
 #include "core/loop/inputs.h"
+#include "core/loop/model_file.h"
 #include "core/loop/network.h"
 #include "core/loop/preprocessing.h"
 #include "core/loop/scalars.h"
@@ -14,9 +15,10 @@ typedef struct job {
     config_request config;
     bool resume;
     const char *resume_from;
-    const char *weights;     /* to test or predict with */
-    const char *tta_section; /* under --tta, the hook section that gives the views */
-    rn_texts inputs;         /* files and folders to predict */
+    const char *weights; /* to test or predict with; without a config, it defines the model too */
+    bool tta;
+    rn_texts inputs;          /* files and folders to predict */
+    const struct run *parent; /* a test scores this run's validation samples, on one rank alone */
     int columns;
     const atomic_int *interrupt; /* nonzero: save and stop */
 } job;
@@ -44,6 +46,11 @@ typedef struct notes {
     pool memory;
     VECTOR(char) text;
 } notes;
+
+typedef struct message {
+    int32_t level;
+    const char *text;
+} message;
 
 typedef struct weight {
     rn_weight shown; /* first, for the host's functions to find the rest */
@@ -78,6 +85,7 @@ typedef struct run {
     preprocessing how;
     atomic_llong cache_budget;
     uint64_t fingerprints[2]; /* of the training and validation data */
+    uint64_t digests[2];      /* likewise, on the leading rank */
 
     network network;
     VECTOR(weight) weights;
@@ -88,16 +96,22 @@ typedef struct run {
     step *step; /* the one with a batch, if any */
 
     checkpoint loaded; /* the file that the job starts from */
-    bool resumed;
-    int folder_lock;
+    bool resumed, validation_changed;
+    run_folder folder;
+    json_t *shipped; /* the facts of the model that the run has left, on the leading rank */
     int64_t saved_iter;
 
     hook_table hooks;
     requests requests;
     notes notes;
+    struct {
+        pool memory;
+        VECTOR(message) messages;
+        bool is_over;
+    } early;          /* what was said before the hooks existed */
     json_t *warnings; /* a set, so that several ranks give each only once */
     scalars scalars;
-    json_t *tables;
+    json_t *tables, *table_owners;
     named_views kept;
     named_views made; /* hooks' tensors, without names */
     struct {
@@ -153,14 +167,35 @@ void apply_update(run *, double rate);
 rn_status run_training(run *);
 rn_status run_test(run *);
 rn_status evaluate(run *, int32_t phase);
+/* The first part of a test: loads the weights, and the state of the hooks that belong to them. */
+rn_status load_model(run *);
 
 /* rehearse.c */
 rn_status rehearse(run *, int64_t batches, hook *, rn_callback *after_batch);
 
-/* folder.c */
-rn_status claim_folder(run *);
-rn_status record_config(run *);
-rn_status folder_path(run *, pool *, const char *name, const char **path);
+/* messages.c */
+void hear(void *run, int32_t level, const char *text);
+void pass_on_early_messages(run *);
+
+/* announce.c */
+rn_status announce_run(run *);
+
+/* digest.c */
+uint64_t dataset_digest(const dataset *);
+bool has_other_validation(const run *, const checkpoint *);
+
+/* ship.c: opens one of the run's checkpoints, after correcting scores that no longer hold. */
+rn_status open_scored(run *, const char *name, checkpoint *);
+rn_status ship_model(run *);
+
+/* model_hooks.c */
+void note_influence(hook *, bool is_training);
+void note_validation(run *);
+rn_status fire_watching_batch(step *, point);
+void record_influences(run *, json_t *progress); /* all ranks call it */
+void restore_influence(run *, hook *);
+rn_status check_model_hooks(run *);
+rn_status restore_model_hooks(run *);
 
 /* save.c: under each name that was requested, and as "last". */
 rn_status save_checkpoint(run *);
@@ -176,12 +211,18 @@ rn_status merge_requests(run *, bool *interrupted);
 /* assemble.c: all ranks call it with their own tensors; the status is the leader's alone. */
 rn_status write_together(run *, pool *, const char *path, named_views own, json_t *metadata);
 
-/* resume.c: `loaded` stays empty if the run starts afresh. */
+/* resume_point.c: `loaded` stays empty if the run starts afresh. */
 rn_status find_resume_point(run *);
+
+/* resume.c */
 rn_status restore_checkpoint(run *);
+rn_status restore_hook(run *, hook *);
 
 /* changes.c: refuses what a resume may not change. `changed` tells of the recipe or the hooks. */
 rn_status compare_with_checkpoint(run *, bool report, bool *changed);
+rn_status compare_layers(const run *);
+json_t *plugin_versions(const run *);
+void report_plugin_changes(const run *);
 
 /* weights.c: their first values, or those in `loaded`. */
 void initialize_weights(run *);

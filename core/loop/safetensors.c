@@ -161,13 +161,17 @@ static rn_status map_file(safetensors *file)
     struct stat status;
     void *bytes = MAP_FAILED;
 
-    if (descriptor < 0)
+    if ((file->is_unreadable = descriptor < 0))
         return fail_errno("open", file->path);
-    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size <= PREFIX)
+    const bool has_status = fstat(descriptor, &status) == 0;
+
+    if (has_status && (!S_ISREG(status.st_mode) || status.st_size <= PREFIX))
         explain("%s is not a safetensors file", file->path);
-    else if ((bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)) ==
-             MAP_FAILED)
+    else if (!has_status || (bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE,
+                                          descriptor, 0)) == MAP_FAILED) {
         explain("cannot read %s: %s", file->path, strerror(errno));
+        file->is_unreadable = true;
+    }
     close(descriptor);
     if (bytes == MAP_FAILED)
         return RN_FAILED;
@@ -218,6 +222,21 @@ static int by_name(const void *a, const void *b)
     return strverscmp(((const named_view *)a)->name, ((const named_view *)b)->name);
 }
 
+/* PyTorch saves a zip archive, and once saved a bare pickle. */
+static rn_status fail_other_format(const safetensors *file)
+{
+    explain("%s is not a safetensors file", file->path);
+    if (memcmp(file->bytes, "PK\3\4", 4) == 0 || memcmp(file->bytes, "\x80\2\x8a", 3) == 0)
+        explain_further(". If it is PyTorch's, convert it with: python -c \"import sys, torch, "
+                        "safetensors.torch as s; d = torch.load(sys.argv[1], 'cpu', "
+                        "weights_only=True); d = d.get('state_dict', d.get('model', d)); "
+                        "s.save_file({k: v.contiguous().clone() for k, v in d.items()}, "
+                        "sys.argv[2])\" IN.pth OUT.safetensors");
+    else if (has_suffix(file->path, ".onnx"))
+        explain_further("; ONNX is for other programs, so give runner the model that it came from");
+    return RN_FAILED;
+}
+
 static rn_status read_header(safetensors *file)
 {
     const char *text = file->bytes + PREFIX;
@@ -225,7 +244,7 @@ static rn_status read_header(safetensors *file)
 
     memcpy(&file->header_size, file->bytes, PREFIX);
     if (*text != '{')
-        return fail("%s is not a safetensors file", file->path);
+        return fail_other_format(file);
     if (file->header_size > MAX_HEADER)
         return fail("%s has " PAST_MAX_HEADER, file->path);
     if (file->header_size > file->size - PREFIX)

@@ -29,6 +29,7 @@ typedef struct safetensors {
     size_t size, header_size;
     json_t *header;
     named_views tensors; /* sorted by name */
+    bool is_unreadable;  /* it could not be opened, which says nothing of its content */
 } safetensors;
 
 /* Checks the structure. `file` needs closing even after a failure. */

@@ -4,8 +4,6 @@
 #include "core/base/files.h"
 #include "core/base/machine.h"
 
-#include <inttypes.h>
-
 static rn_status add_view(pool *pool, named_views *views, const char *prefix,
                           const rn_named_tensor *of, const rn_tensor *view)
 {
@@ -50,15 +48,13 @@ static json_t *progress_as_json(run *self)
     const progress *now = &self->progress;
     const requests *requests = &self->requests;
     json_t *postponed = requests->set_aside ? json_texts(texts_of(requests->postponed)) : NULL;
-    json_t *hooks = json_object(), *data = json_array();
+    json_t *hooks = json_object();
 
     EACH(hook, self->hooks.all)
         json_object_set_new(hooks, hook->handle.name,
                             json_pack("[si]", hook->calls->name, (int)hook->calls->state_version));
-    for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
-        json_array_append_new(data, json_sprintf("%016" PRIx64, self->fingerprints[phase]));
     /* clang-format off */
-    return json_pack("{sI sI sI sI sI sI sI sI sf so so so so* so so si}",
+    return json_pack("{sI sI sI sI sI sI sI sI sf so so so so* so so so si}",
                      "iter", (json_int_t)now->at.iter,
                      "iters", (json_int_t)self->info.iters,
                      "epoch", (json_int_t)now->at.pass,
@@ -73,7 +69,8 @@ static json_t *progress_as_json(run *self)
                      "files", json_texts(texts_of(requests->saves)),
                      "after_validation", postponed,
                      "hooks", hooks,
-                     "data", data,
+                     "data", hashes_as_json(self->fingerprints[RN_TRAIN], self->fingerprints[RN_VAL]),
+                     "digests", hashes_as_json(self->digests[RN_TRAIN], self->digests[RN_VAL]),
                      "ranks", self->info.world_size);
     /* clang-format on */
 }
@@ -83,12 +80,17 @@ static rn_status write_checkpoint(run *self, pool *scratch, const char *path)
     named_views views = {0};
 
     TRY(list_tensors(self, scratch, &views));
+    json_t *progress = progress_as_json(self);
+
+    record_influences(self, progress);
     json_t *metadata =
-        json_pack("{ss ss so so so so}", "format", "pt", "runner.version", CHECKPOINT_VERSION,
-                  "runner.progress", as_note(progress_as_json(self), JSON_COMPACT),
-                  "runner.classes", as_note(json_texts(self->classes), JSON_COMPACT),
-                  "runner.preprocessing", as_note(preprocessing_as_json(self), JSON_COMPACT),
-                  "runner.config", json_text(self->resolved));
+        json_pack("{ss ss ss so so so so so}", "format", "pt", "runner.version", CHECKPOINT_VERSION,
+                  "runner.run", self->folder.id.digits, "runner.plugins",
+                  as_note(plugin_versions(self), JSON_COMPACT | JSON_SORT_KEYS), "runner.progress",
+                  as_note(progress, JSON_COMPACT), "runner.classes",
+                  as_note(json_texts(self->classes), JSON_COMPACT), "runner.preprocessing",
+                  as_note(preprocessing_as_json(self), JSON_COMPACT), "runner.config",
+                  json_text(self->resolved));
 
     NEED(metadata);
     const rn_status status = write_together(self, scratch, path, views, metadata);
@@ -122,6 +124,31 @@ static rn_status write_all(run *self, pool *scratch, step *step)
     return RN_OK;
 }
 
+/* A name that no hook reserved may be taken, and a file may have been put there since the start.
+ * The step is not lost, as it is saved under the other names. */
+static void leave_out_taken_names(run *self)
+{
+    name_list *saves = &self->requests.saves;
+    size_t kept = 0;
+
+    EACH(name, *saves) {
+        ownership owner = NAME_FREE;
+
+        if (self->info.leads && !same(*name, LAST_CHECKPOINT))
+            (void)owner_of_checkpoint(self, *name, &owner);
+        int32_t is_foreign = owner == NAME_FOREIGN;
+
+        rn_broadcast(&self->ranks.layout.world, &is_foreign, sizeof is_foreign, self->ranks.leader);
+        if (is_foreign)
+            tell(&self->config.listener, RN_WARNING,
+                 "%s/%s is not this run's, or cannot be read, so it is left as it is",
+                 self->info.dir, *name);
+        else
+            saves->items[kept++] = *name;
+    }
+    saves->count = kept;
+}
+
 rn_status save_checkpoint(run *self)
 {
     requests *requests = &self->requests;
@@ -135,6 +162,7 @@ rn_status save_checkpoint(run *self)
     TRY(folder_path(self, &requests->memory, requests->saves.items[0], &step.shown.checkpoint));
     TRY(fire(&step, BEFORE_SAVE_CHECKPOINT));
     TRY(merge_requests(self, NULL));
+    leave_out_taken_names(self);
     TRY(write_all(self, &requests->memory, &step));
     if (!requests->saves.count)
         pool_free(&requests->memory);

@@ -4,6 +4,11 @@
 
 enum { MAX_SCALARS = 4096 };
 
+typedef struct owned_scalar {
+    rn_scalar shown; /* first, for the list's pointers to lead here */
+    publisher owner;
+} owned_scalar;
+
 static rn_scalar *find_scalar(const scalars *all, int32_t phase, const char *name)
 {
     EACH(scalar, *all)
@@ -12,20 +17,54 @@ static rn_scalar *find_scalar(const scalars *all, int32_t phase, const char *nam
     return NULL;
 }
 
-rn_status declare_scalar(pool *pool, scalars *all, int32_t phase, const char *name,
+static publisher owner_of(const rn_scalar *scalar)
+{
+    return ((const owned_scalar *)scalar)->owner;
+}
+
+static rn_status refuse_taken(const rn_scalar *scalar)
+{
+    const char *owner = owner_of(scalar).name;
+
+    return owner ? refuse("the scalar '%s' belongs to hook '%s'; choose another name, or switch "
+                          "that hook off",
+                          scalar->name, owner)
+                 : refuse("the scalar '%s' is the loop's own; choose another name", scalar->name);
+}
+
+rn_status declare_scalar(pool *pool, scalars *all, publisher who, int32_t phase, const char *name,
                          rn_scalar **scalar)
 {
     if ((*scalar = find_scalar(all, phase, name)))
-        return RN_OK;
+        return owner_of(*scalar).calls == who.calls ? RN_OK : refuse_taken(*scalar);
     if (phase < RN_TRAIN || phase > RN_TRAIN_EPOCH || !is_utf8(name) || !*name ||
         position_in("phase, epoch, iter", name) >= 0)
         return fail("'%s' cannot be a scalar's name, or its phase is unknown", name);
     if (all->count == MAX_SCALARS)
         return fail("more than the limit of %d scalars", MAX_SCALARS);
-    NEED((*scalar = NEW(pool, 1, rn_scalar)) && (name = pool_format(pool, "%s", name)));
-    **scalar = (rn_scalar){
-        .size = sizeof(rn_scalar), .name = name, .phase = phase, .value = NAN, .iter = -1};
-    APPEND(pool, *all, *scalar);
+    owned_scalar *fresh = NEW(pool, 1, owned_scalar);
+
+    NEED(fresh && (name = pool_format(pool, "%s", name)));
+    *fresh = (owned_scalar){
+        {.size = sizeof(rn_scalar), .name = name, .phase = phase, .value = NAN, .iter = -1}, who};
+    APPEND(pool, *all, *scalar = &fresh->shown);
+    return RN_OK;
+}
+
+/* A config may list a hook twice, and the second may then repeat the first, but not contradict it.
+ */
+rn_status set_scalar(pool *pool, scalars *all, publisher who, rn_scalar latest)
+{
+    rn_scalar *scalar;
+
+    TRY(declare_scalar(pool, all, who, latest.phase, latest.name, &scalar));
+    const bool differs = scalar->value != latest.value && !isunordered(scalar->value, latest.value);
+
+    if (owner_of(scalar).name != who.name && scalar->iter == latest.iter && differs &&
+        scalar->better != RN_TIMING)
+        return refuse_taken(scalar);
+    scalar->value = latest.value;
+    scalar->iter = latest.iter;
     return RN_OK;
 }
 

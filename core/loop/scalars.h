@@ -6,10 +6,18 @@
 
 #include <runner/hook_abi.h>
 
+/* A use of a hook; or, with NULL in both, the loop itself. */
+typedef struct publisher {
+    const char *name;
+    const rn_hook_descriptor *calls;
+} publisher;
+
 typedef VECTOR(rn_scalar *) scalars;
 
-/* Finds or adds. */
-rn_status declare_scalar(pool *, scalars *, int32_t phase, const char *name, rn_scalar **);
+/* Finds or adds. A scalar belongs to the hook that first names it, and another is refused. */
+rn_status declare_scalar(pool *, scalars *, publisher, int32_t phase, const char *name,
+                         rn_scalar **);
+rn_status set_scalar(pool *, scalars *, publisher, rn_scalar latest);
 /* Finds, or refuses with the valid names. */
 rn_status require_scalar(pool *, const scalars *, int32_t phase, const char *name, rn_scalar **);
 

@@ -27,12 +27,9 @@ rn_status fire(step *self, point point)
 
 rn_status publish(run *run, int32_t phase, const char *name, double value)
 {
-    rn_scalar *scalar;
-
-    TRY(declare_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
-    scalar->value = value;
-    scalar->iter = run->progress.at.iter;
-    return RN_OK;
+    return set_scalar(
+        &run->config.pool, &run->scalars, (publisher){0},
+        (rn_scalar){.name = name, .phase = phase, .value = value, .iter = run->progress.at.iter});
 }
 
 batch_order own_share(const run *run, batch_order order, int64_t splits)

@@ -74,6 +74,25 @@ static batch_order share_at(const run *run, cursor at)
     return own_share(run, order_at(&run->timeline, at), plan_at(&run->timeline, at).splits);
 }
 
+/* Files that the ranks before this one have skipped leave no gap in the batch. */
+static rn_status find_first_sample(step *step)
+{
+    const run *run = step->run;
+    const rn_group *data = &run->ranks.layout.data;
+
+    step->shown.first = share_at(run, run->progress.at).first - run->progress.at.offset;
+    if (!step->skipped)
+        return RN_OK;
+    int64_t *counts = NEW(&step->memory, data->size, int64_t);
+
+    NEED(counts);
+    rn_share(data, step->batch.count, counts);
+    step->shown.first = 0;
+    for (int rank = 0; rank < data->rank; rank++)
+        step->shown.first += counts[rank];
+    return RN_OK;
+}
+
 static rn_status fetch_batch(trainer *self)
 {
     run *run = self->run;
@@ -85,7 +104,7 @@ static rn_status fetch_batch(trainer *self)
     }
     if (take_batch(&self->step, self->loader, RN_OK) != RN_OK)
         return save_and_fail(self);
-    self->step.shown.first = share_at(run, run->progress.at).first - run->progress.at.offset;
+    TRY(find_first_sample(&self->step));
     run->clocks[CLOCK_DATA] += ticks_now() - started;
     run->progress.skipped += self->step.skipped;
     return run->config.data.on_error == ON_ERROR_SKIP
@@ -181,16 +200,35 @@ static rn_status train_epoch(trainer *self)
     return by_epoch || run->requests.set_aside ? RN_OK : fire(&self->step, AFTER_TRAIN_EPOCH);
 }
 
+static void warn_of_other_normalisation(run *run)
+{
+    json_t *ours = preprocessing_as_json(run);
+    const json_t *theirs = run->loaded.preprocessing;
+
+    for (const char *const *key = (const char *[]){"mean", "std", NULL}; theirs && *key; key++)
+        if (!json_equal(json_object_get(ours, *key), json_object_get(theirs, *key)))
+            tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", *key,
+                 run->loaded.file.path);
+    json_decref(ours);
+}
+
+static rn_status load_init(run *run)
+{
+    const char *path;
+
+    TRY(find_model(&run->config.pool, run->config.model.init, &path));
+    TRY(checkpoint_open(&run->loaded, path));
+    warn_of_other_normalisation(run);
+    return load_weights(run, true);
+}
+
 static rn_status load_start(run *run, step *step)
 {
-    const char *init = run->config.model.init;
-
     if (run->loaded.progress)
         TRY(restore_checkpoint(run));
-    else if (*init) {
-        TRY_IN(checkpoint_open(&run->loaded, init), "model.init");
-        TRY_IN(load_weights(run, true), "model.init");
-    } else
+    else if (*run->config.model.init)
+        TRY_IN(load_init(run), "model.init");
+    else
         return RN_OK;
     step->shown.checkpoint = run->loaded.file.path;
     TRY(fire(step, AFTER_LOAD_CHECKPOINT));
@@ -199,14 +237,30 @@ static rn_status load_start(run *run, step *step)
     return RN_OK;
 }
 
-static void announce_ranks(run *run)
+/* Nothing is written until every hook has had its say, and the weights have been loaded. Then
+ * config.ini comes first, as it marks the folder as a run's. */
+static rn_status start(trainer *self)
 {
-    const rn_layout *layout = &run->ranks.layout;
+    run *run = self->run;
+    bool changed;
 
-    if (layout->world.size > 1)
-        tell(&run->config.listener, RN_INFO, "%d ranks: %d data x %d pipeline x %d tensor",
-             layout->world.size, layout->data.size / layout->grid_size, layout->stages,
-             layout->grid_size);
+    if (run->loaded.progress)
+        TRY(compare_with_checkpoint(run, false, &changed));
+    else if (!*run->config.model.init)
+        initialize_weights(run);
+    TRY(claim_folder(run));
+    TRY(fire(&self->step, BEFORE_RUN));
+    TRY(announce_run(run));
+    TRY(load_start(run, &self->step));
+    self->step.shown.index = run->progress.at.index;
+    const bool is_new_here = !run->resumed || !run->folder.held_this_run;
+
+    if (is_new_here)
+        TRY(record_config(run));
+    TRY(fire(&self->step, BEFORE_TRAIN));
+    TRY(merge_requests(run, NULL));
+    /* A resume of no steps leaves the config that made the run. */
+    return is_new_here || is_stopping(self) ? RN_OK : record_config(run);
 }
 
 static rn_status train(trainer *self)
@@ -214,19 +268,7 @@ static rn_status train(trainer *self)
     run *run = self->run;
     const listener *listener = &run->config.listener;
 
-    TRY(claim_folder(run));
-    TRY(find_resume_point(run));
-    if (!run->loaded.progress && !*run->config.model.init)
-        initialize_weights(run);
-    TRY(fire(&self->step, BEFORE_RUN));
-    tell(listener, RN_INFO, "training in %s on %s", run->info.dir,
-         run->network.backend.description);
-    announce_ranks(run);
-    TRY(load_start(run, &self->step));
-    self->step.shown.index = run->progress.at.index;
-    TRY(fire(&self->step, BEFORE_TRAIN));
-    TRY(record_config(run));
-    TRY(merge_requests(run, NULL));
+    TRY(start(self));
     self->ordered = run->progress.at;
     TRY(loader_open(&self->feed, &self->loader));
     /* A resume may owe a validation, and a run that is stopped at once still leaves a checkpoint.
@@ -245,6 +287,8 @@ static rn_status train(trainer *self)
     else if (*run->requests.stop)
         tell(listener, RN_INFO, "stopped at step %" PRId64 " by %s", run->progress.at.iter,
              run->requests.stop);
+    if (is_over)
+        TRY(ship_model(run));
     TRY(fire(&self->step, AFTER_TRAIN));
     TRY(fire(&self->step, AFTER_RUN));
     return is_over ? RN_OK : RN_INTERRUPTED;

@@ -129,9 +129,10 @@ void hooks_destroy(hook_table *table)
     current_activity()->name = NULL;
 }
 
-rn_status hooks_fire(hook_table *table, point point, const rn_step *step)
+rn_status hooks_fire_some(hook_table *table, point point, const rn_step *step, size_t first,
+                          size_t count)
 {
-    if (!table->at[point].count)
+    if (!count)
         return RN_OK;
     activity *now = current_activity();
     const bool timed = table->timed;
@@ -141,7 +142,7 @@ rn_status hooks_fire(hook_table *table, point point, const rn_step *step)
     now->kind = "hook";
     now->point = point_names[point];
     forget_reason();
-    EACH(subscriber, table->at[point]) {
+    for (const subscription *subscriber = table->at[point].items + first; count--; subscriber++) {
         now->name = subscriber->hook->handle.name;
         const rn_status status = subscriber->callback(&subscriber->hook->handle, step);
 

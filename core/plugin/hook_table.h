@@ -36,12 +36,21 @@ typedef enum point {
 extern const char *const point_names[POINT_COUNT];
 rn_callback *callback_at(const rn_hook_descriptor *, point);
 
+/* What a hook has been seen to do to the model's values. Checkpoints hold these numbers. */
+enum {
+    CHANGES_NOTHING,
+    CHANGES_TRAINING,      /* and no validation has yet shown what it does there */
+    CHANGES_TRAINING_ONLY, /* as a kind of dropout would */
+    CHANGES_ANSWERS,
+};
+
 typedef struct hook {
     rn_hook handle; /* first, for the host's functions to find the rest */
     struct run *run;
     const rn_hook_descriptor *calls;
     int priority;
     bool created;
+    int32_t influence;
     uint64_t ticks; /* spent in its callbacks */
 } hook;
 
@@ -62,7 +71,14 @@ typedef struct hook_table {
 rn_status hooks_create(hook_table *, config *, hook pattern);
 void hooks_destroy(hook_table *);
 
-rn_status hooks_fire(hook_table *, point, const rn_step *);
+/* Calls `count` of a point's subscribers, from `first` on. */
+rn_status hooks_fire_some(hook_table *, point, const rn_step *, size_t first, size_t count);
+
+static inline rn_status hooks_fire(hook_table *table, point point, const rn_step *step)
+{
+    return hooks_fire_some(table, point, step, 0, table->at[point].count);
+}
+
 void hooks_relay(hook_table *, int32_t level, const char *text);
 
 /* Brackets for any other call into a hook: they name it in a crash, and in a failure's reason. */

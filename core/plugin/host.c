@@ -18,7 +18,7 @@ RN_PRINTF(3) static void host_log(rn_hook *hook, int32_t level, const char *form
     if (level <= RN_WARNING)
         tell(listener, MAX(level, RN_ERROR), "hook '%s': %s", hook->name, text);
     else
-        tell(listener, MIN(level, RN_PROGRESS), "%s", text);
+        tell(listener, MIN(level, RN_DETAIL), "%s", text);
 }
 
 static void host_request_validation(rn_hook *hook)
@@ -65,6 +65,11 @@ static double host_loss(const rn_step *shown)
     return loss;
 }
 
+static publisher as_publisher(rn_hook *handle)
+{
+    return (publisher){handle->name, ((hook *)handle)->calls};
+}
+
 static rn_status host_declare(rn_hook *hook, int32_t phase, const char *name, int32_t better)
 {
     run *run = run_of(hook);
@@ -72,21 +77,31 @@ static rn_status host_declare(rn_hook *hook, int32_t phase, const char *name, in
 
     if (better < RN_NEITHER || better > RN_TIMING)
         return fail("a scalar is RN_NEITHER, RN_GREATER, RN_LESS or RN_TIMING");
-    TRY(declare_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
+    TRY(declare_scalar(&run->config.pool, &run->scalars, as_publisher(hook), phase, name, &scalar));
     scalar->better = better;
     return RN_OK;
 }
 
 static rn_status host_publish(rn_hook *hook, int32_t phase, const char *name, double value)
 {
-    return publish(run_of(hook), phase, name, value);
+    run *run = run_of(hook);
+
+    return set_scalar(
+        &run->config.pool, &run->scalars, as_publisher(hook),
+        (rn_scalar){.name = name, .phase = phase, .value = value, .iter = run->progress.at.iter});
 }
 
 static rn_status host_publish_table(rn_hook *hook, const char *name, const char *json)
 {
+    run *run = run_of(hook);
+    const char *type = as_publisher(hook).calls->name;
+    const char *owner = json_string_value(json_object_get(run->table_owners, name));
+
+    if (owner && !same(owner, type))
+        return refuse("the table '%s' belongs to hook '%s'; choose another name", name, owner);
     json_t *table = json_loads(json, 0, NULL);
-    const bool stored =
-        json_is_array(table) && json_object_set(run_of(hook)->tables, name, table) == 0;
+    const bool stored = json_is_array(table) && json_object_set(run->tables, name, table) == 0 &&
+                        json_object_set_new(run->table_owners, name, json_string(type)) == 0;
 
     json_decref(table);
     return stored ? RN_OK : fail("the table '%s' is not a JSON array", name);
@@ -126,6 +141,12 @@ static const char *host_time_spent(rn_hook *handle, int64_t position, double *se
     return hook ? hook->handle.name : names[position];
 }
 
+static const void *host_extension(rn_hook *hook, const char *name)
+{
+    (void)hook;
+    return same(name, RN_FOLDER) ? &folder_extension : NULL;
+}
+
 const rn_hook_host hook_host = {
     .size = sizeof hook_host,
     .explain = explain,
@@ -162,4 +183,5 @@ const rn_hook_host hook_host = {
     .attach = host_attach,
     .detach = host_detach,
     .take_bytes = host_take_bytes,
+    .extension = host_extension,
 };

@@ -4,6 +4,8 @@
 
 #include "core/loop/run.h"
 
+#include <runner/folder.h>
+
 static inline run *run_of(rn_hook *handle)
 {
     return ((hook *)handle)->run;
@@ -47,5 +49,8 @@ HOST_FUNCTION(wrap_test);
 HOST_FUNCTION(attach);
 HOST_FUNCTION(detach);
 HOST_FUNCTION(take_bytes);
+
+/* host_folder.c */
+extern const rn_folder folder_extension;
 
 #endif

@@ -8,6 +8,7 @@
 typedef struct attachment {
     hook *hook;
     rn_module_callback *callback;
+    int32_t position;
 } attachment;
 
 static rn_status call_attachment(void *context, rn_module_call *call)
@@ -20,6 +21,9 @@ static rn_status call_attachment(void *context, rn_module_call *call)
     const rn_status status = self->callback(&self->hook->handle, call);
     const uint64_t spent = ticks_now() - started;
 
+    /* Normalising bytes is preprocessing, which a model records as such. */
+    if (call->replaced && self->position != RN_BACKWARD && call->input->dtype != RN_U8)
+        note_influence(self->hook, call->training);
     pool_rewind(lent, mark);
     self->hook->ticks += spent;
     self->hook->run->clocks[CLOCK_COMPUTE] -= spent;
@@ -37,7 +41,7 @@ rn_status host_attach(rn_hook *handle, const char *module, int32_t position,
         TRY(require_all_ranks(handle, "attaching to a split model"));
     if (position < RN_FORWARD_PRE || position > RN_BACKWARD || !callback)
         return refuse("expected a callback and a position (valid: forward_pre, forward, backward)");
-    *context = (attachment){(hook *)handle, callback};
+    *context = (attachment){(hook *)handle, callback, position};
     return network->calls->attach(&network->model, module, position, call_attachment, context,
                                   attached);
 }

@@ -189,5 +189,7 @@ const rn_tensor *host_saved(rn_hook *hook, const char *name)
 {
     const run *run = run_of(hook);
 
-    return run->resumed ? safetensors_find(&run->loaded.file, name_state(hook, name).text) : NULL;
+    return run->resumed || hook->saved_version >= 0
+               ? safetensors_find(&run->loaded.file, name_state(hook, name).text)
+               : NULL;
 }

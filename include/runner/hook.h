@@ -13,6 +13,14 @@
 #define RN_HOOK_NAMED(name, type, ...) \
     RN_DESCRIBE(rn_hook_descriptor, RN_KIND_HOOK, name, sizeof(type), __VA_ARGS__)
 
+/* A further table of the host's functions, by a name that includes its revision, such as
+ * RN_FOLDER in <runner/folder.h>. NULL if this host lacks it. */
+static inline const void *rn_extension(rn_hook *hook, const char *name)
+{
+    return hook->host->size > offsetof(rn_hook_host, extension) ? hook->host->extension(hook, name)
+                                                                : NULL;
+}
+
 /* ---- Messages ---- */
 
 /* One line. An RN_PROGRESS line is drawn over the previous one, and only on a terminal. */

@@ -206,6 +206,9 @@ struct rn_hook_host {
                         int64_t *handle);
     void (*detach)(rn_hook *, int64_t handle);
     rn_status (*take_bytes)(rn_hook *, int64_t handle, const double *mean, const double *std);
+
+    /* From ABI 1.1 on. */
+    const void *(*extension)(rn_hook *, const char *name);
 };
 
 /* One use of a hook in a config. The host owns it. */

@@ -23,7 +23,13 @@
 
 #define RN_ABI_MAGIC 0x524e5252u
 #define RN_ABI_MAJOR 1u
-#define RN_ABI_MINOR 0u
+#define RN_ABI_MINOR 1u
+
+/* The oldest minor version of a host that a plugin will load on. Define it when compiling one that
+ * cannot do without a later addition. */
+#ifndef RN_ABI_NEEDED
+#define RN_ABI_NEEDED 0u
+#endif
 
 /* The version that `runner --plugins` shows. Define it when compiling a plugin. */
 #ifndef RN_PLUGIN_VERSION
@@ -47,8 +53,9 @@ enum {
     RN_INTERRUPTED = 75, /* stopped on request, with a checkpoint saved; plugins never return it */
 };
 
-/* The levels of a message. None is a status, so that a mistaken `return RN_ERROR` still fails. */
-enum { RN_ERROR = 10, RN_WARNING = 11, RN_INFO = 12, RN_PROGRESS = 13 };
+/* The levels of a message. None is a status, so that a mistaken `return RN_ERROR` still fails.
+ * RN_DETAIL, from ABI 1.1 on, is for the log and not for the terminal. */
+enum { RN_ERROR = 10, RN_WARNING = 11, RN_INFO = 12, RN_PROGRESS = 13, RN_DETAIL = 14 };
 
 /* The plugin's own struct: zeroed, aligned as by malloc, and filled from its options. The host owns
  * it, and each use of the plugin has its own. */
@@ -182,7 +189,7 @@ typedef struct rn_descriptor {
 #define RN_DESCRIPTOR(type, its_kind, its_name, its_state_size, ...) \
     { \
         .magic = RN_ABI_MAGIC, .size = sizeof(type), .abi_major = RN_ABI_MAJOR, \
-        .abi_minor = RN_ABI_MINOR, .kind = (its_kind), .option_size = sizeof(rn_option), \
+        .abi_minor = RN_ABI_NEEDED, .kind = (its_kind), .option_size = sizeof(rn_option), \
         .state_size = (its_state_size), .name = (its_name), .version = RN_PLUGIN_VERSION, \
         __VA_ARGS__ \
     }

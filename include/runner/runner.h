@@ -23,9 +23,10 @@ typedef struct rn_prediction {
     double score; /* a probability */
 } rn_prediction;
 
-/* `overrides` is NULL, or strings such as "run.threads=1" that end with NULL. A failure sets
+/* `model` is a run's model.safetensors, an export, a checkpoint or a run folder.
+ * `overrides` is NULL, or strings such as "run.threads=1" that end with NULL. A failure sets
  * the classifier to NULL, which may be closed. */
-RN_EXPORT rn_status rn_classifier_open(const char *checkpoint, const char *const *overrides,
+RN_EXPORT rn_status rn_classifier_open(const char *model, const char *const *overrides,
                                        rn_classifier **);
 RN_EXPORT void rn_classifier_close(rn_classifier *);
 RN_EXPORT int64_t rn_classifier_classes(const rn_classifier *);

@@ -105,7 +105,7 @@ Test(export, weights_are_those_that_predict_uses_and_start_a_run)
                 succeeds("runner test tiny.ini --json --weights run/last.safetensors").out);
     assert_has(succeeds(TRAIN "run.dir=next model.init=weights.safetensors").err,
                "loaded 7 tensors");
-    fails(2, "holds weights alone", "runner export weights.safetensors model.onnx");
+    fails(2, "holds weights alone", "runner export $SOURCE/tests/fixtures/init.safetensors a.onnx");
 }
 
 Test(export, never_replaces_a_checkpoint)
@@ -138,10 +138,10 @@ Test(export, several_at_once_do_not_mix)
 
 Test(export, a_failed_write_leaves_the_old_file)
 {
-    succeeds(TRAIN "run.dir=run && mkdir out && echo old >out/model.onnx");
+    succeeds(TRAIN "run.dir=run && mkdir out && " EXPORT "out/model.onnx && cp out/* old");
     fails(1, "cannot write out/model.onnx: File too large",
           "trap '' XFSZ; ulimit -f 1; " EXPORT "out/model.onnx");
-    assert_same(succeeds("ls -A out; cat out/model.onnx").out, "model.onnx\nold\n");
+    assert_same(succeeds("ls -A out; cmp old out/model.onnx").out, "model.onnx\n");
     fails(1, "cannot write nowhere/model.onnx", EXPORT "nowhere/model.onnx");
     fails(2, "ends in .onnx or .safetensors", EXPORT "model.pt");
 }

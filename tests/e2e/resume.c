@@ -122,7 +122,7 @@ Test(resume, a_failing_write_keeps_the_old_checkpoint)
 
 Test(resume, the_best_score_survives_a_stop)
 {
-    const char *job = TINY "hook.script.scores=0.9,0.7,0.9 hook.best_checkpoint.monitor=score "
+    const char *job = TINY "hook.script.scores=0.9,0.7,0.8 hook.best_checkpoint.monitor=score "
                            "train.epochs=3";
 
     exits(75, "%s hook.sabotage.action=term hook.sabotage.at=9", job);
@@ -308,11 +308,10 @@ Test(resume, fingerprints_are_part_of_the_format)
     write_file("val.txt", "train/b/2.png b\ntrain/a/0.png a\n");
     succeeds(TINY "data.train=train data.val=val.txt data.size=8 train.iters=1");
     succeeds("runner train tiny.ini run.dir=idx train.iters=1");
-    assert_same(
-        succeeds("grep -aoE '\"[0-9a-f]{16}\\\\' run/last.safetensors idx/last.safetensors -h | "
-                 "tr -d '\"\\\\' | xargs")
-            .out,
-        "6af14029939fd891 ad51f4168c103623 b270dcbd28dcf5ec fcf335e2b78ba140\n");
+    assert_same(succeeds("grep -ahoE 'data..:[^]]*' run/last.safetensors idx/last.safetensors | "
+                         "grep -oE '[0-9a-f]{16}' | xargs")
+                    .out,
+                "6af14029939fd891 ad51f4168c103623 b270dcbd28dcf5ec fcf335e2b78ba140\n");
 }
 
 Test(resume, what_a_later_runner_wrote_is_refused_and_left_alone)

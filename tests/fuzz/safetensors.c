@@ -3,7 +3,7 @@
  * written again, and the config that a checkpoint yields must name no path. */
 #include "fuzz.h"
 
-#include "core/loop/checkpoint.h"
+#include "core/loop/model_file.h"
 
 #define FILE_NAME "in.safetensors"
 #define BYTES(name, shape, offsets) \
@@ -112,7 +112,7 @@ static void check_config(pool *scratch, const char *text)
 
     for (const char *line; (line = next_line(&lines));)
         CHECK(*line != '[' || after_prefix(line, "[model") || same(line, "[data]") ||
-              same(line, "[hook.tta]"));
+              same(line, "[run]") || after_prefix(line, "[hook."));
     if (accepted(config_load(&config, &(config_request){.path = FILE_NAME, .text = text})))
         CHECK(!config.run.plugin_path.count && !*config.model.init && !*config.data.train);
     config_free(&config);
@@ -129,7 +129,7 @@ static bool feed_safetensors(pool *scratch, input given)
     if (taken) {
         accepted(safetensors_verify(&loaded.file));
         check_tensors(scratch, &loaded.file);
-        if (accepted(checkpoint_as_config(&loaded, "hook.tta", &text)))
+        if (accepted(model_as_config(&loaded, true, &text)))
             check_config(scratch, text);
         else
             check_round_trip(scratch, &loaded.file);

@@ -37,7 +37,7 @@ typedef struct kept_file {
 } kept_file;
 
 static checkpoint original;
-static VECTOR(kept_file) run_folder;
+static VECTOR(kept_file) run_files;
 
 static void plan_no_change(rn_hook *hook, rn_step_plan *plan)
 {
@@ -66,7 +66,7 @@ static int keep_file(const char *path, const struct stat *status, int type, stru
 
     (void)status, (void)walk;
     if (!has_suffix(path, CHECKPOINT_SUFFIX))
-        APPEND(pool, run_folder,
+        APPEND(pool, run_files,
                (kept_file){pool_format(pool, "%s", path),
                            type == FTW_D ? (input){0} : file_input(pool, path)});
     return 0;
@@ -232,7 +232,7 @@ static bool feed_state(pool *scratch, input given)
     checkpoint last;
 
     remove_folder("run");
-    EACH(file, run_folder)
+    EACH(file, run_files)
         if (file->content.data)
             put_file(file->path, file->content);
         else

@@ -61,7 +61,10 @@ void assert_same_run(const char *folder, const char *expected)
     assert_same(outline(folder), outline(expected));
     cr_assert_eq(glob(text("%s/*.safetensors", expected), 0, NULL, &files), 0);
     for (char **path = files.gl_pathv; *path; path++)
-        assert_same_checkpoint(text("%s/%s", folder, basename(*path)), *path);
+        if (strcmp(basename(*path), "model.safetensors") == 0)
+            succeeds("cmp %s/model.safetensors %s", folder, *path);
+        else
+            assert_same_checkpoint(text("%s/%s", folder, basename(*path)), *path);
     globfree(&files);
 }
 

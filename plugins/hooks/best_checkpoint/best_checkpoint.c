@@ -1,21 +1,23 @@
-#include <runner/hook.h>
+#include <runner/folder.h>
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+enum { MAX_NAME = 64 };
 
 typedef struct {
     const char *monitor, *name;
     int32_t rule;
-    const rn_scalar *score;
+    char file[MAX_NAME + sizeof ".safetensors"];
+    const rn_scalar *score, *loss; /* without a hook that gives the loss, NULL */
     double sign;
-    double best[2]; /* whether there is one yet, and its value */
+    double best_score, best_loss; /* NaN until there is a best */
 } best_checkpoint;
 
 static const rn_option options[] = {
-    RN_TEXT(best_checkpoint, monitor, "top1", "The validation metric. A tie keeps the earlier."),
+    RN_TEXT(best_checkpoint, monitor, "top1",
+            "The validation metric. Of equal ones, the lower loss wins."),
     RN_CHOICE(best_checkpoint, rule, "auto", "Which way is better; auto asks the metric.",
               .choices = RN_RULES),
     RN_TEXT(best_checkpoint, name, "",
@@ -29,50 +31,57 @@ static rn_status create(rn_hook *hook)
 
     if (!*self->name)
         self->name = strcmp(hook->name, "best_checkpoint") == 0 ? "best" : hook->name;
-    if (strpbrk(self->name, "./") || strlen(self->name) > 64 || strcmp(self->name, "last") == 0)
+    if (strpbrk(self->name, "./") || strlen(self->name) > MAX_NAME ||
+        strcmp(self->name, "last") == 0)
         return rn_refuse(hook, "name must be short, without '.' or '/', and other than 'last'");
+    snprintf(self->file, sizeof self->file, "%s.safetensors", self->name);
     return RN_OK;
 }
 
 static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     best_checkpoint *self = rn_state(hook);
-    const rn_tensor best = rn_vector(self->best, RN_F64, 2);
+    const rn_folder *folder = rn_run_folder(hook);
 
     (void)step;
     if (hook->run->job != RN_JOB_TRAIN)
         return RN_OK;
     RN_TRY(rn_watch_score(hook, self->monitor, self->rule, &self->score, &self->sign));
-    /* Under the metric's name, so that a resume that watches another one starts afresh. */
-    return rn_keep(hook, self->monitor, &best);
+    if (rn_watch(hook, RN_VAL, "loss", &self->loss) != RN_OK)
+        self->loss = NULL;
+    RN_TRY(folder->reserve(hook, self->file));
+    return folder->choose(hook, self->file);
 }
 
-/* A run resumed in a new folder has the best score but not its file, and starts the search anew. */
+/* The file itself is the record, so the two cannot disagree. */
 static rn_status before_train(rn_hook *hook, const rn_step *step)
 {
     best_checkpoint *self = rn_state(hook);
-    char path[PATH_MAX];
+    const rn_folder *folder = rn_run_folder(hook);
 
     (void)step;
-    snprintf(path, sizeof path, "%s/%s.safetensors", hook->run->dir, self->name);
-    if (access(path, F_OK) != 0)
-        self->best[0] = 0;
-    return RN_OK;
+    RN_TRY(folder->score(hook, self->file, self->monitor, &self->best_score));
+    return folder->score(hook, self->file, "loss", &self->best_loss);
 }
 
 /* Not at after_val_epoch, where a hook of lower priority may be yet to publish the metric. */
 static rn_status after_val(rn_hook *hook, const rn_step *step)
 {
     best_checkpoint *self = rn_state(hook);
-    const double value = self->score->value;
+    const double value = self->score->value, loss = self->loss ? self->loss->value : NAN;
 
-    if (self->score->iter != step->iter)
+    if (self->score->iter != step->iter) {
         rn_log(hook, RN_WARNING, "this validation gave no '%s'", self->monitor);
-    if (self->score->iter != step->iter || !isfinite(value) ||
-        (self->best[0] != 0 && self->sign * value <= self->sign * self->best[1]))
         return RN_OK;
-    self->best[0] = 1;
-    self->best[1] = value;
+    }
+    const bool is_better = isnan(self->best_score) ||
+                           self->sign * value > self->sign * self->best_score ||
+                           (value == self->best_score && loss < self->best_loss);
+
+    if (!isfinite(value) || !is_better)
+        return RN_OK;
+    self->best_score = value;
+    self->best_loss = loss;
     return rn_request_save(hook, self->name);
 }
 

@@ -1,4 +1,4 @@
-#include <runner/hook.h>
+#include <runner/folder.h>
 
 #include <dirent.h>
 #include <errno.h>
@@ -40,10 +40,9 @@ static rn_status create(rn_hook *hook)
     return RN_OK;
 }
 
-static rn_status before_run(rn_hook *hook, const rn_step *step)
+static bool is_due(const checkpoint *self, int64_t done)
 {
-    (void)step;
-    return rn_keep_int(hook, "newest", &((checkpoint *)rn_state(hook))->newest);
+    return self->interval && done >= self->begin && (done - self->begin) % self->interval == 0;
 }
 
 static rn_status after_unit(rn_hook *hook, const rn_step *step)
@@ -55,15 +54,14 @@ static rn_status after_unit(rn_hook *hook, const rn_step *step)
 
     if (at_end && self->unit == RN_BY_ITER)
         done = hook->run->iters;
-    if (!done || !(at_end || (self->interval && done >= self->begin &&
-                              (done - self->begin) % self->interval == 0)))
+    if (!done || !(at_end || is_due(self, done)))
         return RN_OK;
     self->newest = done;
     snprintf(name, sizeof name, "%s%" PRId64, self->prefix, done);
     return rn_request_save(hook, name);
 }
 
-/* N if the file is one of this hook's, else 0. */
+/* N if the name is one that this hook gives, else 0. */
 static int64_t number_in(const checkpoint *self, const char *name)
 {
     const size_t length = strlen(self->prefix);
@@ -74,30 +72,70 @@ static int64_t number_in(const checkpoint *self, const char *name)
     return number > 0 && strcmp(end, ".safetensors") == 0 ? number : 0;
 }
 
-/* The folder itself is the list of the files. */
-static rn_status prune(rn_hook *hook, int64_t newest)
-{
-    const checkpoint *self = rn_state(hook);
-    struct dirent **files;
-    char path[PATH_MAX];
-    int64_t kept = 0;
+typedef rn_status visitor(rn_hook *, const char *name, int64_t number, void *context);
 
-    if (!self->keep || !newest)
-        return RN_OK;
+/* The folder itself is the list of the files. The highest number comes first. */
+static rn_status visit_files(rn_hook *hook, visitor *visit, void *context)
+{
+    struct dirent **files;
     int count = scandir(hook->run->dir, &files, NULL, versionsort);
+    rn_status status = RN_OK;
 
     if (count < 0)
         return rn_fail(hook, "cannot list %s: %s", hook->run->dir, strerror(errno));
     while (count-- > 0) {
-        const int64_t number = number_in(self, files[count]->d_name);
+        const int64_t number = number_in(rn_state(hook), files[count]->d_name);
 
-        snprintf(path, sizeof path, "%s/%s", hook->run->dir, files[count]->d_name);
-        if (number && number <= newest && ++kept > self->keep && unlink(path) != 0)
-            rn_log(hook, RN_WARNING, "cannot delete %s: %s", path, strerror(errno));
+        if (number && status == RN_OK)
+            status = visit(hook, files[count]->d_name, number, context);
         free(files[count]);
     }
     free(files);
+    return status;
+}
+
+static rn_status reserve_if_due(rn_hook *hook, const char *name, int64_t number, void *unused)
+{
+    const checkpoint *self = rn_state(hook);
+    const rn_run_info *run = hook->run;
+    const int64_t end = self->unit == RN_BY_EPOCH && run->epochs ? run->epochs : run->iters;
+
+    (void)unused;
+    return number <= end && (is_due(self, number) || (self->save_last && number == end))
+               ? rn_run_folder(hook)->reserve(hook, name)
+               : RN_OK;
+}
+
+static rn_status before_run(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    if (hook->run->dir)
+        RN_TRY(visit_files(hook, reserve_if_due, NULL));
+    return rn_keep_int(hook, "newest", &((checkpoint *)rn_state(hook))->newest);
+}
+
+typedef struct pruning {
+    int64_t newest, kept;
+} pruning;
+
+static rn_status delete_if_old(rn_hook *hook, const char *name, int64_t number, void *context)
+{
+    const checkpoint *self = rn_state(hook);
+    pruning *pruning = context;
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/%s", hook->run->dir, name);
+    if (number <= pruning->newest && rn_run_folder(hook)->owns(hook, name) &&
+        ++pruning->kept > self->keep && unlink(path) != 0)
+        rn_log(hook, RN_WARNING, "cannot delete %s: %s", path, strerror(errno));
     return RN_OK;
+}
+
+static rn_status prune(rn_hook *hook, int64_t newest)
+{
+    const checkpoint *self = rn_state(hook);
+
+    return self->keep && newest ? visit_files(hook, delete_if_old, &(pruning){newest, 0}) : RN_OK;
 }
 
 /* Old files go only once the new one is safely there. */

@@ -2,8 +2,11 @@
 #include "record.h"
 #include "take_back.h"
 
+#include <runner/folder.h>
+
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,6 +25,9 @@ typedef struct {
     bool ignore_last;
 
     FILE *log, *metrics;
+    char *early; /* until log.txt is open, `log` writes here */
+    size_t early_size;
+    bool is_open;
     int64_t validated;       /* the step of the latest validation in `metrics` */
     const rn_tensor *losses; /* a ring on the device, which is only read when it is shown */
     int64_t losses_seen;
@@ -52,16 +58,44 @@ static rn_status cannot_write(rn_hook *hook)
     return rn_fail(hook, "cannot write %s/metrics.jsonl: %s", hook->run->dir, strerror(errno));
 }
 
+static rn_status create(rn_hook *hook)
+{
+    logger *self = rn_state(hook);
+
+    if (hook->run->job == RN_JOB_TRAIN &&
+        !(self->log = open_memstream(&self->early, &self->early_size)))
+        return rn_fail(hook, "out of memory");
+    return RN_OK;
+}
+
+static rn_status open_log(rn_hook *hook)
+{
+    logger *self = rn_state(hook);
+    FILE *file;
+
+    RN_TRY(open_file(hook, "log.txt", &file));
+    if (fclose(self->log) == 0)
+        fwrite(self->early, 1, self->early_size, file);
+    fflush(self->log = file);
+    self->is_open = true;
+    return RN_OK;
+}
+
 static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     logger *self = rn_state(hook);
     const rn_tensor ring = rn_vector(NULL, RN_F32, self->window);
+    char path[PATH_MAX];
 
     (void)step;
     if (!hook->run->dir)
         return RN_OK;
-    RN_TRY(open_file(hook, "log.txt", &self->log));
-    RN_TRY(open_file(hook, "metrics.jsonl", &self->metrics));
+    RN_TRY(rn_run_folder(hook)->reserve(hook, "log.txt"));
+    RN_TRY(rn_run_folder(hook)->reserve(hook, "metrics.jsonl"));
+    /* A run that has a log already should say there why a resume failed. */
+    snprintf(path, sizeof path, "%s/log.txt", hook->run->dir);
+    if (access(path, F_OK) == 0)
+        RN_TRY(open_log(hook));
     RN_TRY(rn_new_tensor(hook, &ring, &self->losses));
     RN_TRY(rn_keep(hook, "losses", self->losses));
     RN_TRY(rn_keep_int(hook, "losses_seen", &self->losses_seen));
@@ -83,6 +117,9 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
 {
     logger *self = rn_state(hook);
 
+    if (!self->is_open)
+        RN_TRY(open_log(hook));
+    RN_TRY(open_file(hook, "metrics.jsonl", &self->metrics));
     self->record.epoch = hook->run->epochs ? step->epoch + (step->index > 0) : 0;
     return take_back_records(fileno(self->metrics), step->iter, self->validated)
                ? RN_OK
@@ -156,6 +193,13 @@ static rn_status add_training_fields(rn_hook *hook, const rn_step *step, record 
     return RN_OK;
 }
 
+/* Those are the logger's own, and no other hook's scalar takes their place. */
+static bool is_training_field(const rn_scalar *scalar)
+{
+    return scalar->phase == RN_TRAIN &&
+           (strcmp(scalar->name, "lr") == 0 || strcmp(scalar->name, "loss") == 0);
+}
+
 /* `within` is 1 inside a step, whose own batch the counters do not yet include. */
 static rn_status gather(rn_hook *hook, const rn_step *step, int32_t phase, int within)
 {
@@ -174,7 +218,8 @@ static rn_status gather(rn_hook *hook, const rn_step *step, int32_t phase, int w
         const series *series = series_of(self, scalar);
         const bool is_current = phase == RN_TRAIN ? scalar->iter >= 0 : scalar->iter == step->iter;
 
-        if (scalar->phase == phase && is_current && (within || strcmp(scalar->name, "eta") != 0))
+        if (scalar->phase == phase && is_current && !is_training_field(scalar) &&
+            (within || strcmp(scalar->name, "eta") != 0))
             record->fields[record->count++] =
                 (field){scalar->name,
                         series && series->seen ? mean_of(series, self->window) : scalar->value};
@@ -269,10 +314,11 @@ static void destroy(rn_hook *hook)
         fclose(self->log);
     if (self->metrics)
         fclose(self->metrics);
+    free(self->early);
 }
 
 RN_HOOK(logger, .summary = "Show progress; write log.txt and metrics.jsonl.", .options = options,
-        .priority = "below_normal", .ranks = RN_LEADING_RANK, .destroy = destroy,
+        .priority = "below_normal", .ranks = RN_LEADING_RANK, .create = create, .destroy = destroy,
         .on_message = on_message, .before_run = before_run,
         .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
         .before_train_epoch = before_train_epoch, .after_train_iter = after_train_iter,

@@ -6,6 +6,8 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/report/folder.h \
 	plugins/hooks/report/history.c \
 	plugins/hooks/report/history.h \
+	plugins/hooks/report/page_file.c \
+	plugins/hooks/report/page_file.h \
 	plugins/hooks/report/report.c \
 	plugins/hooks/report/samples.c \
 	plugins/hooks/report/samples.h \

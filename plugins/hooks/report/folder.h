@@ -1,19 +1,25 @@
-/* The files of the run folder that the report reads and writes. Readers return NULL for a file
- * that is missing or not as expected. */
+/* The files of the run folder that the report reads. Each reader returns NULL for a file that is
+ * missing or not as expected. */
 #ifndef REPORT_FOLDER_H
 #define REPORT_FOLDER_H
 
-#include <runner/hook.h>
+#include <runner/folder.h>
 
 #include <jansson.h>
+#include <limits.h>
 
-/* Replaces the page, all at once, with one that shows `data`. Returns 0, or errno's value. */
-int write_page(const rn_hook *, const json_t *data);
-/* The data of the page that is there. */
-json_t *read_page(const rn_hook *);
+typedef struct path {
+    char text[PATH_MAX];
+} path;
 
+path path_to(const rn_hook *, const char *name);
+
+/* The first few megabytes of a regular file, to be freed. */
+char *read_text(const char *path);
 json_t *read_config(const rn_hook *);
-/* The "file", "step" and "scores" of the checkpoint NAME.safetensors. */
-json_t *read_scores(const rn_hook *, const char *name);
+
+/* The "file", "step" and "scores" of one of the run's checkpoints, and the summary of the
+ * "validation" that this hook kept in it. NULL unless all are there, and of one measurement. */
+json_t *read_model(rn_hook *, const char *name);
 
 #endif

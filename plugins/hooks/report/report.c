@@ -1,12 +1,14 @@
 /* Keeps report.html current. The hook gathers data; the scripts in page/ draw it. */
 #include "folder.h"
 #include "history.h"
+#include "page_file.h"
 #include "samples.h"
 #include "text.h"
 #include "verdicts.h"
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -16,7 +18,7 @@ enum { FIRST_WAIT = 2, PATIENCE = 200 };
 
 typedef struct {
     double interval;
-    const char *best;
+    const char *best, *file;
 
     verdict *verdicts; /* this rank's, in this validation */
     int64_t verdict_count;
@@ -27,14 +29,19 @@ typedef struct {
     moment now;
     double started, due;
     char *error;
+    path page;
     json_t *batch, *mistakes;
+    json_t *model;   /* the one that the page is about */
+    json_t *subject; /* in a test, the name of its file */
     json_t *earlier; /* the page that the last process left */
 } report;
 
 static const rn_option options[] = {
     RN_REAL(report, interval, "10", "Seconds between rewrites, or more if the page is costly.",
             .range = "[0, inf)"),
-    RN_TEXT(report, best, "best", "The name of the checkpoint to show as the best."),
+    RN_TEXT(report, best, "best",
+            "The checkpoint that the page is about. As it is, the one that becomes the model."),
+    RN_PATH(report, file, "", "Under `runner test`, where to write a page. Unset, none is."),
     RN_OPTIONS_END,
 };
 
@@ -83,33 +90,72 @@ static json_t *describe_run(rn_hook *hook, const char *state)
     const report *self = rn_state(hook);
     const rn_run_info *run = hook->run;
 
-    return json_pack("{so ss so* sI so* s[II] s[II] s[II] sI sI si s[IIII]}", "name",
-                     clipped_text(basename(run->dir), MAX_NAME), "state", state, "error",
-                     self->error ? clipped_text(self->error, MAX_LINE) : NULL, "updated",
-                     (json_int_t)time(NULL), "eta", time_left(hook), "step", llrint(self->now.step),
-                     (json_int_t)run->iters, "epoch", llrint(self->now.epoch),
-                     (json_int_t)run->epochs, "samples", (json_int_t)run->samples[RN_TRAIN],
-                     (json_int_t)run->samples[RN_VAL], "classes", (json_int_t)run->classes, "batch",
-                     (json_int_t)run->batch, "ranks", run->world_size, "input",
-                     (json_int_t)run->channels, (json_int_t)run->frames, (json_int_t)run->height,
-                     (json_int_t)run->width);
+    return json_pack(
+        "{so ss so* sI so* s[II] s[II] s[II] sI sI si s[IIII]}", "name",
+        run->dir ? clipped_text(basename(run->dir), MAX_NAME) : json_incref(self->subject), "state",
+        state, "error", self->error ? clipped_text(self->error, MAX_LINE) : NULL, "updated",
+        (json_int_t)time(NULL), "eta", time_left(hook), "step", llrint(self->now.step),
+        (json_int_t)run->iters, "epoch", llrint(self->now.epoch), (json_int_t)run->epochs,
+        "samples", (json_int_t)run->samples[RN_TRAIN],
+        (json_int_t)run->samples[run->dir ? RN_VAL : RN_TEST], "classes", (json_int_t)run->classes,
+        "batch", (json_int_t)run->batch, "ranks", run->world_size, "input",
+        (json_int_t)run->channels, (json_int_t)run->frames, (json_int_t)run->height,
+        (json_int_t)run->width);
+}
+
+/* The chosen checkpoint or, while there is none, the model as it was last validated. */
+static json_t *find_model(rn_hook *hook)
+{
+    const report *self = rn_state(hook);
+    const char *chosen = rn_run_folder(hook)->chosen(hook);
+    json_t *latest = json_object_get(self->history.notes, "validation");
+    char name[NAME_MAX + 1];
+
+    snprintf(name, sizeof name, "%s.safetensors", self->best);
+    json_t *model = read_model(hook, chosen && strcmp(self->best, "best") == 0 ? chosen : name);
+
+    return model ? model
+                 : json_pack("{sO sO* sO}", "step", json_object_get(latest, "step"), "scores",
+                             json_object_get(latest, "scores"), "validation", latest);
+}
+
+/* Its mistakes are costly to show, so they are kept while it stays the same. */
+static void settle_model(rn_hook *hook, json_t *model, int32_t phase)
+{
+    report *self = rn_state(hook);
+    const json_t *mistakes = json_object_get(json_object_get(model, "validation"), "mistakes");
+
+    if (!json_equal(mistakes,
+                    json_object_get(json_object_get(self->model, "validation"), "mistakes"))) {
+        json_decref(self->mistakes);
+        self->mistakes = show_mistakes(hook, phase, mistakes);
+    }
+    json_decref(self->model);
+    self->model = model;
 }
 
 static json_t *page_data(rn_hook *hook, const char *state)
 {
     report *self = rn_state(hook);
-    const json_t *validation = json_object_get(self->history.notes, "validation");
     json_t *batch = self->batch ? self->batch : json_object_get(self->earlier, "batch");
+    json_t *model = json_copy(self->model);
 
-    if (!self->mistakes)
-        self->mistakes = show_mistakes(hook, json_object_get(validation, "mistakes"));
-    json_t *data = json_pack("{so so so so* so* sO* sO*}", "run", describe_run(hook, state),
-                             "curves", history_curves(&self->history), "time", time_spent(hook),
-                             "best", read_scores(hook, self->best), "config", read_config(hook),
-                             "batch", batch, "mistakes", self->mistakes);
+    json_object_del(model, "validation");
+    return json_pack("{so so so so* sO* so* sO* sO* sO* sO*}", "run", describe_run(hook, state),
+                     "curves", history_curves(&self->history), "time", time_spent(hook), "best",
+                     model, "validation", json_object_get(self->model, "validation"), "config",
+                     hook->run->dir ? read_config(hook) : NULL, "batch", batch, "mistakes",
+                     self->mistakes, "skipped", json_object_get(self->history.notes, "skipped"),
+                     "unreadable", json_object_get(self->history.notes, "unreadable"));
+}
 
-    json_object_update(data, self->history.notes);
-    return data;
+static int write_report(rn_hook *hook, const char *state)
+{
+    json_t *data = page_data(hook, state);
+    const int error = data ? write_page(((report *)rn_state(hook))->page.text, data) : ENOMEM;
+
+    json_decref(data);
+    return error;
 }
 
 /* No page is worth a run, so a failure is only a warning, and not repeated while it lasts. */
@@ -117,28 +163,58 @@ static void rewrite(rn_hook *hook, const char *state)
 {
     report *self = rn_state(hook);
     const double began = seconds_now();
-    json_t *data = page_data(hook, state);
-    const int error = data ? write_page(hook, data) : ENOMEM;
 
-    json_decref(data);
+    settle_model(hook, find_model(hook), RN_VAL);
+    const int error = write_report(hook, state);
+
     if (error && !self->is_failing)
-        rn_log(hook, RN_WARNING, "cannot write %s/%s.html: %s; the run goes on without it",
-               hook->run->dir, hook->name, strerror(error));
+        rn_log(hook, RN_WARNING, "cannot write %s: %s; the run goes on without it", self->page.text,
+               strerror(error));
     self->is_failing = error != 0;
     const double ended = seconds_now();
 
     self->due = self->interval > 0 ? ended + fmax(self->interval, PATIENCE * (ended - began)) : 0;
 }
 
+static rn_status check_is_report(rn_hook *hook, const char *page)
+{
+    return may_replace(page)
+               ? RN_OK
+               : rn_refuse(hook, "%s exists, and is not a report; move it, or choose another name",
+                           page);
+}
+
+static rn_status claim_page(rn_hook *hook)
+{
+    report *self = rn_state(hook);
+    const rn_folder *folder = rn_run_folder(hook);
+    char name[NAME_MAX + 1];
+
+    if (!hook->run->dir) {
+        snprintf(self->page.text, sizeof self->page.text, "%s", self->file);
+        return check_is_report(hook, self->file);
+    }
+    snprintf(name, sizeof name, "%s.html" PARTIAL_SUFFIX, hook->name);
+    RN_TRY(folder->reserve(hook, name));
+    *strrchr(name, '.') = '\0';
+    RN_TRY(folder->reserve(hook, name));
+    self->page = path_to(hook, name);
+    RN_TRY(check_is_report(hook, self->page.text));
+    return folder->mention(hook, "report", name);
+}
+
 static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
+    const int32_t job = hook->run->job, scored = job == RN_JOB_TEST ? RN_TEST : RN_VAL;
     double seconds;
 
     (void)step;
-    if (hook->run->job != RN_JOB_TRAIN)
+    if (job != RN_JOB_TRAIN && !(job == RN_JOB_TEST && *self->file))
         return RN_OK;
-    if (!(self->verdicts = calloc((size_t)hook->run->samples[RN_VAL] + 1, sizeof(verdict))))
+    if (hook->run->leads)
+        RN_TRY(claim_page(hook));
+    if (!(self->verdicts = calloc((size_t)hook->run->samples[scored] + 1, sizeof(verdict))))
         return rn_fail(hook, "out of memory");
     self->leads = hook->run->leads;
     self->started = seconds_now();
@@ -151,7 +227,8 @@ static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
 
-    (void)step;
+    if (self->leads && step->phase == RN_TEST)
+        self->subject = clipped_text(step->checkpoint, MAX_NAME);
     return self->leads ? history_restore(hook, &self->history) : RN_OK;
 }
 
@@ -162,7 +239,7 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
     self->now.step = (double)step->iter;
     self->now.epoch = hook->run->epochs ? (double)(step->epoch + (step->index > 0)) : 0;
     if (self->leads && step->iter)
-        self->earlier = read_page(hook);
+        self->earlier = read_page(self->page.text);
     return RN_OK;
 }
 
@@ -198,23 +275,37 @@ static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
     return history_share_unreadable(hook, &((report *)rn_state(hook))->history);
 }
 
-static rn_status before_val_epoch(rn_hook *hook, const rn_step *step)
+static rn_status before_pass(rn_hook *hook, const rn_step *step)
 {
     (void)step;
     ((report *)rn_state(hook))->verdict_count = 0;
     return RN_OK;
 }
 
-static rn_status after_val_iter(rn_hook *hook, const rn_step *step)
+static rn_status after_batch(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
-    verdict *next = self->verdicts + self->verdict_count;
 
+    if (!self->verdicts || !step->count)
+        return RN_OK;
     self->verdict_count += step->count;
-    return step->count ? judge_batch(hook, step, next) : RN_OK;
+    return judge_batch(hook, step, self->verdicts + self->verdict_count - step->count);
 }
 
-static rn_status after_val(rn_hook *hook, const rn_step *step)
+static json_t *scores_of(rn_hook *hook, const rn_step *step)
+{
+    json_t *scores = json_object();
+    const rn_scalar *scalar;
+
+    for (int64_t i = 0; (scalar = rn_scalar_at(hook, i)); i++)
+        if (scalar->phase == step->phase && scalar->iter == step->iter &&
+            scalar->better != RN_TIMING)
+            json_object_set_new(scores, scalar->name, json_real(scalar->value));
+    return scores;
+}
+
+/* The leading rank gets the summary, in its notes. */
+static rn_status sum_up_pass(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
     uint64_t size = (uint64_t)self->verdict_count * sizeof(verdict);
@@ -227,10 +318,40 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
     json_t *summary = summarize(hook->run, all, (int64_t)(size / sizeof(verdict)));
 
     json_object_set_new(summary, "step", json_integer(step->iter));
+    json_object_set_new(summary, "scores", scores_of(hook, step));
     json_object_set_new(self->history.notes, "validation", summary);
-    json_decref(self->mistakes);
-    self->mistakes = NULL;
-    history_add_scores(&self->history, step, self->now);
+    return RN_OK;
+}
+
+static rn_status after_val(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    RN_TRY(sum_up_pass(hook, step));
+    if (self->leads)
+        history_add_scores(&self->history, step, self->now);
+    return RN_OK;
+}
+
+static rn_status after_test(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    if (self->verdicts)
+        RN_TRY(sum_up_pass(hook, step));
+    if (!self->leads)
+        return RN_OK;
+    json_t *summary = json_object_get(self->history.notes, "validation");
+
+    settle_model(hook,
+                 json_pack("{sO sO sO}", "file", self->subject, "scores",
+                           json_object_get(summary, "scores"), "validation", summary),
+                 RN_TEST);
+    const int error = write_report(hook, "tested");
+
+    if (error)
+        return rn_fail(hook, "cannot write %s: %s", self->file, strerror(error));
+    rn_log(hook, RN_INFO, "wrote %s", self->file);
     return RN_OK;
 }
 
@@ -285,6 +406,8 @@ static void destroy(rn_hook *hook)
     free(self->verdicts);
     json_decref(self->batch);
     json_decref(self->mistakes);
+    json_decref(self->model);
+    json_decref(self->subject);
     free(self->error);
     json_decref(self->earlier);
 }
@@ -295,5 +418,6 @@ RN_HOOK(report, .summary = "Keep report.html current: curves, confusion, mistake
         .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
         .before_train_epoch = before_train_epoch, .after_train_iter = after_train_iter,
         .after_train_epoch = after_train_epoch, .after_train = after_train,
-        .before_val_epoch = before_val_epoch, .after_val_iter = after_val_iter,
-        .after_val = after_val, .before_save_checkpoint = before_save_checkpoint);
+        .before_val_epoch = before_pass, .after_val_iter = after_batch,
+        .after_test_iter = after_batch, .after_test = after_test, .after_val = after_val,
+        .before_save_checkpoint = before_save_checkpoint);

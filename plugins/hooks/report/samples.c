@@ -76,7 +76,7 @@ json_t *show_batch(rn_hook *hook, const rn_step *step)
     return json_pack("{sI so}", "step", (json_int_t)step->iter + 1, "samples", rows);
 }
 
-json_t *show_mistakes(rn_hook *hook, const json_t *mistakes)
+json_t *show_mistakes(rn_hook *hook, int32_t phase, const json_t *mistakes)
 {
     json_t *rows = json_deep_copy(mistakes), *row;
     size_t i;
@@ -85,8 +85,8 @@ json_t *show_mistakes(rn_hook *hook, const json_t *mistakes)
         const int64_t sample = json_integer_value(json_object_get(row, "sample"));
         rn_pixels pixels;
 
-        json_object_set_new(row, "path", path_of(hook, RN_VAL, sample));
-        if (rn_sample_pixels(hook, RN_VAL, sample, &pixels) == RN_OK)
+        json_object_set_new(row, "path", path_of(hook, phase, sample));
+        if (rn_sample_pixels(hook, phase, sample, &pixels) == RN_OK)
             json_object_set_new(row, "picture", thumbnail(&pixels));
     }
     return rows;

@@ -18,6 +18,6 @@ static inline bool shows_strips(const rn_run_info *run)
 json_t *show_batch(rn_hook *, const rn_step *);
 
 /* A copy of a summary's "mistakes", each with its path and picture. */
-json_t *show_mistakes(rn_hook *, const json_t *mistakes);
+json_t *show_mistakes(rn_hook *, int32_t phase, const json_t *mistakes);
 
 #endif

@@ -2,7 +2,7 @@
  * Each process writes a new event file, because a running TensorBoard never looks back. */
 #include "events.h"
 
-#include <runner/hook.h>
+#include <runner/folder.h>
 
 #include <dirent.h>
 #include <errno.h>
@@ -105,6 +105,8 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     const rn_tensor marks = rn_vector(((tensorboard *)rn_state(hook))->marks, RN_I64, MARKS);
 
     (void)step;
+    if (hook->run->dir)
+        RN_TRY(rn_run_folder(hook)->reserve(hook, hook->name));
     return rn_keep(hook, "marks", &marks);
 }
 

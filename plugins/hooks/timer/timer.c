@@ -121,7 +121,7 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
                                  : i                ? ", "
                                                     : "",
                                  name, seconds);
-    rn_log(hook, RN_INFO, "seconds spent: %s", line);
+    rn_log(hook, RN_DETAIL, "seconds spent: %s", line);
     return RN_OK;
 }
 

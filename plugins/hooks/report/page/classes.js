@@ -94,7 +94,7 @@ function matrixMap({ classes, cells }) {
   return canvas;
 }
 
-function confusionCard(matrix, { run, validation }) {
+function confusionCard(matrix, { run, best, validation }) {
   const listed = matrix.classes.length;
   const isLarge = listed > MOST_LABELLED;
   const chosen = isLarge ? mostConfused(matrix) : [...matrix.classes.keys()];
@@ -102,7 +102,7 @@ function confusionCard(matrix, { run, validation }) {
   const holder = html("div.scrolls", {}, labelled);
   const missing = validation.samples - sum(matrix.cells.map((cell) => cell.count));
   const about = joined([
-    `At step ${whole(validation.step)}. Rows are true classes; columns are predictions.`,
+    `${modelName(best)}. Rows are true classes; columns are predictions.`,
     isLarge && `The ${MOST_LABELLED} most confused of ${whole(run.classes)} classes are labelled.`,
     missing && `For size, the smallest counts are left out (${counted(missing, "sample")}).`,
   ]);

@@ -1,21 +1,35 @@
 // The page's sections, from top to bottom. Each is left out if it has nothing to show.
 
-const STATES = { running: "Training", finished: "Finished", stopped: "Stopped", failed: "Failed" };
+const STATES = {
+  running: "Training",
+  finished: "Finished",
+  stopped: "Stopped",
+  failed: "Failed",
+  tested: "Tested",
+};
 const CLOCKS = { data: "Waiting for data", compute: "Computing", saving: "Saving checkpoints" };
 
 const isAccuracy = (name) => /^top\d+$/.test(name);
 const scoreNames = (curves) =>
   Object.keys(curves).flatMap((key) => key.match(/^val\/(.*)/)?.[1] ?? []);
 
+const isTest = (run) => run.state === "tested";
+
+// The headline, the matrix, the classes and the mistakes are all about this one model.
+function modelName({ file, step }) {
+  if (step === undefined) return file;
+  return `${file ?? "The latest validated model"}, step ${whole(step)}`;
+}
+
 function topSection({ run }) {
   const [channels, frames, height, width] = run.input;
   const [train, val] = run.samples;
   const facts = [
     counted(run.classes, "class", "classes"),
-    counted(train, "training sample"),
-    val && `${whole(val)} for validation`,
+    isTest(run) ? counted(val, "sample") : counted(train, "training sample"),
+    val && !isTest(run) && `${whole(val)} for validation`,
     `${frames > 1 ? `${frames} frames of ` : ""}${channels} × ${height} × ${width}`,
-    `batch ${whole(run.batch)}`,
+    !isTest(run) && `batch ${whole(run.batch)}`,
     run.ranks > 1 && `${run.ranks} ranks`,
   ];
   const style = { dateStyle: "medium", timeStyle: "medium" };
@@ -45,16 +59,20 @@ function tile(id, title, value, detail) {
   return html("div.card", { id }, note(title), html("p.value", {}, value), note(detail));
 }
 
-function bestTile({ best, curves }) {
-  const name = scoreNames(curves).find((score) => Number.isFinite(best?.scores[score]));
-  if (name) {
-    const value = isAccuracy(name) ? percent(best.scores[name], 2) : figure(best.scores[name]);
-    const place = `${best.file}, step ${whole(best.step)}`;
-    return tile("best", `Best checkpoint, ${name}`, value, place);
-  }
-  const highs = pointsOf(curves["val/top1"]).map((point) => point.high);
-  if (!highs.length) return null;
-  return tile("best", "Best top1", percent(Math.max(...highs), 2), "no best checkpoint");
+function bestTile({ run, best, curves, validation }) {
+  if (!best) return null;
+  const scores = { top1: 1 - validation.wrong / validation.samples, ...best.scores };
+  const name = [...scoreNames(curves), "top1"].find((score) => Number.isFinite(scores[score]));
+  const value = isAccuracy(name) ? percent(scores[name], 2) : figure(scores[name]);
+  const set = scores.training_samples ? "On training samples" : isTest(run) ? "Test" : "Validation";
+  return tile("best", `${set}, ${name}`, value, modelName(best));
+}
+
+function leakCard({ best, validation }) {
+  const seen = best?.scores?.training_samples;
+  if (!seen) return null;
+  const about = `${whole(seen)} of the ${whole(validation.samples)} samples were trained on.`;
+  return card("leak", "These scores are too good", { about });
 }
 
 function lossTile({ curves }) {
@@ -68,6 +86,11 @@ function lossTile({ curves }) {
 function tiles(data) {
   const { step, epoch, eta, state } = data.run;
   const { total } = data.time;
+  if (isTest(data.run)) {
+    const loss = data.best.scores.loss;
+    const lossTile = Number.isFinite(loss) && tile("loss", "Loss", figure(loss), "cross-entropy");
+    return html("div", { id: "tiles" }, bestTile(data), lossTile);
+  }
   const epochs = epoch[1] ? `, epoch ${whole(epoch[0])} of ${whole(epoch[1])}` : "";
   const pace =
     state === "running" && eta !== undefined
@@ -96,6 +119,7 @@ function skippedCard({ skipped: { train, val }, unreadable }) {
 }
 
 function charts({ run, curves }) {
+  if (isTest(run)) return null;
   const steps = Math.max(1, run.step[0]);
   const series = (key, name, colour) => {
     const mostDots = key.startsWith("val/") ? 30 : 1;
@@ -146,9 +170,9 @@ function gallery(samples, caption) {
 
 const shortName = (path) => path.split("/").at(-1).replace(/^.*#(\d+)$/, "sample $1");
 
-function mistakesCard({ mistakes, validation }) {
+function mistakesCard({ mistakes, best }) {
   if (!mistakes?.length) return null;
-  const about = `What the model said at step ${whole(validation.step)}. Some may be wrong labels.`;
+  const about = `${modelName(best)}. Some may be wrong labels.`;
   const caption = ({ label, predicted, confidence, path }) => [
     html("div.row.guess", {}, clipped(predicted), html("span.end", {}, percent(confidence))),
     clipped(`labelled ${label}`),
@@ -187,7 +211,7 @@ function timeCard({ time: { total, core, hooks } }) {
 
 function configCard({ config }) {
   if (!config) return null;
-  const parts = config.replace(/^;.*\n+/, "").split(/^(\[.*\])$/m);
+  const parts = config.replace(/^(;.*\n+)+/, "").split(/^(\[.*\])$/m);
   const marked = parts.map((part, i) => (i % 2 ? html("b", {}, part) : part));
   const text = html("pre.scrolls", { tabindex: 0 }, marked);
   return card("config", "Config", { about: "As resolved; also in config.ini." }, text);
@@ -200,12 +224,13 @@ function showReport(data) {
     topSection(data),
     errorCard(data),
     tiles(data),
+    leakCard(data),
     skippedCard(data),
     charts(data),
     classCards(data),
     mistakesCard(data),
     batchCard(data),
-    html("div.columns", {}, timeCard(data), configCard(data)),
+    !isTest(data.run) && html("div.columns", {}, timeCard(data), configCard(data)),
   );
   document.title = `${data.run.name} · ${STATES[data.run.state]}`;
   document.querySelector("main").replaceWith(page);

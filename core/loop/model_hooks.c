@@ -1,0 +1,113 @@
+/* Hooks that change the model's answers, by replacing a layer's input or output or by writing to
+ * the batch, are part of the model. They are found by watching, and loaded wherever it is used. */
+#include "core/loop/run.h"
+
+#include <xxhash.h>
+
+static bool is_part_of_model(int32_t influence)
+{
+    return influence == CHANGES_TRAINING || influence == CHANGES_ANSWERS;
+}
+
+void note_influence(hook *hook, bool is_training)
+{
+    hook->influence = MAX(hook->influence, is_training ? CHANGES_TRAINING : CHANGES_ANSWERS);
+}
+
+void note_validation(run *self)
+{
+    EACH(hook, self->hooks.all)
+        if (hook->influence == CHANGES_TRAINING)
+            hook->influence = CHANGES_TRAINING_ONLY;
+}
+
+rn_status fire_watching_batch(step *step, point point)
+{
+    hook_table *hooks = &step->run->hooks;
+    const rn_tensor *input = &step->batch.input;
+    uint64_t before = XXH3_64bits(input->data, tensor_bytes(input));
+
+    show_progress(step);
+    for (size_t i = 0; i < hooks->at[point].count; i++) {
+        TRY(hooks_fire_some(hooks, point, &step->shown, i, 1));
+        const uint64_t after = XXH3_64bits(input->data, tensor_bytes(input));
+
+        if (after != before)
+            note_influence(hooks->at[point].items[i].hook, false);
+        before = after;
+    }
+    return RN_OK;
+}
+
+static hook *hook_named(run *self, const char *name)
+{
+    EACH(hook, self->hooks.all)
+        if (same(hook->handle.name, name))
+            return hook;
+    return NULL;
+}
+
+void record_influences(run *self, json_t *progress)
+{
+    int32_t seen[MAX_SECTIONS] = {0};
+    json_t *all = json_object(), *in_model = json_array();
+
+    /* Each stage of a pipeline has watched its own layers. */
+    for (size_t i = 0; i < self->config.hooks.count; i++) {
+        const hook *hook = hook_named(self, self->config.hooks.items[i]->name);
+
+        seen[i] = hook ? hook->influence : CHANGES_NOTHING;
+    }
+    rn_reduce(&self->ranks.layout.world, seen, (int64_t)self->config.hooks.count, RN_I32, RN_MAX);
+    for (size_t i = 0; i < self->config.hooks.count; i++) {
+        const char *name = self->config.hooks.items[i]->name;
+
+        if (seen[i] != CHANGES_NOTHING)
+            json_object_set_new(all, name, json_integer(seen[i]));
+        if (is_part_of_model(seen[i]))
+            json_array_append_new(in_model, json_string(name));
+    }
+    json_object_set_new(progress, "influences", all);
+    json_object_set_new(progress, "model_hooks", in_model);
+}
+
+void restore_influence(run *self, hook *hook)
+{
+    const json_t *all = json_object_get(self->loaded.progress, "influences");
+    const json_int_t then = json_integer_value(json_object_get(all, hook->handle.name));
+
+    hook->influence = MAX(hook->influence, (int32_t)MIN(MAX(0, then), CHANGES_ANSWERS));
+}
+
+static rn_status check_nothing_withheld(const run *self, const section *section)
+{
+    EACH(entry, section->entries)
+        if (same(entry->text, WITHHELD))
+            return refuse("%s needs %s.%s, and a model holds no paths: give it as an override",
+                          self->loaded.file.path, section->name, entry->key);
+    return RN_OK;
+}
+
+rn_status check_model_hooks(run *self)
+{
+    EACH(stored, self->loaded.config) {
+        const char *name = after_prefix(stored->name, "hook.");
+        const section *now = find_section(&self->config.written, stored->name);
+
+        if (name && !now && is_model_hook(&self->loaded, name))
+            return refuse("[%s] is part of the model in %s, and the config lacks it; add it, or "
+                          "do without it by %s.enabled=no",
+                          stored->name, self->loaded.file.path, stored->name);
+    }
+    EACH(hook, self->config.hooks)
+        TRY(check_nothing_withheld(self, find_section(&self->config.written, (*hook)->section)));
+    return RN_OK;
+}
+
+rn_status restore_model_hooks(run *self)
+{
+    EACH(hook, self->hooks.all)
+        if (is_model_hook(&self->loaded, hook->handle.name))
+            TRY(restore_hook(self, hook));
+    return RN_OK;
+}

@@ -1,0 +1,85 @@
+/* The host's functions for the run folder. <runner/folder.h> says what each does. */
+#include "core/plugin/host.h"
+
+#include <math.h>
+
+static rn_status check_name(rn_hook *hook, const char *name)
+{
+    if (!hook->run->dir || !hook->run->leads)
+        return fail("the run folder is for the leading rank of a training run, from before_run on");
+    return *name && !strchr(name, '/') ? RN_OK : fail("'%s' is not a name in a folder", name);
+}
+
+static rn_status host_reserve(rn_hook *hook, const char *name)
+{
+    TRY(check_name(hook, name));
+    return reserve_name(run_of(hook), name);
+}
+
+static int32_t host_owns(rn_hook *hook, const char *name)
+{
+    ownership owner;
+
+    return check_name(hook, name) == RN_OK &&
+           owner_of_checkpoint(run_of(hook), name, &owner) == RN_OK && owner == NAME_OURS;
+}
+
+static rn_status host_score(rn_hook *hook, const char *name, const char *metric, double *value)
+{
+    const activity inside = *current_activity();
+    checkpoint file = {0};
+    ownership owner;
+
+    TRY(check_name(hook, name));
+    TRY(owner_of_checkpoint(run_of(hook), name, &owner));
+    const rn_status status = owner == NAME_OURS ? open_scored(run_of(hook), name, &file) : RN_OK;
+    const json_t *score = json_object_get(json_object_get(file.facts, "scores"), metric);
+    const bool is_damaged = file.is_damaged;
+
+    *value = status == RN_OK && json_is_number(score) ? json_number_value(score) : NAN;
+    checkpoint_close(&file);
+    *current_activity() = inside;
+    return is_damaged ? RN_OK : status;
+}
+
+static int32_t host_validation_changed(rn_hook *hook)
+{
+    return run_of(hook)->validation_changed;
+}
+
+static rn_status host_choose(rn_hook *hook, const char *name)
+{
+    run *run = run_of(hook);
+
+    TRY(check_name(hook, name));
+    if (!run->folder.chosen)
+        NEED(run->folder.chosen = pool_format(&run->config.pool, "%s", name));
+    return RN_OK;
+}
+
+static const char *host_chosen(rn_hook *hook)
+{
+    return run_of(hook)->folder.chosen;
+}
+
+static rn_status host_mention(rn_hook *hook, const char *title, const char *name)
+{
+    run *run = run_of(hook);
+    mention fresh = {pool_format(&run->config.pool, "%s", title), NULL};
+
+    NEED(fresh.title);
+    TRY(check_name(hook, name));
+    TRY(folder_path(run, &run->config.pool, name, &fresh.path));
+    APPEND(&run->config.pool, run->folder.mentions, fresh);
+    return RN_OK;
+}
+
+const rn_folder folder_extension = {
+    .reserve = host_reserve,
+    .owns = host_owns,
+    .score = host_score,
+    .validation_changed = host_validation_changed,
+    .choose = host_choose,
+    .chosen = host_chosen,
+    .mention = host_mention,
+};

@@ -1,0 +1,83 @@
+#include "page_file.h"
+
+#include "folder.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The template's element for the data, which is empty there. */
+#define DATA_TAG "<script id=\"data\" type=\"application/json\">"
+
+enum { DIGITS = 7 };
+
+extern const unsigned char page_template[]; /* made from page/ by the build */
+
+/* With no '<' in it, nothing in the data can end its element. */
+static int put_escaped(const char *text, size_t size, void *file)
+{
+    for (size_t i = 0; i < size; i++)
+        if ((text[i] == '<' ? fputs("\\u003c", file) : putc_unlocked(text[i], file)) == EOF)
+            return -1;
+    return 0;
+}
+
+static bool put_page(FILE *file, const json_t *data)
+{
+    const char *head = (const char *)page_template;
+    const char *tail = strstr(head, DATA_TAG) + strlen(DATA_TAG);
+    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(DIGITS);
+
+    return fwrite(head, (size_t)(tail - head), 1, file) == 1 &&
+           json_dump_callback(data, put_escaped, file, flags) == 0 && fputs(tail, file) != EOF;
+}
+
+/* There is no fsync: a page that a power cut spoils is made again from the checkpoint. */
+int write_page(const char *path, const json_t *data)
+{
+    char partial[PATH_MAX + sizeof PARTIAL_SUFFIX];
+    struct stat old;
+
+    snprintf(partial, sizeof partial, "%s" PARTIAL_SUFFIX, path);
+    FILE *file = fopen(partial, "we");
+
+    if (!file)
+        return errno;
+    /* The page shows the user's pictures, so it stays as private as they have made it. */
+    if (stat(path, &old) == 0) {
+        const bool keeps_group = fchown(fileno(file), (uid_t)-1, old.st_gid) == 0;
+
+        (void)fchmod(fileno(file), old.st_mode & (S_IRWXU | S_IRWXO | (keeps_group ? S_IRWXG : 0)));
+    }
+    const bool is_whole = put_page(file, data);
+
+    if (fclose(file) == 0 && is_whole && rename(partial, path) == 0)
+        return 0;
+    const int error = errno;
+
+    unlink(partial);
+    return error;
+}
+
+json_t *read_page(const char *path)
+{
+    char *text = read_text(path);
+    const char *tag = text ? strstr(text, DATA_TAG) : NULL;
+    json_t *data = tag ? json_loads(tag + strlen(DATA_TAG), JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+
+    free(text);
+    return data;
+}
+
+bool may_replace(const char *path)
+{
+    char *text = read_text(path);
+    struct stat status;
+    const bool is_report = text && (!*text || strstr(text, "<title>Training report</title>"));
+
+    free(text);
+    return is_report || lstat(path, &status) != 0;
+}

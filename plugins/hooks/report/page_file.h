@@ -1,0 +1,18 @@
+/* The page on disk. */
+#ifndef REPORT_PAGE_FILE_H
+#define REPORT_PAGE_FILE_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* A page is written under its name and this, and then renamed. */
+#define PARTIAL_SUFFIX ".partial"
+
+/* Replaces the page, all at once, with one that shows `data`. Returns 0, or errno's value. */
+int write_page(const char *path, const json_t *data);
+/* The data of the page that is there; NULL if the file is missing, or is not a report. */
+json_t *read_page(const char *path);
+/* Whether the name is free, or has a report, even one that a power cut has left short. */
+bool may_replace(const char *path);
+
+#endif
