@@ -156,8 +156,6 @@ static rn_status open_data(run *self)
         borrow_validation(self, self->job.parent);
         return RN_OK;
     }
-    if (self->job.kind == RN_JOB_TRAIN)
-        self->loaded.classes = (rn_texts){0};
     TRY(agree(&self->ranks, open_inputs(self)));
     for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
         if (self->job.kind == RN_JOB_TRAIN && self->info.leads)
