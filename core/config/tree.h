@@ -9,7 +9,7 @@ enum {
     MAX_LINE_BYTES = 1 << 16,
     MAX_SECTIONS = 256,
     MAX_SECTION_KEYS = 2048,
-    MAX_SECTION_NAME = 48, /* inih cuts longer ones */
+    MAX_SECTION_NAME = 48,
 };
 
 typedef struct origin {

@@ -259,8 +259,9 @@ static rn_status start(trainer *self)
         TRY(record_config(run));
     TRY(fire(&self->step, BEFORE_TRAIN));
     TRY(merge_requests(run, NULL));
-    /* A resume of no steps leaves the config that made the run. */
-    return is_new_here || is_stopping(self) ? RN_OK : record_config(run);
+    /* A resume that has nothing to do leaves the config that made the run. */
+    return is_new_here || (is_stopping(self) && !run->requests.validation) ? RN_OK
+                                                                           : record_config(run);
 }
 
 static rn_status train(trainer *self)
