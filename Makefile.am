@@ -93,8 +93,11 @@ include plugins/hooks/tensorboard/Makefile.inc
 include plugins/hooks/timer/Makefile.inc
 include plugins/hooks/tta/Makefile.inc
 include plugins/models/graph/Makefile.inc
+include plugins/readers/gif/Makefile.inc
+include plugins/readers/heif/Makefile.inc
 include plugins/readers/idx/Makefile.inc
 include plugins/readers/image/Makefile.inc
+include plugins/readers/pnm/Makefile.inc
 include plugins/readers/video/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc

@@ -48,6 +48,11 @@ AC_DEFUN([RUNNER_OPTIONAL], [
     AM_CONDITIONAL([HAVE_$2], [test "$have_$1" = yes])
 ])
 RUNNER_OPTIONAL([ffmpeg], [FFMPEG], [libavformat libavcodec libavutil libswscale], [video files])
+RUNNER_OPTIONAL([heif], [HEIF], [libheif >= 1.15], [HEIC and AVIF pictures])
+RUNNER_OPTIONAL([gif], [GIF], [libgif], [GIF pictures])
+AC_ARG_WITH([pnm], [AS_HELP_STRING([--without-pnm], [build without PBM, PGM and PPM pictures])],
+    [], [with_pnm=yes])
+AM_CONDITIONAL([HAVE_PNM], [test "$with_pnm" != no])
 RUNNER_OPTIONAL([mpi], [MPI], [ompi-c], [runs on several ranks])
 m4_include([plugins/backends/cuda/configure.m4])
 
@@ -78,6 +83,9 @@ runner $PACKAGE_VERSION
   prefix                    $prefix
   compiler                  $CC $CFLAGS
   video files (FFmpeg)      $have_ffmpeg
+  HEIC and AVIF (libheif)   $have_heif
+  GIF (giflib)              $have_gif
+  PBM, PGM and PPM          $with_pnm
   several ranks (Open MPI)  $have_mpi
   NVIDIA GPUs (CUDA)        $have_cuda
   tests (Criterion)         $have_criterion

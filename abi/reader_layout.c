@@ -7,15 +7,36 @@
 
 #include <runner/reader.h>
 
-SIZE(rn_decoding, 16);
+SIZE(rn_decoding, 40);
 AT(rn_decoding, size, 0);
 AT(rn_decoding, tone_map, 8);
+AT(rn_decoding, stretch_range, 16);
+AT(rn_decoding, least_side, 24);
+AT(rn_decoding, refuse_raw, 32);
 
-SIZE(rn_sample, 64);
+SIZE(rn_sample, 72);
 AT(rn_sample, size, 0);
 AT(rn_sample, pixels, 8);
 AT(rn_sample, notice, 48);
 AT(rn_sample, decoding, 56);
+AT(rn_sample, orientation, 64);
+
+SIZE(rn_raster, 104);
+AT(rn_raster, size, 0);
+AT(rn_raster, height, 8);
+AT(rn_raster, width, 16);
+AT(rn_raster, channels, 24);
+AT(rn_raster, colours, 32);
+AT(rn_raster, alpha, 40);
+AT(rn_raster, kind, 44);
+AT(rn_raster, value_bytes, 48);
+AT(rn_raster, inverted, 52);
+AT(rn_raster, least, 56);
+AT(rn_raster, greatest, 64);
+AT(rn_raster, library_bytes, 72);
+AT(rn_raster, scratch_bytes, 80);
+AT(rn_raster, data, 88);
+AT(rn_raster, scratch, 96);
 
 SIZE(rn_set, 64);
 AT(rn_set, size, 0);
@@ -33,10 +54,12 @@ AT(rn_clip, handle, 8);
 AT(rn_clip, frames, 16);
 AT(rn_clip, times, 24);
 
-SIZE(rn_reader_host, 24);
+SIZE(rn_reader_host, 40);
 AT(rn_reader_host, size, 0);
 AT(rn_reader_host, explain, 8);
 AT(rn_reader_host, make_pixels, 16);
+AT(rn_reader_host, make_raster, 24);
+AT(rn_reader_host, check_size, 32);
 
 SIZE(rn_reader, 16);
 AT(rn_reader, host, 0);

@@ -6,6 +6,12 @@
 
 typedef struct decoding_settings {
     bool tone_map;
+    bool blend_alpha;
+    rn_ints background;
+    bool stretch_range;
+    rn_reals pixel_range; /* if it is unset, a job fills in what it finds */
+    bool reduce_jpeg;
+    bool refuse_raw;
 } decoding_settings;
 
 extern const rn_option decoding_options[];

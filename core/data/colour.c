@@ -11,20 +11,13 @@ static int64_t pixel_count(const rn_pixels *pixels)
     return pixels->frames * pixels->height * pixels->width;
 }
 
-/* ITU-R 601 luma. */
-static uint8_t grey_of(const uint8_t *pixel, int64_t channels)
-{
-    return channels == 3
-               ? (uint8_t)((pixel[0] * 19595 + pixel[1] * 38470 + pixel[2] * 7471 + 32768) >> 16)
-               : pixel[0];
-}
-
 rn_status convert_channels(pool *scratch, rn_pixels *pixels, int64_t channels)
 {
     if (pixels->channels == channels)
         return RN_OK;
     if (pixels->channels * channels != 3)
-        return fail("the picture has %" PRId64 " channels, and the model takes %" PRId64,
+        return fail("the picture has %" PRId64 " channels, and the model takes %" PRId64
+                    " (data.channels)",
                     pixels->channels, channels);
     uint8_t *converted = NEW(scratch, pixel_count(pixels) * channels, uint8_t);
 

@@ -70,7 +70,22 @@ static char *input_at(const slot *slot, int64_t view, int64_t index)
     return slot->inputs + (size_t)view * view_stride(slot) + (size_t)index * slot->sample_bytes;
 }
 
-static rn_status prepare(const feed *feed, const slot *slot, int64_t index, canvas *canvas)
+/* The cache holds pictures with the detail that the set usually needs. A larger shape or a closer
+ * view goes to the file, so that what it sees does not depend on the cache. */
+static rn_status open_sample(const feed *feed, int64_t sample, const framing *framing,
+                             canvas *canvas, clip *clip)
+{
+    const dataset *data = feed->data;
+    const int64_t usual_side = data->readers->least_side;
+
+    canvas->least_side = usual_side ? side_needed(feed->how->settings, framing) : 0;
+    if (canvas->least_side <= usual_side || !data->cache)
+        return dataset_open_clip(data, sample, canvas, clip);
+    canvas->sample.notice = NULL;
+    return clip_open(clip, data->readers, data->records.items[sample].file, canvas);
+}
+
+static rn_status try_to_prepare(const feed *feed, const slot *slot, int64_t index, canvas *canvas)
 {
     const int64_t sample = sample_in(feed, slot->shuffle, slot->order.first + index);
     const record *record = &feed->data->records.items[sample];
@@ -80,7 +95,7 @@ static rn_status prepare(const feed *feed, const slot *slot, int64_t index, canv
         order->frames, order->height,    order->width,      order->frame_interval,
         feed->views,   feed->view_count, view_stride(slot), feed->augment ? &random : NULL};
     clip clip;
-    rn_status status = dataset_open_clip(feed->data, sample, canvas, &clip);
+    rn_status status = open_sample(feed, sample, &framing, canvas, &clip);
 
     if (status == RN_OK) {
         slot->padded[index] =
@@ -89,10 +104,51 @@ static rn_status prepare(const feed *feed, const slot *slot, int64_t index, canv
                            &framing, input_at(slot, 0, index));
     }
     clip_close(&clip);
+    canvas_rest(canvas);
     slot->samples[index] = sample;
     slot->labels[index] = record->label;
     slot->notices[index] = canvas->sample.notice;
     return status;
+}
+
+/* A sample that finds no memory is tried again, while no other thread holds any. */
+static rn_status prepare(const feed *feed, const slot *slot, int64_t index, canvas *canvas)
+{
+    if (!canvas->budget)
+        return try_to_prepare(feed, slot, index, canvas);
+    pthread_rwlock_t *company = &canvas->budget->company;
+
+    pthread_rwlock_rdlock(company);
+    rn_status status = try_to_prepare(feed, slot, index, canvas);
+
+    pthread_rwlock_unlock(company);
+    if (status == RN_OK || !lacked_memory())
+        return status;
+    pthread_rwlock_wrlock(company);
+    status = try_to_prepare(feed, slot, index, canvas);
+    pthread_rwlock_unlock(company);
+    return status;
+}
+
+static budget *budget_of(const feed *feed)
+{
+    return feed->data->path && !feed->data->set_reader ? feed->data->readers->budget : NULL;
+}
+
+static canvas canvas_of(const feed *feed)
+{
+    canvas canvas = canvas_for(feed->how->settings);
+
+    canvas.budget = budget_of(feed);
+    return canvas;
+}
+
+double loader_decoding_bytes(const feed *feed)
+{
+    const double need = budget_of(feed) ? budget_plan(budget_of(feed), feed->workers) : 0;
+
+    /* A picture that cannot fit is named when its turn comes, which says more than a plan can. */
+    return need ? MIN(need, (double)free_host_memory() / 2) : 0;
 }
 
 /* With the lock held: the oldest batch that has unclaimed samples, or NULL once closing. */
@@ -111,7 +167,7 @@ static slot *wait_for_work(loader *self)
 static void *work(void *context)
 {
     loader *self = context;
-    canvas canvas = canvas_for(self->feed.how->settings);
+    canvas canvas = canvas_of(&self->feed);
 
     pthread_mutex_lock(&self->lock);
     for (slot *slot; (slot = wait_for_work(self));) {
@@ -143,6 +199,8 @@ rn_status loader_open(const feed *feed, loader **opened)
 
     NEED(self);
     self->feed = *feed;
+    if (budget_of(feed))
+        budget_plan(budget_of(feed), feed->workers);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->work_added, NULL);
     pthread_cond_init(&self->batch_finished, NULL);
@@ -275,6 +333,12 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
         const int64_t sample = slot->samples[i];
 
         if (slot->errors[i]) {
+            explain("%s", slot->errors[i]);
+            if (lacked_memory()) {
+                explain_further(" (free some, or lower data.cache_mib; data.max_pixels refuses "
+                                "large pictures)");
+                return RN_FAILED;
+            }
             if (feed->how->settings->on_error == ON_ERROR_STOP)
                 return fail("%s (data.on_error = skip passes over such files)", slot->errors[i]);
             if (!feed->data->reported[sample].skipped)
@@ -301,7 +365,7 @@ rn_status loader_stand_in(loader *self, batch *emptied)
     const int64_t size = dataset_size(feed->data);
     slot single = self->slots[self->released % LOADER_DEPTH];
     const batch_order order = single.order;
-    canvas canvas = canvas_for(feed->how->settings);
+    canvas canvas = canvas_of(feed);
     rn_status status = RN_FAILED;
 
     /* A long stretch of bad files is tried once, and not again for each batch in it. */
@@ -310,10 +374,12 @@ rn_status loader_stand_in(loader *self, batch *emptied)
         self->stand_in = at;
         single.order.first = at % size;
         status = prepare(feed, &single, 0, &canvas);
+        if (status != RN_OK && lacked_memory())
+            break;
     }
     canvas_free(&canvas);
     if (status != RN_OK)
-        return fail("no sample of %s can be read", feed->data->path);
+        return lacked_memory() ? status : fail("no sample of %s can be read", feed->data->path);
     emptied->count = emptied->input.shape[0] = 1;
     return RN_OK;
 }

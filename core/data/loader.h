@@ -49,6 +49,9 @@ typedef struct batch {
 
 typedef struct loader loader;
 
+/* The memory that the plan must add to the batches', for the pictures that are being decoded. */
+double loader_decoding_bytes(const feed *);
+
 /* Close it even after a failure. */
 rn_status loader_open(const feed *, loader **);
 void loader_close(loader *);

@@ -28,29 +28,26 @@ static rn_status end(const reader *reader, activity outer, rn_status status)
     return status == RN_OK || status == RN_INVALID ? status : RN_FAILED;
 }
 
-/* The canvas still holds the sample before, which must not pass for this one. */
 static activity begin_sample(const reader *reader, const char *path, canvas *canvas)
 {
-    canvas->sample.pixels = (rn_pixels){0};
-    canvas->sample.decoding = &canvas->decoding;
+    canvas_begin(canvas);
     return begin(reader, path);
 }
 
-static rn_status end_sample(const reader *reader, activity outer, rn_status status,
-                            const canvas *canvas)
+static rn_status end_sample(const reader *reader, activity outer, rn_status status, canvas *canvas)
 {
     if (end(reader, outer, status) != RN_OK)
-        return RN_FAILED;
-    return canvas->sample.pixels.data
-               ? RN_OK
-               : fail("reader '%s' did not call rn_make_pixels", reader->calls->name);
+        status = RN_FAILED;
+    else if (!canvas->sample.pixels.data)
+        status = fail("reader '%s' did not call rn_make_pixels", reader->calls->name);
+    return canvas_end(canvas, status);
 }
 
-rn_status reader_decode(reader *self, const char *path, const void *file, size_t size,
-                        canvas *canvas)
+rn_status reader_decode(reader *self, const char *path, canvas *canvas)
 {
     const activity outer = begin_sample(self, path, canvas);
-    const rn_status status = self->calls->decode(&self->handle, file, size, &canvas->sample);
+    const rn_status status =
+        self->calls->decode(&self->handle, canvas->file.bytes, canvas->file.size, &canvas->sample);
 
     TRY_IN(end_sample(self, outer, status, canvas), "%s", path);
     return RN_OK;

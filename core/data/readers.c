@@ -1,61 +1,25 @@
 #include "core/data/readers.h"
 
-#include "core/base/files.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-enum { SNIFFED_BYTES = 64, MAX_FILE_BYTES = 1 << 30, MAX_CHANNELS = 64, MAX_SIDE = 1000000 };
+enum { SNIFFED_BYTES = 64, MAX_FILE_MIB = 1024 };
 
 /* Known without a reader, so that a run that has none for them can say so. */
 static const char usual_videos[] = "mp4, m4v, mov, avi, mkv, webm, mpg, mpeg";
 
-static const rn_reader_host host = {sizeof host, explain, make_pixels};
+/* Most of these are TIFF files in which the first picture is a thumbnail. */
+static const char raw_photos[] = "3fr, arw, cr2, dcr, dng, erf, fff, iiq, kdc, mef, mos, nef, nrw, "
+                                 "pef, sr2, srf, srw";
 
-canvas canvas_for(const data_settings *settings)
-{
-    return (canvas){.sample.size = sizeof(rn_sample),
-                    .decoding = {sizeof(rn_decoding), settings->decoding.tone_map},
-                    .max_pixels = settings->max_pixels};
-}
+static const struct optional_reader {
+    const char *name, *extensions;
+} optional_readers[] = {
+    {"heif", "heic, heif, hif, avif"}, {"gif", "gif"}, {"pnm", "pbm, pgm, ppm, pnm"}};
 
-void canvas_free(canvas *canvas)
-{
-    free(canvas->memory);
-}
-
-rn_status canvas_hold(canvas *self, rn_pixels *pixels)
-{
-    const size_t size =
-        (size_t)(pixels->frames * pixels->height * pixels->width * pixels->channels);
-
-    if (size > self->capacity) {
-        free(self->memory);
-        self->capacity = 0;
-        NEED(self->memory = malloc(size));
-        self->capacity = size;
-    }
-    pixels->data = self->memory;
-    return RN_OK;
-}
-
-rn_status make_pixels(rn_sample *sample, int64_t frames, int64_t height, int64_t width,
-                      int64_t channels)
-{
-    canvas *self = (canvas *)sample;
-
-    if (frames < 1 || height < 1 || width < 1 || channels < 1 || channels > MAX_CHANNELS)
-        return fail("the picture is empty, or has an impossible size");
-    if ((double)frames * (double)height * (double)width > (double)self->max_pixels)
-        return fail("%" PRId64 " x %" PRId64 " pixels is past data.max_pixels = %" PRId64, width,
-                    height, self->max_pixels);
-    if (MAX(height, width) > MAX_SIDE)
-        return fail("%" PRId64 " x %" PRId64 " pixels is past the limit of %d a side", width,
-                    height, MAX_SIDE);
-    sample->pixels = (rn_pixels){NULL, frames, height, width, channels};
-    return canvas_hold(self, &sample->pixels);
-}
+static const rn_reader_host host = {sizeof host, explain, make_pixels, make_raster,
+                                    check_pixel_limit};
 
 static rn_status load_reader(readers *self, const char *name)
 {
@@ -71,11 +35,26 @@ static rn_status load_reader(readers *self, const char *name)
     return RN_OK;
 }
 
+static rn_status load_next_reader(readers *self)
+{
+    const char *name = self->config->data.readers.items[self->tried];
+    const rn_status status = load_reader(self, name);
+    pool *pool = &self->config->pool;
+
+    for (size_t i = 0; status != RN_OK && i < COUNT(optional_readers); i++)
+        if (same(name, optional_readers[i].name)) {
+            APPEND(pool, self->absent,
+                   (absent_reader){&optional_readers[i], pool_format(pool, "%s", reason())});
+            NEED(LAST(self->absent).reason);
+            return RN_OK;
+        }
+    return status;
+}
+
 static rn_status load_readers(readers *self, size_t count)
 {
-    while (self->loaded.count < count)
-        TRY_IN(load_reader(self, self->config->data.readers.items[self->loaded.count]),
-               "data.readers");
+    for (; self->tried < count; self->tried++)
+        TRY_IN(load_next_reader(self), "data.readers");
     return RN_OK;
 }
 
@@ -83,23 +62,41 @@ rn_status load_all_readers(readers *self)
 {
     const data_settings *data = &self->config->data;
 
-    TRY(load_readers(self, (size_t)data->readers.count));
-    if (!data->frames || self->missing || self->loaded.count > (size_t)data->readers.count)
+    if (self->budget)
         return RN_OK;
+    TRY(load_readers(self, (size_t)data->readers.count));
     EACH(name, data->clip_readers)
-        if (load_reader(self, *name) != RN_OK)
+        if (data->frames && load_reader(self, *name) != RN_OK)
             NEED(self->missing = pool_format(&self->config->pool, "%s", reason()));
+    NEED(self->budget = budget_new(&self->config->pool));
     return RN_OK;
+}
+
+static bool is_special(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+/* To open a FIFO or to read a device could take for ever. */
+static rn_status open_sample(const char *path, int *file)
+{
+    if (is_special(path))
+        return fail("%s: not a regular file", path);
+    *file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return *file < 0 ? fail_errno("open", path) : RN_OK;
 }
 
 static rn_status sniff(const char *path, uint8_t start[SNIFFED_BYTES], size_t *size)
 {
-    FILE *file = fopen(path, "rbe");
+    int file;
 
-    if (!file)
-        return fail_errno("open", path);
-    *size = fread(start, 1, SNIFFED_BYTES, file);
-    fclose(file);
+    TRY(open_sample(path, &file));
+    const ssize_t got = read(file, start, SNIFFED_BYTES);
+
+    *size = (size_t)MAX(0, got);
+    close(file);
     return RN_OK;
 }
 
@@ -109,13 +106,18 @@ rn_status find_set_reader(readers *self, const char *path, reader **found)
     size_t size = 0;
 
     *found = NULL;
+    /* It may be a list that comes through a pipe, and must keep its first bytes. */
+    if (is_special(path))
+        return RN_OK;
     TRY(sniff(path, start, &size));
-    for (size_t i = 0; i < (size_t)self->config->data.readers.count && !*found; i++) {
-        TRY(load_readers(self, i + 1));
-        const rn_reader_descriptor *calls = self->loaded.items[i]->calls;
+    for (size_t count = 1; count <= (size_t)self->config->data.readers.count && !*found; count++) {
+        TRY(load_readers(self, count));
+        for (size_t i = 0; i < MIN(count, self->loaded.count) && !*found; i++) {
+            reader *candidate = self->loaded.items[i];
 
-        if (calls->open_set && calls->accepts(start, size))
-            *found = self->loaded.items[i];
+            if (candidate->calls->open_set && candidate->calls->accepts(start, size))
+                *found = candidate;
+        }
     }
     return RN_OK;
 }
@@ -136,12 +138,30 @@ static bool has_extension(const char *path, const char *extensions)
     return dot && extensions && position_in(extensions, dot + 1) >= 0;
 }
 
+static const absent_reader *absent_reader_for(const readers *self, const char *path)
+{
+    EACH(absent, self->absent)
+        if (has_extension(path, absent->about->extensions))
+            return absent;
+    return NULL;
+}
+
+/* For a file that no reader takes. */
+static rn_status refuse_format(const readers *self, const char *path, const char *expected)
+{
+    const absent_reader *absent = absent_reader_for(self, path);
+
+    if (absent)
+        return fail("%s: its format cannot be read: %s", path, absent->reason);
+    return fail("%s: not %s in any known format", path, expected);
+}
+
 bool has_picture_extension(const readers *self, const char *path)
 {
     EACH(candidate, self->loaded)
         if ((*candidate)->calls->decode && has_extension(path, (*candidate)->calls->extensions))
             return true;
-    return false;
+    return absent_reader_for(self, path);
 }
 
 /* By content, or else by name, so that it can say what is wrong with a damaged file. */
@@ -178,6 +198,8 @@ bool has_sample_content(const readers *self, const char *path)
     uint8_t start[SNIFFED_BYTES];
     size_t size = 0;
 
+    if (self->config->data.decoding.refuse_raw && has_extension(path, raw_photos))
+        return false;
     return sniff(path, start, &size) == RN_OK &&
            (decoder_for(self, start, size) || clip_reader_for(self, "", start, size));
 }
@@ -185,43 +207,48 @@ bool has_sample_content(const readers *self, const char *path)
 rn_status find_clip_reader(const readers *self, const char *path, reader **found)
 {
     uint8_t start[SNIFFED_BYTES];
-    struct stat status;
     size_t size = 0;
 
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return fail("%s: not a regular file", path);
     TRY(sniff(path, start, &size));
     *found = size ? clip_reader_for(self, path, start, size) : NULL;
     if (*found || !size || decoder_for(self, start, size))
         return RN_OK;
-    if (self->missing)
+    if (self->missing && !absent_reader_for(self, path))
         return fail("%s: videos cannot be read, as by a runner built without FFmpeg: %s", path,
                     self->missing);
-    return fail("%s: not a video or a picture in any known format", path);
+    return refuse_format(self, path, "a video or a picture");
 }
 
-static rn_status decode(const readers *self, pool *scratch, const char *path, canvas *canvas)
+static rn_status load(const char *path, int file, canvas *canvas)
 {
-    char *content;
-    size_t size;
+    struct stat status;
 
-    if (!self->config->data.frames && has_video_extension(self, path) &&
-        !has_sample_content(self, path))
-        return fail("%s: a video needs a model of clips, and data.frames is not set", path);
-    TRY(read_file(scratch, path, MAX_FILE_BYTES, &content, &size));
-    reader *decoder = decoder_for(self, (uint8_t *)content, size);
-
-    if (!decoder)
-        return fail("%s: %s", path,
-                    size ? "not a picture in any known format" : "the file is empty");
-    return reader_decode(decoder, path, content, size, canvas);
+    if (fstat(file, &status) != 0)
+        return fail_errno("read", path);
+    if (status.st_size > (off_t)MAX_FILE_MIB << 20)
+        return fail("%s is larger than the limit of %d MiB", path, MAX_FILE_MIB);
+    if (!status.st_size)
+        return fail("%s: the file is empty", path);
+    TRY_IN(canvas_load(canvas, file, (size_t)status.st_size), "cannot read %s", path);
+    return RN_OK;
 }
 
 rn_status decode_file(const readers *self, const char *path, canvas *canvas)
 {
-    pool scratch = {0};
-    const rn_status status = decode(self, &scratch, path, canvas);
+    int file;
 
-    pool_free(&scratch);
-    return status;
+    if (!self->config->data.frames && has_video_extension(self, path) &&
+        !has_sample_content(self, path))
+        return fail("%s: a video needs a model of clips, and data.frames is not set", path);
+    TRY(open_sample(path, &file));
+    const rn_status status = load(path, file, canvas);
+
+    close(file);
+    TRY(status);
+    reader *decoder = decoder_for(self, canvas->file.bytes, canvas->file.size);
+
+    if (!decoder)
+        return refuse_format(self, path, "a picture");
+    canvas->decoding.least_side = self->least_side ? MAX(self->least_side, canvas->least_side) : 0;
+    return reader_decode(decoder, path, canvas);
 }

@@ -81,6 +81,24 @@ static void place_view(const data_settings *settings, const rn_pixels *picture,
     *x = (span){0, picture->width, width, (width - framing->width) / view.grain * view.x};
 }
 
+int64_t side_needed(const data_settings *settings, const framing *framing)
+{
+    const double *aspects = settings->crop_aspect.items;
+    double factor = 1;
+
+    if (framing->random && settings->crop_scale.count) {
+        const double longest = fmax(aspects[1], 1 / aspects[0]);
+
+        /* A random crop at its smallest and narrowest, or the one that is taken if none fits. */
+        factor =
+            fmax(sqrt(longest / settings->crop_scale.items[0]), fmax(aspects[0], 1 / aspects[1]));
+    } else
+        for (int64_t v = 0; v < framing->view_count; v++)
+            factor = fmax(factor, 1 / framing->views[v].crop_ratio);
+    return (int64_t)ceil(fmin(factor * (double)MAX(framing->height, framing->width), INT32_MAX) -
+                         1e-6);
+}
+
 static void mirror(const rn_pixels *pixels)
 {
     const int64_t channels = pixels->channels, length = pixels->width * channels;

@@ -34,6 +34,9 @@ static inline int32_t input_dtype(const preprocessing *how)
     return how->keep_bytes ? RN_U8 : RN_F32;
 }
 
+/* A picture whose shorter side is at least this is not enlarged by any crop or view. */
+int64_t side_needed(const data_settings *, const framing *);
+
 /* Writes frames x height x width x channels values of input_dtype for each view. Safe on any
  * thread. A failure's reason starts with `name`, or with the file at fault. */
 rn_status transform(const preprocessing *, clip *, const char *name, const framing *, void *input);

@@ -1,6 +1,7 @@
 #include "core/loop/preprocessing.h"
 
 #include "core/config/value.h"
+#include "core/data/survey.h"
 #include "core/loop/run.h"
 
 #include <inttypes.h>
@@ -38,6 +39,46 @@ static rn_status per_channel(run *self, const char *key, rn_reals given, const d
     return RN_OK;
 }
 
+/* A model that is resumed or used keeps the range that it was trained with, even an empty one. */
+static rn_status settle_range(run *self)
+{
+    const json_t *recorded = json_object_get(self->loaded.preprocessing, "pixel_range");
+    decoding_settings *decoding = &self->config.data.decoding;
+
+    if (json_array_size(recorded) == 2 && decoding->stretch_range && !decoding->pixel_range.count &&
+        self->job.kind != RN_JOB_PREDICT) {
+        double *ends = NEW(&self->config.pool, 2, double);
+
+        NEED(ends);
+        for (size_t i = 0; i < 2; i++)
+            ends[i] = json_number_value(json_array_get(recorded, i));
+        decoding->pixel_range = (rn_reals){ends, 2};
+    }
+    const bool is_settled = recorded || self->job.kind == RN_JOB_PREDICT;
+
+    return settle_decoding(&self->config, is_settled ? NULL : first_set(self));
+}
+
+/* Training's random crops need more detail than scoring does, so its set has readers of its own. */
+static rn_status settle_detail(run *self)
+{
+    const preprocessing *how = &self->how;
+    framing framing = {
+        .height = how->height, .width = how->width, .views = &how->centre, .view_count = 1};
+    dataset *train = &self->data[RN_TRAIN];
+
+    if (!how->settings->decoding.reduce_jpeg)
+        return RN_OK;
+    self->readers.least_side = side_needed(how->settings, &framing);
+    if (!train->path)
+        return RN_OK;
+    NEED(train->readers = NEW(&self->config.pool, 1, readers));
+    *train->readers = self->readers;
+    framing.random = &(rn_random){0};
+    train->readers->least_side = side_needed(how->settings, &framing);
+    return RN_OK;
+}
+
 rn_status settle_preprocessing(run *self)
 {
     const data_settings *data = &self->config.data;
@@ -58,8 +99,13 @@ rn_status settle_preprocessing(run *self)
     TRY(choose_channels(data, first_set(self), &how->channels));
     TRY(per_channel(self, "mean", data->mean, imagenet_mean,
                     data->flow ? FLOW_MEAN : imagenet_grey_mean, how->mean));
-    return per_channel(self, "std", data->std, imagenet_std,
-                       data->flow ? FLOW_STD : imagenet_grey_std, how->std);
+    TRY(per_channel(self, "std", data->std, imagenet_std, data->flow ? FLOW_STD : imagenet_grey_std,
+                    how->std));
+    TRY(settle_detail(self));
+    for (size_t phase = 0; phase < COUNT(self->data); phase++)
+        if (self->data[phase].path)
+            survey_sizes(&self->data[phase]);
+    return settle_range(self);
 }
 
 static const char *text_of(run *self, const char *key)
@@ -67,6 +113,22 @@ static const char *text_of(run *self, const char *key)
     const setting *setting = find_setting(find_group(&self->config, "data"), key);
 
     return format_value(&self->config.pool, setting->option, setting->field);
+}
+
+static json_t *decoding_as_json(const preprocessing *how)
+{
+    const decoding_settings *settings = &how->settings->decoding;
+    json_t *background = json_array(), *range = json_array();
+
+    EACH(level, settings->background)
+        json_array_append_new(background, json_integer(*level));
+    EACH(end, settings->pixel_range)
+        json_array_append_new(range, json_value(*end));
+    return json_pack("{so* sb so sb so sb sb}", "tone_map",
+                     how->clips ? json_boolean(settings->tone_map) : NULL, "blend_alpha",
+                     settings->blend_alpha, "background", background, "stretch_range",
+                     settings->stretch_range, "pixel_range", range, "reduce_jpeg",
+                     settings->reduce_jpeg, "refuse_raw", settings->refuse_raw);
 }
 
 json_t *preprocessing_as_json(run *self)
@@ -90,7 +152,21 @@ json_t *preprocessing_as_json(run *self)
                                               "fps", json_value(how->settings->fps), "repeat_last",
                                               how->settings->repeat_last, "flow",
                                               (int)how->settings->flow));
+    json_object_update_new(all, decoding_as_json(how));
     return all;
+}
+
+/* A key of decoding that a model does not record was off or unset when it was trained. */
+static const char *newly_in_force(const json_t *ours, const json_t *theirs)
+{
+    for (const rn_option *option = decoding_options; theirs && option->name; option++) {
+        const json_t *value = json_object_get(ours, option->name);
+
+        if (!json_object_get(theirs, option->name) &&
+            (json_is_true(value) || json_array_size(value)))
+            return option->name;
+    }
+    return NULL;
 }
 
 const char *changed_preprocessing(run *self)
@@ -101,6 +177,7 @@ const char *changed_preprocessing(run *self)
     json_object_foreach(self->loaded.preprocessing, key, theirs)
         if (!json_equal(theirs, json_object_get(ours, key)))
             break;
+    key = key ? key : newly_in_force(ours, self->loaded.preprocessing);
     json_decref(ours);
     return key;
 }

@@ -22,6 +22,7 @@ from common import (
     verdict,
 )
 from hooks import hooks
+from photos import photos
 from ranks import head, network, scaling
 
 HERE = Path(__file__).parent
@@ -127,4 +128,4 @@ def threads(_):
 if __name__ == "__main__":
     print(f"{THREADS} threads, {ROUNDS} rounds: median (least to greatest)")
     steps = (small, resnet18, resnet50, r3d18)
-    run_parts(dispatch, demo, hooks, *steps, inference, threads, scaling, head, network)
+    run_parts(dispatch, demo, hooks, photos, *steps, inference, threads, scaling, head, network)

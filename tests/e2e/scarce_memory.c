@@ -32,8 +32,36 @@ Test(scarce_memory, a_lack_of_memory_is_an_error_that_says_so)
     claim("jpg", 10000, 10000);
     patch("set/a/x.jpg", "\xff\xc0", 1, "\xc2", 1);
     patch("set/a/x.jpg", "\xff\xda", 12, "", 1); /* a first scan of means alone, as is usual */
-    /* Room for the pixels but not for libjpeg's coefficients, with no OpenBLAS to count in. */
-    assert_has(capped(512, TRAIN_ON_PHOTOS "run.backend=reference").err, "x.jpg: out of memory");
+    write_photos("set", "b", 1, 1);
+    /* Room for the reduced pixels but not for libjpeg's coefficients, with no OpenBLAS to count in.
+     */
+    assert_has(capped(320, TRAIN_ON_PHOTOS "run.backend=reference").err, "x.jpg: out of memory");
+}
+
+Test(scarce_memory, large_photos_wait_for_memory_at_any_thread_count)
+{
+    if (!can_cap())
+        cr_skip_test("this needs a limit on address space");
+    write_oriented("large.tif", blank_picture(3000, 4000, 3), 1);
+    succeeds("for class in a b; do yes large.tif $class | head -8; done >list.txt");
+    const result done =
+        capped(400, TRAIN "data.train=list.txt data.val= data.size=8 train.epochs=1 "
+                          "data.workers=16 data.on_error=skip run.backend=reference");
+
+    expect_status(done, 0, __FILE__, __LINE__);
+    assert_has(done.err, "skipped: 0");
+}
+
+Test(scarce_memory, a_photo_that_cannot_fit_stops_the_run_and_is_not_skipped)
+{
+    if (!can_cap())
+        cr_skip_test("this needs a limit on address space");
+    claim("png", 10000, 10000);
+    write_photos("set", "b", 2, 1);
+    const result done = capped(320, TRAIN_ON_PHOTOS "data.on_error=skip run.backend=reference");
+
+    assert_has(expect_status(done, 1, __FILE__, __LINE__).err, "x.png: out of memory");
+    assert_lacks(done.err, "skipped");
 }
 
 /* The cache would take all that is left, and the pictures after that could not be decoded. */
@@ -42,7 +70,7 @@ Test(scarce_memory, the_cache_leaves_room_for_the_run)
     if (!can_cap())
         cr_skip_test("this needs a limit on address space");
     write_picture("large.bmp", blank_picture(1000, 1000, 3));
-    succeeds("yes large.bmp a | head -40 >list.txt");
+    succeeds("for class in a b; do yes large.bmp $class | head -20; done >list.txt");
     expect_status(capped(400, TRAIN "data.train=list.txt data.val= data.size=8 train.epochs=1"), 0,
                   __FILE__, __LINE__);
 }

@@ -4,6 +4,7 @@ import itertools
 import shutil
 
 import numpy as np
+import pictures
 import timm
 import torch
 import torchvision
@@ -19,7 +20,7 @@ from small import MEAN, STD, fashion_mnist, small
 
 PROBE = """
 [data]
-classes = a
+classes = a, b
 mean = 0
 std = 1
 [model.backbone]
@@ -37,11 +38,11 @@ def dumped(folder, config, weights, *overrides):
     return [np.fromfile(folder / name, np.float32) for name in ("batch.f32", "logits.f32")]
 
 
-def probed(folder, pictures, *overrides):
+def probed(folder, source, *overrides):
     """The model's input for each picture under a folder."""
     (folder / "probe.ini").write_text(PROBE)
-    save_file({"fc.weight": torch.zeros(1, 3), "fc.bias": torch.zeros(1)}, folder / "probe.weights")
-    shutil.copytree(pictures, folder / "set/a", dirs_exist_ok=True)
+    save_file({"fc.weight": torch.zeros(2, 3), "fc.bias": torch.zeros(2)}, folder / "probe.weights")
+    shutil.copytree(source, folder / "set/a", dirs_exist_ok=True)
     return dumped(folder, "probe.ini", "probe.weights", "data.test=set", *overrides)[0]
 
 
@@ -138,7 +139,9 @@ def decoding(folder):
     generate_pictures(folder / "pictures")
     for kind in ["png", "jpeg", "exif"]:
         shutil.copytree(shared_data() / "formats" / kind, folder / "pictures" / kind)
-    probed(folder, folder / "pictures", "data.size=1")
+    probed(
+        folder, folder / "pictures", "data.size=1", "data.blend_alpha=no", "data.stretch_range=no"
+    )
     pixels, errors = np.fromfile(folder / "pixels.u8", np.uint8).astype(int), {}
     for shape, path in listed(folder):
         ours, pixels = np.split(pixels, [np.prod(shape)])
@@ -158,6 +161,7 @@ if __name__ == "__main__":
         resnets,
         resize,
         decoding,
+        *pictures.PARTS,
         *video.PARTS,
         random_models,
         export_models,

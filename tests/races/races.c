@@ -57,6 +57,14 @@ Test(races, pictures_with_the_cache_and_without)
     succeeds("runner test 2/config.ini --weights 2/last.safetensors --tta hook.tta.crops=ten");
 }
 
+/* Each needs more than a thread may hold unasked, so the threads meet at the budget. */
+Test(races, large_pictures_wait_for_memory)
+{
+    write_oriented("large.tif", blank_picture(2400, 2400, 3), 3);
+    succeeds("for class in a b; do yes large.tif $class | head -4; done >large.txt");
+    succeeds(PHOTOS "data.train=large.txt data.val= data.cache_mib=0 train.epochs=1");
+}
+
 /* A batch spans the data, so that three that are in flight hold the same samples. */
 Test(races, one_sample_on_several_threads)
 {

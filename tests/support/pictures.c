@@ -134,13 +134,20 @@ void write_palette_png(const char *path, picture indices, const uint8_t *rgb, in
     cr_assert(png_image_write_to_file(&png, path, 0, indices.bytes, 0, rgb));
 }
 
-void write_16_bit_png(const char *path, int width, const uint16_t *row)
+void write_16_bit_rows(const char *path, int height, int width, const uint16_t *values)
 {
-    png_image png = {
-        .version = PNG_IMAGE_VERSION, .width = width, .height = 1, .format = PNG_FORMAT_LINEAR_Y};
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = width,
+                     .height = height,
+                     .format = PNG_FORMAT_LINEAR_Y};
 
     make_parents(path);
-    cr_assert(png_image_write_to_file(&png, path, 0, row, 0, NULL));
+    cr_assert(png_image_write_to_file(&png, path, 0, values, 0, NULL));
+}
+
+void write_16_bit_png(const char *path, int width, const uint16_t *row)
+{
+    write_16_bit_rows(path, 1, width, row);
 }
 
 void write_photos(const char *folder, const char *classes, int each, int seed)

@@ -21,6 +21,7 @@ void write_picture(const char *path, picture);
 void write_oriented(const char *path, picture, int orientation);
 void write_palette_png(const char *path, picture indices, const uint8_t *rgb, int colours);
 void write_16_bit_png(const char *path, int width, const uint16_t *row);
+void write_16_bit_rows(const char *path, int height, int width, const uint16_t *values);
 
 /* FOLDER/CLASS/N.png, where each class is noise tinted its own way. */
 void write_photos(const char *folder, const char *classes, int each, int seed);

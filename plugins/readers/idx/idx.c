@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 #include <zlib.h>
 
@@ -105,6 +105,13 @@ static rn_status read_array(rn_reader *reader, const char *path, array *array)
     return status;
 }
 
+static bool is_file(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 /* train-images-idx3-ubyte goes with train-labels-idx1-ubyte, either of them gzipped or not. */
 static rn_status usual_labels(rn_reader *reader, const char *images, char path[PATH_MAX])
 {
@@ -118,7 +125,7 @@ static rn_status usual_labels(rn_reader *reader, const char *images, char path[P
     memcpy(kind, (char[]){'l', 'a', 'b', 'e', 'l', 's'}, strlen("labels"));
     if (rank && isdigit((uint8_t)rank[3]))
         rank[3] = '1';
-    if (access(path, F_OK) == 0)
+    if (is_file(path))
         return RN_OK;
     char usual[PATH_MAX];
 
@@ -127,8 +134,7 @@ static rn_status usual_labels(rn_reader *reader, const char *images, char path[P
         end[-3] = '\0';
     else
         memcpy(end, ".gz", sizeof ".gz");
-    return access(path, F_OK) == 0 ? RN_OK
-                                   : rn_fail(reader, "the labels file %s is missing", usual);
+    return is_file(path) ? RN_OK : rn_fail(reader, "the labels file %s is missing", usual);
 }
 
 static rn_status read_both(rn_reader *reader, const char *path, const char *labels, contents *self)

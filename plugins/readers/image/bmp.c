@@ -47,19 +47,28 @@ rn_status decode_bmp(picture *self)
     if (!stbi_info_from_memory(self->file, (int)self->size, &width, &height, &channels))
         return rn_fail(self->reader, "a damaged BMP, or a compressed one, which cannot be read");
     /* A negative height means that the rows run from the top. */
-    RN_TRY(make_room(self, llabs(height), width, 3));
+    rn_raster raster = {.height = llabs(height),
+                        .width = width,
+                        .channels = channels == 4 ? 4 : 3,
+                        .alpha = channels == 4 ? RN_STRAIGHT_ALPHA : RN_NO_ALPHA};
+
+    RN_TRY(rn_check_size(self->reader, self->sample, raster.height, raster.width));
     /* A pixel takes a bit at least, and stb_image would make up all that are missing. */
     if (llabs(height) * width / CHAR_BIT > (long long)self->size)
         return rn_fail(self->reader, "truncated or damaged BMP");
+    const size_t size = raster.library_bytes = (size_t)(raster.height * width * raster.channels);
+
+    RN_TRY(make_raster(self, &raster));
     errno = 0;
-    uint8_t *rgb = stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels, 3);
+    uint8_t *rgb = stbi_load_from_callbacks(&callbacks, &source, &width, &height, &channels,
+                                            (int)raster.channels);
 
     if (!rgb && errno == ENOMEM)
-        return out_of_memory(self);
+        return rn_out_of_memory(self->reader);
     const bool whole = rgb && !source.ran_out;
 
     if (whole)
-        memcpy(self->sample->pixels.data, rgb, (size_t)height * (size_t)width * 3);
+        memcpy(raster.data, rgb, size);
     stbi_image_free(rgb);
     return whole ? RN_OK : rn_fail(self->reader, "truncated or damaged BMP");
 }

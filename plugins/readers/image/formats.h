@@ -1,5 +1,5 @@
-/* One decoder for each format. All give grey or RGB bytes as stored: alpha is dropped, and neither
- * gamma nor a colour profile is applied. */
+/* One decoder for each format. All give the values as they are stored: neither gamma nor a colour
+ * profile is applied. */
 #ifndef IMAGE_FORMATS_H
 #define IMAGE_FORMATS_H
 
@@ -10,7 +10,6 @@ typedef struct picture {
     const uint8_t *file;
     size_t size;
     rn_sample *sample;
-    int orientation; /* EXIF's, from 1 to 8; anything else means upright */
 } picture;
 
 rn_status decode_jpeg(picture *);
@@ -19,20 +18,12 @@ rn_status decode_tiff(picture *);
 rn_status decode_webp(picture *);
 rn_status decode_bmp(picture *);
 
-extern const char depth_notice[];
-
-static inline rn_status make_room(picture *self, int64_t height, int64_t width, int64_t channels)
+static inline rn_status make_raster(picture *self, rn_raster *raster)
 {
-    return rn_make_pixels(self->reader, self->sample, 1, height, width, channels);
+    return rn_make_raster(self->reader, self->sample, raster);
 }
 
-static inline rn_status out_of_memory(picture *self)
-{
-    return rn_fail(self->reader, "out of memory");
-}
-
-/* orientation.c */
+/* exif.c: gives the sample the orientation in this block. */
 void read_exif(picture *, const uint8_t *block, size_t size);
-rn_status turn_upright(picture *);
 
 #endif

@@ -1,7 +1,5 @@
 #include "formats.h"
 
-const char depth_notice[] = "16-bit pictures are scaled down to 8 bits";
-
 /* A file starts with its signature, in which '?' is any byte. */
 static const struct format {
     const char *signature;
@@ -37,12 +35,11 @@ static int32_t accepts(const uint8_t *start, uint64_t size)
 static rn_status decode(rn_reader *reader, const uint8_t *file, uint64_t size, rn_sample *sample)
 {
     const struct format *format = format_of(file, size);
-    picture picture = {reader, file, size, sample, 1};
+    picture picture = {reader, file, size, sample};
 
     if (!format)
         return rn_fail(reader, "not a picture in any known format");
-    RN_TRY(format->decode(&picture));
-    return turn_upright(&picture);
+    return format->decode(&picture);
 }
 
 RN_READER(image, 0, .summary = "JPEG, PNG, TIFF, WebP and BMP pictures.",

@@ -11,6 +11,9 @@
 /* Real files have about ten; each one costs a pass over the whole picture. */
 enum { MAX_SCANS = 500 };
 
+/* Pictures up to this size cost little, and keep the pixels that other programs give. */
+enum { SMALL_PIXELS = 3000000 };
+
 typedef struct decoder {
     struct jpeg_decompress_struct jpeg; /* first, for the callbacks to find the rest */
     struct jpeg_error_mgr errors;
@@ -60,10 +63,31 @@ static void inks_to_rgb(const uint8_t *inks, size_t width, uint8_t *rgb)
             *rgb++ = (uint8_t)((inks[c] * inks[3] + 127) / 255);
 }
 
+/* libjpeg is fast at a half, a quarter and an eighth. */
+static void reduce(j_decompress_ptr jpeg, int64_t least_side)
+{
+    const int64_t height = jpeg->image_height, width = jpeg->image_width;
+    const int64_t side = height < width ? height : width;
+
+    while (least_side && height * width > SMALL_PIXELS && jpeg->scale_denom < DCTSIZE &&
+           side >= least_side * 2 * jpeg->scale_denom)
+        jpeg->scale_denom *= 2;
+    jpeg_calc_output_dimensions(jpeg);
+}
+
+/* A picture of several scans is held whole as coefficients, whatever size it is decoded at. */
+static uint64_t coefficient_bytes(j_decompress_ptr jpeg)
+{
+    uint64_t blocks = 0;
+
+    for (int c = 0; c < jpeg->num_components && jpeg_has_multiple_scans(jpeg); c++)
+        blocks +=
+            (uint64_t)jpeg->comp_info[c].height_in_blocks * jpeg->comp_info[c].width_in_blocks;
+    return blocks * sizeof(JBLOCK);
+}
+
 static rn_status read_picture(picture *picture, j_decompress_ptr jpeg)
 {
-    const rn_pixels *pixels = &picture->sample->pixels;
-
     jpeg_mem_src(jpeg, picture->file, picture->size);
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(jpeg, TRUE);
@@ -76,8 +100,14 @@ static rn_status read_picture(picture *picture, j_decompress_ptr jpeg)
     if (jpeg_has_multiple_scans(jpeg) &&
         count_scans(picture->file, picture->file + picture->size) > MAX_SCANS)
         return rn_fail(picture->reader, "the JPEG has more than the limit of %d scans", MAX_SCANS);
-    RN_TRY(make_room(picture, jpeg->image_height, jpeg->image_width,
-                     jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3));
+    RN_TRY(rn_check_size(picture->reader, picture->sample, jpeg->image_height, jpeg->image_width));
+    reduce(jpeg, picture->sample->decoding->least_side);
+    rn_raster raster = {.height = jpeg->output_height,
+                        .width = jpeg->output_width,
+                        .channels = jpeg->out_color_space == JCS_GRAYSCALE ? 1 : 3,
+                        .library_bytes = coefficient_bytes(jpeg)};
+
+    RN_TRY(make_raster(picture, &raster));
     jpeg_start_decompress(jpeg);
     JSAMPARRAY inks =
         jpeg->out_color_space == JCS_CMYK
@@ -85,7 +115,8 @@ static rn_status read_picture(picture *picture, j_decompress_ptr jpeg)
             : NULL;
 
     while (jpeg->output_scanline < jpeg->output_height) {
-        JSAMPROW row = pixels->data + jpeg->output_scanline * pixels->width * pixels->channels;
+        JSAMPROW row =
+            (JSAMPROW)raster.data + jpeg->output_scanline * raster.width * raster.channels;
 
         jpeg_read_scanlines(jpeg, inks ? inks : &row, 1);
         if (inks)
@@ -98,7 +129,7 @@ static rn_status read_or_escape(picture *picture, decoder *self)
 {
     if (setjmp(self->escape))
         return self->errors.msg_code == JERR_OUT_OF_MEMORY
-                   ? out_of_memory(picture)
+                   ? rn_out_of_memory(picture->reader)
                    : rn_fail(picture->reader, "truncated or damaged JPEG: %s", self->message);
     jpeg_create_decompress(&self->jpeg);
     return read_picture(picture, &self->jpeg);

@@ -1,11 +1,13 @@
 #include "formats.h"
 
+#include <errno.h>
 #include <png.h>
 #include <string.h>
 
 typedef struct source {
     picture *picture;
     size_t offset;
+    bool has_all_rows;
 } source;
 
 static _Noreturn void on_error(png_structp png, const char *message)
@@ -31,53 +33,66 @@ static void on_read(png_structp png, uint8_t *bytes, size_t count)
     self->offset += count;
 }
 
-static rn_status read_picture(picture *picture, png_structp png, png_infop info)
+static rn_status read_picture(source *self, png_structp png, png_infop info)
 {
-    const rn_pixels *pixels = &picture->sample->pixels;
-    png_uint_32 exif_size;
-    uint8_t *exif;
+    picture *picture = self->picture;
 
     /* Texts and colour profiles are of no use here, and may inflate to gigabytes. */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
-    /* libpng would call a long picture damaged; make_room says what the limit is. */
+    /* libpng would call a long picture damaged; the host says what the limit is. */
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_read_info(png, info);
-    RN_TRY(make_room(picture, png_get_image_height(png, info), png_get_image_width(png, info),
-                     png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR ? 3 : 1));
-    if (png_get_bit_depth(png, info) == 16)
-        picture->sample->notice = depth_notice;
-    png_set_expand(png);
-    png_set_scale_16(png);
-    png_set_strip_alpha(png);
+    RN_TRY(rn_check_size(picture->reader, picture->sample, png_get_image_height(png, info),
+                         png_get_image_width(png, info)));
+    png_set_expand(png); /* a palette's alpha and a colour key become a channel too */
+    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+        png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
 
     png_read_update_info(png, info);
+    rn_raster raster = {.height = png_get_image_height(png, info),
+                        .width = png_get_image_width(png, info),
+                        .channels = png_get_channels(png, info),
+                        .alpha = png_get_color_type(png, info) & PNG_COLOR_MASK_ALPHA
+                                     ? RN_STRAIGHT_ALPHA
+                                     : RN_NO_ALPHA,
+                        .value_bytes = png_get_bit_depth(png, info) / 8};
+
+    RN_TRY(make_raster(picture, &raster));
     for (int pass = 0; pass < passes; pass++)
-        for (int64_t y = 0; y < pixels->height; y++)
-            png_read_row(png, pixels->data + y * pixels->width * pixels->channels, NULL);
+        for (size_t y = 0; y < (size_t)raster.height; y++)
+            png_read_row(png, (uint8_t *)raster.data + y * png_get_rowbytes(png, info), NULL);
+    self->has_all_rows = true;
     png_read_end(png, info);
-    if (png_get_eXIf_1(png, info, &exif_size, &exif))
-        read_exif(picture, exif, exif_size);
     return RN_OK;
 }
 
-static rn_status read_or_escape(picture *picture, png_structp png, png_infop info)
+/* What follows the pixels may give their orientation, but they are good without it. */
+static rn_status read_or_escape(source *self, png_structp png, png_infop info)
 {
+    errno = 0;
     if (setjmp(png_jmpbuf(png)))
-        return RN_FAILED;
-    return read_picture(picture, png, info);
+        return errno == ENOMEM      ? rn_out_of_memory(self->picture->reader)
+               : self->has_all_rows ? RN_OK
+                                    : RN_FAILED;
+    return read_picture(self, png, info);
 }
 
 rn_status decode_png(picture *picture)
 {
-    source source = {picture, 0};
+    source source = {picture, 0, false};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &source, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
+    png_uint_32 exif_size;
+    uint8_t *exif;
 
     png_set_read_fn(png, &source, on_read);
-    const rn_status status = info ? read_or_escape(picture, png, info) : out_of_memory(picture);
+    const rn_status status =
+        info ? read_or_escape(&source, png, info) : rn_out_of_memory(picture->reader);
 
+    if (status == RN_OK && png_get_eXIf_1(png, info, &exif_size, &exif))
+        read_exif(picture, exif, exif_size);
     png_destroy_read_struct(&png, &info, NULL);
     return status;
 }

@@ -1,35 +1,50 @@
-/* The first page of a TIFF file. */
-#include "formats.h"
+/* The first page of a TIFF file that is not a thumbnail. */
+#include "tiff.h"
 
+#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <tiffio.h>
+#include <string.h>
 
-static tmsize_t on_read(thandle_t stream, void *bytes, tmsize_t count)
+enum { MAX_THUMBNAILS = 16 };
+
+static tmsize_t on_read(thandle_t context, void *bytes, tmsize_t wanted)
 {
-    return (tmsize_t)fread(bytes, 1, (size_t)count, stream);
+    page *self = context;
+    const size_t left = self->offset < self->picture->size ? self->picture->size - self->offset : 0;
+    const size_t count = left < (size_t)wanted ? left : (size_t)wanted;
+
+    if (count)
+        memcpy(bytes, self->picture->file + self->offset, count);
+    self->offset += count;
+    return (tmsize_t)count;
 }
 
-static toff_t on_seek(thandle_t stream, toff_t offset, int whence)
+static toff_t on_size(thandle_t context)
 {
-    return (toff_t)(fseeko(stream, (off_t)offset, whence) == 0 ? ftello(stream) : -1);
+    return ((const page *)context)->picture->size;
 }
 
-static toff_t on_size(thandle_t stream)
+static toff_t on_seek(thandle_t context, toff_t offset, int whence)
 {
-    const toff_t here = on_seek(stream, 0, SEEK_CUR), end = on_seek(stream, 0, SEEK_END);
+    page *self = context;
 
-    on_seek(stream, here, SEEK_SET);
-    return end;
+    return self->offset = offset + (whence == SEEK_CUR   ? self->offset
+                                    : whence == SEEK_END ? on_size(self)
+                                                         : 0);
 }
 
-static int on_close(thandle_t stream)
+static int on_map(thandle_t context, void **bytes, toff_t *size)
 {
-    (void)stream;
+    *bytes = (void *)((const page *)context)->picture->file;
+    *size = on_size(context);
+    return 1;
+}
+
+static int on_close(thandle_t context)
+{
+    (void)context;
     return 0;
 }
-
-enum { MESSAGE_SIZE = 1024 };
 
 /* Warnings come here too, with no buffer. Returning 1 keeps libtiff from printing. */
 __attribute__((format(printf, 4, 0))) static int
@@ -41,73 +56,139 @@ on_message(TIFF *tiff, void *buffer, const char *module, const char *format, va_
     return 1;
 }
 
-/* libtiff multiplies colours by a straight alpha, unless it is told that this has been done. */
-static void ignore_alpha(TIFF *tiff)
+rn_status refuse_damaged_tiff(page *self)
 {
-    uint16_t count, *kinds, associated = EXTRASAMPLE_ASSOCALPHA;
-
-    if (TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds) && count == 1)
-        TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &associated);
+    return errno == ENOMEM
+               ? rn_out_of_memory(self->picture->reader)
+               : rn_fail(self->picture->reader, "truncated or damaged TIFF: %s", self->message);
 }
 
-static rn_status read_picture(picture *self, TIFF *tiff, char *message)
+static bool is_thumbnail(TIFF *tiff)
 {
-    uint32_t width = 0, height = 0, tile_width, tile_height;
-    uint16_t bits = 8, orientation = ORIENTATION_TOPLEFT;
+    uint32_t kind = 0;
 
-    TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
-    TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
-    TIFFGetField(tiff, TIFFTAG_BITSPERSAMPLE, &bits);
+    return TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &kind) && kind & FILETYPE_REDUCEDIMAGE;
+}
+
+/* Cameras put a preview first, and what the sensor saw in a folder of tags under it. */
+static bool is_raw_photo(const page *self)
+{
+    uint16_t count;
+    void *values;
+
+    return TIFFGetField(self->tiff, TIFFTAG_DNGVERSION, &values) ||
+           (is_thumbnail(self->tiff) &&
+            TIFFGetField(self->tiff, TIFFTAG_SUBIFD, &count, &values)) ||
+           (self->picture->size > 10 && memcmp(self->picture->file + 8, "CR\2", 3) == 0);
+}
+
+static rn_status find_page(page *self)
+{
+    if (!self->picture->sample->decoding->refuse_raw)
+        return RN_OK;
+    if (is_raw_photo(self))
+        return rn_fail(self->picture->reader,
+                       "a raw camera file, whose first picture is a thumbnail; develop it into a "
+                       "JPEG or a TIFF");
+    for (int i = 0; i < MAX_THUMBNAILS && is_thumbnail(self->tiff); i++)
+        if (!TIFFReadDirectory(self->tiff))
+            break;
+    /* A level that was cut out of a pyramid may still be marked as reduced. */
+    if (is_thumbnail(self->tiff) && !TIFFSetDirectory(self->tiff, 0))
+        return refuse_damaged_tiff(self);
+    return RN_OK;
+}
+
+static void read_tags(page *self)
+{
+    TIFF *tiff = self->tiff;
+    uint16_t orientation = ORIENTATION_TOPLEFT;
+
+    TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &self->height);
+    TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &self->width);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_BITSPERSAMPLE, &self->bits);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLESPERPIXEL, &self->samples);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLEFORMAT, &self->format);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_PLANARCONFIG, &self->planar);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_COMPRESSION, &self->compression);
+    if (!TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &self->photometric))
+        self->photometric = self->samples < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB;
     TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
-    if (!TIFFRGBAImageOK(tiff, message))
-        return rn_fail(self->reader, "this kind of TIFF cannot be read: %s", message);
-    /* A tile is decoded whole, however little of it the picture uses. */
-    if (TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &tile_width) &&
-        TIFFGetField(tiff, TIFFTAG_TILELENGTH, &tile_height) &&
-        (tile_width > width || tile_height > height))
-        RN_TRY(make_room(self, tile_height, tile_width, 1));
-    RN_TRY(make_room(self, height, width, 3));
-    const size_t count = (size_t)width * height;
-    uint32_t *packed = malloc(count * sizeof *packed);
-    uint8_t *rgb = self->sample->pixels.data;
+    self->picture->sample->orientation = orientation;
+    self->block_width = self->width;
+    if (TIFFIsTiled(tiff)) {
+        TIFFGetField(tiff, TIFFTAG_TILELENGTH, &self->block_height);
+        TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &self->block_width);
+        return;
+    }
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_ROWSPERSTRIP, &self->block_height);
+    if (self->block_height > self->height)
+        self->block_height = self->height;
+}
 
-    if (!packed)
-        return out_of_memory(self);
-    ignore_alpha(tiff);
-    /* Asking for the file's own orientation gives the rows as stored; libtiff cannot transpose. */
-    const bool whole = TIFFReadRGBAImageOriented(tiff, width, height, packed, orientation, 1);
+/* Inks, Lab and the like, which libtiff turns into RGB. */
+static rn_status read_converted(page *self)
+{
+    rn_raster raster = {.height = self->height,
+                        .width = self->width,
+                        .channels = 3,
+                        .library_bytes = (uint64_t)self->block_height * self->block_width *
+                                         self->samples * self->bits / 8,
+                        .scratch_bytes = (uint64_t)self->height * self->width * sizeof(uint32_t)};
 
-    for (size_t i = 0; whole && i < count; i++) {
+    if (!TIFFRGBAImageOK(self->tiff, self->message))
+        return rn_fail(self->picture->reader, "this kind of TIFF cannot be read: %s",
+                       self->message);
+    RN_TRY(make_raster(self->picture, &raster));
+    uint32_t *packed = raster.scratch;
+    uint8_t *rgb = raster.data;
+
+    /* Asking for the file's own orientation gives the rows as stored. */
+    if (!TIFFReadRGBAImageOriented(self->tiff, self->width, self->height, packed,
+                                   (int)self->picture->sample->orientation, 1))
+        return refuse_damaged_tiff(self);
+    for (int64_t i = 0; i < raster.height * raster.width; i++) {
         *rgb++ = TIFFGetR(packed[i]);
         *rgb++ = TIFFGetG(packed[i]);
         *rgb++ = TIFFGetB(packed[i]);
     }
-    free(packed);
-    self->orientation = orientation;
-    self->sample->notice = bits == 16 ? depth_notice : NULL;
-    return whole ? RN_OK : rn_fail(self->reader, "truncated or damaged TIFF: %s", message);
+    return RN_OK;
 }
 
-rn_status decode_tiff(picture *self)
+static rn_status read_page(page *self)
 {
-    char message[MESSAGE_SIZE] = "out of memory";
-    FILE *stream = fmemopen((void *)self->file, self->size, "r");
+    picture *picture = self->picture;
+
+    RN_TRY(find_page(self));
+    read_tags(self);
+    RN_TRY(rn_check_size(picture->reader, picture->sample, self->height, self->width));
+    /* A tile is decoded whole, however little of it the picture uses. */
+    RN_TRY(rn_check_size(picture->reader, picture->sample, self->block_height, self->block_width));
+    if (self->photometric == PHOTOMETRIC_YCBCR && self->compression == COMPRESSION_JPEG &&
+        self->planar == PLANARCONFIG_CONTIG &&
+        TIFFSetField(self->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
+        self->photometric = PHOTOMETRIC_RGB;
+    return self->photometric <= PHOTOMETRIC_PALETTE ? read_stored_values(self)
+                                                    : read_converted(self);
+}
+
+rn_status decode_tiff(picture *picture)
+{
+    page self = {.picture = picture, .message = "it cannot be opened"};
+
+    errno = 0;
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
-    TIFF *tiff = NULL;
 
-    if (stream && options) {
-        TIFFOpenOptionsSetErrorHandlerExtR(options, on_message, message);
-        TIFFOpenOptionsSetWarningHandlerExtR(options, on_message, NULL);
-        tiff = TIFFClientOpenExt("", "rm", stream, on_read, on_read, on_seek, on_close, on_size,
-                                 NULL, NULL, options);
-    }
-    const rn_status status = tiff ? read_picture(self, tiff, message)
-                                  : rn_fail(self->reader, "truncated or damaged TIFF: %s", message);
+    if (!options)
+        return rn_out_of_memory(picture->reader);
+    TIFFOpenOptionsSetErrorHandlerExtR(options, on_message, self.message);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_message, NULL);
+    self.tiff = TIFFClientOpenExt("", "r", &self, on_read, on_read, on_seek, on_close, on_size,
+                                  on_map, NULL, options);
+    const rn_status status = self.tiff ? read_page(&self) : refuse_damaged_tiff(&self);
 
-    if (tiff)
-        TIFFClose(tiff);
-    if (stream)
-        fclose(stream);
+    if (self.tiff)
+        TIFFClose(self.tiff);
     TIFFOpenOptionsFree(options);
     return status;
 }

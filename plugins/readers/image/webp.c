@@ -1,35 +1,66 @@
+/* A WebP picture, or the first frame of an animation. */
 #include "formats.h"
 
 #include <errno.h>
+#include <string.h>
 #include <webp/decode.h>
 #include <webp/demux.h>
 
-static void find_exif(picture *self)
+static rn_status refuse_damaged(picture *self)
 {
-    WebPDemuxer *chunks = WebPDemux(&(WebPData){self->file, self->size});
+    return errno == ENOMEM ? rn_out_of_memory(self->reader)
+                           : rn_fail(self->reader, "truncated or damaged WebP");
+}
+
+/* A frame may cover only a part of the picture, which is otherwise clear. */
+static rn_status read_frame(picture *self, const WebPBitstreamFeatures *about,
+                            const WebPIterator *frame)
+{
+    const bool is_part = frame->width < about->width || frame->height < about->height;
+    const bool has_alpha = about->has_alpha || is_part;
+    rn_raster raster = {.height = about->height,
+                        .width = about->width,
+                        .channels = has_alpha ? 4 : 3,
+                        .alpha = has_alpha ? RN_STRAIGHT_ALPHA : RN_NO_ALPHA,
+                        /* A lossless picture is held whole. */
+                        .library_bytes = 4 * (uint64_t)about->height * (uint64_t)about->width};
+
+    RN_TRY(make_raster(self, &raster));
+    const int64_t row = raster.width * raster.channels, size = raster.height * row;
+    const int64_t start = frame->y_offset * row + frame->x_offset * raster.channels;
+
+    if (is_part)
+        memset(raster.data, 0, (size_t)size);
+    if (!(has_alpha ? WebPDecodeRGBAInto : WebPDecodeRGBInto)(
+            frame->fragment.bytes, frame->fragment.size, (uint8_t *)raster.data + start,
+            (size_t)(size - start), (int)row))
+        return refuse_damaged(self);
+    return RN_OK;
+}
+
+static rn_status read_picture(picture *self, const WebPDemuxer *chunks)
+{
+    WebPBitstreamFeatures about;
     WebPChunkIterator exif;
 
-    if (chunks && WebPDemuxGetChunk(chunks, "EXIF", 1, &exif)) {
+    if (WebPGetFeatures(self->file, self->size, &about) != VP8_STATUS_OK)
+        return refuse_damaged(self);
+    WebPIterator frame = {
+        .width = about.width, .height = about.height, .fragment = {self->file, self->size}};
+
+    if (about.has_animation && !(chunks && WebPDemuxGetFrame(chunks, 1, &frame)))
+        return refuse_damaged(self);
+    if (chunks && WebPDemuxGetChunk(chunks, "EXIF", 1, &exif))
         read_exif(self, exif.chunk.bytes, exif.chunk.size);
-        WebPDemuxReleaseChunkIterator(&exif);
-    }
-    WebPDemuxDelete(chunks);
+    return read_frame(self, &about, &frame);
 }
 
 rn_status decode_webp(picture *self)
 {
-    WebPBitstreamFeatures about;
-
-    if (WebPGetFeatures(self->file, self->size, &about) != VP8_STATUS_OK)
-        return rn_fail(self->reader, "truncated or damaged WebP");
-    if (about.has_animation)
-        return rn_fail(self->reader, "an animated WebP is not one picture");
-    RN_TRY(make_room(self, about.height, about.width, 3));
     errno = 0;
-    if (!WebPDecodeRGBInto(self->file, self->size, self->sample->pixels.data,
-                           (size_t)about.height * (size_t)about.width * 3, about.width * 3))
-        return errno == ENOMEM ? out_of_memory(self)
-                               : rn_fail(self->reader, "truncated or damaged WebP");
-    find_exif(self);
-    return RN_OK;
+    WebPDemuxer *chunks = WebPDemux(&(WebPData){self->file, self->size});
+    const rn_status status = read_picture(self, chunks);
+
+    WebPDemuxDelete(chunks);
+    return status;
 }

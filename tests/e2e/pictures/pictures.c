@@ -1,53 +1,19 @@
 /* Decoding and transforms, as the model sees them. */
-#include "pictures.h"
+#include "seen.h"
 
 #include <stdlib.h>
 
 SUITE(pictures);
 
-#define PLAIN \
-    "data.val= data.train=set data.mean=0 data.std=1 train.iters=1 train.lr=0 train.batch=256 " \
-    "train.shuffle=no model.backbone.pool1=avgpool hook.dump.enabled=yes "
-
-/* The first batch of the folder set/, in 0-255 units. */
-static floats batch_of(const char *options)
+Test(pictures, lossless_formats_decode_exactly)
 {
-    succeeds("rm -f batch.f32; runner train tiny.ini " PLAIN "%s", options);
-    return read_floats("batch.f32");
-}
-
-static floats decoded(const char *path, picture size)
-{
-    return batch_of(text("data.size=%dx%d $(rm -rf set; mkdir -p set/a; cp %s set/a)", size.height,
-                         size.width, path));
-}
-
-/* As the model should get it: RGB planes, without alpha. */
-static floats planes_of(picture image)
-{
-    const size_t area = (size_t)image.height * image.width;
-    const floats planes = {lasting(3 * area * sizeof(float)), 3 * area};
-
-    for (size_t i = 0; i < planes.count; i++)
-        planes.values[i] = pixel(image, 0, (int)(i % area))[image.channels < 3 ? 0 : i / area];
-    return planes;
-}
-
-Test(pictures, lossless_formats_decode_exactly_and_alpha_is_dropped)
-{
-    const struct {
-        const char *name;
-        int channels;
-    } files[] = {{"1.png", 1}, {"2.png", 2},  {"3.png", 3}, {"4.png", 4},
-                 {"3.bmp", 3}, {"4.bmp", 4},  {"1.tif", 1}, {"3.tif", 3},
-                 {"4.tif", 4}, {"3.webp", 3}, {"4.webp", 4}};
+    const char *const files[] = {"1.png", "3.png", "3.bmp", "1.tif", "3.tif", "3.webp"};
 
     for (size_t i = 0; i < COUNT(files); i++) {
-        const picture image = noise_picture(5, 7, files[i].channels, (int)i);
+        const picture image = noise_picture(5, 7, files[i][0] - '0', (int)i);
 
-        write_picture(files[i].name, image);
-        cr_expect_eq(largest_difference(decoded(files[i].name, image), planes_of(image)), 0, "%s",
-                     files[i].name);
+        write_picture(files[i], image);
+        expect_decoded(files[i], image, 0, "");
     }
 }
 
@@ -57,8 +23,8 @@ Test(pictures, the_content_decides_the_format)
 
     write_picture("real.png", image);
     succeeds("cp real.png wrong.JPG; cp real.png bare");
-    assert_near(largest_difference(decoded("wrong.JPG", image), planes_of(image)), 0, 0);
-    assert_near(largest_difference(decoded("bare", image), planes_of(image)), 0, 0);
+    expect_decoded("wrong.JPG", image, 0, "");
+    expect_decoded("bare", image, 0, "");
 }
 
 Test(pictures, palette_cmyk_and_16_bits)
@@ -68,16 +34,16 @@ Test(pictures, palette_cmyk_and_16_bits)
     uint16_t deep[256];
 
     write_palette_png("palette.png", blank_picture(8, 8, 1), (uint8_t[]){200, 100, 0, 1, 2, 3}, 2);
-    assert_near(largest_difference(decoded("palette.png", orange), planes_of(orange)), 0, 0);
+    expect_decoded("palette.png", orange, 0, "");
     for (int i = 0; i < 64; i++)
         memcpy(pixel(inks, 0, i), (uint8_t[]){255, 128, 0, 200}, 4);
     write_picture("cmyk.jpg", inks);
-    assert_near(largest_difference(decoded("cmyk.jpg", orange), planes_of(orange)), 0, 1);
+    expect_decoded("cmyk.jpg", orange, 1, "");
     for (int i = 0; i < 256; i++)
         deep[i] = 257 * (ramp.bytes[i] = (uint8_t)i);
     write_16_bit_png("deep.png", 256, deep);
-    assert_near(largest_difference(decoded("deep.png", ramp), planes_of(ramp)), 0, 0);
-    assert_has(read_file(".err"), "16-bit pictures are scaled down to 8 bits (first seen in ");
+    expect_decoded("deep.png", ramp, 0, "");
+    assert_has(read_file(".err"), "0 is black and 65535 is white");
 }
 
 Test(pictures, all_eight_orientations_come_upright)
@@ -99,8 +65,8 @@ Test(pictures, all_eight_orientations_come_upright)
             }
         write_oriented("turned.jpg", stored, orientation);
         write_oriented("turned.tif", stored, orientation);
-        assert_near(largest_difference(decoded("turned.jpg", upright), planes_of(upright)), 0, 1);
-        assert_near(largest_difference(decoded("turned.tif", upright), planes_of(upright)), 0, 0);
+        expect_decoded("turned.jpg", upright, 1, "");
+        expect_decoded("turned.tif", upright, 0, "");
     }
 }
 
@@ -136,13 +102,6 @@ Test(pictures, damaged_files_are_named_with_the_reason)
     fails(1, "x.png: the file is empty", ": >set/a/x.png; runner train tiny.ini " PLAIN);
     fails(1, "x.png: not a picture", "echo hello >set/a/x.png; runner train tiny.ini " PLAIN);
 }
-
-static void assert_values(floats actual, const float *expected, size_t count)
-{
-    assert_near(largest_difference(actual, (floats){(float *)expected, count}), 0, 0);
-}
-
-#define VALUES(...) (float[]){__VA_ARGS__}, COUNT(((float[]){__VA_ARGS__}))
 
 Test(pictures, crop_pad_and_stretch)
 {
