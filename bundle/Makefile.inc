@@ -3,7 +3,7 @@ EXTRA_DIST += bundle/bands.ini bundle/normalize.ini bundle/pack bundle/runner \
 CLEANFILES += $(distdir)-$(host_cpu).tar.gz
 
 # The video and MPI plugins bring many more libraries: BUNDLE_WITHOUT= takes them too.
-BUNDLE_WITHOUT = video mpi
+BUNDLE_WITHOUT = video extra_video mpi
 
 bundle: all
 	rm -rf bundle-stage
