@@ -83,9 +83,6 @@ static rn_status decode_frame(video *self, int index)
 /* All frames are given the size of the first. */
 static rn_status measure(video *self)
 {
-    /* Some decoders take memory for the declared size as they start. */
-    RN_TRY(rn_make_pixels(self->reader, self->sample, 1, FFMAX(1, self->codec->height),
-                          FFMAX(1, self->codec->width), 3));
     RN_TRY(decode_frame(self, 0));
     if (self->pass.reached == NONE)
         return rn_fail(self->reader, "none of its frames can be decoded");

@@ -74,12 +74,33 @@ static rn_status scale(video *self, enum AVPixelFormat output)
     return error < 0 ? fail_with(self, "its frames cannot be converted to RGB", error) : RN_OK;
 }
 
-/* Leaves three bytes a pixel at the start of each row of `rgb`. */
-static rn_status make_rgb(video *self)
+static bool is_clear(const AVFrame *rgba)
 {
-    if (self->sample->decoding->tone_map && is_hdr(self->pass.frame)) {
+    for (ptrdiff_t y = 0; y < rgba->height; y++)
+        for (ptrdiff_t x = 0; x < rgba->width; x++)
+            if (rgba->data[0][y * rgba->linesize[0] + 4 * x + 3])
+                return false;
+    return true;
+}
+
+/* Leaves pixels of three bytes, or four with alpha, at the start of each row of `rgb`. */
+static rn_status make_rgb(video *self, int *channels)
+{
+    const AVFrame *frame = self->pass.frame;
+    const bool has_alpha = av_pix_fmt_desc_get(frame->format)->flags & AV_PIX_FMT_FLAG_ALPHA;
+
+    *channels = 3;
+    if (self->sample->decoding->tone_map && is_hdr(frame)) {
         RN_TRY(scale(self, AV_PIX_FMT_RGB48));
         return map_tones(self);
+    }
+    if (has_alpha) {
+        RN_TRY(scale(self, AV_PIX_FMT_RGBA));
+        /* Windows programs leave the fourth byte of a pixel at zero, and mean nothing by it. */
+        if (strcmp(self->container->iformat->name, "avi") != 0 || !is_clear(self->rgb)) {
+            *channels = 4;
+            return RN_OK;
+        }
     }
     return scale(self, AV_PIX_FMT_RGB24);
 }
@@ -107,31 +128,55 @@ static void copy_turned(const AVFrame *rgb, ptrdiff_t down, ptrdiff_t right, con
         rgb->data[0] - FFMIN(0, down) * (to->height - 1) - FFMIN(0, right) * (to->width - 1);
 
     for (int64_t y = 0; y < to->height; y++) {
-        uint8_t *target = to->data + y * to->width * 3;
+        uint8_t *target = to->data + y * to->width * to->channels;
 
-        if (right == 3)
-            memcpy(target, row + y * down, (size_t)to->width * 3);
-        else
+        if (right == to->channels)
+            memcpy(target, row + y * down, (size_t)(to->width * to->channels));
+        else if (to->channels == 3) /* a copy of a known size takes no call */
             for (int64_t x = 0; x < to->width; x++)
                 memcpy(target + x * 3, row + y * down + x * right, 3);
+        else
+            for (int64_t x = 0; x < to->width; x++)
+                memcpy(target + x * 4, row + y * down + x * right, 4);
     }
+}
+
+/* The host lays a raster on the background. */
+static rn_status make_room(video *self, rn_pixels *room)
+{
+    if (room->channels == 3) {
+        RN_TRY(rn_make_pixels(self->reader, self->sample, 1, room->height, room->width, 3));
+        room->data = self->sample->pixels.data;
+        return RN_OK;
+    }
+    rn_raster raster = {.height = room->height,
+                        .width = room->width,
+                        .channels = 4,
+                        .colours = 3,
+                        .alpha = RN_STRAIGHT_ALPHA};
+
+    RN_TRY(rn_make_raster(self->reader, self->sample, &raster));
+    room->data = raster.data;
+    return RN_OK;
 }
 
 rn_status convert_frame(video *self)
 {
-    rn_sample *sample = self->sample;
     const int32_t *m = display_matrix(self->stream);
     const bool sideways = llabs(m[1]) > llabs(m[0]);
-    const AVFrame *frame = self->pass.frame, *rgb = self->rgb;
+    const AVFrame *rgb = self->rgb;
+    int channels;
 
-    RN_TRY(rn_make_pixels(self->reader, sample, 1, sideways ? self->width : self->height,
-                          sideways ? self->height : self->width, 3));
-    RN_TRY(make_rgb(self));
-    const ptrdiff_t along_x = m[sideways ? 1 : 0] < 0 ? -3 : 3;
+    RN_TRY(rn_check_size(self->reader, self->sample, self->height, self->width));
+    RN_TRY(make_rgb(self, &channels));
+    const ptrdiff_t along_x = m[sideways ? 1 : 0] < 0 ? -channels : channels;
     const ptrdiff_t along_y = m[sideways ? 3 : 4] < 0 ? -rgb->linesize[0] : rgb->linesize[0];
+    rn_pixels room = {NULL, 1, sideways ? self->width : self->height,
+                      sideways ? self->height : self->width, channels};
 
-    copy_turned(rgb, sideways ? along_x : along_y, sideways ? along_y : along_x, &sample->pixels);
-    if (av_pix_fmt_desc_get(frame->format)->comp[0].depth > 8)
-        sample->notice = "videos of more than 8 bits are scaled down to 8";
+    RN_TRY(make_room(self, &room));
+    copy_turned(rgb, sideways ? along_x : along_y, sideways ? along_y : along_x, &room);
+    if (av_pix_fmt_desc_get(self->pass.frame->format)->comp[0].depth > 8)
+        self->sample->notice = "videos of more than 8 bits are scaled down to 8";
     return RN_OK;
 }

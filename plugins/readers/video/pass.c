@@ -8,7 +8,7 @@ enum { MAX_PIXELS_WHILE_OPENING = 100000000 };
 static rn_status check_size(video *self, int height, int width)
 {
     if (self->sample)
-        return rn_make_pixels(self->reader, self->sample, 1, height, width, 3);
+        return rn_check_size(self->reader, self->sample, height, width);
     if ((int64_t)height * width > MAX_PIXELS_WHILE_OPENING)
         return rn_fail(self->reader, "%d x %d pixels is past the limit of %d for such a video",
                        width, height, MAX_PIXELS_WHILE_OPENING);
@@ -48,6 +48,7 @@ static rn_status open_decoder(video *self, pass *pass)
     if (!codec)
         return rn_fail(self->reader, "FFmpeg has no decoder for its codec, %s",
                        avcodec_get_name(id));
+    /* Some decoders take memory for the declared size as they start. */
     RN_TRY(check_size(self, FFMAX(1, self->codec->height), FFMAX(1, self->codec->width)));
     NEED(self, (pass->frame = av_frame_alloc()) && (pass->decoder = avcodec_alloc_context3(codec)));
     int error = avcodec_parameters_to_context(pass->decoder, self->codec);

@@ -7,7 +7,8 @@ SUITE(video_colours);
 /* The mean colour that a model of clips is shown for each video in the folder. */
 static floats colours_of(const char *folder, const char *settings)
 {
-    succeeds(TEST_CLIPS "data.test=%s data.frames=1 data.size=1 %s", folder, settings);
+    succeeds(TEST_CLIPS "data.test=%s data.frames=1 data.size=1 data.resize=stretch %s", folder,
+             settings);
     return read_floats("batch.f32");
 }
 
@@ -70,4 +71,32 @@ Test(video_colours, highlights_stay_apart)
     }
     cr_assert_gt(darker, 250);
     close_film(&video);
+}
+
+Test(video_colours, transparency_is_laid_on_the_background)
+{
+    const double on_blue[] = {100, 30, 142}, unblended[] = {200, 60, 30};
+
+    need_ffmpeg();
+    prepare_clip_model(true);
+    /* One half of the picture is clear. */
+    write_bytes("half", (uint8_t[]){200, 60, 30, 255, 200, 60, 30, 0}, 8);
+    write_bytes("padded", (uint8_t[]){30, 60, 200, 0}, 4);
+    succeeds("mkdir -p clear/a opaque/a; " FFMPEG "-f rawvideo -pix_fmt rgba -s 2x1 -i half "
+             "-vf scale=32:16:flags=neighbor,loop=1:1 two.apng && " FFMPEG "-i two.apng "
+             "-c:v prores_ks -pix_fmt yuva444p10le clear/a/prores.mov -c:v ffv1 clear/a/ffv1.avi "
+             "-c:v qtrle clear/a/rle.mov && mv two.apng clear/a && " FFMPEG
+             "-f rawvideo -pix_fmt bgra -s 1x1 -i padded -c:v rawvideo opaque/a/windows.avi");
+    const floats blended =
+        colours_of("clear", "data.clip_readers=video,extra_video data.background=0,0,255");
+    const floats dropped =
+        colours_of("clear", "data.clip_readers=video,extra_video data.blend_alpha=no");
+    const floats padded = colours_of("opaque", "");
+
+    cr_assert_eq(blended.count, 12);
+    for (size_t i = 0; i < blended.count; i++) {
+        assert_near(blended.values[i], on_blue[i % 3], 3);
+        assert_near(dropped.values[i], unblended[i % 3], 3);
+        assert_near(padded.values[i % 3], unblended[i % 3], 0);
+    }
 }

@@ -21,18 +21,29 @@ PRINTF(1) static void explain(const char *format, ...)
     va_end(arguments);
 }
 
+static rn_status check_size(rn_sample *sample, int64_t height, int64_t width)
+{
+    (void)sample;
+    return height * width > 1 << 20 ? RN_FAILED : RN_OK;
+}
+
 static rn_status make_pixels(rn_sample *sample, int64_t frames, int64_t height, int64_t width,
                              int64_t channels)
 {
-    if (height * width > 1 << 20)
-        return RN_FAILED;
     free(sample->pixels.data);
     sample->pixels = (rn_pixels){malloc((size_t)(frames * height * width * channels)), frames,
                                  height, width, channels};
     return sample->pixels.data ? RN_OK : RN_FAILED;
 }
 
-static const rn_reader_host host = {sizeof host, explain, make_pixels};
+static rn_status make_raster(rn_sample *sample, rn_raster *raster)
+{
+    RN_TRY(make_pixels(sample, 1, raster->height, raster->width, raster->channels));
+    raster->data = sample->pixels.data;
+    return RN_OK;
+}
+
+static const rn_reader_host host = {sizeof host, explain, make_pixels, make_raster, check_size};
 static rn_reader reader = {.host = &host};
 
 void need_ffmpeg(void)
@@ -60,7 +71,13 @@ bool open_film(film *self, const char *path)
 
 bool read_film(film *self, int64_t index)
 {
-    return calls->read_frame(&reader, &self->clip, index, &self->sample) == RN_OK;
+    rn_pixels *frame = &self->sample.pixels;
+
+    if (calls->read_frame(&reader, &self->clip, index, &self->sample) != RN_OK)
+        return false;
+    for (int64_t i = 0; frame->channels == 4 && i < frame->height * frame->width; i++)
+        memmove(frame->data + 3 * i, frame->data + 4 * i, 3);
+    return true;
 }
 
 size_t frame_size(const film *self)

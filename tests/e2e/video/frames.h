@@ -19,6 +19,7 @@ typedef struct film {
 void need_ffmpeg(void);
 void load_video_reader(void);
 bool open_film(film *, const char *path);
+/* As RGB, with any alpha dropped. */
 bool read_film(film *, int64_t index);
 size_t frame_size(const film *);
 void close_film(film *);
