@@ -35,6 +35,15 @@ static rn_status make_filled_pixels(rn_sample *sample, int64_t frames, int64_t h
     return RN_OK;
 }
 
+static rn_status make_filled_raster(rn_sample *sample, rn_raster *raster)
+{
+    TRY(tried.host->make_raster(sample, raster));
+    memset(
+        raster->data, filler,
+        (size_t)(raster->height * raster->width * raster->channels * MAX(1, raster->value_bytes)));
+    return RN_OK;
+}
+
 /* A copy that ends where readable memory does, so that reading past it crashes. It lasts as long as
  * this process. */
 static const uint8_t *fenced_copy(const uint8_t *bytes, size_t size)
@@ -89,6 +98,7 @@ static rn_status open_reader(const config_request *request)
     stand_in.decode = stand_in.decode ? decode_fenced : NULL;
     host = *(tried.host = tried.reader->handle.host);
     host.make_pixels = make_filled_pixels;
+    host.make_raster = make_filled_raster;
     tried.reader->calls = &stand_in;
     tried.reader->handle.host = &host;
     return RN_OK;

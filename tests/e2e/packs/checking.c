@@ -8,7 +8,9 @@ SUITE(checking);
 static const char reader[] =
     "#include <runner/reader.h>\n#include <stdio.h>\n#include <string.h>\n#include <sys/stat.h>\n"
     "#define AT(place) if (strcmp(#place, WHERE) == 0) { FAULT; }\n"
-    "static uint64_t size; static const uint8_t *file; static int64_t number; static int side = "
+    "static rn_reader *r; static rn_sample *s; static uint64_t size; static const uint8_t *file; "
+    "static int64_t number; "
+    "static int side = "
     "4;\n"
     "static uint64_t size_of(const char *path) { struct stat s; stat(path, &s); return s.st_size; "
     "}\n"
@@ -76,6 +78,9 @@ Test(checking, each_fault_of_a_reader_is_found)
         {"decode", "if (size == 17) return RN_OK", "17 bytes: sample: reader 'flat' did not call"},
         {"decode", "puts(\"hello\")", "it printed"},
         {"paint", "return RN_OK", "other pixels on a second reading"},
+        {"decode",
+         "return rn_make_raster(r, s, &(rn_raster){.height = 4, .width = 4, .channels = 1})",
+         "other pixels on a second reading"},
         {"open_set", "if (size == 5) return 1", "gave no reason"},
         {"read", "if (number == 49) __builtin_trap()", "crashed"},
         {"close_set", "", "crashed"},

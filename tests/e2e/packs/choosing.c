@@ -117,10 +117,11 @@ Test(choosing, a_users_own_module_shadows_and_the_run_says_so)
 {
     put_hook("own", "timer");
     put_hook(INSTALLED "zeta", "timer");
-    const char *said = succeeds("runner train tiny.ini --plugin-dir own").err;
+    const char *said = succeeds("runner train tiny.ini --plugin-dir own run.dir=run").err;
 
     assert_has(said, "<timer is own's>");
     cr_assert_eq(occurrences(said, "/own/timer.so shadows /"), 2);
+    assert_has(read_file("run/log.txt"), "/own/timer.so shadows /");
     said = succeeds("runner plan tiny.ini --plugin-dir own hook.timer.type=runner/timer").err;
     assert_lacks(said, "own");
 }
