@@ -62,7 +62,8 @@ Test(lifecycle, a_run_by_iteration_is_saved_after_each_pass)
 {
     succeeds("runner train tiny.ini run.dir=run train.iters=16");
     assert_same(succeeds("ls run | grep safetensors").out,
-                "best.safetensors\nepoch_1.safetensors\nepoch_2.safetensors\nlast.safetensors\n");
+                "best.safetensors\nepoch_1.safetensors\nepoch_2.safetensors\nlast.safetensors\n"
+                "model.safetensors\n");
 }
 
 Test(lifecycle, test_job)

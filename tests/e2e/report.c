@@ -349,6 +349,39 @@ Test(report, the_best_is_what_the_best_checkpoint_holds)
     assert_near(field(at(data, "curves", "val/score"), 2, MEAN), 0.7, 0);
 }
 
+Test(report, the_headline_the_matrix_and_the_mistakes_are_of_one_model)
+{
+    succeeds(TINY "train.epochs=3 train.lr=0.002 hook.script.scores=0.9,0.2,0.1 "
+                  "hook.best_checkpoint.monitor=score");
+    const json_t *validations = records("run/metrics.jsonl", "val");
+    const double correct = number(json_array_get(validations, 0), "correct");
+    const json_t *seen = browse("run", "");
+
+    cr_assert_neq(number(json_array_get(validations, 2), "correct"), correct);
+    assert_near(number(seen, "mistakes"), 23 - correct, 0);
+    assert_has(string(seen, "text"), text("%.0f of 23 samples wrong", 23 - correct));
+    cr_assert_eq(occurrences(string(seen, "text"), "best.safetensors, step 7"), 3);
+}
+
+Test(report, a_test_writes_one_on_request_and_replaces_no_other_file)
+{
+    const char *test = "runner test run val-images-idx3-ubyte --json --report ";
+
+    succeeds(TINY "train.iters=2 && mkdir page && echo mine >notes.html");
+    const json_t *scores = parse_json(succeeds("%s page/report.html", test).out);
+    const json_t *seen = browse("page", "");
+
+    assert_sound(seen);
+    assert_same(string(seen, "title"), "run/model.safetensors · Tested");
+    assert_has(string(seen, "text"), text("%.2f%%", 100 * number(scores, "top1")));
+    assert_near(number(seen, "inMatrix"), 23, 0);
+    assert_near(number(seen, "mistakes"), 23 - number(scores, "correct"), 0);
+    succeeds("%s page/report.html", test);
+    fails(2, "is not a report", "%s notes.html", test);
+    assert_same(read_file("notes.html"), "mine\n");
+    fails(1, "cannot write", "%s nowhere/report.html", test);
+}
+
 Test(report, skipped_files_outlast_a_resume)
 {
     write_photos("train", "ab", 8, 1);
@@ -377,7 +410,11 @@ Test(report, a_failed_run_says_why)
 Test(report, it_changes_no_result_even_if_it_cannot_be_written)
 {
     succeeds("runner train tiny.ini run.dir=without hook.report.enabled=no");
-    const char *said = succeeds("mkdir -p run/report.html; " TINY "hook.report.interval=0").err;
+    const char *said =
+        succeeds(TINY
+                 "hook.report.interval=0 hook.sabotage.action=wait & until [ -e waiting ]; do "
+                 "sleep 0.01; done; rm run/report.html; mkdir run/report.html; rm waiting; wait $!")
+            .err;
 
     cr_assert_eq(occurrences(said, "report.html: Is a directory"), 1, "%s", said);
     assert_lacks(succeeds("ls -A run").out, "partial");
