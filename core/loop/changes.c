@@ -1,9 +1,8 @@
 /* Compares a resumed run's config and data with those in its checkpoint. */
 #include "core/loop/run.h"
 
+#include "core/base/files.h"
 #include "core/config/former.h"
-
-#include <limits.h>
 
 #define START_AFRESH "; to start a new run from these weights, use model.init and another run.dir"
 
@@ -54,6 +53,13 @@ rn_status compare_layers(const run *self)
     return RN_OK;
 }
 
+/* Release 1.0 named a pack's module without its pack. */
+static bool is_same_value(const entry *was, const entry *is)
+{
+    return same(was->text, is->text) || (position_in("type, backend", is->key) >= 0 &&
+                                         same(was->text, last_component(is->text)));
+}
+
 static rn_status compare_section(run *self, const section *now, bool report, bool *changed)
 {
     const section *old = find_section(&self->loaded.config, now->name);
@@ -68,7 +74,7 @@ static rn_status compare_section(run *self, const section *now, bool report, boo
         const setting *setting = find_setting(find_group(&self->config, now->name), is->key);
 
         /* A key that the checkpoint lacks is newer than it, and can only keep its former value. */
-        if (!old || !setting || (was ? same(was->text, is->text) : is_as_before(setting)) ||
+        if (!old || !setting || (was ? is_same_value(was, is) : is_as_before(setting)) ||
             setting->field == &self->config.run.dir)
             continue;
         if (setting->option->flags & RN_FIXED)

@@ -4,7 +4,7 @@
 
 #include <xxhash.h>
 
-static bool is_part_of_model(int32_t influence)
+static bool is_part_of_model(json_int_t influence)
 {
     return influence == CHANGES_TRAINING || influence == CHANGES_ANSWERS;
 }
@@ -39,36 +39,45 @@ rn_status fire_watching_batch(step *step, point point)
     return RN_OK;
 }
 
-static hook *hook_named(run *self, const char *name)
+typedef struct sighting {
+    char hook[MAX_SECTION_NAME + 1];
+    int32_t influence;
+} sighting;
+
+/* Each stage of a pipeline has watched its own layers. */
+static rn_status gather_influences(run *self, pool *scratch, json_t *by_hook)
 {
+    sighting *own = NEW(scratch, self->hooks.all.count, sighting), *next = own;
+    bytes all;
+
+    NEED(own);
     EACH(hook, self->hooks.all)
-        if (same(hook->handle.name, name))
-            return hook;
-    return NULL;
+        if (hook->influence != CHANGES_NOTHING) {
+            snprintf(next->hook, sizeof next->hook, "%s", hook->handle.name);
+            next++->influence = hook->influence;
+        }
+    TRY(gather(&self->ranks.layout.world, scratch, own, (size_t)(next - own) * sizeof *own, &all));
+    for (const sighting *seen = (void *)all.data; (char *)seen < all.data + all.size; seen++)
+        if (seen->influence > json_integer_value(json_object_get(by_hook, seen->hook)))
+            NEED(json_object_set_new(by_hook, seen->hook, json_integer(seen->influence)) == 0);
+    return RN_OK;
 }
 
-void record_influences(run *self, json_t *progress)
+rn_status record_influences(run *self, pool *scratch, json_t *progress)
 {
-    int32_t seen[MAX_SECTIONS] = {0};
-    json_t *all = json_object(), *in_model = json_array();
+    const char *name;
+    json_t *influence;
 
-    /* Each stage of a pipeline has watched its own layers. */
-    for (size_t i = 0; i < self->config.hooks.count; i++) {
-        const hook *hook = hook_named(self, self->config.hooks.items[i]->name);
+    NEED(json_object_update_new(progress, json_pack("{s{} s[]}", "influences", "model_hooks")) ==
+         0);
+    json_t *by_hook = json_object_get(progress, "influences");
 
-        seen[i] = hook ? hook->influence : CHANGES_NOTHING;
-    }
-    rn_reduce(&self->ranks.layout.world, seen, (int64_t)self->config.hooks.count, RN_I32, RN_MAX);
-    for (size_t i = 0; i < self->config.hooks.count; i++) {
-        const char *name = self->config.hooks.items[i]->name;
-
-        if (seen[i] != CHANGES_NOTHING)
-            json_object_set_new(all, name, json_integer(seen[i]));
-        if (is_part_of_model(seen[i]))
-            json_array_append_new(in_model, json_string(name));
-    }
-    json_object_set_new(progress, "influences", all);
-    json_object_set_new(progress, "model_hooks", in_model);
+    TRY(gather_influences(self, scratch, by_hook));
+    json_object_foreach(by_hook, name, influence)
+        if (is_part_of_model(json_integer_value(influence)))
+            NEED(json_array_append_new(json_object_get(progress, "model_hooks"),
+                                       json_string(name)) == 0);
+    return RN_OK;
 }
 
 void restore_influence(run *self, hook *hook)

@@ -192,7 +192,7 @@ rn_status ship_model(run *);
 void note_influence(hook *, bool is_training);
 void note_validation(run *);
 rn_status fire_watching_batch(step *, point);
-void record_influences(run *, json_t *progress); /* all ranks call it */
+rn_status record_influences(run *, pool *, json_t *progress); /* all ranks call it */
 void restore_influence(run *, hook *);
 rn_status check_model_hooks(run *);
 rn_status restore_model_hooks(run *);

@@ -82,7 +82,10 @@ static rn_status write_checkpoint(run *self, pool *scratch, const char *path)
     TRY(list_tensors(self, scratch, &views));
     json_t *progress = progress_as_json(self);
 
-    record_influences(self, progress);
+    if (record_influences(self, scratch, progress) != RN_OK) {
+        json_decref(progress);
+        return RN_FAILED;
+    }
     json_t *metadata =
         json_pack("{ss ss ss so so so so so}", "format", "pt", "runner.version", CHECKPOINT_VERSION,
                   "runner.run", self->folder.id.digits, "runner.plugins",

@@ -19,7 +19,11 @@ all: $(MODULES)
 %.so: %.rs
 	rustc --edition 2021 --crate-type cdylib -O -C panic=abort -C strip=symbols -o $@ $<
 
+# It does not replace a config that has been edited where it was installed.
 install: all
+	@for file in configs/*.ini; do old='$(PLUGIN_DIR)/pack'/$$file; \
+		test ! -e "$$old" || cmp -s "$$file" "$$old" || \
+		{ echo "$$old differs from $$file; move it away first" >&2; exit 1; }; done
 	install -D -m 644 -t '$(PLUGIN_DIR)/pack' $(MODULES)
 	install -D -m 644 -t '$(PLUGIN_DIR)/pack/configs' configs/*.ini
 

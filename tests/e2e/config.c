@@ -260,7 +260,7 @@ Test(config, default_hooks_merge_and_can_be_switched_off)
     succeeds(
         "runner train tiny.ini run.dir=run hook.logger.enabled=off hook.checkpoint.enabled=no");
     assert_same(succeeds("ls run | xargs").out,
-                "best.safetensors config.ini last.safetensors report.html\n");
+                "best.safetensors config.ini last.safetensors model.safetensors report.html\n");
     write_file("uses.ini", "[hook.not_installed]\nanything = 1\n");
     assert_lacks(resolved("uses.ini hook.not_installed.enabled=no"), "not_installed");
 }

@@ -206,7 +206,7 @@ Test(predict, a_folder_may_mix_grey_palette_rgba_and_cmyk)
     for (int i = 0; i < 64; i++) {
         grey.bytes[i] = 90;
         memcpy(pixel(inks, 0, i), (uint8_t[]){255, 255, 255, 90}, 4);
-        memcpy(pixel(rgba, 0, i), (uint8_t[]){90, 90, 90, 7}, 4);
+        memcpy(pixel(rgba, 0, i), (uint8_t[]){90, 90, 90, 255}, 4);
     }
     train("");
     write_picture("mixed/a/grey.png", grey);

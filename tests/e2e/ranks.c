@@ -112,18 +112,16 @@ Test(ranks, a_failing_save_ends_all_and_loses_nothing)
 {
     needs_mpi();
     const char *train = TRAIN "train.epochs=2 parallel.pipeline=2";
-    /* The file that all ranks contribute to, then one that the leader copies alone. */
-    const char *blocked[] = {"epoch_1", "last"};
+    /* Alone, `last` is the file that all ranks contribute to; else the leader copies it alone. */
+    const char *savers[] = {"hook.checkpoint.enabled=no hook.best_checkpoint.enabled=no", ""};
 
     succeeds(MPIRUN "-n 2 %s run.dir=a", train);
-    for (size_t i = 0; i < COUNT(blocked); i++) {
-        const char *path = text("b/%s.safetensors", blocked[i]);
-
-        fails(1, text("%s: Is a directory", path),
+    for (size_t i = 0; i < COUNT(savers); i++) {
+        fails(1, "b/last.safetensors: Is a directory",
               "%s & until [ -e waiting ]; do sleep 0.01; done; "
-              "mkdir %s; rm waiting; wait $!",
-              with_second(text("%s run.dir=b", train), "hook.sabotage.action=wait"), path);
-        succeeds("rmdir %s", path);
+              "mkdir b/last.safetensors; rm waiting; wait $!",
+              with_second(text("%s run.dir=b %s", train, savers[i]), "hook.sabotage.action=wait"));
+        succeeds("rmdir b/last.safetensors");
     }
     assert_has(succeeds(MPIRUN "-n 2 %s run.dir=b", train).err, "at step 5 of 10");
     assert_same_run("b", "a");
