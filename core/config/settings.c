@@ -57,6 +57,8 @@ const rn_option data_options[] = {
              FIXED),
     RN_REALS(data_settings, std, "", "Then divides them. Unset, ImageNet's.", .range = POSITIVE,
              FIXED),
+    RN_BOOL(data_settings, faint, "no",
+            "The pictures are so faint that a mean or std below 1 is meant, in 0-255 units."),
 
     RN_INT(data_settings, frames, "",
            "Samples are clips, and the model sees this many frames of each. Unset, pictures.",
@@ -98,8 +100,15 @@ const rn_option data_options[] = {
 const rn_option model_options[] = {
     RN_TEXT(model_settings, type, "graph", "The model plugin.", FIXED),
     RN_PATH(model_settings, init, "", "A safetensors file with weights to start from."),
+    RN_TEXT(model_settings, init_prefix, "",
+            "Of a file that holds several models, take the tensors whose names start with this."),
     RN_TEXTS(model_settings, freeze, "", "Modules or layers that are not trained.", FIXED),
+    RN_BOOL(model_settings, freeze_random, "no",
+            "It is meant that frozen layers keep first values which no file gave them."),
     RN_TEXTS(model_settings, lr_factors, "", "Rates for modules or layers, such as backbone:0.1."),
+    RN_BOOL(model_settings, guard_batchnorm, "yes",
+            "Refuse a run in which batch norm always sees a single value, and keep the statistics "
+            "as they are in a short batch where it does."),
     RN_BOOL(model_settings, fuse, "yes",
             "Run neighbouring layers as one operation where possible."),
     RN_CHOICE(model_settings, recompute, "auto",

@@ -39,6 +39,7 @@ typedef struct data_settings {
     int32_t interpolation;
     double crop_ratio;
     rn_reals mean, std;
+    bool faint;
 
     int64_t frames; /* 0 for pictures */
     int32_t sampling;
@@ -58,9 +59,11 @@ typedef struct data_settings {
 
 typedef struct model_settings {
     const char *type;
-    const char *init;
+    const char *init, *init_prefix;
     rn_texts freeze;
+    bool freeze_random;
     rn_texts lr_factors;
+    bool guard_batchnorm;
     bool fuse;
     int32_t recompute;
 } model_settings;

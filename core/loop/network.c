@@ -77,6 +77,7 @@ rn_status network_define(network *self, config *config, int64_t classes, bool tr
                                  .classes = classes,
                                  .seed = config->run.seed,
                                  .trains = trains,
+                                 .guard_batchnorm = config->model.guard_batchnorm,
                                  .fuse = config->model.fuse,
                                  .recompute = config->model.recompute,
                                  .recipe = &config->recipe,

@@ -3,6 +3,12 @@
 
 #include <inttypes.h>
 
+/* Data that cannot fill a batch makes one short one. */
+static int64_t batch_size(const run *run)
+{
+    return MIN(run->config.train.batch, run->info.samples[RN_TRAIN]);
+}
+
 static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callback *after_batch)
 {
     TRY(take_batch(step, loader, RN_OK));
@@ -21,7 +27,7 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
 {
     run *run = step->run;
     rn_step *shown = &step->shown;
-    batch_order order = standard_order(&run->how, run->config.train.batch);
+    batch_order order = standard_order(&run->how, batch_size(run));
     const pool lent = run->hooks.lent;
     int64_t ordered = 0;
 
@@ -48,14 +54,21 @@ rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_bat
 {
     const int64_t samples = run->info.samples[RN_TRAIN];
     const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
-    const feed feed = feed_for(run, RN_TRAIN);
+    data_settings lenient = run->config.data;
+    preprocessing how = run->how;
+    feed feed = feed_for(run, RN_TRAIN);
     step step = step_for(run, RN_TRAIN);
     loader *loader = NULL;
 
-    if (batches > samples / run->config.train.batch)
+    if (batches > samples / batch_size(run))
         return refuse("%" PRId64 " batches of %" PRId64 " cannot be filled from %" PRId64
                       " training samples",
                       batches, run->config.train.batch, samples);
+    /* Statistics can spare a sample, and a failure here would cost the steps since the last save.
+     */
+    lenient.on_error = ON_ERROR_SKIP;
+    how.settings = &lenient;
+    feed.how = &how;
     step.shown.batches = batches;
     rn_status status = loader_open(&feed, &loader);
 

@@ -39,6 +39,7 @@ typedef struct rn_model_spec {
     int64_t classes;
     int64_t seed;
     bool trains;
+    bool guard_batchnorm;
     bool fuse;
     int32_t recompute;
     const rn_recipe *recipe;
@@ -65,7 +66,10 @@ static inline rn_tensor rn_whole_of(const rn_tensor *part, const rn_placement *p
 typedef struct rn_named_tensor {
     const char *name;
     int32_t role;
-    bool per_class; /* its shape follows the number of classes */
+    bool per_class;   /* its shape follows the number of classes */
+    bool in_head;     /* it turns features into scores, so a new task may start it afresh */
+    bool per_channel; /* its second axis is the input's channels */
+    bool is_frozen;   /* a parameter that training leaves as it is */
     rn_tensor value;
     rn_tensor gradient; /* without data unless it is being trained */
     rn_placement placement;
@@ -137,6 +141,9 @@ typedef struct rn_model_descriptor {
     rn_status (*build)(rn_model *, const rn_tensor *input);
     /* Lays out memory for such batches, taking none. */
     rn_status (*plan)(rn_model *, const rn_tensor *input, rn_pass, rn_footprint *);
+    /* After `plan`: refuses training batches like `input`, which is that of all ranks, if the
+     * model cannot learn from them. */
+    rn_status (*check_batch)(rn_model *, const rn_tensor *input, rn_pass);
     /* Takes memory for the weights, which are zero, and for the largest plan so far. */
     rn_status (*allocate)(rn_model *);
     /* Gives the parameter or buffer at that position of `tensor` its first values. */

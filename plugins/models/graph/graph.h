@@ -233,6 +233,7 @@ void update(graph *, double rate, int64_t number);
 
 /* layers/batchnorm.c */
 rn_status allocate_splits(graph *);
+rn_status check_norms(graph *, const rn_tensor *input, int64_t splits);
 
 /* execute.c */
 rn_status forward(graph *, const rn_tensor *batch, rn_pass, rn_tensor *logits);

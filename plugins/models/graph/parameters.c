@@ -16,6 +16,8 @@ rn_status add_parameter(graph *self, layer *layer, const char *suffix, int32_t r
                          .scale = scale,
                          .trained = self->spec->trains && role == RN_PARAMETER && !layer->frozen,
                          .frozen = layer->frozen};
+    fresh->shown.is_frozen = role == RN_PARAMETER && (layer->frozen || layer->rate_factor == 0);
+    fresh->shown.per_channel = shape.rank > 2 && self->parameter_count == 0;
     layer->parameters[layer->parameter_count++] = fresh;
     self->parameters[self->parameter_count++] = fresh;
     return RN_OK;
@@ -32,14 +34,44 @@ region region_of(const parameter *parameter)
     return shown->role == RN_BUFFER && !parameter->frozen ? MOVING : FIXED;
 }
 
-/* The head is the last weight matrix, and whatever comes after it. */
+static int64_t weight_rank(const layer *layer)
+{
+    return layer->parameter_count ? layer->parameters[0]->shown.value.rank : 0;
+}
+
+static bool share_section(const layer *one, const layer *other)
+{
+    return strcmp(one->line->module, other->line->module) == 0;
+}
+
+/* The scores come from the last weight matrix. If that is in a section of its own, the head also
+ * has the layers before it there, back to the last convolution and its batch norm. */
+static int start_of_head(const graph *self, int scorer)
+{
+    const layer *layers = self->layers;
+    int first = scorer, first_matrix = scorer;
+
+    if (share_section(&layers[0], &layers[scorer]))
+        return scorer;
+    while (share_section(&layers[first - 1], &layers[scorer])) {
+        if (weight_rank(&layers[--first]) > 2)
+            return first_matrix;
+        first_matrix = weight_rank(&layers[first]) == 2 ? first : first_matrix;
+    }
+    return first;
+}
+
 static void mark_head(graph *self)
 {
-    for (int i = self->parameter_count; i-- > 0;) {
-        self->parameters[i]->shown.per_class = true;
-        if (self->parameters[i]->shown.value.rank > 1)
-            break;
-    }
+    int scorer = self->layer_count - 1;
+
+    while (scorer > 0 && weight_rank(&self->layers[scorer]) < 2)
+        scorer--;
+    for (int i = start_of_head(self, scorer); i < self->layer_count; i++)
+        for (int k = 0; k < self->layers[i].parameter_count; k++) {
+            self->layers[i].parameters[k]->shown.in_head = true;
+            self->layers[i].parameters[k]->shown.per_class = i >= scorer;
+        }
 }
 
 rn_status lay_out_parameters(graph *self)

@@ -52,6 +52,11 @@ static rn_status graph_plan(rn_model *model, const rn_tensor *input, rn_pass pas
     return RN_OK;
 }
 
+static rn_status graph_check_batch(rn_model *model, const rn_tensor *input, rn_pass pass)
+{
+    return check_norms(rn_state(model), input, pass.splits);
+}
+
 static rn_status graph_allocate(rn_model *model)
 {
     graph *self = rn_state(model);
@@ -213,10 +218,10 @@ static const char *graph_layer_type(int64_t position, const char **summary,
 }
 
 RN_MODEL(graph, .summary = "Networks defined layer by layer in the config.", .define = graph_define,
-         .build = graph_build, .plan = graph_plan, .allocate = graph_allocate,
-         .initialize = graph_initialize, .destroy = graph_destroy, .forward = graph_forward,
-         .loss = graph_loss, .backward = graph_backward, .update = graph_update,
-         .bad_step = graph_bad_step, .tensor = graph_tensor, .report = graph_report,
-         .profile = graph_profile, .attach = graph_attach, .detach = graph_detach,
-         .send_bytes_to = graph_send_bytes_to, .write_onnx = write_onnx,
+         .build = graph_build, .plan = graph_plan, .check_batch = graph_check_batch,
+         .allocate = graph_allocate, .initialize = graph_initialize, .destroy = graph_destroy,
+         .forward = graph_forward, .loss = graph_loss, .backward = graph_backward,
+         .update = graph_update, .bad_step = graph_bad_step, .tensor = graph_tensor,
+         .report = graph_report, .profile = graph_profile, .attach = graph_attach,
+         .detach = graph_detach, .send_bytes_to = graph_send_bytes_to, .write_onnx = write_onnx,
          .layer_type = graph_layer_type);

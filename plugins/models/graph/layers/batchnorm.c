@@ -2,6 +2,8 @@
 #include "../parallel/parallel.h"
 #include "layers.h"
 
+#include <inttypes.h>
+
 enum { WEIGHT, BIAS, RUNNING_MEAN, RUNNING_VAR };
 
 typedef struct {
@@ -82,9 +84,93 @@ static bool is_synchronised(const graph *self, const node *node)
     return self->spec->layout->sync_norm && self->training && !node->layer->frozen;
 }
 
-/* A rehearsal leaves the plain mean over its micro-batches. */
-static float momentum_of(const graph *self, const batchnorm *norm)
+/* ---- A single value has no variance. It comes out as the bias, whatever the sample was, and it
+ * would pull the running variance to zero. ---- */
+
+static bool has_one_position(const node *node)
 {
+    const rn_extent in = node->in[0]->out.extent;
+
+    return in.t * in.h * in.w == 1;
+}
+
+/* Of a batch of `total`: the samples that are normalised together in one micro-batch of a rank. */
+static int64_t samples_together(const graph *self, int64_t total, int64_t splits, int rank,
+                                int part)
+{
+    const rn_layout *layout = self->spec->layout;
+    const int end = layout->sync_norm ? layout->data.size : rank + 1;
+    int64_t samples = 0;
+
+    for (int peer = layout->sync_norm ? 0 : rank; peer < end; peer++)
+        samples += rn_part_of(rn_part_of(total, splits, peer, layout->data.size).count, splits,
+                              part, micro_batch_count(self))
+                       .count;
+    return samples;
+}
+
+static bool leaves_one_alone(int64_t samples, int64_t splits)
+{
+    return samples > 0 && samples < 2 * splits;
+}
+
+static bool sees_one_value(const graph *self, const node *node)
+{
+    const rn_pass pass = self->pass;
+
+    return has_one_position(node) &&
+           leaves_one_alone(
+               is_synchronised(self, node)
+                   ? samples_together(self, pass.total, pass.splits, 0, self->micro_batch)
+                   : node->in[0]->out.extent.n,
+               pass.splits);
+}
+
+static rn_status refuse_one_value(graph *self, int64_t total, int64_t splits)
+{
+    const rn_layout *layout = self->spec->layout;
+    const bool by_rank = layout->data.size > 1 && !layout->sync_norm;
+    const bool by_part = micro_batch_count(self) > 1;
+
+    return refuse(self,
+                  "batch norm would see a single value of each channel, and can learn nothing from "
+                  "that: its input has one position, and a batch of %" PRId64 " leaves a sample "
+                  "alone%s%s%s; raise train.batch or data.size, %s%sor freeze or remove the layer",
+                  total, by_rank ? " on a rank" : "", by_part ? " in a micro-batch" : "",
+                  splits > 1 ? " in a split" : "", by_rank ? "set parallel.sync_batchnorm, " : "",
+                  by_part ? "lower parallel.micro_batches, " : "");
+}
+
+rn_status check_norms(graph *self, const rn_tensor *input, int64_t splits)
+{
+    const rn_layout *layout = self->spec->layout;
+    const int64_t total = input->shape[0];
+    rn_tensor sample = *input;
+    bool alone = false;
+
+    for (int rank = 0; rank < (layout->sync_norm ? 1 : layout->data.size); rank++)
+        for (int part = 0; part < micro_batch_count(self); part++)
+            alone |= leaves_one_alone(samples_together(self, total, splits, rank, part), splits);
+    if (!alone || !self->spec->guard_batchnorm)
+        return RN_OK;
+    sample.shape[0] = 1;
+    self->planned = false;
+    TRY(infer_shapes(self, &sample, false));
+    for (const node *node = self->nodes + 1; node <= last_node(self); node++)
+        if (node->type == &batchnorm_layer && !node->layer->frozen && has_one_position(node))
+            return blame(self, node->layer, refuse_one_value(self, total, splits));
+    return RN_OK;
+}
+
+/* ---- Running it ---- */
+
+/* A rehearsal leaves the plain mean over its micro-batches. */
+static float momentum_of(const graph *self, const node *node)
+{
+    const batchnorm *norm = node->layer->options;
+
+    if (self->spec->guard_batchnorm && sees_one_value(self, node))
+        return 0;
     return (float)(self->pass.purpose == RN_REHEARSE ? 1.0 / (self->micro_batch + 1)
                                                      : norm->momentum);
 }
@@ -102,7 +188,7 @@ static rn_norm geometry(const graph *self, const node *node, rn_window *window)
                      .training = training,
                      .splits = training ? self->pass.splits : 1,
                      .eps = (float)norm->eps,
-                     .momentum = momentum_of(self, norm),
+                     .momentum = momentum_of(self, node),
                      .relu = node->relu,
                      .across = is_synchronised(self, node) ? across(&self->data) : (rn_across){0},
                      .pool = node->pool ? window : NULL};
