@@ -1,6 +1,7 @@
 #include <runner/hook.h>
 
 #include <math.h>
+#include <stdio.h>
 
 enum { SEEN, BEST, WAITED, RECORD_SIZE };
 
@@ -19,7 +20,8 @@ static const rn_option options[] = {
     RN_TEXT(early_stop, monitor, NULL, "The validation metric."),
     RN_CHOICE(early_stop, rule, "auto", "Which way is better; auto asks the metric.",
               .choices = RN_RULES),
-    RN_REAL(early_stop, min_delta, "0.1", "The least gain that counts; top1 runs from 0 to 1.",
+    RN_REAL(early_stop, min_delta, "",
+            "The least gain that counts; top1 runs from 0 to 1. Unset, any gain does, but no tie.",
             .range = "[0, inf)"),
     RN_INT(early_stop, patience, "5", "Stop after this many validations without such a gain.",
            .range = "[0, inf)"),
@@ -41,6 +43,24 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     return rn_keep(hook, self->monitor, &record);
 }
 
+static bool is_gain(const early_stop *self, double value)
+{
+    const double now = self->sign * value, best = self->sign * self->record[BEST];
+
+    return isnan(self->min_delta) ? now > best : now >= best + self->min_delta;
+}
+
+static void stop_for_stall(rn_hook *hook)
+{
+    const early_stop *self = rn_state(hook);
+    char margin[32] = "";
+
+    if (self->min_delta > 0)
+        snprintf(margin, sizeof margin, " by %g", self->min_delta);
+    rn_request_stop(hook, "%s has not improved on %g%s in %.0f validations", self->monitor,
+                    self->record[BEST], margin, self->record[WAITED]);
+}
+
 static rn_status after_val(rn_hook *hook, const rn_step *step)
 {
     early_stop *self = rn_state(hook);
@@ -56,14 +76,12 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
     else if (sign * value > sign * self->stopping_threshold)
         rn_request_stop(hook, "%s %g has passed %g", self->monitor, value,
                         self->stopping_threshold);
-    else if (isfinite(value) &&
-             (record[SEEN] == 0 || sign * value >= sign * record[BEST] + self->min_delta)) {
+    else if (isfinite(value) && (record[SEEN] == 0 || is_gain(self, value))) {
         record[SEEN] = 1;
         record[BEST] = value;
         record[WAITED] = 0;
     } else if (++record[WAITED] >= (double)self->patience)
-        rn_request_stop(hook, "%s has not improved on %g by %g in %.0f validations", self->monitor,
-                        record[BEST], self->min_delta, record[WAITED]);
+        stop_for_stall(hook);
     return RN_OK;
 }
 

@@ -1,5 +1,7 @@
 #include <runner/hook.h>
 
+#include <inttypes.h>
+
 typedef struct {
     int64_t interval, begin;
     int32_t unit;
@@ -16,10 +18,21 @@ static const rn_option options[] = {
 
 static rn_status before_train(rn_hook *hook, const rn_step *step)
 {
+    const evaluation *self = rn_state(hook);
+    const rn_run_info *run = hook->run;
+    const int64_t first = self->begin > self->interval ? self->begin : self->interval;
+    /* A run measured in iterations has no more passes than those. */
+    const int64_t length = self->unit == RN_BY_EPOCH && run->epochs ? run->epochs : run->iters;
+
     (void)step;
-    return hook->run->samples[RN_VAL]
-               ? RN_OK
-               : rn_refuse(hook, "there is no validation data: set data.val");
+    if (!run->samples[RN_VAL])
+        return rn_refuse(hook, "there is no validation data: set data.val");
+    if (self->interval && first > length)
+        rn_log(hook, RN_WARNING,
+               "%s = %" PRId64 " %s is past the end of the run, so only the end is validated",
+               first == self->interval ? "interval" : "begin", first,
+               self->unit == RN_BY_EPOCH ? "epochs" : "iterations");
+    return RN_OK;
 }
 
 static rn_status after_unit(rn_hook *hook, const rn_step *step)

@@ -2,7 +2,7 @@
  *
  * Totals often land on a half, so the order of the arithmetic, and its ties to even, are part of
  * the schedule. They are MMAction2's. */
-#include <runner/hook.h>
+#include "../precise_bn/statistics.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -24,7 +24,8 @@ typedef struct shape {
 } shape;
 
 typedef struct {
-    bool long_cycle, short_cycle;
+    measurement measurement;
+    bool long_cycle, short_cycle, measure_bn;
     double epoch_factor;
     rn_texts long_cycle_factors;
     rn_reals short_cycle_factors;
@@ -32,7 +33,8 @@ typedef struct {
 
     shape shapes[MAX_SHAPES];
     int64_t shape_count, slot_count, epochs;
-    uint8_t *shape_of; /* by epoch */
+    uint8_t *shape_of;         /* by epoch */
+    double trained_statistics; /* their sum, as the last step left them */
 } multigrid;
 
 static const rn_option options[] = {
@@ -47,6 +49,9 @@ static const rn_option options[] = {
              "The short cycle's smaller crops, as parts of default_s.", .range = "[0.01, 1]"),
     RN_INTS(multigrid, default_s, "", "A side, or an equal height and width. Unset, data.size.",
             .range = "[1, 16384]"),
+    RN_BOOL(
+        multigrid, measure_bn, "yes",
+        "At the end, measure batch norm's statistics at the full shape, unless another hook has."),
     RN_OPTIONS_END,
 };
 
@@ -281,6 +286,46 @@ static void plan_step(rn_hook *hook, rn_step_plan *plan)
     plan->drop_last |= self->long_cycle;
 }
 
+/* ---- Batch norm ----
+ * Its running statistics come from smaller crops than the model is used on. */
+
+static rn_status sum_statistics(rn_hook *hook, double *sum)
+{
+    const rn_tensor total = rn_vector(sum, RN_F64, 1);
+    const rn_weight *weight;
+    rn_tensor values;
+
+    *sum = 0;
+    for (int64_t i = 0; (weight = rn_weight_at(hook, i)); i++)
+        if (weight->is_buffer) {
+            RN_TRY(rn_fetch(hook, weight->value, RN_F64, &values));
+            for (int64_t k = 0; k < rn_elements(&values); k++)
+                *sum += ((const double *)values.data)[k];
+        }
+    return rn_sum_over(hook, "world", &total);
+}
+
+static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
+{
+    multigrid *self = rn_state(hook);
+
+    return step->iter + 1 == hook->run->iters ? sum_statistics(hook, &self->trained_statistics)
+                                              : RN_OK;
+}
+
+static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
+{
+    const multigrid *self = rn_state(hook);
+    double sum;
+
+    if (!self->measure_bn || !rn_at_end(hook, step))
+        return RN_OK;
+    RN_TRY(sum_statistics(hook, &sum));
+    return sum != 0 && sum == self->trained_statistics
+               ? measure_statistics(hook, few_batches(hook->run))
+               : RN_OK;
+}
+
 static void destroy(rn_hook *hook)
 {
     free(((multigrid *)rn_state(hook))->shape_of);
@@ -288,4 +333,5 @@ static void destroy(rn_hook *hook)
 
 RN_HOOK(multigrid, .summary = "Train faster, on smaller clips or pictures in larger batches.",
         .options = options, .create = create, .destroy = destroy, .plan_length = plan_length,
-        .plan_step = plan_step);
+        .plan_step = plan_step, .after_train_iter = after_train_iter,
+        .after_train_epoch = after_train_epoch);
