@@ -181,7 +181,7 @@ Test(engine, gradient_of_the_loss_with_smoothing_and_class_weights)
 Test(engine, gradient_through_a_frozen_batchnorm)
 {
     write_model("x = batchnorm scale=2\ny = relu");
-    check_gradient("conv1.weight", "model.freeze=x");
+    check_gradient("conv1.weight", "model.freeze=x model.freeze_random=yes");
 }
 
 Test(engine, ten_steps_match_pytorch)
@@ -222,7 +222,8 @@ Test(engine, fused_unfused_and_reference_runs_agree)
 
 Test(engine, recomputing_saves_memory_and_changes_no_bit)
 {
-    const char *variants[] = {"", "model.fuse=no", "model.freeze=conv1,a,d.1",
+    const char *variants[] = {"", "model.fuse=no",
+                              "model.freeze=conv1,a,d.1 model.freeze_random=yes",
                               "hook.tap.hooked_module=d.1 hook.tap.hook_pos=backward"};
     double memory[2];
 
@@ -261,7 +262,8 @@ Test(engine, layers_can_be_frozen_or_given_their_own_rate)
     succeeds("runner train tiny.ini run.dir=start train.iters=1 train.lr=0");
     succeeds("runner train tiny.ini run.dir=plain train.iters=1");
     succeeds("runner train tiny.ini run.dir=slow train.iters=1 model.lr_factors=backbone:0.25");
-    succeeds("runner train tiny.ini run.dir=frozen model.freeze=backbone train.weight_decay=0.1");
+    succeeds("runner train tiny.ini run.dir=frozen model.freeze=backbone train.weight_decay=0.1 "
+             "model.freeze_random=yes");
     const floats start = read_tensor("start/last.safetensors", "conv1.weight");
 
     assert_near(

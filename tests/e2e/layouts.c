@@ -3,7 +3,7 @@
 
 RANKS_SUITE(layouts);
 
-#define FROZEN "model.freeze=bn1,layer1.0.bn1,layer1.0.bn2 "
+#define FROZEN "model.freeze=bn1,layer1.0.bn1,layer1.0.bn2 model.freeze_random=yes "
 #define GRID_2D "parallel.tensor=2d parallel.tensor_size=4 "
 
 static void assert_same_score(const json_t *got, const json_t *due)

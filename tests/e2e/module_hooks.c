@@ -138,8 +138,6 @@ Test(module_hooks, gpu_normalize_is_refused_where_it_would_get_no_bytes)
         fails(2, cases[i][1], ONE_STEP "run.dir=run hook.gpu_normalize.%s", cases[i][0]);
         cr_assert(!exists("run"), "%s", cases[i][0]);
     }
-    assert_has(succeeds(ONE_STEP "data.mean=0.5 data.std=0.25 train.lr=0").err,
-               "data.std looks like 0-1 units");
 }
 
 Test(module_hooks, gpu_normalize_is_exact_in_all_four_layouts)

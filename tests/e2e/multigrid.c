@@ -104,7 +104,7 @@ Test(multigrid, fewer_frames_span_the_same_time)
 {
     for (int time = 0; time < 8; time++)
         for (int clip = 0; clip < 8; clip++)
-            write_picture(text("clips/a/%d/img_%05d.png", clip, time + 1),
+            write_picture(text("clips/%d/%d/img_%05d.png", clip % 2, clip, time + 1),
                           plain_picture(1, 1, (uint8_t)time, (uint8_t)time, (uint8_t)time));
     succeeds("runner train " IN_3D "data.frame_interval=2 data.mean=0 data.std=1 train.batch=4 "
              "hook.multigrid.short_cycle=no hook.multigrid.long_cycle_factors=0.5:1,1:1 "
@@ -221,7 +221,9 @@ Test(multigrid, the_eta_follows_the_work_that_is_left)
 
 /* ---- Batch norm, put first so that its statistics are those of the dumped batches ---- */
 
-#define NORM_FIRST PICTURES "model.backbone.conv1=batchnorm model.backbone.bn1=none run.dir=run "
+#define NORM_FIRST \
+    PICTURES "model.backbone.conv1=batchnorm model.backbone.bn1=none run.dir=run " \
+             "hook.multigrid.measure_bn=no "
 
 typedef struct moments {
     double mean, variance;
@@ -328,6 +330,27 @@ Test(multigrid, precise_bn_averages_full_sized_batches_and_changes_no_weight)
     assert_near(largest_difference(read_tensor("run/last.safetensors", "fc.weight"),
                                    read_tensor("plain/last.safetensors", "fc.weight")),
                 0, 0);
+}
+
+static floats final_variance(const char *options)
+{
+    succeeds("rm -rf run; runner train " PICTURES "run.dir=run %s", options);
+    return read_tensor("run/last.safetensors", "bn1.running_var");
+}
+
+Test(multigrid, the_final_statistics_are_those_of_the_full_shape)
+{
+    const floats by_default = final_variance("");
+    const char *on_three = "hook.precise_bn.num_iters=3";
+
+    assert_near(largest_difference(by_default, final_variance("hook.multigrid.measure_bn=no "
+                                                              "hook.precise_bn.num_iters=20")),
+                0, 0);
+    cr_assert_gt(largest_difference(by_default, final_variance("hook.multigrid.measure_bn=no")), 0);
+    assert_near(
+        largest_difference(final_variance(on_three),
+                           final_variance(text("%s hook.multigrid.measure_bn=no", on_three))),
+        0, 0);
 }
 
 /* ---- Time ---- */

@@ -13,9 +13,11 @@ static json_t *score(const char *arguments)
 Test(hooks, checkpoint_keeps_the_newest)
 {
     succeeds(TINY "train.epochs=11 hook.checkpoint.interval=2 && ls run >listing");
-    assert_same(read_file("listing"), "best.safetensors\nconfig.ini\nepoch_10.safetensors\n"
-                                      "epoch_11.safetensors\nepoch_8.safetensors\n"
-                                      "last.safetensors\nlog.txt\nmetrics.jsonl\nreport.html\n");
+    assert_same(read_file("listing"),
+                "best.safetensors\nconfig.ini\nepoch_10.safetensors\n"
+                "epoch_11.safetensors\nepoch_8.safetensors\n"
+                "last.safetensors\nlog.txt\nmetrics.jsonl\nmodel.safetensors\n"
+                "report.html\n");
     succeeds("rm -r run; " TINY "hook.checkpoint.unit=iter hook.checkpoint.interval=5 "
              "hook.checkpoint.begin=3 hook.checkpoint.save_last=no hook.checkpoint.keep=0");
     assert_same(succeeds("ls -v run | grep iter | xargs").out,
@@ -75,7 +77,7 @@ Test(hooks, watching_a_metric_that_nobody_produces_is_refused)
     fails(2, "takes validation data", TINY "data.val= hook.early_stop.monitor=top1");
     fails(2, "set rule to greater or less", TINY "hook.best_checkpoint.monitor=samples");
     fails(2, "needs validation data", TINY "data.val= hook.evaluation.interval=2");
-    assert_same(read_file("run/metrics.jsonl"), "");
+    cr_assert(!exists("run/last.safetensors"));
     succeeds(TINY "data.val=");
     cr_assert(!exists("run/best.safetensors"));
 }
@@ -88,6 +90,8 @@ Test(hooks, early_stop)
     } cases[] = {
         {"scores=1,1.25,1.5,1.5,1.5,9 hook.early_stop.min_delta=0.25", 5},
         {"scores=1,1,1,0,0,9 hook.early_stop.min_delta=0", 5},
+        {"scores=0.5,0.501,0.502,0.503,0.504,0.505", 6},
+        {"scores=0.5,0.6,0.6,0.6,0.6,0.6", 4},
         {"scores=3,2,2,2,9,9 hook.early_stop.rule=less", 4},
         {"scores=1,2,3,4,5,6 hook.early_stop.stopping_threshold=2", 3},
     };
@@ -218,8 +222,8 @@ Test(hooks, logger_writes_plain_lines_in_a_pipe)
 
     assert_has(done.err, "Epoch(train) [2][6/7]  lr: 2.0000e-02  eta: 0:00:0");
     assert_has(done.err, "Epoch(val) [2][3/3]  samples: 23");
-    assert_has(done.err, "seconds spent: data ");
-    assert_has(done.err, "; hooks: metrics ");
+    assert_has(read_file("run/log.txt"), "seconds spent: data ");
+    assert_has(read_file("run/log.txt"), "; hooks: metrics ");
     assert_lacks(done.err, "\r");
     assert_has(read_file("run/log.txt"), "Epoch(train) [2][6/7]");
     succeeds("runner train tiny.ini run.dir=raw hook.logger.interval=1 hook.logger.window=1");
@@ -241,12 +245,9 @@ Test(hooks, logger_writes_plain_lines_in_a_pipe)
 
 Test(hooks, timer_charges_a_hook_for_its_own_time)
 {
-    const char *log =
-        succeeds(TINY "hook.sabotage.action=wait & until [ -e waiting ]; do sleep 0.01; done; "
-                      "sleep 0.3; rm waiting; wait $!")
-            .err;
-
-    cr_assert_geq(number_after(log, ", sabotage "), 0.29);
+    succeeds(TINY "hook.sabotage.action=wait & until [ -e waiting ]; do sleep 0.01; done; "
+                  "sleep 0.3; rm waiting; wait $!");
+    cr_assert_geq(number_after(read_file("run/log.txt"), ", sabotage "), 0.29);
 }
 
 Test(hooks, logger_draws_a_bar_on_a_terminal)
@@ -285,5 +286,5 @@ Test(hooks, savers_listed_twice_have_files_of_their_own)
              "train.epochs=4 hook.checkpoint.keep=1 hook.mile.type=checkpoint hook.mile.interval=2 "
              "hook.least.type=best_checkpoint hook.least.monitor=loss");
     assert_same(succeeds("ls run | sed -n 's/.safetensors//p' | xargs").out,
-                "best epoch_4 last least mile_epoch_2 mile_epoch_4\n");
+                "best epoch_4 last least mile_epoch_2 mile_epoch_4 model\n");
 }
