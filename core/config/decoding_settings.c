@@ -21,8 +21,5 @@ const rn_option decoding_options[] = {
     RN_BOOL(decoding_settings, reduce_jpeg, "yes",
             "Decode a large JPEG at the smallest size that has the detail the model needs.",
             .flags = RN_FIXED),
-    RN_BOOL(decoding_settings, refuse_raw, "yes",
-            "Take no raw camera file as a sample, instead of reading its thumbnail.",
-            .flags = RN_FIXED),
     RN_OPTIONS_END,
 };

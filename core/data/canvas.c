@@ -75,7 +75,7 @@ canvas canvas_for(const data_settings *settings)
                     .decoding = {.size = sizeof(rn_decoding),
                                  .tone_map = settings->decoding.tone_map,
                                  .stretch_range = settings->decoding.stretch_range,
-                                 .refuse_raw = settings->decoding.refuse_raw},
+                                 .refuse_raw = settings->source.layout != LAYOUT_LITERAL},
                     .settings = settings};
 }
 

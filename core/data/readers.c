@@ -9,10 +9,6 @@ enum { SNIFFED_BYTES = 64, MAX_FILE_MIB = 1024 };
 /* Known without a reader, so that a run that has none for them can say so. */
 static const char usual_videos[] = "mp4, m4v, mov, avi, mkv, webm, mpg, mpeg";
 
-/* Most of these are TIFF files in which the first picture is a thumbnail. */
-static const char raw_photos[] = "3fr, arw, cr2, dcr, dng, erf, fff, iiq, kdc, mef, mos, nef, nrw, "
-                                 "pef, sr2, srf, srw";
-
 static const struct optional_reader {
     const char *name, *extensions;
 } optional_readers[] = {
@@ -198,8 +194,6 @@ bool has_sample_content(const readers *self, const char *path)
     uint8_t start[SNIFFED_BYTES];
     size_t size = 0;
 
-    if (self->config->data.decoding.refuse_raw && has_extension(path, raw_photos))
-        return false;
     return sniff(path, start, &size) == RN_OK &&
            (decoder_for(self, start, size) || clip_reader_for(self, "", start, size));
 }

@@ -124,11 +124,10 @@ static json_t *decoding_as_json(const preprocessing *how)
         json_array_append_new(background, json_integer(*level));
     EACH(end, settings->pixel_range)
         json_array_append_new(range, json_value(*end));
-    return json_pack("{so* sb so sb so sb sb}", "tone_map",
-                     how->clips ? json_boolean(settings->tone_map) : NULL, "blend_alpha",
-                     settings->blend_alpha, "background", background, "stretch_range",
-                     settings->stretch_range, "pixel_range", range, "reduce_jpeg",
-                     settings->reduce_jpeg, "refuse_raw", settings->refuse_raw);
+    return json_pack(
+        "{so* sb so sb so sb}", "tone_map", how->clips ? json_boolean(settings->tone_map) : NULL,
+        "blend_alpha", settings->blend_alpha, "background", background, "stretch_range",
+        settings->stretch_range, "pixel_range", range, "reduce_jpeg", settings->reduce_jpeg);
 }
 
 json_t *preprocessing_as_json(run *self)

@@ -214,7 +214,7 @@ Test(tiff, the_thumbnail_of_a_raw_photo_is_no_sample)
     TIFFSetField(tiff, TIFFTAG_DNGVERSION, "\1\4\0");
     finish_tiff(tiff, thumbnail, bytes, rgb_strips);
     assert_values(batch_of("data.size=1 run.dir=run"), VALUES(7, 8, 9));
-    fails(1, "raw.DNG: a raw camera file", "runner predict run/last.safetensors set/a/raw.DNG");
     succeeds("mv set/a/raw.DNG raw.tif");
-    expect_decoded("raw.tif", thumbnail, 0, "data.refuse_raw=no");
+    fails(1, "raw.tif: a raw camera file", "runner predict run/last.safetensors raw.tif");
+    expect_decoded("raw.tif", thumbnail, 0, "data.layout=literal");
 }
