@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 const char *place_of_data_key(const config *config, const char *key)
 {
@@ -160,9 +159,8 @@ static rn_status open_for_training(run *self, class_index *index)
 static void try_training_data(run *self, class_index *index)
 {
     const listener listener = self->config.listener;
-    struct stat status;
 
-    if (stat(self->config.data.train, &status) != 0 || S_ISFIFO(status.st_mode))
+    if (is_pipe(self->config.data.train))
         return;
     self->config.listener.hear = NULL;
     if (open_training_data(self, index) != RN_OK)

@@ -9,6 +9,8 @@
 
 SUITE(limits);
 
+#define ON_ONE_PHOTO TRAIN_ON_PHOTOS "data.classes=a,b "
+
 #define BOTH(item, just_past, far_past) \
     for (const long *item = (const long[]){just_past, far_past, 0}; *item; item++)
 
@@ -276,16 +278,15 @@ Test(limits, the_pixels_of_a_picture)
             refused(1,
                     text("x.%s: %ld x 10000 pixels is past data.max_pixels = 100000000",
                          cases[i].format, *side),
-                    TRAIN_ON_PHOTOS);
+                    ON_ONE_PHOTO);
         }
     BOTH(side, 1000001, 100000000) {
         claim("png", 1, (int)*side);
-        refused(1, text("%ld x 1 pixels is past the limit of 1000000 a side", *side),
-                TRAIN_ON_PHOTOS);
+        refused(1, text("%ld x 1 pixels is past the limit of 1000000 a side", *side), ON_ONE_PHOTO);
     }
     BOTH(bytes, (1 << 30) + 1, 1L << 40) {
         succeeds("truncate -s %ld set/a/x.png", *bytes);
-        refused(1, "x.png is larger than the limit of 1024 MiB", TRAIN_ON_PHOTOS);
+        refused(1, "x.png is larger than the limit of 1024 MiB", ON_ONE_PHOTO);
     }
 }
 
@@ -299,21 +300,21 @@ Test(limits, pictures_that_cost_more_than_their_pixels)
         patch("set/a/x.jpg", "\xff\xc0", 1, "\xc2", 1);
         read_bytes("set/a/x.jpg", &size);
         insert("set/a/x.jpg", size - 2, scan, sizeof scan, *scans - 1);
-        refused(1, "x.jpg: the JPEG has more than the limit of 500 scans", TRAIN_ON_PHOTOS);
+        refused(1, "x.jpg: the JPEG has more than the limit of 500 scans", ON_ONE_PHOTO);
     }
     claim("tif", 16, 16);
     BOTH(tile, 10016, 1 << 20) {
         claim_tiff("set/a/x.tif", 16, 16, (int)*tile);
         refused(1, text("x.tif: %1$ld x %1$ld pixels is past data.max_pixels", *tile),
-                TRAIN_ON_PHOTOS);
+                ON_ONE_PHOTO);
     }
     claim("bmp", 10000, 10000);
-    refused(1, "x.bmp: truncated or damaged BMP", TRAIN_ON_PHOTOS);
+    refused(1, "x.bmp: truncated or damaged BMP", ON_ONE_PHOTO);
     const char *chunk = inflating_text(&size);
 
     claim("png", 10001, 10000);
     insert("set/a/x.png", 33, chunk, size, 900);
-    refused(1, "x.png: 10000 x 10001 pixels is past data.max_pixels", TRAIN_ON_PHOTOS);
+    refused(1, "x.png: 10000 x 10001 pixels is past data.max_pixels", ON_ONE_PHOTO);
 }
 
 /* ---- Videos ---- */

@@ -69,6 +69,21 @@ static rn_status label_split(audit *self, dataset *data, labelling *labelling)
     return RN_OK;
 }
 
+/* Training does not read the test split, so a fault that only that has is not the others'. */
+static bool opens_without_test(audit *self, source *source)
+{
+    if (source->split != RN_TRAIN || !source->into[RN_TEST] || is_pipe(source->path) ||
+        give_up_on(self, RN_TEST) != RN_OK)
+        return false;
+    source->into[RN_TEST] = NULL;
+    for (int split = 0; split < RN_SPLITS; split++)
+        dataset_close(&self->splits[split]);
+    if (source_open(source) == RN_OK)
+        return true;
+    self->shown.splits[RN_TEST].fault = NULL;
+    return false;
+}
+
 /* What one key gives: for data.train, also those of its splits that have no key of their own. */
 static rn_status open_key(audit *self, int32_t key, labelling *labelling)
 {
@@ -81,7 +96,7 @@ static rn_status open_key(audit *self, int32_t key, labelling *labelling)
         source.into[RN_VAL] = &self->splits[RN_VAL];
         source.into[RN_TEST] = *data->test ? NULL : &self->splits[RN_TEST];
     }
-    bool is_open = source_open(&source) == RN_OK;
+    bool is_open = source_open(&source) == RN_OK || opens_without_test(self, &source);
 
     for (int split = 0; split < RN_SPLITS; split++) {
         if (!source.into[split])

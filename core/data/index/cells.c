@@ -58,19 +58,27 @@ static rn_status cut_boxes(char *text)
     return RN_OK;
 }
 
-/* Drops a note, though not the number of "item #3", and the ".0" of a data frame's integers. */
-static char *tidy(char *text)
+/* The # of "item #3" starts none. */
+static char *drop_note(char *text)
 {
     for (char *mark = text; (mark = strchr(mark, '#')); mark++)
         if (mark > text && isblank((uint8_t)mark[-1]) && !isdigit((uint8_t)mark[1]))
             *mark-- = '\0';
-    text = trim(text);
-    char *point = text + (*text == '-') + strspn(text + (*text == '-'), "0123456789");
+    return trim(text);
+}
 
-    if (point > text && (*point == '.' || *point == ',') && point[1] &&
-        !point[1 + strspn(point + 1, "0")] && (*point == '.' || strlen(point) < 4))
-        *point = '\0';
-    return text;
+/* Data frames write the class 2 as 2.0, and NumPy as 2.000e+00. */
+static void shorten_whole_number(char *text)
+{
+    char *end, plain[24];
+
+    if (!strpbrk(text, ".+") || text[strspn(text, "0123456789.eE+-")] || *text == '+')
+        return;
+    const double value = strtod(text, &end);
+
+    if (end > text && !*end && fabs(value) < 1e15 && value == rint(value) &&
+        (size_t)snprintf(plain, sizeof plain, "%.0f", value) <= strlen(text))
+        memcpy(text, plain, strlen(plain) + 1);
 }
 
 rn_status label_in(const columns *self, const row *row, const source *source, const probe *probe,
@@ -93,9 +101,9 @@ rn_status label_in(const columns *self, const row *row, const source *source, co
         return fail("expected one label after the path, as single-label data has, not the numbers "
                     "'%s'; data.label_column picks one by its column's number",
                     memory);
-    const bool may_change = strpbrk(memory, "#.,") && !source->is_verbatim;
-
-    *label = may_change && !is_known_class(source, memory) ? tidy(memory) : memory;
+    if (strpbrk(memory, "#.+") && !source->is_verbatim && !is_known_class(source, memory))
+        shorten_whole_number(memory = drop_note(memory));
+    *label = memory;
     return RN_OK;
 }
 

@@ -122,6 +122,14 @@ static int rank_list(const char *path, int32_t split)
                                                                        : 1;
 }
 
+bool has_plain_list(const contents *self, int32_t split)
+{
+    EACH(path, self->lists)
+        if (rank_list(*path, split) > 1)
+            return true;
+    return false;
+}
+
 rn_status choose_list(const contents *self, int32_t split, const char **list)
 {
     const char *rival = NULL;

@@ -16,5 +16,7 @@ typedef struct contents {
 rn_status survey_folder(contents *, const source *, const char *folder);
 /* The list whose name mentions that split, or for NO_SPLIT none; NULL if there is no such list. */
 rn_status choose_list(const contents *, int32_t split, const char **list);
+/* Whether one is named as that split's list would be, which train_log.csv is not. */
+bool has_plain_list(const contents *, int32_t split);
 
 #endif

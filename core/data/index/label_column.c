@@ -47,7 +47,8 @@ static bool is_an_aside(const probe *probe, int column)
 {
     return counts_rows(probe, column) ||
            is_called(cell(probe->header, column),
-                     "note, notes, comment, comments, caption, text, prompt, description, url");
+                     "note, notes, remark, remarks, comment, comments, "
+                     "caption, text, prompt, description, url");
 }
 
 /* A class that is called "label" must not hide the others, so then each row must have one 1. */

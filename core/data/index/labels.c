@@ -25,6 +25,20 @@ static size_t blank_at(const char *text)
     return 0;
 }
 
+/* East Asian keyboards type digits at full width. */
+static void narrow_digits(char *text)
+{
+    size_t count = 0;
+
+    while (after_prefix(text + 3 * count, "\xef\xbc") && (uint8_t)text[3 * count + 2] - 0x90U < 10)
+        count++;
+    if (text[3 * count])
+        return;
+    for (size_t i = 0; i < count; i++)
+        text[i] = (char)('0' + (uint8_t)text[3 * i + 2] - 0x90);
+    text[count] = '\0';
+}
+
 static void tidy_blanks(char *text)
 {
     char *to = text;
@@ -51,8 +65,10 @@ const char *normal_name(pool *pool, const char *name)
     char *normal = composed ? pool_copy(pool, composed, strlen(composed)) : NULL;
 
     free(composed);
-    if (normal)
+    if (normal) {
         tidy_blanks(normal);
+        narrow_digits(normal);
+    }
     return normal && !*normal ? name : normal;
 }
 
@@ -115,5 +131,5 @@ bool means_missing(const char *cell)
             return true;
     if (*cell == '#')
         return strchr("!?", cell[strlen(cell) - 1]) || position_in("#N/A, #NV, #N/D", cell) >= 0;
-    return position_in("n/a, nan, null, unlabeled, unlabelled", cell) >= 0;
+    return position_in("n/a, nan, inf, null, unlabeled, unlabelled", cell) >= 0;
 }

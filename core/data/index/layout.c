@@ -79,9 +79,10 @@ static rn_status find_parts(layout *self)
     const contents *root = &self->root;
 
     for (int32_t split = 0; split < SPLITS; split++) {
-        TRY(choose_list(root, split, &self->parts[split]));
-        if (!self->parts[split] && root->splits[split])
+        if (root->splits[split] && !has_plain_list(root, split))
             TRY(look_inside(self, split));
+        if (!self->parts[split])
+            TRY(choose_list(root, split, &self->parts[split]));
     }
     if (!self->parts[RN_TRAIN])
         TRY(choose_list(root, NO_SPLIT, &self->parts[RN_TRAIN]));

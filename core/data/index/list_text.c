@@ -4,7 +4,6 @@
 
 #include <iconv.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { MOST_GROWTH = 3 /* from a byte to UTF-8 */ };
 
@@ -69,14 +68,12 @@ static rn_status read_decoded(pool *pool, const source *source, char **text)
 rn_status read_list(pool *pool, const source *source, list_text *list)
 {
     const bool is_hmdb = !source->is_literal && is_hmdb_list(source->path);
-    struct stat status;
     draft converted;
     char *text;
 
     TRY(read_decoded(pool, source, &text));
-    const bool is_pipe = stat(source->path, &status) == 0 && !S_ISREG(status.st_mode);
-
-    *list = (list_text){.text = text, .folder = is_pipe ? "." : parent_of(pool, source->path)};
+    *list = (list_text){.text = text,
+                        .folder = is_pipe(source->path) ? "." : parent_of(pool, source->path)};
     NEED(list->folder);
     if (!is_hmdb && !after_prefix(text, "{\""))
         return RN_OK;

@@ -135,8 +135,9 @@ static int compare_merits(merit one, merit other)
     return 0;
 }
 
-static void choose_path_column(trial *self, const source_settings *keys)
+static void choose_path_column(trial *self, const source *source)
 {
+    const source_settings *keys = &source->readers->config->data.source;
     const int width = MIN(self->width, PROBED_COLUMNS);
     merit merits[PROBED_COLUMNS];
     int first = self->count;
@@ -152,7 +153,9 @@ static void choose_path_column(trial *self, const source_settings *keys)
     for (merit *one = merits; one < merits + width; one++) {
         const char *heading = cell(self->header, one->column);
 
-        one->rank = rank_as_path(heading) + (one->column == chosen);
+        one->rank = source->is_literal && one->distinct
+                        ? width - one->column
+                        : rank_as_path(heading) + (one->column == chosen);
         if (chosen >= 0 && chosen < width ? one->column != chosen
                                           : rank_as_label(heading) && !one->named)
             continue;
@@ -172,7 +175,7 @@ static rn_status try_separator(trial *self, pool *pool, const source *source, co
     if (status == RN_OK)
         status = copy_rows(self, pool, source, &table);
     table_close(&table);
-    choose_path_column(self, &source->readers->config->data.source);
+    choose_path_column(self, source);
     return status;
 }
 
@@ -226,24 +229,26 @@ static rn_status try_place(const trial **best, pool *pool, const source *source,
     return RN_OK;
 }
 
-/* The folder above is searched only from one that is meant for lists, as it could be anything. */
+/* The folder above could be anything, so it is searched only from one that is meant for lists. Then
+ * it must be: pictures among annotations are more likely masks than samples. */
 static rn_status try_places(const trial **best, pool *pool, const source *source,
                             const list_text *list)
 {
     const char *root = source->readers->config->data.source.root, *own = list->folder;
     const char *above = *root || source->is_literal ? NULL : parent_of(pool, own);
+    const bool is_aside = above && is_for_lists(last_component(own));
     const struct {
         const char *folder;
         bool is_searched;
     } places[] = {
         {*root ? root : NULL, false},
         {own, false},
-        {*root                ? root
-         : source->is_literal ? NULL
-                              : own,
+        {*root                            ? root
+         : source->is_literal || is_aside ? NULL
+                                          : own,
          true},
         {above, false},
-        {is_for_lists(last_component(own)) ? above : NULL, true},
+        {is_aside ? above : NULL, true},
     };
 
     if (*root && !is_folder(root))

@@ -4,6 +4,9 @@
 
 #include "core/data/index/words.h"
 
+#include <stdlib.h>
+#include <xxhash.h>
+
 #define IF_CLASSES "; if these are the names of classes, set data.verbatim_labels = yes"
 
 static const char between_words[] = " ,+&/";
@@ -94,13 +97,59 @@ static rn_status examine(census *self)
     return RN_OK;
 }
 
+typedef struct mention {
+    uint64_t file;
+    const record *record;
+} mention;
+
+static int by_file_and_label(const void *a, const void *b)
+{
+    const mention *one = a, *other = b;
+
+    if (one->file != other->file)
+        return one->file < other->file ? -1 : 1;
+    return one->record->label - other->record->label;
+}
+
+/* Lists of tags or of boxes have a row for each. A few such files are only slips. */
+static rn_status expect_one_row_each(const dataset *data, pool *scratch)
+{
+    enum { RARELY = 10 };
+    mention *mentions = NEW(scratch, data->records.count, mention), *end = mentions;
+    const mention *first = NULL, *latest = NULL;
+    size_t further = 0, files = 0;
+
+    NEED(mentions);
+    EACH(record, data->records)
+        if (!record->excerpt)
+            *end++ = (mention){XXH3_64bits(record->file, strlen(record->file)), record};
+    qsort(mentions, (size_t)(end - mentions), sizeof *mentions, by_file_and_label);
+    for (const mention *one = mentions + 1; one < end; one++)
+        if (one->file == one[-1].file && one->record->label != one[-1].record->label) {
+            further++;
+            files += !latest || latest->file != one->file;
+            first = first && first->record < one->record ? first : one;
+            latest = one;
+        }
+    if (files < 2 || further * RARELY < data->records.count)
+        return RN_OK;
+    return fail("%s: %s is listed as both '%s' and '%s', and with %zu such files this is not "
+                "single-label data; data.verbatim_labels = yes takes each row as it is",
+                data->path, first->record->file, data->labels.items[first[-1].record->label].name,
+                data->labels.items[first->record->label].name, files);
+}
+
 rn_status expect_single_labels(const dataset *data)
 {
     census self = {.data = data, .words = json_object()};
+    pool scratch = {0};
 
     NEED(self.words);
-    const rn_status status = examine(&self);
+    rn_status status = examine(&self);
 
+    if (status == RN_OK)
+        status = expect_one_row_each(data, &scratch);
     json_decref(self.words);
+    pool_free(&scratch);
     return status;
 }

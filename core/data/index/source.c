@@ -7,6 +7,13 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+bool is_pipe(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
 source source_for(readers *readers, int32_t split, dataset *into, rn_texts classes)
 {
     const data_settings *data = &readers->config->data;
@@ -86,9 +93,7 @@ static rn_status index_set(dataset *self, const char *labels)
 /* A look at the start of a pipe would use that up. */
 static rn_status recognise_set(dataset *data)
 {
-    struct stat status;
-
-    if (stat(data->path, &status) == 0 && !S_ISREG(status.st_mode))
+    if (is_pipe(data->path) || is_folder(data->path))
         return RN_OK;
     return find_set_reader(data->readers, data->path, &data->set_reader);
 }

@@ -17,6 +17,8 @@ typedef struct source {
     bool is_unlabelled;           /* set by a failure to find any labels in a list */
 } source;
 
+/* Whatever can be read only once. */
+bool is_pipe(const char *path);
 /* For data.train, data.val or data.test. */
 source source_for(readers *, int32_t split, dataset *into, rn_texts classes);
 /* Close the data sets even after a failure. */

@@ -123,6 +123,9 @@ static void split_at_blanks(table *self, const char *line, size_t length)
         *end = '\0';
         add_cell(memory, trim(unquote(trim(start))));
     }
+    if (memory->filled && *memory->cells[0] == '#' &&
+        !has_sample_extension(self->finder->readers, memory->cells[0]))
+        memory->filled = 0;
     memory->is_whole = true;
 }
 

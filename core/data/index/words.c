@@ -114,7 +114,8 @@ int rank_as_label(const char *heading)
                            "categoryname, target, klasse, kategorie, classe, clase, etiqueta"))
         return 2;
     return is_called(heading, "classid, classindex, classidx, labelid, labelindex, labelidx, "
-                              "categoryid, tag, tags, predictionstring");
+                              "categoryid, tag, tags, predictionstring, diagnosis, dx, breed, "
+                              "species, action, emotion");
 }
 
 bool is_number(const char *text)

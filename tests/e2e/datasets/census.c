@@ -37,6 +37,15 @@ const char *census(const char *options)
     return counts;
 }
 
+double samples_scored(const char *options)
+{
+    const result scored = succeeds("runner test " ON_DATA "model.backbone.bn1=none data.train= "
+                                   "--json --weights run/last.safetensors %s",
+                                   options);
+
+    return number(parse_json(scored.out), "samples");
+}
+
 void assert_refused(const char *message, const char *options)
 {
     const result trained = shell("runner train " ON_DATA "%s", options);

@@ -10,6 +10,9 @@
 const char *census(const char *options);
 extern const char *said;
 
+/* By `runner test`, with the model of the latest census. */
+double samples_scored(const char *options);
+
 void assert_refused(const char *message, const char *options);
 
 /* Distinct pictures with these paths, set apart by `|`. */

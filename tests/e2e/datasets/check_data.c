@@ -117,6 +117,14 @@ Test(check_data, reads_lists_and_goes_on_past_a_broken_one)
     fails(2, "no data to check", CHECK "data.train= data.val=");
 }
 
+Test(check_data, a_fault_in_the_test_rows_is_theirs_alone)
+{
+    write_folders();
+    write_file("all.csv", "train/a/0.png,a,train\ntrain/b/0.png,b,train\nval/a/0.png,a,test\n"
+                          "val/b/0.png,,test\n");
+    assert_same(findings(1, "data.train=all.csv data.val="), "error unusable_split: test\n");
+}
+
 Test(check_data, reads_idx_sets)
 {
     cr_assert_eq(json_array_size(json_object_get(report(0, ""), "mean")), 1);

@@ -163,7 +163,7 @@ Test(datasets, a_bad_file_stops_the_run_or_is_skipped_and_counted)
 Test(datasets, the_next_readable_sample_stands_in_for_a_bad_batch)
 {
     const char *job = "runner train " PHOTOS "data.train=%1$s.txt run.dir=%1$s data.val= "
-                                             "data.classes=a,b train.shuffle=no train.batch=1 "
+                      "data.classes=a,b train.shuffle=no train.batch=1 "
                       "data.on_error=skip hook.dump.enabled=yes && mv batch.f32 %1$s.f32";
 
     write_photos("train", "a", 3, 1);

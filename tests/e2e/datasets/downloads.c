@@ -3,25 +3,17 @@
 
 SUITE(downloads);
 
-static double scored_on(const char *options)
-{
-    return number(parse_json(succeeds("runner test " ON_DATA "model.backbone.bn1=none --json "
-                                      "--weights run/last.safetensors data.train= %s",
-                                      options)
-                                 .out),
-                  "samples");
-}
-
 Test(downloads, a_root_gives_its_splits)
 {
     write_photos("set/train", "ab", 3, 1);
     write_photos("set/valid", "ab", 1, 2);
     write_photos("set/test", "ab", 2, 3);
+    write_file("set/train_log.csv", "epoch,loss\n1,2\n");
     assert_same(census("data.train=set data.holdout=0.5"), "a 3 1 2; b 3 1 2");
     assert_has(said, "train is 'train', val is 'valid', test is 'test'");
-    assert_near(scored_on("data.train=set"), 4, 0);
-    assert_near(scored_on("data.test=set"), 4, 0);
-    assert_near(scored_on("data.val=set"), 2, 0);
+    assert_near(samples_scored("data.train=set"), 4, 0);
+    assert_near(samples_scored("data.test=set"), 4, 0);
+    assert_near(samples_scored("data.val=set"), 2, 0);
     assert_same(census("data.train=set data.val=set data.test=set"), "a 3 1 2; b 3 1 2");
     assert_same(census("data.train=set data.layout=literal"), "test 4; train 6; valid 2");
     assert_same(census("data.train=set data.classes=train,test,valid"), "train 6; test 4; valid 2");
@@ -81,7 +73,7 @@ Test(downloads, imagenets_give_boxes_with_their_labels)
     write_file("t/val/val_annotations.txt",
                "val_0.jpg\tn2\t0\t1\t7\t7\nval_1.jpg\tn2\t0\t1\t5\t7\n");
     assert_same(census("data.train=t"), "n1 1 0; n2 1 2");
-    assert_near(scored_on("data.test=t"), 2, 0);
+    assert_near(samples_scored("data.test=t"), 2, 0);
     write_file("t/LOC_val_solution.csv",
                "ImageId,PredictionString\nval_0,n1 1 2 3 4 n1 5 6 7 8 \nval_1,n2 1 2 3 4 \n");
     assert_same(census("data.train=t/train data.val=t/LOC_val_solution.csv"), "n1 1 1; n2 1 1");
@@ -95,6 +87,17 @@ Test(downloads, food_101_has_its_labels_in_the_paths)
     assert_same(census("data.train=f/meta/train.txt data.val=f/meta/test.txt"),
                 "pie 2 0; soup 1 1");
     assert_same(census("data.train=f"), "pie 2 0; soup 1 1");
+}
+
+Test(downloads, masks_among_annotations_are_not_taken_for_the_samples)
+{
+    write_pictures("p/images/a_1.jpg|p/images/b_1.jpg|p/annotations/trimaps/a_1.png|"
+                   "p/annotations/trimaps/b_1.png");
+    write_file("p/annotations/list.txt", "#Image CLASS-ID SPECIES\n#ID: 1:37\na_1 1 1\nb_1 2 1\n");
+    assert_refused("list.txt:3: expected one label", "data.train=p/annotations/list.txt");
+    assert_refused("set data.root", "data.train=p/annotations/list.txt data.label_column=2");
+    assert_same(census("data.train=p/annotations/list.txt data.label_column=2 data.root=p/images"),
+                "1 1; 2 1");
 }
 
 Test(downloads, paths_from_another_machine_are_found_by_their_ends)

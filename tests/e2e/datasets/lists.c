@@ -38,7 +38,7 @@ Test(lists, cells_are_read_as_a_spreadsheet_would)
     for (size_t i = 0; i < COUNT(lists); i++)
         assert_same(listed(lists[i], ""), "a 2; b 1");
     assert_same(listed("1.png,'a'\n2.png,it's\n3.png,item #3\n", ""), "'a' 1; it's 1; item #3 1");
-    assert_same(listed("1.png,1.0\n2.png,1\n3.png,0.0\n", ""), "0 1; 1 2");
+    assert_same(listed("1.png,1.0\n2.png,\uff11\n3.png,0.00e+00\n", ""), "0 1; 1 2");
     write_file("list", "path,label,note\n1.png,a,\"open\n2.png,a,\n3.png,b,\"x\"\n");
     assert_refused("list:2: a quote that opens a cell is not closed", LIST);
 }
@@ -105,6 +105,7 @@ Test(lists, tags_and_amounts_are_not_single_labels)
         {"{\"file\": \"1.png\", \"tags\": [\"a\"]}\n{\"file\": \"2.png\", \"tags\": [\"a\", "
          "\"b\"]}",
          "list:2: '[\"a\", \"b\"]' looks like several"},
+        {"1.png,a\n1.png,b\n2.png,b\n2.png,c\n", "1.png is listed as both 'a' and 'b'"},
         {"1.png a train\n2.png a test\n", "list:1: 'a train' names a split"},
     };
 
@@ -113,15 +114,6 @@ Test(lists, tags_and_amounts_are_not_single_labels)
     assert_same(listed("1.png,dog\n2.png,hot dog\n3.png,\"tench, Tinca\"\n", ""),
                 "dog 1; hot dog 1; tench, Tinca 1");
     assert_same(listed("1.png,0.5\n2.png,a;b\n", "data.verbatim_labels=yes"), "0.5 1; a;b 1");
-}
-
-static double samples_scored(const char *options)
-{
-    return number(parse_json(succeeds("runner test " ON_DATA "model.backbone.bn1=none --json "
-                                      "--weights run/last.safetensors %s",
-                                      options)
-                                 .out),
-                  "samples");
 }
 
 Test(lists, a_column_gives_the_splits)
@@ -133,8 +125,8 @@ Test(lists, a_column_gives_the_splits)
                 "a 1 1 1; b 1 0 2");
     assert_has(said, "splits from column 'data set': 2 train, 1 val, 3 test");
     assert_near(samples_scored(LIST), 3, 0);
-    assert_near(samples_scored("data.train= data.test=list"), 3, 0);
-    assert_near(samples_scored("data.train= data.val=list"), 1, 0);
+    assert_near(samples_scored("data.test=list"), 3, 0);
+    assert_near(samples_scored("data.val=list"), 1, 0);
     assert_same(census(LIST "data.split_column=none"), "a 3; b 3");
     assert_same(listed("1.png,a,train\n2.png,b,train\n3.png,b,dev\n4.png,,test\n", ""),
                 "a 1 0; b 1 1");
@@ -176,5 +168,5 @@ Test(lists, names_are_compared_in_normal_form)
     assert_same(census("data.train=t data.val=list"), "blue 2 1; caf\u00e9 2 1");
     succeeds("rm -r t/caf\u00e9 t/blue; printf '1.png,caf\u00e9\\n2.png,blue\\n' >list");
     assert_same(census("data.train=t data.verbatim_labels=yes"), "blue  1; cafe\u0301 1");
-    assert_near(samples_scored("data.train= data.test=list"), 2, 0);
+    assert_near(samples_scored("data.test=list"), 2, 0);
 }
