@@ -31,7 +31,7 @@ rn_status clip_open(clip *self, const readers *readers, const char *path, canvas
         self->frames = (int64_t)self->files.count / (takes_flow(self) ? 2 : 1);
         return RN_OK;
     }
-    TRY(refuse_unfit_file(readers, path));
+    TRY(refuse_special_file(path));
     if (takes_clips)
         TRY(find_clip_reader(readers, path, &reader));
     if (takes_flow(self))
@@ -111,7 +111,7 @@ static rn_status read_picture(clip *self, pool *scratch, int64_t file, int64_t c
     const char *path = pool_format(scratch, "%s/%s", self->path, self->files.items[file]);
 
     NEED(path);
-    TRY(refuse_unfit_file(self->readers, path));
+    TRY(refuse_special_file(path));
     TRY(decode_file(self->readers, path, self->canvas));
     *picture = self->canvas->sample.pixels;
     TRY(expect_same_size(self, path, picture));

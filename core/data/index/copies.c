@@ -113,8 +113,7 @@ static bool hash_frames(const readers *readers, const char *folder, bool whole, 
         if (whole || i == frames.count / 2) {
             const char *path = path_in(&scratch, folder, frames.items[i]);
 
-            is_read =
-                path && refuse_unfit_file(readers, path) == RN_OK && hash_file(path, whole, hash);
+            is_read = path && refuse_special_file(path) == RN_OK && hash_file(path, whole, hash);
         }
     pool_free(&scratch);
     forget_reason();

@@ -35,16 +35,13 @@ bool has_media_extension(const readers *readers, const char *path)
            why_not_a_sample(readers, path);
 }
 
-rn_status refuse_unfit_file(const readers *readers, const char *path)
+rn_status refuse_special_file(const char *path)
 {
-    const bool is_literal = readers->config->data.source.layout == LAYOUT_LITERAL;
-    const char *why = is_literal ? NULL : why_not_a_sample(readers, path);
     struct stat status;
 
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        if (S_ISDIR(status.st_mode) && access(path, R_OK) != 0)
-            return fail_errno("list", path);
-        why = "not a regular file";
-    }
-    return why ? fail("%s: %s", path, why) : RN_OK;
+    if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
+        return RN_OK;
+    return S_ISDIR(status.st_mode) && access(path, R_OK) != 0
+               ? fail_errno("list", path)
+               : fail("%s: not a regular file", path);
 }

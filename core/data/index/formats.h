@@ -9,6 +9,6 @@ const char *why_not_a_sample(const readers *, const char *path);
 /* Whether it is named as pictures or videos are, in any format at all. */
 bool has_media_extension(const readers *, const char *path);
 /* Fails for a file that must not be opened as a sample: a pipe, say, would wait for a writer. */
-rn_status refuse_unfit_file(const readers *, const char *path);
+rn_status refuse_special_file(const char *path);
 
 #endif

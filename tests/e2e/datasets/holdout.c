@@ -66,3 +66,27 @@ Test(holdout, a_group_stays_on_one_side)
     assert_refused("that are not of one group",
                    "data.train=set data.holdout=0.3 data.group_pattern=png");
 }
+
+static double training_samples_in(const char *json)
+{
+    return json_number_value(json_object_get(parse_json(json), "training_samples"));
+}
+
+Test(holdout, scored_samples_that_were_trained_on_are_counted)
+{
+    const char *test = "runner test run/config.ini --weights run/last.safetensors --json";
+
+    write_photos("train", "ab", 4, 1);
+    write_photos("val", "ab", 2, 2);
+    succeeds("cp train/a/0.png val/a/copy.png; ln -s ../../train/b/0.png val/b/link.png");
+    census("data.train=train data.val=val");
+    assert_near(training_samples_in(succeeds("tail -n 1 run/metrics.jsonl").out), 2, 0);
+    assert_near(training_samples_in(succeeds("%s", test).out), 2, 0);
+    assert_near(training_samples_in(succeeds("%s data.train=gone", test).out), 0, 0);
+    census("data.train=train data.holdout=0.25");
+    assert_near(training_samples_in(succeeds("%s", test).out), 0, 0);
+    assert_near(training_samples_in(succeeds("cp -r train all; %s data.test=all", test).out), 6, 0);
+    census("data.val=train-images-idx3-ubyte");
+    assert_near(training_samples_in(succeeds("%s", test).out),
+                samples_scored("data.val=train-images-idx3-ubyte"), 0);
+}
