@@ -36,7 +36,7 @@ Test(omissions, each_file_that_is_passed_over_is_named)
     fails(1, "pipe.png: not a regular file", PREDICT "set/a/pipe.png");
     write_file("list", "set/a/pipe.png a\nset/b/0.png b\n");
     assert_refused("not a regular file", "data.train=list");
-    assert_same(census("data.train=set data.layout=literal data.refuse_raw=no"), "a 4; b 2");
+    assert_same(census("data.train=set data.layout=literal"), "a 4; b 2");
     assert_has(succeeds("touch $(seq -f set/b/%%g.jxl 30); " PREDICT "set").err, "over 16 more");
 }
 
