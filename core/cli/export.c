@@ -65,7 +65,11 @@ static rn_status write_weights(run *run, const char *path, json_t *preprocessing
     json_t *facts = json_pack("{sb}", "exported", true);
 
     NEED(facts);
-    /* Any hook that was part of the model has been switched off. */
+    /* Any hook that was part of the model has been switched off. Scores are of the model as it was.
+     */
+    if (json_array_size(json_object_get(run->loaded.facts, "model_hooks")) ||
+        changed_preprocessing(run) || compare_layers(run) != RN_OK)
+        json_object_del(run->loaded.facts, "scores");
     json_object_del(run->loaded.facts, "model_hooks");
     const rn_status status =
         write_model_file(&run->loaded, (model_request){&run->recorded, preprocessing, facts},

@@ -115,9 +115,7 @@ rn_status sum_up(run *run)
 {
     const json_t *scores = json_object_get(run->shipped, "scores");
     const json_int_t step = integer_at(run->shipped, "iter");
-    const bool is_chosen =
-        run->folder.chosen &&
-        was_saved_as(&(checkpoint){.progress = run->shipped}, run->folder.chosen);
+    const bool is_chosen = json_is_true(json_object_get(run->shipped, "chosen"));
     char line[2 * LINE_WIDTH];
     const char *model;
 

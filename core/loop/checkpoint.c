@@ -2,6 +2,8 @@
 
 #include "core/config/decoding_settings.h"
 
+#include <runner/hook_abi.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -178,4 +180,54 @@ uint64_t stored_hash(const checkpoint *self, const char *fact, int32_t phase)
     const char *digits = json_string_value(json_array_get(hashes, (size_t)phase));
 
     return digits ? strtoull(digits, NULL, 16) : 0;
+}
+
+run_id id_from(uint64_t hash)
+{
+    run_id id;
+
+    snprintf(id.digits, sizeof id.digits, "%016" PRIx64, hash);
+    return id;
+}
+
+/* Release 1.0 wrote no id, and then the data is the best sign of which run it was. */
+run_id id_of(const checkpoint *file)
+{
+    const char *written = safetensors_note(&file->file, "runner.run");
+    run_id id = id_from(stored_hash(file, "data", RN_TRAIN));
+
+    if (written)
+        snprintf(id.digits, sizeof id.digits, "%s", written);
+    return id;
+}
+
+bool was_saved_as(const checkpoint *file, const char *name)
+{
+    const json_t *names = json_object_get(file->progress, "files");
+    const char *given;
+
+    for (size_t i = 0; (given = json_string_value(json_array_get(names, i))); i++)
+        if (same(given, name))
+            return true;
+    return false;
+}
+
+rn_status checkpoint_rewrite(checkpoint *self, run_id id, rn_backend *backend, const char *path)
+{
+    named_views tensors = {0};
+
+    EACH(tensor, self->file.tensors)
+        APPEND(&self->file.memory, tensors,
+               (named_view){.name = tensor->name, .view = tensor->view, .any_value = true});
+    json_t *notes = json_copy(json_object_get(self->file.header, "__metadata__"));
+    json_t *changed = json_pack("{ss so}", "runner.run", id.digits, "runner.progress",
+                                as_note(json_incref(self->progress), JSON_COMPACT));
+
+    json_object_del(notes, "runner.checksum");
+    const rn_status status = json_object_update_new(notes, changed) == 0
+                                 ? safetensors_write(path, backend, tensors, notes)
+                                 : fail("out of memory");
+
+    json_decref(notes);
+    return status;
 }

@@ -37,6 +37,22 @@ rn_status checkpoint_open(checkpoint *, const char *path);
 rn_status checkpoint_peek(checkpoint *, const char *path);
 void checkpoint_close(checkpoint *);
 
+/* Tells one run's checkpoints from another's. They hold it, and so does config.ini. The first
+ * digits come of the recipe alone, and a model holds those, as it must not depend on its folder. */
+enum { ID_DIGITS = 16, RECIPE_DIGITS = 8 };
+
+typedef struct run_id {
+    char digits[ID_DIGITS + 1];
+} run_id;
+
+run_id id_from(uint64_t hash);
+run_id id_of(const checkpoint *);
+/* Other weights may be kept in a run folder too, under names that no save gave them. */
+bool was_saved_as(const checkpoint *, const char *name);
+
+/* Writes the checkpoint to `path`, with its progress as that now stands, and this id. */
+rn_status checkpoint_rewrite(checkpoint *, run_id, rn_backend *, const char *path);
+
 /* Whether its weights are a stand-in, such as an average, for those that were being trained. */
 bool holds_average(const checkpoint *);
 

@@ -4,7 +4,6 @@
 #include "core/loop/run.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -23,59 +22,29 @@ rn_status folder_path(run *self, pool *pool, const char *name, const char **path
     return RN_OK;
 }
 
-static run_id id_from(uint64_t hash)
-{
-    run_id id;
-
-    snprintf(id.digits, sizeof id.digits, "%016" PRIx64, hash);
-    return id;
-}
-
 static uint64_t hash_text(const char *text, uint64_t hash)
 {
     return text ? XXH3_64bits_withSeed(text, strlen(text), hash) : hash;
-}
-
-/* Release 1.0 wrote no id, and then the data is the best sign of which run it was. */
-run_id id_of(const checkpoint *file)
-{
-    const char *written = safetensors_note(&file->file, "runner.run");
-    run_id id = id_from(stored_hash(file, "data", RN_TRAIN));
-
-    if (written)
-        snprintf(id.digits, sizeof id.digits, "%s", written);
-    return id;
-}
-
-bool was_saved_as(const checkpoint *file, const char *name)
-{
-    const json_t *names = json_object_get(file->progress, "files");
-    const char *given;
-
-    for (size_t i = 0; (given = json_string_value(json_array_get(names, i))); i++)
-        if (same(given, name))
-            return true;
-    return false;
 }
 
 /* Not random, so that equal runs give equal files. The length is left out, as a run that is made
  * longer stays the same run. */
 static uint64_t hash_of_recipe(const run *self)
 {
-    uint64_t hash = hash_text(self->info.dir, self->fingerprints[RN_TRAIN]);
+    uint64_t hash = rn_scramble(self->fingerprints[RN_TRAIN] + (uint64_t)self->config.run.seed);
 
     EACH(section, self->recorded)
         if (same(section->name, "train") || after_prefix(section->name, "model"))
             EACH(entry, section->entries)
-                if (position_in("epochs, iters", entry->key) < 0)
+                if (position_in("epochs, iters, init", entry->key) < 0)
                     hash = hash_text(entry->text, hash);
-    return hash + (uint64_t)self->config.run.seed;
+    return hash;
 }
 
 /* What an earlier run with the same recipe has left here must not pass for this one's. */
 static rn_status choose_id(run *self)
 {
-    uint64_t hash = hash_of_recipe(self);
+    uint64_t hash = hash_text(self->info.dir, 0);
     const char *path;
     name_list names;
 
@@ -89,7 +58,7 @@ static rn_status choose_id(run *self)
                 hash = hash_text(id_of(&file).digits, hash);
             checkpoint_close(&file);
         }
-    self->folder.id = id_from(hash);
+    self->folder.id = id_from(hash_of_recipe(self) << 32 | hash >> 32);
     return RN_OK;
 }
 
@@ -176,22 +145,25 @@ rn_status reopen_folder(run *self)
         return refuse("the run would overwrite %s, which is not a run's; choose another run.dir",
                       path);
     self->folder.held_this_run = true;
-    if ((rest = after_prefix(rest + strspn(rest, "\r\n"), ID_LEAD)))
-        snprintf(self->folder.id.digits, sizeof self->folder.id.digits, "%s", rest);
+    rest += strspn(rest, "\r\n");
+    if (after_prefix(rest, ID_LEAD))
+        snprintf(self->folder.id.digits, sizeof self->folder.id.digits, "%s",
+                 after_prefix(rest, ID_LEAD));
+    self->folder.recorded = strchrnul(rest, '[');
     return RN_OK;
 }
 
-static ownership owner_of(const run *self, const checkpoint *file, const char *name)
+static bool is_ours(const run_folder *folder, const checkpoint *file, const char *name)
 {
-    /* A model holds no id, since it should not depend on where it was made. */
+    const char *recipe = json_string_value(json_object_get(file->facts, "recipe"));
+
+    EACH(stranger, folder->strangers)
+        if (same(*stranger, name))
+            return false;
     if (file->kind == FILE_MODEL)
-        return same(name, MODEL_FILE) && self->folder.held_this_run &&
-                       stored_hash(file, "data", RN_TRAIN) == self->fingerprints[RN_TRAIN]
-                   ? NAME_OURS
-                   : NAME_FOREIGN;
-    return was_saved_as(file, name) && same(id_of(file).digits, self->folder.id.digits)
-               ? NAME_OURS
-               : NAME_FOREIGN;
+        return same(name, MODEL_FILE) && folder->held_this_run && recipe &&
+               strncmp(recipe, folder->id.digits, RECIPE_DIGITS) == 0;
+    return was_saved_as(file, name) && same(id_of(file).digits, folder->id.digits);
 }
 
 rn_status owner_of_checkpoint(run *self, const char *name, ownership *owner)
@@ -206,9 +178,10 @@ rn_status owner_of_checkpoint(run *self, const char *name, ownership *owner)
     const rn_status status = checkpoint_peek(&file, path);
     const bool is_judged = status != RN_FAILED || file.is_damaged;
 
-    *owner = status == RN_OK                                 ? owner_of(self, &file, name)
-             : file.is_damaged && self->folder.held_this_run ? NAME_OURS
-                                                             : NAME_FOREIGN;
+    if (status == RN_OK)
+        *owner = is_ours(&self->folder, &file, name) ? NAME_OURS : NAME_FOREIGN;
+    else
+        *owner = file.is_damaged && self->folder.held_this_run ? NAME_DAMAGED : NAME_FOREIGN;
     checkpoint_close(&file);
     return is_judged ? RN_OK : RN_FAILED;
 }
@@ -248,19 +221,25 @@ static rn_status check_no_run_is_there(run *self)
 
 static rn_status claim(run *self)
 {
+    const char *model;
+
     self->info.dir = self->config.run.dir;
     TRY(*self->info.dir ? make_folders(self->info.dir) : make_new_folder(self));
     if (self->folder.lock < 0)
         TRY(lock_folder(self));
     if (!self->folder.held_this_run)
         TRY(check_no_run_is_there(self));
-    if (self->loaded.progress)
-        self->folder.id = id_of(&self->loaded);
-    else if (!*self->folder.id.digits)
+    if (!*self->folder.id.digits)
         TRY(choose_id(self));
     TRY(reserve_name(self, CONFIG_FILE));
     TRY(reserve_name(self, LAST_CHECKPOINT));
-    return reserve_name(self, MODEL_FILE);
+    TRY(reserve_name(self, MODEL_FILE));
+    TRY(folder_path(self, &self->config.pool, MODEL_FILE, &model));
+    return self->loaded.progress || !is_taken(model)
+               ? RN_OK
+               : refuse("%s holds a finished run whose checkpoints are gone; to train on from its "
+                        "model, use model.init and another run.dir",
+                        self->info.dir);
 }
 
 rn_status claim_folder(run *self)

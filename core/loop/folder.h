@@ -6,20 +6,17 @@
 
 struct run;
 
-/* Tells one run's checkpoints from another's. They hold it, and so does config.ini. */
-typedef struct run_id {
-    char digits[17];
-} run_id;
-
 typedef struct mention {
     const char *title, *path;
 } mention;
 
 typedef struct run_folder {
     int lock;
-    run_id id;          /* empty until it is known */
-    bool held_this_run; /* when the job started; if not, whatever was there is someone else's */
-    const char *chosen; /* the checkpoint to make the model from; or NULL */
+    run_id id;            /* empty until it is known */
+    bool held_this_run;   /* when the job started; if not, whatever was there is someone else's */
+    const char *recorded; /* the config in config.ini then, or NULL */
+    name_list strangers;  /* checkpoints with this id that a copy of the run saved */
+    const char *chosen;   /* the checkpoint to make the model from; or NULL */
     VECTOR(mention) mentions;
 } run_folder;
 
@@ -33,11 +30,12 @@ rn_status claim_folder(struct run *);
 rn_status record_config(struct run *);
 rn_status folder_path(struct run *, pool *, const char *name, const char **path);
 
-run_id id_of(const checkpoint *);
-/* Other weights may be kept in the folder too, under names that no save gave them. */
-bool was_saved_as(const checkpoint *, const char *name);
-
-typedef enum ownership { NAME_FREE, NAME_OURS, NAME_FOREIGN } ownership;
+typedef enum ownership {
+    NAME_FREE,
+    NAME_OURS,
+    NAME_DAMAGED, /* no one can tell whose: a save may replace it, but it is never pruned */
+    NAME_FOREIGN,
+} ownership;
 
 /* Fails if the file cannot be read just now. */
 rn_status owner_of_checkpoint(struct run *, const char *name, ownership *);

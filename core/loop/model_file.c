@@ -2,19 +2,19 @@
 
 #include "core/base/files.h"
 
-/* The run may have been trained on since it finished and left its model. */
-static bool is_outdated(const char *model_path, const char *last_path)
+/* The run may have been trained on since it left its model, and may keep others' files. */
+static bool stands_for_run(const char *path, const checkpoint *last)
 {
-    checkpoint model = {0}, last = {0};
-    const bool outdated = checkpoint_peek(&model, model_path) == RN_OK &&
-                          model.kind == FILE_MODEL && checkpoint_peek(&last, last_path) == RN_OK &&
-                          last.progress &&
-                          !json_equal(json_object_get(model.facts, "run_ended_at"),
-                                      json_object_get(last.facts, "iter"));
+    checkpoint file;
+    const bool is_sound = checkpoint_peek(&file, path) == RN_OK;
+    const bool stands = !is_sound || !last->progress ? is_taken(path)
+                        : file.kind == FILE_MODEL
+                            ? json_equal(json_object_get(file.facts, "run_ended_at"),
+                                         json_object_get(last->facts, "iter"))
+                            : file.progress && same(id_of(&file).digits, id_of(last).digits);
 
-    checkpoint_close(&model);
-    checkpoint_close(&last);
-    return outdated;
+    checkpoint_close(&file);
+    return stands;
 }
 
 rn_status find_model(pool *pool, const char *given, const char **path)
@@ -25,9 +25,12 @@ rn_status find_model(pool *pool, const char *given, const char **path)
     const char *model = absolute_path(pool, given, MODEL_FILE);
     const char *best = absolute_path(pool, given, "best" CHECKPOINT_SUFFIX);
     const char *last = absolute_path(pool, given, LAST_CHECKPOINT);
+    checkpoint newest;
 
     NEED(model && best && last);
-    *path = is_taken(model) && !is_outdated(model, last) ? model : is_taken(best) ? best : last;
+    (void)checkpoint_peek(&newest, last);
+    *path = stands_for_run(model, &newest) ? model : stands_for_run(best, &newest) ? best : last;
+    checkpoint_close(&newest);
     return is_taken(*path)
                ? RN_OK
                : refuse("%s is not a run folder: it has no " MODEL_FILE " or checkpoint", given);

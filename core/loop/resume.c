@@ -132,10 +132,25 @@ rn_status restore_hook(run *self, hook *hook)
     return RN_OK;
 }
 
+/* Under --resume-from, the copy gets the id of the run that it now belongs to. */
+static rn_status make_copy(run *self, const char *path)
+{
+    return same(id_of(&self->loaded).digits, self->folder.id.digits)
+               ? copy_atomically(path, self->loaded.file.path)
+               : checkpoint_rewrite(&self->loaded, self->folder.id, &self->network.backend, path);
+}
+
 /* Equal headers hold equal checksums. */
+static bool is_copy_of(const checkpoint *copy, const checkpoint *source)
+{
+    return json_equal(copy->file.header, source->file.header) ||
+           (json_object_get(copy->progress, "measured_again") &&
+            json_equal(json_object_get(copy->progress, "iter"),
+                       json_object_get(source->progress, "iter")));
+}
+
 static rn_status finish_copy(run *self, const char *name)
 {
-    const safetensors *source = &self->loaded.file;
     const char *path;
     ownership owner;
     checkpoint copy;
@@ -143,13 +158,13 @@ static rn_status finish_copy(run *self, const char *name)
     TRY(folder_path(self, &self->config.pool, name, &path));
     TRY(owner_of_checkpoint(self, name, &owner));
     if (owner != NAME_OURS)
-        return owner == NAME_FREE ? copy_atomically(path, source->path) : RN_OK;
+        return owner == NAME_FOREIGN ? RN_OK : make_copy(self, path);
     const rn_status status = checkpoint_open(&copy, path);
     const bool is_unfinished =
-        status == RN_OK ? !json_equal(copy.file.header, source->header) : copy.is_damaged;
+        status == RN_OK ? !is_copy_of(&copy, &self->loaded) : copy.is_damaged;
 
     checkpoint_close(&copy);
-    return is_unfinished ? copy_atomically(path, source->path) : status;
+    return is_unfinished ? make_copy(self, path) : status;
 }
 
 /* The process may have died between the copies of one save. */

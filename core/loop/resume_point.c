@@ -4,11 +4,14 @@
 #include "core/base/files.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+#include <xxhash.h>
 
 typedef struct candidate {
     const char *path;
     int64_t iter;
-    run_id id; /* empty if the header is damaged, or of a later format */
+    run_id id;       /* empty if the header is damaged, or of a later format */
+    uint64_t config; /* a hash of it */
 } candidate;
 
 typedef VECTOR(candidate) candidates;
@@ -22,33 +25,74 @@ static int newest_first(const void *a, const void *b)
                                      : -1;
 }
 
-static bool is_model_init(const run *self, const char *path)
+static bool is_same_file(const char *path, const char *other)
 {
-    char init[PATH_MAX], file[PATH_MAX];
+    char one[PATH_MAX], two[PATH_MAX];
 
-    return realpath(self->config.model.init, init) && realpath(path, file) && same(init, file);
+    return other && realpath(path, one) && realpath(other, two) && same(one, two);
+}
+
+static uint64_t hash_of(const char *config)
+{
+    return config ? XXH3_64bits(config, strlen(config)) : 0;
+}
+
+/* As every file of runner's does, even one that has been cut short. */
+static bool starts_like_ours(const safetensors *file)
+{
+    static const char start[] = "{\"__metadata__\":{\"runner.";
+
+    return file->size >= sizeof(uint64_t) + sizeof start &&
+           memcmp(file->bytes + sizeof(uint64_t), start, sizeof start - 1) == 0;
 }
 
 /* A file that cannot be opened just now may be the newest, and sound: that is a reason to stop. */
 static rn_status consider(run *self, const char *name, candidates *found)
 {
+    const bool is_last = same(name, LAST_CHECKPOINT);
     candidate file = {.iter = INT64_MAX};
     checkpoint peeked;
 
     TRY(folder_path(self, &self->config.pool, name, &file.path));
+    if (!is_last && access(file.path, F_OK) != 0 && errno == ENOENT)
+        return RN_OK; /* a link to a checkpoint that has been pruned */
     const rn_status status = checkpoint_peek(&peeked, file.path);
     const bool is_unreadable = status == RN_FAILED && !peeked.is_damaged;
-    const bool is_other = status == RN_OK && !was_saved_as(&peeked, name);
+    const bool may_be_ours =
+        status == RN_OK ? was_saved_as(&peeked, name) : is_last || starts_like_ours(&peeked.file);
 
-    if (status == RN_OK) {
-        file.iter = json_integer_value(json_object_get(peeked.progress, "iter"));
-        file.id = id_of(&peeked);
-    }
+    if (status == RN_OK)
+        file =
+            (candidate){file.path, json_integer_value(json_object_get(peeked.progress, "iter")),
+                        id_of(&peeked), hash_of(safetensors_note(&peeked.file, "runner.config"))};
     checkpoint_close(&peeked);
     if (is_unreadable)
         return fail("%s; it may be the run's newest checkpoint, so nothing was changed", reason());
-    if (!is_other && (self->folder.held_this_run || !is_model_init(self, file.path)))
+    const bool is_given = is_same_file(file.path, self->config.model.init) ||
+                          is_same_file(file.path, self->job.resume_from);
+
+    if (may_be_ours && (self->folder.held_this_run || !is_given))
         APPEND(&self->config.pool, *found, file);
+    return RN_OK;
+}
+
+/* Every save ends with last.safetensors, so a newer file is of a save that was cut short, and then
+ * has the config of the last process. If not, a copy of this run has saved it somewhere else. */
+static rn_status set_strangers_aside(run *self, candidates *found)
+{
+    const uint64_t recorded = hash_of(self->folder.recorded);
+    candidate last = {.iter = INT64_MAX};
+    size_t kept = 0;
+
+    EACH(file, *found)
+        last = same(last_component(file->path), LAST_CHECKPOINT) ? *file : last;
+    EACH(file, *found)
+        if (*file->id.digits && file->iter > last.iter && file->config != last.config &&
+            file->config != recorded)
+            APPEND(&self->config.pool, self->folder.strangers, last_component(file->path));
+        else
+            found->items[kept++] = *file;
+    found->count = kept;
     return RN_OK;
 }
 
@@ -86,6 +130,7 @@ static rn_status open_newest(run *self)
     EACH(name, names)
         if (has_suffix(*name, CHECKPOINT_SUFFIX) && !same(*name, MODEL_FILE))
             TRY(consider(self, *name, &found));
+    TRY(set_strangers_aside(self, &found));
     if (!*self->folder.id.digits)
         TRY(identify_run(self, found));
     if (!found.count || !self->folder.held_this_run)

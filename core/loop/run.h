@@ -185,7 +185,7 @@ uint64_t dataset_digest(const dataset *);
 bool has_other_validation(const run *, const checkpoint *);
 
 /* ship.c: opens one of the run's checkpoints, after correcting scores that no longer hold. */
-rn_status open_scored(run *, const char *name, checkpoint *);
+rn_status open_with_true_scores(run *, const char *name, checkpoint *);
 rn_status ship_model(run *);
 
 /* model_hooks.c */

@@ -37,34 +37,17 @@ static bool agree_within_rounding(json_t *stored, const json_t *measured)
     return true;
 }
 
-static rn_status rewrite(run *self, checkpoint *file, json_t *scores)
+static rn_status correct(run *self, checkpoint *file, json_t *scores)
 {
-    json_t *notes = json_copy(json_object_get(file->file.header, "__metadata__"));
-    named_views tensors = {0};
-    int failed = json_object_set(file->facts, "scores", scores);
+    json_t *digests = hashes_as_json(stored_hash(file, "digests", RN_TRAIN), self->digests[RN_VAL]);
 
-    failed |= json_object_set_new(file->facts, "measured_again", json_true());
-    failed |= json_object_set_new(
-        file->facts, "digests",
-        hashes_as_json(stored_hash(file, "digests", RN_TRAIN), self->digests[RN_VAL]));
-    failed |= json_object_set_new(notes, "runner.progress",
-                                  as_note(json_incref(file->facts), JSON_COMPACT));
-    failed |= json_object_del(notes, "runner.checksum");
-    failed |= !(tensors.items = NEW(&file->file.memory, file->file.tensors.count, named_view));
-    for (; !failed && tensors.count < file->file.tensors.count; tensors.count++) {
-        tensors.items[tensors.count] = file->file.tensors.items[tensors.count];
-        tensors.items[tensors.count].any_value = true;
-    }
-    const rn_status status =
-        failed ? fail("out of memory")
-               : safetensors_write(file->file.path, &self->network.backend, tensors, notes);
-
-    json_decref(notes);
-    return status;
+    NEED(json_object_update_new(file->progress, json_pack("{sO so sb}", "scores", scores, "digests",
+                                                          digests, "measured_again", true)) == 0);
+    return checkpoint_rewrite(file, id_of(file), &self->network.backend, file->file.path);
 }
 
 /* Release 1.0 kept no digest, so only a measurement can tell whether its scores still hold. */
-rn_status open_scored(run *self, const char *name, checkpoint *file)
+rn_status open_with_true_scores(run *self, const char *name, checkpoint *file)
 {
     json_t *scores = NULL;
     const char *path;
@@ -79,7 +62,7 @@ rn_status open_scored(run *self, const char *name, checkpoint *file)
     TRY_IN(measure(self, path, &scores), "cannot measure %s on today's validation data", path);
     NEED(scores);
     const bool holds = agree_within_rounding(stored, scores);
-    const rn_status status = holds ? RN_OK : rewrite(self, file, scores);
+    const rn_status status = holds ? RN_OK : correct(self, file, scores);
 
     json_decref(scores);
     if (!holds)
@@ -94,44 +77,58 @@ static rn_status open_chosen(run *self, checkpoint *file)
 
     if (self->folder.chosen)
         TRY(owner_of_checkpoint(self, self->folder.chosen, &owner));
-    if (owner == NAME_OURS) {
-        const rn_status status = open_scored(self, self->folder.chosen, file);
+    if (owner == NAME_OURS || owner == NAME_DAMAGED) {
+        const rn_status status = open_with_true_scores(self, self->folder.chosen, file);
 
         if (!file->is_damaged)
             return status;
-        tell(&self->config.listener, RN_WARNING, "%s; the model is the last checkpoint's",
-             reason());
+        tell(&self->config.listener, RN_WARNING, "%s; it is passed over", reason());
         checkpoint_close(file);
     }
-    return open_scored(self, LAST_CHECKPOINT, file);
+    return open_with_true_scores(self, LAST_CHECKPOINT, file);
 }
 
-static rn_status write_model(run *self, checkpoint *source)
+/* The run has ended here before, and the checkpoint that its model came from may be gone. Or, as
+ * release 1.0 allowed, a hook has saved a checkpoint under the model's name. */
+static bool must_stay(const run *self, const checkpoint *old, const checkpoint *source)
+{
+    const json_t *ended = json_object_get(old->facts, "run_ended_at");
+
+    return old->kind == FILE_CHECKPOINT ||
+           (json_is_integer(ended) && json_integer_value(ended) == self->progress.at.iter &&
+            !json_equal(json_object_get(old->facts, "iter"),
+                        json_object_get(source->facts, "iter")));
+}
+
+static rn_status write_model(run *self, checkpoint *source, checkpoint *old)
 {
     const char *path;
 
     TRY(open_chosen(self, source));
-    self->shipped = json_incref(source->facts);
-    /* A hook may have been told to save a checkpoint under that name, which serves as well. */
-    if (was_saved_as(source, MODEL_FILE))
-        return RN_OK;
     TRY(reserve_name(self, MODEL_FILE));
     TRY(folder_path(self, &self->config.pool, MODEL_FILE, &path));
-    json_t *facts = json_pack("{sI}", "run_ended_at", (json_int_t)self->progress.at.iter);
+    if (checkpoint_open(old, path) == RN_OK && must_stay(self, old, source)) {
+        self->shipped = json_incref(old->facts);
+        return RN_OK;
+    }
+    json_t *facts = json_pack("{sI ss% sb}", "run_ended_at", (json_int_t)self->progress.at.iter,
+                              "recipe", self->folder.id.digits, (size_t)RECIPE_DIGITS, "chosen",
+                              self->folder.chosen && was_saved_as(source, self->folder.chosen));
     const model_request request = {&source->config, source->preprocessing, facts};
 
     NEED(facts);
     const rn_status status = write_model_file(source, request, &self->network.backend, path);
 
-    json_decref(facts);
+    json_object_update_missing(self->shipped = facts, source->facts);
     return status;
 }
 
 rn_status ship_model(run *self)
 {
-    checkpoint source = {0};
-    const rn_status status = self->info.leads ? write_model(self, &source) : RN_OK;
+    checkpoint source = {0}, old = {0};
+    const rn_status status = self->info.leads ? write_model(self, &source, &old) : RN_OK;
 
     checkpoint_close(&source);
+    checkpoint_close(&old);
     return agree(&self->ranks, status);
 }

@@ -13,6 +13,8 @@ static rn_status check_name(rn_hook *hook, const char *name)
 static rn_status host_reserve(rn_hook *hook, const char *name)
 {
     TRY(check_name(hook, name));
+    if (same(name, MODEL_FILE) && !run_of(hook)->loaded.progress)
+        return refuse("%s is the name of the model that the run leaves; choose another", name);
     return reserve_name(run_of(hook), name);
 }
 
@@ -32,7 +34,8 @@ static rn_status host_score(rn_hook *hook, const char *name, const char *metric,
 
     TRY(check_name(hook, name));
     TRY(owner_of_checkpoint(run_of(hook), name, &owner));
-    const rn_status status = owner == NAME_OURS ? open_scored(run_of(hook), name, &file) : RN_OK;
+    const rn_status status =
+        owner == NAME_OURS ? open_with_true_scores(run_of(hook), name, &file) : RN_OK;
     const json_t *score = json_object_get(json_object_get(file.facts, "scores"), metric);
     const bool is_damaged = file.is_damaged;
 

@@ -59,6 +59,8 @@ Test(model_file, every_command_takes_it_an_export_a_checkpoint_or_the_folder)
     assert_near(number(parse_json(scores), "loss"), number(stored, "loss"), 1e-5);
     assert_near(number(parse_json(succeeds("runner test run --json").out), "loss"),
                 number(stored, "loss"), 1e-5);
+    succeeds("runner export run changed.safetensors data.mean=3");
+    cr_assert(!json_object_get(inspected("changed.safetensors"), "scores"));
     fails(2, "not a run folder", "runner predict val val");
     fails(1, "ONNX is for other programs", "runner predict best.onnx val");
     fails(1, "convert it with",
@@ -74,7 +76,7 @@ Test(model_file, is_the_best_checkpoint_or_without_validation_the_last)
                 0);
     succeeds("%s run.dir=b data.val=", job);
     assert_near(checkpoint_difference("b/model.safetensors", "b/last.safetensors", true), 0, 0);
-    succeeds("%s run.dir=c hook.best_checkpoint.name=model && runner predict c val-images*", job);
+    fails(2, "is the name of the model", "%s run.dir=c hook.best_checkpoint.name=model", job);
 }
 
 Test(model_file, is_the_same_after_a_resume_and_in_any_folder)
@@ -92,6 +94,8 @@ Test(model_file, a_folder_that_has_trained_on_since_stands_for_its_checkpoints)
     succeeds("%s", job);
     exits(75, "%s train.epochs=9 hook.sabotage.action=term hook.sabotage.at=20", job);
     assert_near(number(inspected("run/model.safetensors"), "iter"), 14, 0);
+    assert_near(number(inspected("run"), "iter"), 20, 0);
+    succeeds(TRAIN "run.dir=other && cp other/best.safetensors run");
     assert_near(number(inspected("run"), "iter"), 20, 0);
 }
 

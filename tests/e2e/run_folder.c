@@ -208,3 +208,49 @@ Test(run_folder, a_resume_prints_a_change_of_a_plugins_version)
     assert_has(said, "changed: the version of hook usurper: 1.2 -> 1.3");
     cr_assert_eq(occurrences(said, "version of"), 1);
 }
+
+Test(run_folder, a_repeated_resume_never_costs_the_model)
+{
+    const char *job = TRAIN "run.dir=run --resume train.epochs=3 hook.script.scores=0.9,0.1,0.1 "
+                            "hook.best_checkpoint.monitor=score";
+
+    succeeds("%s && cp run/model.safetensors kept && rm run/best.* && %s", job, job);
+    succeeds("cmp kept run/model.safetensors && rm run/last.* run/epoch*");
+    fails(2, "a finished run whose checkpoints are gone", "%s", job);
+    succeeds("cmp kept run/model.safetensors");
+}
+
+Test(run_folder, what_a_copy_of_the_run_or_another_run_made_is_not_the_runs)
+{
+    const char *job = TRAIN "run.dir=run --resume ";
+
+    succeeds("%s && cp -r run copy && %s run.dir=copy train.epochs=5 train.lr=0.5", job, job);
+    assert_has(succeeds("cp copy/epoch_5.* run && %s train.epochs=3", job).err, "at step 14 of 21");
+    fails(2, "epoch_5.safetensors, which it did not write", "%s train.epochs=5", job);
+    succeeds("%s run.dir=other run.seed=4 && cp other/model.* run", job);
+    fails(2, "model.safetensors, which it did not write", "%s train.epochs=4", job);
+}
+
+Test(run_folder, the_checkpoint_to_resume_from_is_not_pruned)
+{
+    const char *job = TRAIN "run.dir=new --resume --resume-from new/epoch_1.safetensors "
+                            "hook.checkpoint.interval=2 hook.checkpoint.keep=1 train.epochs=";
+
+    succeeds(TRAIN "run.dir=old && mkdir new && cp old/epoch_1.* new && %s4 && %s6", job, job);
+    succeeds("cmp old/epoch_1.safetensors new/epoch_1.safetensors");
+}
+
+Test(run_folder, stray_files_neither_block_a_resume_nor_are_lost_by_it)
+{
+    const char *job = TRAIN "run.dir=run --resume hook.checkpoint.keep=1 ";
+
+    exits(137,
+          "mkdir run; echo mine | tee run/metrics.jsonl run/download.safetensors; "
+          "ln -s gone run/pick.safetensors; %s hook.logger.enabled=no hook.sabotage.action=kill",
+          job);
+    assert_lacks(succeeds("%s hook.logger.enabled=no", job).err, "warning");
+    fails(2, "metrics.jsonl is not a run's", "%s train.epochs=3", job);
+    succeeds("echo mine >run/epoch_1.safetensors; %s hook.logger.enabled=no train.epochs=3", job);
+    assert_same(succeeds("cd run; cat metrics.jsonl download.* epoch_1.*").out,
+                "mine\nmine\nmine\n");
+}

@@ -48,6 +48,8 @@ Test(scores, the_record_is_measured_again_on_other_pictures)
     assert_has(succeeds("%s; " PHOTOS "train.epochs=4 --resume", swap).err, "measured again");
     assert_near(stored("run/best.safetensors", "top1"), 0, 0);
     assert_near(stored("run/model.safetensors", "top1"), 0, 0);
+    assert_lacks(read_file("run/report.html"), "\"top1\":1");
+    assert_lacks(succeeds(PHOTOS "train.epochs=4 --resume").err, "measured again");
     succeeds(PHOTOS "train.epochs=14 --resume");
     assert_near(tested("run/best.safetensors val", "top1"), 1, 0);
     assert_near(stored("run", "loss"), tested("run val", "loss"), 1e-5);

@@ -81,6 +81,25 @@ static rn_status open_log(rn_hook *hook)
     return RN_OK;
 }
 
+/* A resume takes back lines, and the run may have started without this hook. */
+static rn_status check_records_are_ours(rn_hook *hook)
+{
+    static const char usual[] = "{\"phase\": ";
+    char path[PATH_MAX], start[sizeof usual] = "";
+
+    snprintf(path, sizeof path, "%s/metrics.jsonl", hook->run->dir);
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return RN_OK;
+    const size_t length = fread(start, 1, sizeof usual - 1, file);
+
+    fclose(file);
+    return strncmp(usual, start, strnlen(start, length)) == 0
+               ? RN_OK
+               : rn_refuse(hook, "%s is not a run's; move it away", path);
+}
+
 static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     logger *self = rn_state(hook);
@@ -92,6 +111,7 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
         return RN_OK;
     RN_TRY(rn_run_folder(hook)->reserve(hook, "log.txt"));
     RN_TRY(rn_run_folder(hook)->reserve(hook, "metrics.jsonl"));
+    RN_TRY(check_records_are_ours(hook));
     /* A run that has a log already should say there why a resume failed. */
     snprintf(path, sizeof path, "%s/log.txt", hook->run->dir);
     if (access(path, F_OK) == 0)

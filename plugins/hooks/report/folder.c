@@ -78,11 +78,13 @@ static json_t *describe(const char *name, const json_t *progress, const json_t *
     json_t *validation = json_object_get(notes, "validation");
     json_t *step = json_object_get(progress, "iter");
 
-    if (json_object_get(progress, "measured_again") ||
-        !json_equal(step, json_object_get(validation, "step")))
+    const bool is_stale = json_object_get(progress, "measured_again");
+
+    if (!is_stale && !json_equal(step, json_object_get(validation, "step")))
         return NULL;
-    return json_pack("{so sO sO sO}", "file", clipped_text(name, MAX_NAME), "step", step, "scores",
-                     json_object_get(progress, "scores"), "validation", validation);
+    return json_pack("{so sO sO sO*}", "file", clipped_text(name, MAX_NAME), "step", step, "scores",
+                     json_object_get(progress, "scores"), "validation",
+                     is_stale ? NULL : validation);
 }
 
 json_t *read_model(rn_hook *hook, const char *name)

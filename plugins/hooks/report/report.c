@@ -25,7 +25,7 @@ typedef struct {
     history history; /* on the other ranks, only of unreadable files */
 
     /* The rest is the leading rank's. */
-    bool leads, is_training, is_failing;
+    bool leads, is_training, is_failing, is_summary_stale;
     moment now;
     double started, due;
     char *error;
@@ -114,6 +114,9 @@ static json_t *find_model(rn_hook *hook)
     snprintf(name, sizeof name, "%s.safetensors", self->best);
     json_t *model = read_model(hook, chosen && strcmp(self->best, "best") == 0 ? chosen : name);
 
+    /* Until the next validation, the one that is remembered is of the old data. */
+    if (!model && self->is_summary_stale)
+        return read_model(hook, "last.safetensors");
     return model ? model
                  : json_pack("{sO sO* sO}", "step", json_object_get(latest, "step"), "scores",
                              json_object_get(latest, "scores"), "validation", latest);
@@ -238,6 +241,7 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
 
     self->now.step = (double)step->iter;
     self->now.epoch = hook->run->epochs ? (double)(step->epoch + (step->index > 0)) : 0;
+    self->is_summary_stale = rn_run_folder(hook)->validation_changed(hook);
     if (self->leads && step->iter)
         self->earlier = read_page(self->page.text);
     return RN_OK;
@@ -328,6 +332,7 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
     report *self = rn_state(hook);
 
     RN_TRY(sum_up_pass(hook, step));
+    self->is_summary_stale = false;
     if (self->leads)
         history_add_scores(&self->history, step, self->now);
     return RN_OK;

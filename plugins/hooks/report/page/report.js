@@ -61,17 +61,18 @@ function tile(id, title, value, detail) {
 
 function bestTile({ run, best, curves, validation }) {
   if (!best) return null;
-  const scores = { top1: 1 - validation.wrong / validation.samples, ...best.scores };
+  const scores = { top1: 1 - validation?.wrong / validation?.samples, ...best.scores };
   const name = [...scoreNames(curves), "top1"].find((score) => Number.isFinite(scores[score]));
+  if (!name) return null;
   const value = isAccuracy(name) ? percent(scores[name], 2) : figure(scores[name]);
   const set = scores.training_samples ? "On training samples" : isTest(run) ? "Test" : "Validation";
   return tile("best", `${set}, ${name}`, value, modelName(best));
 }
 
-function leakCard({ best, validation }) {
+function leakCard({ best }) {
   const seen = best?.scores?.training_samples;
   if (!seen) return null;
-  const about = `${whole(seen)} of the ${whole(validation.samples)} samples were trained on.`;
+  const about = `${whole(seen)} of the samples scored were trained on.`;
   return card("leak", "These scores are too good", { about });
 }
 
