@@ -212,6 +212,19 @@ static rn_status plan_memory(run *self, double *loader_bytes)
     return RN_OK;
 }
 
+/* All the sets' pictures are decoded within one budget. */
+static double decoding_bytes(run *self)
+{
+    double most = 0;
+
+    for (int32_t phase = 0; phase < (int32_t)COUNT(self->data); phase++) {
+        const feed feed = feed_for(self, phase);
+
+        most = fmax(most, loader_decoding_bytes(&feed));
+    }
+    return most;
+}
+
 static rn_status list_weights(run *self)
 {
     network *network = &self->network;
@@ -249,6 +262,7 @@ static rn_status open_model(run *self)
     TRY(check_sanity(self));
     if (self->job.kind == RN_JOB_PLAN)
         return RN_OK;
+    loader_bytes += decoding_bytes(self);
     TRY(network_allocate(network, &self->ranks.host, loader_bytes));
     self->is_allocated = true;
     /* A cache must not take what a batch or a save will need. */

@@ -1,5 +1,7 @@
 #include "core/loop/tensor.h"
 
+#include "core/data/half.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -87,16 +89,6 @@ rn_status check_tensor(const rn_tensor *tensor)
 {
     TRY(check_form(tensor));
     return tensor->data || rn_elements(tensor) == 0 ? RN_OK : fail("a tensor has no data");
-}
-
-static double from_half(uint16_t bits)
-{
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                        : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                       : ldexp(fraction, -24);
-
-    return bits >> 15 ? -size : size;
 }
 
 /* Elements go through memcpy because those in a file need not be aligned. */

@@ -27,6 +27,7 @@ static rn_status host_open(rn_worker *shown, int split, int64_t index, rn_durati
     clip *clip = &self->clip;
 
     clip_close(clip);
+    canvas_rest(&self->canvas);
     TRY(dataset_open_clip(&self->audit->splits[split], index, &self->canvas, clip));
     if (!settings->frames && clip->frames != 1)
         return fail("the model takes single pictures, not clips");

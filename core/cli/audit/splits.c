@@ -5,6 +5,7 @@
 #include "core/data/index/holdout.h"
 #include "core/data/index/source.h"
 #include "core/data/sampling.h"
+#include "core/data/survey.h"
 
 typedef struct labelling {
     class_index known;
@@ -182,5 +183,9 @@ rn_status open_splits(audit *self)
     TRY(choose_channels(data, first, &self->shown.channels));
     self->shown.stack_depth = stack_depth(data);
     self->shown.channels /= self->shown.stack_depth;
-    return RN_OK;
+    if (first)
+        survey_sizes(first);
+    if (self->readers.budget)
+        budget_plan(self->readers.budget, (int)self->shown.workers);
+    return settle_decoding(&self->config, first);
 }

@@ -45,6 +45,7 @@ static void *work(void *context)
     shift *shift = self->shift;
     double drawn = -SECONDS_BETWEEN_BARS;
 
+    worker->canvas.budget = worker->audit->readers.budget;
     for (size_t position; !shift->failed && (position = shift->next++) < shift->count;) {
         if (worker->shown.number == 0 && seconds_now() >= drawn + SECONDS_BETWEEN_BARS) {
             draw_bar(shift, position);

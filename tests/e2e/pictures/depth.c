@@ -36,6 +36,16 @@ Test(depth, the_range_of_the_training_set_is_stored_and_used_everywhere)
     assert_has(read_file(".err"), "most of a picture's values lie outside data.pixel_range");
 }
 
+Test(depth, check_data_measures_the_pixels_that_training_sees)
+{
+    write_pair("set/a/1.png", 51000, 51400);
+    write_pair("set/b/2.png", 51800, 52020);
+    const char *report =
+        succeeds("runner check-data tiny.ini data.train=set data.val= data.channels=1").out;
+
+    assert_near(number_after(report, "mean = "), (0 + 100 + 200 + 255) / 4.0, 0.06);
+}
+
 Test(depth, a_key_gives_the_range_or_keeps_the_formats)
 {
     write_pair("set/a/1.png", 257, 1028);
