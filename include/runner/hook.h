@@ -280,7 +280,8 @@ static inline const char *rn_sample_path(rn_hook *hook, int32_t phase, int64_t s
     return hook->host->sample_path(hook, phase, sample);
 }
 
-/* A sample as decoded, before any resizing or cropping. Read only, and good until the next call. */
+/* A sample as decoded, before any resizing or cropping, though a large JPEG may come at a reduced
+ * size. Read only, and good until the next call. */
 static inline rn_status rn_sample_pixels(rn_hook *hook, int32_t phase, int64_t sample,
                                          rn_pixels *pixels)
 {

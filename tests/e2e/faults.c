@@ -25,7 +25,7 @@ static const char recipe[] = "[config]\nbase = tiny.ini\n"
                              "[data]\nflip = yes\npad = 1\nerase = 0.3\njitter = 0.2\n"
                              "[model.cls_head]\ndrop = dropout rate=0.2\n"
                              "[train]\nbatch = 16\naccumulate = 3\nwarmup = 5\n"
-                             "[hook.ema]\nmomentum = 0.1\n"
+                             "[hook.ema]\nmomentum = 0.5\n"
                              "[hook.logger]\ninterval = 1\n"
                              "[hook.tensorboard]\n"
                              "[hook.checkpoint]\nkeep = 1\n";

@@ -148,8 +148,9 @@ Test(resume, from_best_as_from_any_checkpoint)
 
 Test(resume, early_stop_remembers)
 {
-    const char *job = TINY "train.epochs=9 hook.script.scores=0.1,0.5,0.55,0.4,0.5,0.9 "
-                           "hook.early_stop.monitor=score hook.early_stop.patience=3";
+    const char *job = TINY
+        "train.epochs=9 hook.script.scores=0.1,0.5,0.55,0.4,0.5,0.9 "
+        "hook.early_stop.monitor=score hook.early_stop.patience=3 hook.early_stop.min_delta=0.1";
 
     assert_has(succeeds("%s run.dir=whole", job).err, "stopped at step 35 by hook 'early_stop'");
     exits(137, "%s hook.sabotage.action=kill hook.sabotage.at=31", job);
