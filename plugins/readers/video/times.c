@@ -23,6 +23,14 @@ static void gather_stamps(const video *self, int64_t *stamps)
         stamps[i] = self->entries[stamps[i]].dts;
 }
 
+/* NAN if there is none, or if it is a negative time that wrapped round, as after cutting an Ogg. */
+static double seconds_of(const video *self, int64_t stamp)
+{
+    const double seconds = (double)stamp * av_q2d(self->stream->time_base), absurd = 1e12;
+
+    return stamp != AV_NOPTS_VALUE && seconds < absurd ? seconds : NAN;
+}
+
 /* Frames without a time, or a little out of order, are spread between their neighbours. Where
  * times start again, as in recordings that were joined, the frames go on at the same rate. */
 static void spread_times(video *self, const int64_t *stamps)
@@ -33,8 +41,7 @@ static void spread_times(video *self, const int64_t *stamps)
 
     self->times[0] = 0;
     for (int i = 0, known = 0; i < self->frame_count; i++) {
-        const double time =
-            stamps[i] == AV_NOPTS_VALUE ? NAN : (double)stamps[i] * av_q2d(self->stream->time_base);
+        const double time = seconds_of(self, stamps[i]);
 
         if (time > known_time) {
             step = (time - known_time) / (i - known);

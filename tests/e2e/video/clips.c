@@ -315,7 +315,8 @@ Test(clips, keys_that_would_do_nothing_are_refused)
 Test(clips, a_video_that_cannot_be_used_says_why)
 {
     prepare_clip_model(false);
-    succeeds("mkdir -p clips/a; echo video >clips/a/one.mp4; echo 'clips/a/one.mp4 a' >list.txt");
+    succeeds("mkdir -p clips/a; echo video >clips/a/one.mp4; "
+             "printf 'clips/a/one.mp4 %%s\\n' a b >list.txt");
     fails(1, "data.frames is not set", "runner train tiny.ini data.train=clips data.val=");
     fails(1, "one.mp4: a video needs a model of clips, and data.frames is not set",
           "runner train tiny.ini data.train=list.txt data.val= data.size=8");
