@@ -116,8 +116,8 @@ Test(clips, tta_spaces_its_clips_as_mmaction2_does)
     assert_has(read_file(".err"), "2 x 2 views (clips x crops)");
     fails(2, "limit of 1024 views", TEST_CLIPS DOTS "--tta hook.tta.clips=200 hook.tta.crops=ten");
     fails(2, "clips needs videos",
-          "runner test tiny.ini data.train=first data.val=first data.size=4 --weights weights "
-          "--tta hook.tta.clips=2");
+          "runner train tiny.ini train.epochs=1 run.dir=stills && "
+          "runner test tiny.ini --weights stills/last.safetensors --tta hook.tta.clips=2");
 }
 
 Test(clips, tta_is_the_mean_over_clips_and_crops)
