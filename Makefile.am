@@ -57,6 +57,7 @@ nobase_dist_pkgdata_DATA = \
 	configs/former/decoding.ini \
 	configs/former/sources.ini \
 	configs/former/training.ini \
+	configs/former/video.ini \
 	configs/models/r3d18.ini \
 	configs/models/resnet18.ini \
 	configs/models/resnet34.ini \

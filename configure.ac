@@ -60,9 +60,6 @@ PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterio
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [:], [AC_MSG_ERROR([libltdl is missing])])
 
-dnl Debian's inih takes its limits from variables; elsewhere they are fixed when it is built.
-AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
-
 AC_OPENMP
 AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([$CC has no OpenMP support; clang needs libomp])])
 

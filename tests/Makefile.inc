@@ -119,7 +119,7 @@ parity: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES)
 	$(PEERS) $(srcdir)/tests/parity/check.py $(ONLY)
 
-LONG_CHECKS = faults scale races fuzz install-check docs-check
+LONG_CHECKS = faults scale races fuzz video-matrix install-check docs-check
 
 acceptance: all
 	test -n '$(ONLY)' || for check in $(LONG_CHECKS); do $(MAKE) $(AM_MAKEFLAGS) $$check || exit; done

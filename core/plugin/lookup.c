@@ -6,8 +6,9 @@
 /* The bundled modules that configure may leave out. */
 static const struct {
     const char *name, *library;
-} optional[] = {{"cuda", "CUDA"},    {"mpi", "Open MPI"}, {"video", "FFmpeg"},
-                {"heif", "libheif"}, {"gif", "giflib"},   {"pnm", "it"}};
+} optional[] = {
+    {"cuda", "CUDA"},    {"mpi", "Open MPI"}, {"video", "FFmpeg"}, {"extra_video", "FFmpeg"},
+    {"heif", "libheif"}, {"gif", "giflib"},   {"pnm", "it"}};
 
 const char *choice_for(const registry *self, const char *name)
 {

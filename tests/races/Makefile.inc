@@ -5,7 +5,7 @@ RACES_CFLAGS = -O1 -g1 -fsanitize=thread
 RACES_PLUGINS = best_checkpoint checkpoint evaluation graph idx image logger metrics multigrid \
 	precise_bn reference report timer tta
 if HAVE_FFMPEG
-RACES_PLUGINS += video
+RACES_PLUGINS += video extra_video
 endif
 RACES_GOALS = all-local runner librunner.la $(RACES_PLUGINS:%=plugins/%.la) tests/plugins/sabotage.la
 

@@ -1,5 +1,3 @@
-nobase_dist_pkgdata_DATA += configs/former/video.ini
-
 if HAVE_FFMPEG
 noinst_LTLIBRARIES += plugins/readers/video/libvideo.la
 plugins_readers_video_libvideo_la_SOURCES = \

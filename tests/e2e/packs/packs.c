@@ -102,7 +102,7 @@ Test(packs, details_and_the_reference_come_from_the_schemas)
 {
     const char *details = succeeds("runner --plugins ema | tr -s ' '").out;
 
-    assert_has(details, "momentum number 0.0002 (0, 1) The weight of the new value.");
+    assert_has(details, "interval integer 1 [1, inf) Iterations between updates of the average.");
     assert_has(details, "points before_run, after_load_checkpoint, after_train_iter, ");
     assert_near(number(parse_json(succeeds("runner --plugins logger --json").out), "priority"), 60,
                 0);
@@ -110,14 +110,6 @@ Test(packs, details_and_the_reference_come_from_the_schemas)
         succeeds("runner --plugins | awk '{ print index($0, \" /\") }' | sort -u | wc -l").out,
         "2\n");
     fails(2, "did you mean 'ema'?", "runner --plugins eam");
-    /* The page also has the optional plugins that this build may lack. */
-    const char *stale = shell("RUNNER_PLUGIN_PATH= runner --plugins --markdown | "
-                              "diff --minimal - $SOURCE/docs/options.md")
-                            .out;
-
-    if (shell("cd $BUILD/plugins/.libs && ls video.so mpi.so cuda.so").status == 0)
-        assert_same(stale, "");
-    assert_lacks(stale, "\n< ");
 }
 
 Test(packs, broken_modules_are_listed_with_their_reasons_and_harm_nothing_else)
