@@ -42,13 +42,17 @@ static rn_status check_frozen(run *run)
 {
     network *network = &run->network;
     const rn_named_tensor *tensor;
-    bool learns = false;
+    bool learns = false, freezes = false;
 
     for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++) {
         learns |= tensor->role == RN_PARAMETER && !tensor->is_frozen;
+        freezes |= tensor->is_frozen;
         if (!*run->config.model.init)
             TRY(check_may_start_random(run, tensor, "model.init names no weights to load"));
     }
+    if (run->config.model.freeze.count && !freezes)
+        return refuse("model.freeze names no layer that has weights, so everything would be "
+                      "trained; it freezes the layers that it names, and not those before them");
     return learns ? RN_OK
                   : refuse("there is nothing to train: model.lr_factors leaves no layer a rate");
 }

@@ -28,7 +28,7 @@ Test(hooks, checkpoint_keeps_the_newest)
 static void assert_best_has_its_score(const char *job)
 {
     succeeds("rm -rf run; runner train %s run.dir=run train.epochs=6 hook.ema.momentum=0.2 "
-             "hook.script.scores=0,1,0 hook.best_checkpoint.monitor=score "
+             "hook.script.scores=0,1,0,0,0,0 hook.best_checkpoint.monitor=score "
              "hook.checkpoint.interval=3 hook.checkpoint.keep=1",
              job);
     const json_t *stored = parse_json(succeeds("runner inspect --json run/best.safetensors").out);

@@ -54,6 +54,7 @@ Test(sanity, freezing_what_nothing_loaded_is_refused)
 
     fails(2, refusal, TINY "model.freeze=conv1 run.dir=run");
     fails(2, refusal, TINY "model.lr_factors=backbone:0 run.dir=run");
+    fails(2, "names no layer that has weights", TINY "model.freeze=pool1 run.dir=run");
     cr_assert(!exists("run"));
     succeeds("runner plan tiny.ini model.freeze=conv1");
     succeeds("runner bench tiny.ini model.freeze=conv1 --steps 1");
