@@ -39,7 +39,7 @@ static void prepare(void)
     }
     for (size_t i = 0; i < COUNT(seeds); i++)
         add_seed(text_input(seeds[i]));
-    add_bad_seed(text_input("path,label\na.png,\nbare,cat\n"),
+    add_bad_seed(text_input("path,label\na.png,x,y\nbare,cat\n"),
                  "list:2: expected a path and a label");
 }
 
