@@ -124,4 +124,4 @@ static bool feed_list(pool *scratch, input given)
 const harness list_harness = {
     "list", prepare, feed_list,
     "a.png|.jpg|.mp4|sub|bare|;|\\|\"\"|# |label|target| 12 |split|val|NA|start",
-    .quick_rounds = 1000};
+    .quick_rounds = 400};

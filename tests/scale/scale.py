@@ -153,7 +153,7 @@ def files():
         return every_command(f"data.train={folder} data.holdout=0.5", count // 64, folder) | {
             "check-data, all alike": f"check-data tiny.ini data.train={copies}",
             "train, all but one missing": f"train tiny.ini data.train={lost} data.on_error=skip "
-            "train.epochs=1 train.shuffle=no",
+            "data.classes=2 train.epochs=1 train.shuffle=no",
         }
 
     compare("files", 5000, jobs_for)

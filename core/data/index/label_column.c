@@ -23,12 +23,12 @@ static bool is_frame_count(const columns *self, const probe *probe, int column)
 static bool counts_rows(const probe *probe, int column)
 {
     const char *heading = cell(probe->header, column);
-    long long expected = strtoll(cell(probe->samples.items, column), NULL, 10);
+    unsigned long long expected = strtoull(cell(probe->samples.items, column), NULL, 10);
 
     if (probe->header)
         return is_called(heading, "id, index, idx, unnamed, row") || (column == 0 && !*heading);
     EACH(row, probe->samples)
-        if (!is_number(cell(row, column)) || strtoll(cell(row, column), NULL, 10) != expected++)
+        if (!is_number(cell(row, column)) || strtoull(cell(row, column), NULL, 10) != expected++)
             return false;
     return column == 0 && probe->samples.count >= LEAST_COUNTED_ROWS;
 }

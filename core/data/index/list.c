@@ -127,6 +127,9 @@ static rn_status add_row(list *self, const row *row)
     if (columns->labels == BY_FOLDER) {
         name_folder_of(path, self->label);
         wanted.label = self->label;
+        if (!*self->label || *self->label == '.')
+            return fail("expected a path and a label, but '%s' is in no class's folder",
+                        wanted.name);
     }
     TRY(number_label(data, wanted.label, self->source->path, row->line, &sample.label));
     return keep(data, sample, path, wanted.excerpt);
