@@ -57,7 +57,7 @@ static rn_status restore_requests(run *self, bool changed)
     char name[NAME_MAX + 1];
 
     /* A hook's verdict stands until the user changes something that could alter it. */
-    if (stopped && !changed)
+    if (stopped && !changed && !self->validation_changed)
         snprintf(self->requests.stop, sizeof self->requests.stop, "%s", stopped);
     self->requests.validation = postponed != NULL;
     for (size_t i = 0; json_is_string(json_array_get(postponed, i)); i++) {

@@ -297,8 +297,8 @@ static inline rn_status rn_forward(rn_hook *hook, const rn_tensor *batch, const 
 
 /* Between steps, on all ranks: sends that many training batches of the configured shape forward as
  * in training, and calls back after each. Nothing is learnt, but each time the buffers of the batch
- * norms that train hold the statistics of that batch alone. Too few samples is a failure, and so
- * is a file that cannot be read, which here saves nothing first. */
+ * norms that train hold the statistics of that batch alone. A file that cannot be read is passed
+ * over with a warning, and data that is smaller than a batch gives one short batch. */
 static inline rn_status rn_rehearse(rn_hook *hook, int64_t batches, rn_callback *after_batch)
 {
     return hook->host->rehearse(hook, batches, after_batch);

@@ -18,7 +18,7 @@ def hooks(folder):
     """The hooks are charged with the saves they ask for, and with their work in validation too."""
     # The timer goes last, so that its totals include the last report.
     run = timed(RUNNER, "train", DEMO, f"run.dir={folder}", "hook.timer.priority=lowest")
-    totals = run.output.rsplit("seconds spent: ", 1)[1].splitlines()[0]
+    totals = (folder / "log.txt").read_text().rsplit("seconds spent: ", 1)[1].splitlines()[0]
     spent = {name: float(seconds) for name, seconds in re.findall(r"(\w+) ([\d.]+)", totals)}
     del spent["data"], spent["compute"]
     training = run.seconds - validation_seconds(folder)

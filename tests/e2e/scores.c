@@ -55,6 +55,19 @@ Test(scores, the_record_is_measured_again_on_other_pictures)
     assert_near(stored("run", "loss"), tested("run val", "loss"), 1e-5);
 }
 
+Test(scores, early_stopping_forgets_a_record_of_other_pictures)
+{
+    const char *job = PHOTOS "hook.script.scores=0.9,0.1,0.2,0.3 hook.early_stop.monitor=score "
+                             "hook.early_stop.patience=1 train.epochs=4 --resume";
+
+    write_photos("train", "ab", 4, 1);
+    write_photos("val", "ab", 2, 2);
+    assert_has(succeeds("%s", job).err, "stopped at step 2");
+    write_photos("val", "ab", 2, 3);
+    assert_lacks(succeeds("%s", job).err, "stopped at");
+    cr_assert(exists("run/epoch_4.safetensors"));
+}
+
 Test(scores, one_on_training_samples_is_labelled)
 {
     write_photos("train", "ab", 10, 1);

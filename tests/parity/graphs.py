@@ -103,7 +103,8 @@ class Model:
         return F.linear(x, weight, self.weight("fc.bias", CLASSES))
 
     def options(self):
-        chosen = [f"model.freeze={','.join(self.frozen)}"]
+        weighted = {name.split(".")[0] for name in self.weights}
+        chosen = [f"model.freeze={','.join(name for name in self.frozen if name in weighted)}"]
         chosen += [f"model.recompute={self.dice.choice(['yes', 'no'])}"]
         for hook in range(self.dice.randint(0, 2)):
             module = self.dice.choice([*list(self.outputs)[1:], "backbone"])

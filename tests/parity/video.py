@@ -35,6 +35,7 @@ epochs = 7
 steps = 5
 batch = 2
 [hook.multigrid]
+measure_bn = no
 """
 
 

@@ -1,4 +1,4 @@
-#include <runner/hook.h>
+#include <runner/folder.h>
 
 #include <math.h>
 #include <stdio.h>
@@ -41,6 +41,15 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
         return RN_OK;
     RN_TRY(rn_watch_score(hook, self->monitor, self->rule, &self->score, &self->sign));
     return rn_keep(hook, self->monitor, &record);
+}
+
+/* A record that was set on other pictures might never be reached on these. */
+static rn_status before_train(rn_hook *hook, const rn_step *step)
+{
+    (void)step;
+    if (rn_run_folder(hook)->validation_changed(hook))
+        ((early_stop *)rn_state(hook))->record[SEEN] = 0;
+    return RN_OK;
 }
 
 static bool is_gain(const early_stop *self, double value)
@@ -87,4 +96,4 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
 
 RN_HOOK(early_stop, .summary = "Stop when a validation metric no longer improves.",
         .options = options, .ranks = RN_LEADING_RANK, .priority = "lowest",
-        .before_run = before_run, .after_val = after_val);
+        .before_run = before_run, .before_train = before_train, .after_val = after_val);

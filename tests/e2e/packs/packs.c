@@ -103,7 +103,8 @@ Test(packs, details_and_the_reference_come_from_the_schemas)
     const char *details = succeeds("runner --plugins ema | tr -s ' '").out;
 
     assert_has(details, "interval integer 1 [1, inf) Iterations between updates of the average.");
-    assert_has(details, "points before_run, after_load_checkpoint, after_train_iter, ");
+    assert_has(details,
+               "points before_run, after_load_checkpoint, before_train, after_train_iter, ");
     assert_near(number(parse_json(succeeds("runner --plugins logger --json").out), "priority"), 60,
                 0);
     assert_same(
