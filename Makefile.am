@@ -23,7 +23,7 @@ check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
 # Not plain `docs`, which is a target that rewrites sources.
-EXTRA_DIST = README.md bootstrap $(srcdir)/docs/* examples
+EXTRA_DIST = README.md CHANGELOG.md bootstrap $(srcdir)/docs/* examples
 
 pkginclude_HEADERS = \
 	include/runner/folder.h \
@@ -134,7 +134,7 @@ dist-hook:
 	chmod -R u+w '$(distdir)'
 	find '$(distdir)' \( -name __pycache__ -o -name '*.so' -o -name '*~' \) -prune -exec rm -r {} +
 
-LIST_MANUAL = (cd $(srcdir) && find README.md docs examples -type f ! -name '*.so' ! -name '*.pyc')
+LIST_MANUAL = (cd $(srcdir) && find README.md CHANGELOG.md docs examples -type f ! -name '*.so' ! -name '*.pyc')
 
 install-data-local:
 	@$(LIST_MANUAL) | while read -r file; do \
