@@ -14,11 +14,6 @@ group *find_group(const config *config, const char *name)
     return NULL;
 }
 
-bool has_validation(const config *config)
-{
-    return *config->data.val || config->data.holdout > 0;
-}
-
 const char *pack_of(const config *config, origin from)
 {
     return config->registry.layer_packs.items[from.layer];

@@ -49,9 +49,9 @@ rn_status config_load(config *, const config_request *);
 void config_free(config *);
 
 group *find_group(const config *, const char *name);
-bool has_validation(const config *);
 
-/* For a job whose data turns out to have no validation set: leaves out the hooks that are `auto`. */
+/* For a job whose data turns out to have no validation set: leaves out the hooks that are `auto`.
+ */
 rn_status drop_validation_hooks(config *);
 
 /* Loads a back end or a reader, with its options from [KIND.NAME]. */

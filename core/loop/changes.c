@@ -14,7 +14,7 @@ static const char *text_or_unset(const entry *entry)
 static rn_status compare_data(run *self)
 {
     for (int32_t phase = RN_TRAIN; phase <= RN_VAL; phase++)
-        if (!was_trained_with(self, phase, self->fingerprints[phase]))
+        if (stored_hash(&self->loaded, "data", phase) != self->fingerprints[phase])
             return refuse("cannot resume: data.%s has other samples or classes than when %s was "
                           "saved" START_AFRESH,
                           phase == RN_TRAIN ? "train" : "val", self->loaded.file.path);

@@ -40,14 +40,6 @@ rn_status choose_classes(config *config, const dataset *first, rn_texts *classes
                  : refuse("the classes are unknown: set data.train, or data.classes");
 }
 
-bool was_trained_with(const run *self, int32_t phase, uint64_t fingerprint)
-{
-    const json_t *fingerprints = json_object_get(self->loaded.progress, "data");
-    const char *saved = json_string_value(json_array_get(fingerprints, (size_t)phase));
-
-    return saved && strtoull(saved, NULL, 16) == fingerprint;
-}
-
 static rn_status open_source(source *source)
 {
     if (!*source->path)
@@ -85,7 +77,8 @@ static rn_status split_off(run *self)
     dataset *val = &self->data[RN_VAL];
 
     TRY(hold_out(&self->data[RN_TRAIN], val, self->classes.count, seed));
-    if (its_seed && !was_trained_with(self, RN_VAL, dataset_fingerprint(val, self->classes)))
+    if (its_seed &&
+        stored_hash(&self->loaded, "data", RN_VAL) != dataset_fingerprint(val, self->classes))
         return refuse("data.holdout would not give the samples that %s was validated on; set "
                       "data.test",
                       self->loaded.file.path);

@@ -294,7 +294,7 @@ rn_status run_open(run **opened, const job *job)
     TRY(open_config(self));
     TRY(open_data(self));
     describe(self);
-    if (!self->info.samples[RN_VAL] && !(job->kind == RN_JOB_TEST && has_validation(&self->config)))
+    if (!self->info.samples[RN_VAL] && job->kind != RN_JOB_TEST)
         TRY(drop_validation_hooks(&self->config));
     return open_model(self);
 }
