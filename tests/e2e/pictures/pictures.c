@@ -247,10 +247,10 @@ Test(pictures, published_samples_of_each_format_load)
 {
     if (!getenv("RUNNER_TEST_DATA"))
         cr_skip_test("RUNNER_TEST_DATA is not set");
-    succeeds("mkdir -p set; for kind in png jpeg exif; do ln -s $RUNNER_TEST_DATA/formats/$kind "
-             "set; done");
+    succeeds("mkdir -p set/a; for kind in png jpeg exif; do ln -s $RUNNER_TEST_DATA/formats/$kind "
+             "set/a; done");
     cr_assert_geq(batch_of("data.size=1 data.channels=1").count, 55);
-    succeeds("rm set/png set/jpeg");
+    succeeds("rm set/a/png set/a/jpeg");
     const floats turned = batch_of("data.size=6x4 data.channels=1 data.resize=stretch");
 
     cr_assert_eq(turned.count, 8 * 24UL);

@@ -2,8 +2,7 @@
 
 floats batch_of(const char *options)
 {
-    succeeds("rm -f batch.f32; runner train tiny.ini model.guard_batchnorm=no " PLAIN "%s",
-             options);
+    succeeds("rm -f batch.f32; runner train tiny.ini " PLAIN "%s", options);
     return read_floats("batch.f32");
 }
 

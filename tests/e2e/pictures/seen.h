@@ -6,7 +6,8 @@
 
 #define PLAIN \
     "data.val= data.train=set data.classes=a,b data.mean=0 data.std=1 train.iters=1 train.lr=0 " \
-    "train.batch=256 train.shuffle=no model.backbone.pool1=avgpool hook.dump.enabled=yes "
+    "train.batch=256 train.shuffle=no model.backbone.pool1=avgpool hook.dump.enabled=yes " \
+    "model.guard_batchnorm=no "
 
 /* The first batch, in 0-255 units. */
 floats batch_of(const char *options);
