@@ -47,6 +47,7 @@ core_libcore_la_SOURCES = \
 	core/loop/folder.h \
 	core/loop/inputs.c \
 	core/loop/inputs.h \
+	core/loop/job_config.c \
 	core/loop/messages.c \
 	core/loop/model_file.c \
 	core/loop/model_file.h \

@@ -1,7 +1,6 @@
 /* runner test */
 #include "core/cli/cli.h"
 
-#include "core/base/files.h"
 #include "core/config/value.h"
 
 enum { WIDEST_MATRIX = 20 };
@@ -77,9 +76,7 @@ static rn_status choose_job(command_line *line, job *job)
 {
     static const char *const hooks[] = {"hook.metrics.enabled=yes", "hook.logger.enabled=yes"};
     const char *first = line->operands.items[0];
-    const char *own_config = absolute_path(&line->pool, first, "config.ini");
 
-    NEED(own_config);
     if (line->report)
         TRY(override_path(line, "hook.report.file", line->report));
     if (line->operands.count > 1)
@@ -89,10 +86,8 @@ static rn_status choose_job(command_line *line, job *job)
         return RN_OK;
     if (has_suffix(first, ".ini"))
         return refuse("`runner test CONFIG` needs --weights FILE; or run `runner test MODEL DATA`");
-    if (line->operands.count > 1 || !is_taken(own_config))
-        return job_for_model(line, RN_JOB_TEST, (rn_texts){hooks, COUNT(hooks)}, job);
-    job->weights = first;
-    job->config.path = own_config;
+    TRY(job_for_model(line, RN_JOB_TEST, (rn_texts){hooks, COUNT(hooks)}, job));
+    job->has_own_data = line->operands.count > 1;
     return RN_OK;
 }
 

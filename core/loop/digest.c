@@ -64,3 +64,41 @@ bool has_other_validation(const run *self, const checkpoint *file)
 
     return then && then != self->digests[RN_VAL];
 }
+
+/* The training set is not at hand, but the model remembers its digest. */
+void recognize_test_data(run *self)
+{
+    const uint64_t train = stored_hash(&self->loaded, "digests", RN_TRAIN);
+    const json_t *scores = json_object_get(self->loaded.facts, "scores");
+    dataset *data = &self->data[RN_TEST];
+
+    if (!train || data->also_trained)
+        return;
+    const uint64_t digest = dataset_digest(data);
+
+    if (digest == train)
+        data->also_trained = dataset_size(data);
+    else if (digest == train + stored_hash(&self->loaded, "digests", RN_VAL))
+        data->also_trained =
+            dataset_size(data) - json_integer_value(json_object_get(scores, "samples"));
+}
+
+/* Which samples of one set another data.holdout took is not known, so there the count is the one
+ * to be expected. */
+int64_t seen_by_first_weights(const run *self)
+{
+    const uint64_t train = stored_hash(&self->loaded, "digests", RN_TRAIN);
+    const uint64_t val = stored_hash(&self->loaded, "digests", RN_VAL);
+    const uint64_t whole = self->digests[RN_TRAIN] + self->digests[RN_VAL];
+    const json_t *scores = json_object_get(self->loaded.facts, "scores");
+    const int64_t *samples = self->info.samples, all = samples[RN_TRAIN] + samples[RN_VAL];
+
+    if (!train || val == self->digests[RN_VAL])
+        return 0;
+    if (train == self->digests[RN_VAL] || train == whole)
+        return samples[RN_VAL];
+    return train + val == whole
+               ? samples[RN_VAL] * (all - json_integer_value(json_object_get(scores, "samples"))) /
+                     all
+               : 0;
+}

@@ -8,9 +8,14 @@
 /* Validation and testing have the same six points, in the same order. */
 enum { BEFORE, BEFORE_PASS, BEFORE_BATCH, AFTER_BATCH, AFTER_PASS, AFTER };
 
+static point point_at(const step *step, int stage)
+{
+    return (step->shown.phase == RN_VAL ? BEFORE_VAL : BEFORE_TEST) + stage;
+}
+
 static rn_status fire_stage(step *step, int stage)
 {
-    return fire(step, (step->shown.phase == RN_VAL ? BEFORE_VAL : BEFORE_TEST) + stage);
+    return fire(step, point_at(step, stage));
 }
 
 static rn_status forward_views(step *step)
@@ -47,8 +52,8 @@ static rn_status score_batch(step *step)
     run *run = step->run;
 
     show_batch(step);
-    TRY(step->shown.phase == RN_VAL && step->shown.index == 0
-            ? fire_watching_batch(step, BEFORE_VAL_ITER)
+    TRY(step->shown.index == 0 && (step->shown.phase == RN_VAL || run->job.parent)
+            ? fire_watching_batch(step, point_at(step, BEFORE_BATCH))
             : fire_stage(step, BEFORE_BATCH));
     if (step->shown.phase == RN_TEST && run->test_wrap.count)
         TRY(forward_views(step));
@@ -121,8 +126,10 @@ rn_status evaluate(run *run, int32_t phase)
     loader_close(loader);
     TRY(status);
     note_validation(run);
-    if (run->data[phase].also_trained)
-        TRY(publish(run, phase, "training_samples", (double)run->data[phase].also_trained));
+    const int64_t seen = MAX(run->data[phase].also_trained, run->progress.seen_by_init);
+
+    if (seen)
+        TRY(publish(run, phase, "training_samples", (double)seen));
     TRY(fire_stage(&step, AFTER_PASS));
     return fire_stage(&step, AFTER);
 }
@@ -138,24 +145,6 @@ rn_status load_model(run *run)
     return fire(&step, AFTER_LOAD_CHECKPOINT);
 }
 
-/* The training set is not at hand, but the model remembers its digest. */
-static void recognize_training_data(run *run)
-{
-    const uint64_t train = stored_hash(&run->loaded, "digests", RN_TRAIN);
-    dataset *data = &run->data[RN_TEST];
-
-    if (run->job.kind != RN_JOB_TEST || run->job.parent || !train || data->also_trained)
-        return;
-    const uint64_t digest = dataset_digest(data);
-    const json_t *validated =
-        json_object_get(json_object_get(run->loaded.facts, "scores"), "samples");
-
-    if (digest == train)
-        data->also_trained = dataset_size(data);
-    else if (digest == train + stored_hash(&run->loaded, "digests", RN_VAL))
-        data->also_trained = dataset_size(data) - json_integer_value(validated);
-}
-
 rn_status run_test(run *run)
 {
     const char *key = changed_preprocessing(run);
@@ -164,7 +153,8 @@ rn_status run_test(run *run)
     if (key)
         tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", key,
              run->loaded.file.path);
-    recognize_training_data(run);
+    if (run->job.kind == RN_JOB_TEST && !run->job.parent)
+        recognize_test_data(run);
     if (run->data[RN_TEST].also_trained)
         tell(&run->config.listener, RN_WARNING,
              "%" PRId64 " of the %" PRId64 " samples are training samples, so these scores are "

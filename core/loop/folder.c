@@ -10,7 +10,6 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#define CONFIG_FILE "config.ini"
 #define LOCK_FILE ".lock"
 #define CONFIG_BANNER "; The resolved config of this run, written by runner."
 #define ID_LEAD "; Its checkpoints are marked "
@@ -164,6 +163,29 @@ static bool is_ours(const run_folder *folder, const checkpoint *file, const char
         return same(name, MODEL_FILE) && folder->held_this_run && recipe &&
                strncmp(recipe, folder->id.digits, RECIPE_DIGITS) == 0;
     return was_saved_as(file, name) && same(id_of(file).digits, folder->id.digits);
+}
+
+/* Release 1.0 gave two runs on the same data nothing else to be told apart by. */
+static bool is_old_and_from_elsewhere(const run *self, const checkpoint *file)
+{
+    const entry *dir = find_entry(find_section(&file->config, "run"), "dir");
+    const entry *here = find_entry(find_section(&self->recorded, "run"), "dir");
+
+    return file->progress && !safetensors_note(&file->file, "runner.run") && dir && here &&
+           *dir->text && !same(dir->text, here->text);
+}
+
+bool may_delete_checkpoint(run *self, const char *name)
+{
+    char path[PATH_MAX];
+    checkpoint file;
+
+    snprintf(path, sizeof path, "%s/%s", self->info.dir, name);
+    const bool may = checkpoint_peek(&file, path) == RN_OK && is_ours(&self->folder, &file, name) &&
+                     !is_old_and_from_elsewhere(self, &file);
+
+    checkpoint_close(&file);
+    return may;
 }
 
 rn_status owner_of_checkpoint(run *self, const char *name, ownership *owner)

@@ -4,6 +4,8 @@
 
 #include "core/loop/checkpoint.h"
 
+#define CONFIG_FILE "config.ini"
+
 struct run;
 
 typedef struct mention {
@@ -39,6 +41,7 @@ typedef enum ownership {
 
 /* Fails if the file cannot be read just now. */
 rn_status owner_of_checkpoint(struct run *, const char *name, ownership *);
+bool may_delete_checkpoint(struct run *, const char *name);
 /* Refuses a name that the run is going to write, if someone else's file has it. */
 rn_status reserve_name(struct run *, const char *name);
 

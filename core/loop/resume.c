@@ -26,6 +26,7 @@ static rn_status read_progress(const checkpoint *saved, progress *now)
         if (!json_is_integer(count) || *counters[i].value < 0 || *counters[i].value > MAX_COUNT)
             return fail("%s is damaged: its '%s' is no count", saved->file.path, counters[i].key);
     }
+    now->seen_by_init = json_integer_value(json_object_get(saved->progress, "seen_by_init"));
     now->rate_factor = json_number_value(factor);
     if (!json_is_number(factor) || now->rate_factor < 0)
         return fail("%s is damaged: its 'rate_factor' is no factor", saved->file.path);

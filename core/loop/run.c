@@ -2,7 +2,6 @@
 #include "core/loop/run.h"
 
 #include "core/base/machine.h"
-#include "core/config/former.h"
 #include "core/loop/sanity.h"
 
 #include <math.h>
@@ -79,50 +78,11 @@ static rn_status check_same_data(run *self)
                                           self->info.rank, self->ranks.leader));
 }
 
-static rn_status load_config(run *self)
-{
-    config_request request = self->job.config;
-
-    request.listener = (listener){hear, self};
-    if (self->job.weights) {
-        TRY(find_model(&self->config.pool, self->job.weights, &self->job.weights));
-        TRY(checkpoint_open(&self->loaded, self->job.weights));
-    }
-    if (self->job.weights && !request.path) {
-        request.path = self->job.weights;
-        TRY(model_as_config(&self->loaded, self->job.tta, &request.text));
-    }
-    TRY(config_load(&self->config, &request));
-    return follow_moved_run(self);
-}
-
-/* Without the config that it was made with, a model can only speak for its pixels. */
-static rn_status keep_stored_values(run *self)
-{
-    pool *pool = &self->config.pool;
-    section data = {.name = "data"};
-    const char *key;
-    json_t *value;
-
-    if (self->loaded.progress && self->job.config.path)
-        return keep_former_values(&self->config, &self->loaded.config, NULL);
-    if (!self->loaded.preprocessing)
-        return RN_OK;
-    json_object_foreach(self->loaded.preprocessing, key, value) {
-        char text[256] = "";
-
-        json_dumpb(value, text, sizeof text - 1, JSON_ENCODE_ANY);
-        APPEND(pool, data.entries, (entry){.key = key, .text = pool_format(pool, "%s", text)});
-        NEED(LAST(data.entries).text);
-    }
-    return keep_former_values(&self->config, &(tree){&data, 1, 1}, decoding_options);
-}
-
 static rn_status open_config(run *self)
 {
     const train_settings *train = &self->config.train;
 
-    TRY(load_config(self));
+    TRY(load_job_config(self));
     if (is_shared(self))
         TRY(ranks_arrange(&self->ranks, &self->config));
     describe_ranks(self);

@@ -17,6 +17,7 @@ typedef struct job {
     const char *resume_from;
     const char *weights; /* to test or predict with; without a config, it defines the model too */
     bool tta;
+    bool has_own_data;        /* a test of a run folder does not score that run's data */
     rn_texts inputs;          /* files and folders to predict */
     const struct run *parent; /* a test scores this run's validation samples, on one rank alone */
     int columns;
@@ -29,6 +30,7 @@ typedef struct progress {
     int64_t updates;
     int64_t accumulated; /* batches in the gradient since the last update */
     int64_t skipped;
+    int64_t seen_by_init; /* validation samples that model.init was trained on */
     double rate_factor;
     double work; /* of the steps so far, as the timeline counts it */
 } progress;
@@ -75,6 +77,7 @@ typedef struct run {
     job job;
     config config;
     const char *resolved; /* the config as text, before scaling */
+    tree of_run_folder;   /* in a test of a run folder, its config.ini */
     tree recorded;        /* that text, as a checkpoint will give it back */
     rn_run_info info;
     ranks ranks;
@@ -173,6 +176,11 @@ rn_status load_model(run *);
 /* rehearse.c */
 rn_status rehearse(run *, int64_t batches, hook *, rn_callback *after_batch);
 
+/* job_config.c */
+rn_status load_job_config(run *);
+/* Once the file that the job starts from is open, if there is one. */
+rn_status keep_stored_values(run *);
+
 /* messages.c */
 void hear(void *run, int32_t level, const char *text);
 void pass_on_early_messages(run *);
@@ -183,9 +191,13 @@ rn_status announce_run(run *);
 /* digest.c */
 uint64_t dataset_digest(const dataset *);
 bool has_other_validation(const run *, const checkpoint *);
+void recognize_test_data(run *);
+/* How many validation samples the loaded file, which is model.init, was trained on. */
+int64_t seen_by_first_weights(const run *);
 
-/* ship.c: opens one of the run's checkpoints, after correcting scores that no longer hold. */
-rn_status open_with_true_scores(run *, const char *name, checkpoint *);
+/* ship.c: opens one of the run's checkpoints, after correcting scores that no longer hold. The file
+ * is left empty if there is no sound one. */
+rn_status open_record(run *, const char *name, checkpoint *);
 rn_status ship_model(run *);
 
 /* model_hooks.c */

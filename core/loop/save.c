@@ -54,7 +54,7 @@ static json_t *progress_as_json(run *self)
         json_object_set_new(hooks, hook->handle.name,
                             json_pack("[si]", hook->calls->name, (int)hook->calls->state_version));
     /* clang-format off */
-    return json_pack("{sI sI sI sI sI sI sI sI sf so so so so* so so so si}",
+    return json_pack("{sI sI sI sI sI sI sI sI sI sf so so so so* so so so si}",
                      "iter", (json_int_t)now->at.iter,
                      "iters", (json_int_t)self->info.iters,
                      "epoch", (json_int_t)now->at.pass,
@@ -63,6 +63,7 @@ static json_t *progress_as_json(run *self)
                      "updates", (json_int_t)now->updates,
                      "accumulated", (json_int_t)now->accumulated,
                      "skipped", (json_int_t)now->skipped,
+                     "seen_by_init", (json_int_t)now->seen_by_init,
                      "rate_factor", now->rate_factor,
                      "scores", scalars_as_json(&self->scalars, RN_VAL, now->at.iter),
                      "stopped", json_text(requests->stop),

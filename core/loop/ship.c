@@ -4,20 +4,23 @@
 #include <math.h>
 
 /* A test of the file on the run's own validation samples, by this process alone. */
-static rn_status measure(run *self, const char *path, json_t **scores)
+static rn_status measure(run *self, checkpoint *file, json_t **scores)
 {
     const job job = {.kind = RN_JOB_TEST,
                      .config = {.path = "the resolved config",
                                 .text = self->resolved,
                                 .plugin_dirs = self->job.config.plugin_dirs,
                                 .own_hooks = self->job.config.own_hooks},
-                     .weights = path,
+                     .weights = file->file.path,
                      .parent = self};
     run *test;
     rn_status status = run_open(&test, &job);
 
     if (status == RN_OK && (status = run_test(test)) == RN_OK)
         *scores = scalars_as_json(&test->scalars, RN_TEST, 0);
+    /* Release 1.0 did not note which hooks are part of the model, and this test has seen them. */
+    if (status == RN_OK && !json_object_get(file->facts, "model_hooks"))
+        status = record_influences(test, &test->config.pool, file->facts);
     run_close(test);
     return status;
 }
@@ -41,13 +44,15 @@ static rn_status correct(run *self, checkpoint *file, json_t *scores)
 {
     json_t *digests = hashes_as_json(stored_hash(file, "digests", RN_TRAIN), self->digests[RN_VAL]);
 
-    NEED(json_object_update_new(file->progress, json_pack("{sO so sb}", "scores", scores, "digests",
-                                                          digests, "measured_again", true)) == 0);
-    return checkpoint_rewrite(file, id_of(file), &self->network.backend, file->file.path);
+    NEED(json_object_update_new(file->facts, json_pack("{sO so sb}", "scores", scores, "digests",
+                                                       digests, "measured_again", true)) == 0);
+    return file->progress
+               ? checkpoint_rewrite(file, id_of(file), &self->network.backend, file->file.path)
+               : RN_OK;
 }
 
 /* Release 1.0 kept no digest, so only a measurement can tell whether its scores still hold. */
-rn_status open_with_true_scores(run *self, const char *name, checkpoint *file)
+static rn_status open_with_true_scores(run *self, const char *name, checkpoint *file)
 {
     json_t *scores = NULL;
     const char *path;
@@ -59,7 +64,7 @@ rn_status open_with_true_scores(run *self, const char *name, checkpoint *file)
 
     if (!json_object_size(stored) || stored_hash(file, "digests", RN_VAL) == self->digests[RN_VAL])
         return RN_OK;
-    TRY_IN(measure(self, path, &scores), "cannot measure %s on today's validation data", path);
+    TRY_IN(measure(self, file, &scores), "cannot measure %s on today's validation data", path);
     NEED(scores);
     const bool holds = agree_within_rounding(stored, scores);
     const rn_status status = holds ? RN_OK : correct(self, file, scores);
@@ -71,49 +76,64 @@ rn_status open_with_true_scores(run *self, const char *name, checkpoint *file)
     return status;
 }
 
-static rn_status open_chosen(run *self, checkpoint *file)
+static rn_status open_if_sound(run *self, const char *name, checkpoint *file)
 {
-    ownership owner = NAME_FREE;
+    ownership owner;
 
-    if (self->folder.chosen)
-        TRY(owner_of_checkpoint(self, self->folder.chosen, &owner));
-    if (owner == NAME_OURS || owner == NAME_DAMAGED) {
-        const rn_status status = open_with_true_scores(self, self->folder.chosen, file);
+    TRY(owner_of_checkpoint(self, name, &owner));
+    if (owner != NAME_OURS)
+        return RN_OK;
+    const rn_status status = open_with_true_scores(self, name, file);
 
-        if (!file->is_damaged)
-            return status;
-        tell(&self->config.listener, RN_WARNING, "%s; it is passed over", reason());
-        checkpoint_close(file);
-    }
-    return open_with_true_scores(self, LAST_CHECKPOINT, file);
+    if (!file->is_damaged)
+        return status;
+    checkpoint_close(file);
+    return RN_OK;
 }
 
-/* The run has ended here before, and the checkpoint that its model came from may be gone. Or, as
+/* Users delete checkpoints to make room, and the model is then all that is left of the best. */
+rn_status open_record(run *self, const char *name, checkpoint *file)
+{
+    *file = (checkpoint){0};
+    TRY(open_if_sound(self, name, file));
+    if (file->facts || !self->folder.chosen || !same(name, self->folder.chosen))
+        return RN_OK;
+    TRY(open_if_sound(self, MODEL_FILE, file));
+    if (!json_is_true(json_object_get(file->facts, "chosen")))
+        checkpoint_close(file);
+    return RN_OK;
+}
+
+/* The run has ended here before with another model, chosen by a hook that is now off. Or, as
  * release 1.0 allowed, a hook has saved a checkpoint under the model's name. */
-static bool must_stay(const run *self, const checkpoint *old, const checkpoint *source)
+static bool must_stay(const run *self, const checkpoint *old, bool is_chosen)
 {
     const json_t *ended = json_object_get(old->facts, "run_ended_at");
 
     return old->kind == FILE_CHECKPOINT ||
-           (json_is_integer(ended) && json_integer_value(ended) == self->progress.at.iter &&
-            !json_equal(json_object_get(old->facts, "iter"),
-                        json_object_get(source->facts, "iter")));
+           (!is_chosen && json_is_true(json_object_get(old->facts, "chosen")) &&
+            json_integer_value(ended) == self->progress.at.iter);
 }
 
 static rn_status write_model(run *self, checkpoint *source, checkpoint *old)
 {
     const char *path;
 
-    TRY(open_chosen(self, source));
+    if (self->folder.chosen)
+        TRY(open_record(self, self->folder.chosen, source));
+    const bool is_chosen = source->facts;
+
+    if (!is_chosen)
+        TRY(open_with_true_scores(self, LAST_CHECKPOINT, source));
     TRY(reserve_name(self, MODEL_FILE));
     TRY(folder_path(self, &self->config.pool, MODEL_FILE, &path));
-    if (checkpoint_open(old, path) == RN_OK && must_stay(self, old, source)) {
+    if (checkpoint_open(old, path) == RN_OK && must_stay(self, old, is_chosen)) {
         self->shipped = json_incref(old->facts);
         return RN_OK;
     }
-    json_t *facts = json_pack("{sI ss% sb}", "run_ended_at", (json_int_t)self->progress.at.iter,
-                              "recipe", self->folder.id.digits, (size_t)RECIPE_DIGITS, "chosen",
-                              self->folder.chosen && was_saved_as(source, self->folder.chosen));
+    json_t *facts =
+        json_pack("{sI ss% sb}", "run_ended_at", (json_int_t)self->progress.at.iter, "recipe",
+                  self->folder.id.digits, (size_t)RECIPE_DIGITS, "chosen", is_chosen);
     const model_request request = {&source->config, source->preprocessing, facts};
 
     NEED(facts);

@@ -219,6 +219,10 @@ static rn_status load_init(run *run)
     TRY(find_model(&run->config.pool, run->config.model.init, &path));
     TRY(checkpoint_open(&run->loaded, path));
     warn_of_other_normalisation(run);
+    if ((run->progress.seen_by_init = seen_by_first_weights(run)))
+        tell(&run->config.listener, RN_WARNING,
+             "%s was trained on this run's validation samples, so the scores will be too good",
+             path);
     return load_weights(run, true);
 }
 

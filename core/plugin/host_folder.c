@@ -20,29 +20,22 @@ static rn_status host_reserve(rn_hook *hook, const char *name)
 
 static int32_t host_owns(rn_hook *hook, const char *name)
 {
-    ownership owner;
-
-    return check_name(hook, name) == RN_OK &&
-           owner_of_checkpoint(run_of(hook), name, &owner) == RN_OK && owner == NAME_OURS;
+    return check_name(hook, name) == RN_OK && may_delete_checkpoint(run_of(hook), name);
 }
 
 static rn_status host_score(rn_hook *hook, const char *name, const char *metric, double *value)
 {
     const activity inside = *current_activity();
-    checkpoint file = {0};
-    ownership owner;
+    checkpoint file;
 
     TRY(check_name(hook, name));
-    TRY(owner_of_checkpoint(run_of(hook), name, &owner));
-    const rn_status status =
-        owner == NAME_OURS ? open_with_true_scores(run_of(hook), name, &file) : RN_OK;
+    const rn_status status = open_record(run_of(hook), name, &file);
     const json_t *score = json_object_get(json_object_get(file.facts, "scores"), metric);
-    const bool is_damaged = file.is_damaged;
 
     *value = status == RN_OK && json_is_number(score) ? json_number_value(score) : NAN;
     checkpoint_close(&file);
     *current_activity() = inside;
-    return is_damaged ? RN_OK : status;
+    return status;
 }
 
 static int32_t host_validation_changed(rn_hook *hook)

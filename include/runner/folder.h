@@ -13,11 +13,12 @@ typedef struct rn_folder {
      * So that a refused run leaves nothing behind, create no file until before_train. */
     rn_status (*reserve)(rn_hook *, const char *name);
 
-    /* Nonzero if that checkpoint is there, and this run saved it under that name. */
+    /* Nonzero if this run, for certain, saved that checkpoint under that name. Delete no other. */
     int32_t (*owns)(rn_hook *, const char *name);
 
     /* A validation score of one of the run's checkpoints; NaN if there is no such file or score.
-     * If the validation data has changed since, the checkpoint is measured again and corrected. */
+     * If the validation data has changed since, the checkpoint is measured again and corrected.
+     * If the chosen checkpoint is gone, a model that was made from it answers in its place. */
     rn_status (*score)(rn_hook *, const char *name, const char *metric, double *value);
 
     /* Nonzero if the run was resumed on other validation pictures than it was saved with, so that

@@ -54,7 +54,7 @@ Test(model_hooks, one_that_replaces_an_output_is_loaded_with_its_state)
 Test(model_hooks, without_it_the_model_is_refused)
 {
     succeeds(TRAIN "hook.blinkers.changes=output");
-    fails(2, "no hook named 'blinkers'", "RUNNER_PLUGIN_PATH= runner predict run val");
+    fails(2, "The hook is part of the model", "RUNNER_PLUGIN_PATH= runner predict run val");
     assert_has(shell("RUNNER_PLUGIN_PATH= ./classify run val/a/0.png").err, "blinkers");
     fails(2, "[hook.blinkers] is part of the model",
           "runner test tiny.ini val data.size=8 --weights run/last.safetensors");
@@ -62,6 +62,31 @@ Test(model_hooks, without_it_the_model_is_refused)
     fails(2, "an export cannot carry it", "runner export run out.safetensors");
     succeeds("runner export run out.safetensors hook.blinkers.enabled=no && "
              "RUNNER_PLUGIN_PATH= runner predict out.safetensors val");
+}
+
+Test(model_hooks, one_that_came_after_the_best_checkpoint_is_no_part_of_the_model)
+{
+    const char *job =
+        TRAIN "hook.script.scores=0.9,0.1,0.1 hook.best_checkpoint.monitor=score --resume";
+
+    succeeds("%s && %s train.epochs=3 hook.blinkers.changes=output", job, job);
+    assert_near(number(parse_json(succeeds("runner test run --json").out), "loss"),
+                validated_loss(), 1e-5);
+}
+
+/* Such a checkpoint has neither digests nor a list of hooks. */
+Test(model_hooks, the_resume_of_a_run_of_the_first_release_finds_them)
+{
+    succeeds(TRAIN "hook.tap.hook_pos=forward hook.tap.scale=0.5 && rm run/model.* run/epoch*");
+    for (const char *const *file =
+             (const char *[]){"run/best.safetensors", "run/last.safetensors", NULL};
+         *file; file++) {
+        edit_checkpoint(*file, "model_hooks", "unknown");
+        edit_checkpoint(*file, "influences", "unseen");
+        edit_checkpoint(*file, "digests", "unread");
+    }
+    succeeds("runner train run --resume");
+    assert_near(predicted_loss("run"), validated_loss(), 1e-5);
 }
 
 Test(model_hooks, its_paths_stay_out_of_the_model_and_are_asked_for)

@@ -379,6 +379,7 @@ Test(report, a_test_writes_one_on_request_and_replaces_no_other_file)
     succeeds("%s page/report.html", test);
     fails(2, "is not a report", "%s notes.html", test);
     assert_same(read_file("notes.html"), "mine\n");
+    fails(2, "a training run's report", "%s run/report.html", test);
     fails(1, "cannot write", "%s nowhere/report.html", test);
 }
 

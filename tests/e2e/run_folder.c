@@ -102,7 +102,7 @@ Test(run_folder, a_checkpoint_that_cannot_be_opened_stops_the_resume)
 Test(run_folder, a_moved_or_copied_run_continues_where_it_lies)
 {
     succeeds(TRAIN "run.dir=a && mv a moved && cp -r moved copy");
-    assert_has(succeeds("runner train moved/config.ini --resume train.epochs=3").err, "at step 14");
+    assert_has(succeeds("runner train moved --resume train.epochs=3").err, "at step 14");
     cr_assert(!exists("a"));
     const char *before = contents("moved");
 
@@ -215,7 +215,11 @@ Test(run_folder, a_repeated_resume_never_costs_the_model)
                             "hook.best_checkpoint.monitor=score";
 
     succeeds("%s && cp run/model.safetensors kept && rm run/best.* && %s", job, job);
-    succeeds("cmp kept run/model.safetensors && rm run/last.* run/epoch*");
+    succeeds("cmp kept run/model.safetensors");
+    assert_has(succeeds("%s train.epochs=4 hook.script.scores=0.9,0.1,0.1,0.5", job).err,
+               "from step 7 of 28");
+    assert_near(checkpoint_difference("run/model.safetensors", "kept", true), 0, 0);
+    succeeds("cp run/model.safetensors kept && rm run/last.* run/epoch*");
     fails(2, "a finished run whose checkpoints are gone", "%s", job);
     succeeds("cmp kept run/model.safetensors");
 }

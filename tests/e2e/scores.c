@@ -80,6 +80,21 @@ Test(scores, one_on_training_samples_is_labelled)
     assert_lacks(succeeds(PHOTOS "run.dir=b data.val= data.holdout=0.2").err, "training samples");
     assert_near(tested("b/model.safetensors train", "training_samples"), 16, 0);
     assert_near(tested("b", "samples"), 4, 0);
+    succeeds("cp -r train part && rm part/a/0.png");
+    assert_near(tested("run part", "training_samples"), 19, 0);
+}
+
+Test(scores, so_is_one_on_samples_that_the_first_weights_were_trained_on)
+{
+    const char *job = PHOTOS "data.val= data.holdout=0.2 --resume run.dir=";
+
+    write_photos("train", "ab", 10, 1);
+    succeeds(PHOTOS "data.val= run.dir=all && %sfirst", job);
+    assert_has(succeeds("%sa model.init=all", job).err, "trained on this run's validation samples");
+    succeeds("%sa model.init=all train.epochs=3", job);
+    assert_near(stored("a/last.safetensors", "training_samples"), 4, 0);
+    assert_has(succeeds("%sb model.init=first run.seed=1", job).err, "too good");
+    assert_lacks(succeeds("%sc model.init=first", job).err, "too good");
 }
 
 Test(scores, a_scalar_or_a_table_has_one_owner)

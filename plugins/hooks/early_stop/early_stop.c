@@ -17,7 +17,7 @@ typedef struct {
 } early_stop;
 
 static const rn_option options[] = {
-    RN_TEXT(early_stop, monitor, NULL, "The validation metric."),
+    RN_TEXT(early_stop, monitor, NULL, "The validation metric, such as top1 or loss."),
     RN_CHOICE(early_stop, rule, "auto", "Which way is better; auto asks the metric.",
               .choices = RN_RULES),
     RN_REAL(early_stop, min_delta, "",

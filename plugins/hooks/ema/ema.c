@@ -117,8 +117,9 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
     if (kind_of(self) == CONSTANT && unmoved > 0.5 && hook->run->leads)
         rn_log(hook, RN_WARNING,
                "after %" PRId64 " updates with a momentum of %g, the average will still be %.0f%% "
-               "the weights that it began with; unset momentum and kind, and it suits the run",
-               updates, least_momentum(self), 100 * unmoved);
+               "the weights that it began with; with hook.%s.kind=auto hook.%s.momentum= it suits "
+               "the run",
+               updates, least_momentum(self), 100 * unmoved, hook->name, hook->name);
     /* A run may be stopped, and saved, before its first step. */
     for (const follower *one = self->followers; one < self->end && step->iter == 0; one++)
         RN_TRY(rn_copy(hook, one->average, one->weight->value));

@@ -87,10 +87,10 @@ static json_t *describe(const char *name, const json_t *progress, const json_t *
                      is_stale ? NULL : validation);
 }
 
-json_t *read_model(rn_hook *hook, const char *name)
+json_t *read_model(const rn_hook *hook, const char *name)
 {
     const path source = path_to(hook, name);
-    FILE *file = rn_run_folder(hook)->owns(hook, name) ? fopen(source.text, "re") : NULL;
+    FILE *file = fopen(source.text, "re");
     uint64_t size;
 
     if (!file)

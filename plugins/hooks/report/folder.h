@@ -20,6 +20,6 @@ json_t *read_config(const rn_hook *);
 
 /* The "file", "step" and "scores" of one of the run's checkpoints, and the summary of the
  * "validation" that this hook kept in it, unless the file has been measured again since. */
-json_t *read_model(rn_hook *, const char *name);
+json_t *read_model(const rn_hook *, const char *name);
 
 #endif

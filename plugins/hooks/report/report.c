@@ -187,6 +187,16 @@ static rn_status check_is_report(rn_hook *hook, const char *page)
                            page);
 }
 
+static bool is_of_training(const char *page)
+{
+    json_t *data = read_page(page);
+    const char *state = json_string_value(json_object_get(json_object_get(data, "run"), "state"));
+    const bool is = state && strcmp(state, "tested") != 0;
+
+    json_decref(data);
+    return is;
+}
+
 static rn_status claim_page(rn_hook *hook)
 {
     report *self = rn_state(hook);
@@ -195,7 +205,10 @@ static rn_status claim_page(rn_hook *hook)
 
     if (!hook->run->dir) {
         snprintf(self->page.text, sizeof self->page.text, "%s", self->file);
-        return check_is_report(hook, self->file);
+        return is_of_training(self->file)
+                   ? rn_refuse(hook, "%s is a training run's report; choose another name",
+                               self->file)
+                   : check_is_report(hook, self->file);
     }
     snprintf(name, sizeof name, "%s.html" PARTIAL_SUFFIX, hook->name);
     RN_TRY(folder->reserve(hook, name));
