@@ -113,10 +113,14 @@ rn_status check_model_hooks(run *self)
     return RN_OK;
 }
 
+/* When a run measures a checkpoint of release 1.0, any of its hooks may turn out to be one. */
 rn_status restore_model_hooks(run *self)
 {
+    const bool are_unknown =
+        self->job.parent && !json_object_get(self->loaded.facts, "model_hooks");
+
     EACH(hook, self->hooks.all)
-        if (is_model_hook(&self->loaded, hook->handle.name))
+        if (are_unknown || is_model_hook(&self->loaded, hook->handle.name))
             TRY(restore_hook(self, hook));
     return RN_OK;
 }

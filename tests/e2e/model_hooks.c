@@ -77,7 +77,7 @@ Test(model_hooks, one_that_came_after_the_best_checkpoint_is_no_part_of_the_mode
 /* Such a checkpoint has neither digests nor a list of hooks. */
 Test(model_hooks, the_resume_of_a_run_of_the_first_release_finds_them)
 {
-    succeeds(TRAIN "hook.tap.hook_pos=forward hook.tap.scale=0.5 && rm run/model.* run/epoch*");
+    succeeds(TRAIN "hook.blinkers.changes=output && rm run/model.* run/epoch*");
     for (const char *const *file =
              (const char *[]){"run/best.safetensors", "run/last.safetensors", NULL};
          *file; file++) {
@@ -85,7 +85,7 @@ Test(model_hooks, the_resume_of_a_run_of_the_first_release_finds_them)
         edit_checkpoint(*file, "influences", "unseen");
         edit_checkpoint(*file, "digests", "unread");
     }
-    succeeds("runner train run --resume");
+    assert_lacks(succeeds("runner train run --resume").err, "measured again");
     assert_near(predicted_loss("run"), validated_loss(), 1e-5);
 }
 
