@@ -30,7 +30,8 @@ static rn_status host_score(rn_hook *hook, const char *name, const char *metric,
 
     TRY(check_name(hook, name));
     const rn_status status = open_record(run_of(hook), name, &file);
-    const json_t *score = json_object_get(json_object_get(file.facts, "scores"), metric);
+    const json_t *score = json_object_get(
+        same(metric, "iter") ? file.facts : json_object_get(file.facts, "scores"), metric);
 
     *value = status == RN_OK && json_is_number(score) ? json_number_value(score) : NAN;
     checkpoint_close(&file);

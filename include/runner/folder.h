@@ -18,7 +18,8 @@ typedef struct rn_folder {
 
     /* A validation score of one of the run's checkpoints; NaN if there is no such file or score.
      * If the validation data has changed since, the checkpoint is measured again and corrected.
-     * If the chosen checkpoint is gone, a model that was made from it answers in its place. */
+     * If the chosen checkpoint is gone, a model that was made from it answers in its place.
+     * The metric "iter" is the step that it was saved at. */
     rn_status (*score)(rn_hook *, const char *name, const char *metric, double *value);
 
     /* Nonzero if the run was resumed on other validation pictures than it was saved with, so that

@@ -130,6 +130,17 @@ Test(resume, the_best_score_survives_a_stop)
     succeeds("cmp run/best.safetensors run/epoch_1.safetensors");
 }
 
+/* The process died after writing best, and before the other copies of that save. */
+Test(resume, a_validation_that_is_repeated_saves_its_record_again)
+{
+    const char *job = TINY "train.epochs=1 --resume";
+
+    succeeds("%s && mv run whole", job);
+    exits(75, "%s hook.sabotage.action=term hook.sabotage.at=7", job);
+    succeeds("cp whole/best.safetensors run && %s", job);
+    assert_same_run("run", "whole");
+}
+
 Test(resume, from_best_as_from_any_checkpoint)
 {
     const char *job = "runner train tiny.ini hook.script.scores=0.1,0.9,0.5 train.epochs=4 "

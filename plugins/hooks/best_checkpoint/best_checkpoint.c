@@ -12,7 +12,7 @@ typedef struct {
     char file[MAX_NAME + sizeof ".safetensors"];
     const rn_scalar *score, *loss; /* without a hook that gives the loss, NULL */
     double sign;
-    double best_score, best_loss; /* NaN until there is a best */
+    double best_score, best_loss, best_step; /* NaN until there is a best */
 } best_checkpoint;
 
 static const rn_option options[] = {
@@ -61,6 +61,7 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
 
     (void)step;
     RN_TRY(folder->score(hook, self->file, self->monitor, &self->best_score));
+    RN_TRY(folder->score(hook, self->file, "iter", &self->best_step));
     return folder->score(hook, self->file, "loss", &self->best_loss);
 }
 
@@ -74,7 +75,9 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
         rn_log(hook, RN_WARNING, "this validation gave no '%s'", self->monitor);
         return RN_OK;
     }
-    const bool is_better = isnan(self->best_score) ||
+    /* A resume may repeat the validation that set the record, and then repeats its save too. */
+    const bool is_repeated = value == self->best_score && (double)step->iter == self->best_step;
+    const bool is_better = isnan(self->best_score) || is_repeated ||
                            self->sign * value > self->sign * self->best_score ||
                            (value == self->best_score && loss < self->best_loss);
 
@@ -82,6 +85,7 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
         return RN_OK;
     self->best_score = value;
     self->best_loss = loss;
+    self->best_step = (double)step->iter;
     return rn_request_save(hook, self->name);
 }
 
