@@ -21,8 +21,10 @@ BUILD = Path.cwd()
 
 # The first pattern that a command has, and what is added to it.
 SHORTENED = {
-    r"runner train .*multigrid": "train.epochs=4 train.steps=2,3 hook.precise_bn.num_iters=2",
+    r"runner (train|plan) .*multigrid": "train.epochs=4 train.steps=2,3 hook.precise_bn.num_iters=2",
     r"runner train .*(finetune|clips\.ini)": "train.iters=2 train.batch=4 data.size=32",
+    r"runner train my\.ini data\.train": "train.iters=2 data.val=",
+    r"runner check-data my\.ini data\.train": "data.val=",
     r"runner test clips\.ini": "data.size=32",
     r"runner train .*(fashion_mnist|guard://)": "train.iters=3",
     r"moving_items\.py": "--train 320 --val 40",
@@ -38,8 +40,15 @@ ASSUMED = {
     "resnet18.safetensors": "curl -fLO https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/"
     "model.safetensors && mv model.safetensors resnet18.safetensors",
     " my.ini": "runner config runner://finetune_resnet18.ini data.size=32 >my.ini "
-    "data.train=$RUNNER_TEST_DATA/photos/train data.val=$RUNNER_TEST_DATA/photos/val",
-    " run/": "runner train runner://fashion_mnist.ini train.iters=3 run.dir=run",
+    "data.train=$RUNNER_TEST_DATA/photos/train data.val=$RUNNER_TEST_DATA/photos/val "
+    "model.freeze=",
+    "export run ": "runner train runner://fashion_mnist.ini train.iters=3 run.dir=run",
+    "inspect flowers/": "runner train runner://finetune_resnet18.ini model.freeze= data.size=32 "
+    "data.train=photos/train train.iters=2 run.dir=flowers",
+    "data.train=flowers": "ln -s $RUNNER_TEST_DATA/photos flowers",
+    "kaggle/": "mkdir -p kaggle/train_images && cp flowers/train/*/* kaggle/train_images && "
+    "(echo id,label; cd flowers/train; ls */* | sed -E 's|(.*)/(.*)[.].*|\\2,\\1|') | "
+    "tee labels.csv >kaggle/train.csv && ln -s kaggle/train_images .",
     "examples/": "ln -s $(pkg-config --variable=prefix runner)/share/doc/runner/examples .",
     " build/": f"ln -s {BUILD} .",
     "tar xf runner-": f"make -C {BUILD} bundle && cp {BUILD}/runner-*-$(uname -m).tar.gz .",
