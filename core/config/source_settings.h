@@ -9,7 +9,8 @@ enum { LAYOUT_AUTO, LAYOUT_LITERAL };
 typedef struct source_settings {
     const char *root, *encoding;
     const char *path_column, *label_column, *split_column;
-    rn_texts time_columns;
+    const char *label_pattern;
+    rn_texts split_names, time_columns;
     const char *group_column, *group_pattern;
     bool split_copies;
     int32_t layout;

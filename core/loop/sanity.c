@@ -6,11 +6,25 @@
 
 static rn_status check_classes(const run *run)
 {
+    const dataset *train = &run->data[RN_TRAIN];
+
     if (run->classes.count > 1)
         return RN_OK;
-    return refuse("there is only one class, '%s', so every answer would be right; data.train may "
-                  "be a level too high: it should hold a folder for each class",
-                  run->classes.items[0]);
+    explain("there is only one class, '%s', so every answer would be right", run->classes.items[0]);
+    if (train->is_list || train->set_reader)
+        return RN_INVALID;
+    const size_t shared = shared_folder_length(train);
+
+    EACH(record, train->records)
+        if (!strchr(record->file + shared, '/')) {
+            explain_further(
+                "; data.train should hold a folder for each class, or be a list, unless "
+                "data.label_pattern takes labels from the files' names");
+            return RN_INVALID;
+        }
+    explain_further("; data.train may be a level too high: try %.*s", (int)shared - 1,
+                    train->records.items->file);
+    return RN_INVALID;
 }
 
 /* PyTorch's recipes give these for pixels that run from 0 to 1. */

@@ -28,7 +28,11 @@ core_libcore_la_SOURCES += \
 	core/data/index/list.c \
 	core/data/index/list_text.c \
 	core/data/index/list_text.h \
+	core/data/index/nesting.c \
+	core/data/index/nesting.h \
 	core/data/index/numbers.c \
+	core/data/index/pattern.c \
+	core/data/index/pattern.h \
 	core/data/index/probe.c \
 	core/data/index/probe.h \
 	core/data/index/single_label.c \

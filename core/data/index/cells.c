@@ -7,19 +7,43 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define OWN_WORDS "data.split_names gives the list's own words for train, val and test"
+
+int32_t split_named(const columns *self, const char *text)
+{
+    for (int32_t split = 0; split < self->split_names.count; split++)
+        if (same(text, self->split_names.items[split]))
+            return split;
+    return split_called(text);
+}
+
+rn_status expect_no_split(const columns *self, const row *row)
+{
+    for (int column = 0; self->may_split && column < self->width; column++) {
+        const char *text = cell(row, column);
+
+        /* Among unknown words, "valid" is more likely the opposite of "invalid". */
+        if (self->may_split[column] && split_called(text) != NO_SPLIT && !is_called(text, "valid"))
+            return fail("column %d says '%s', so it may give the splits: set data.split_column to "
+                        "%d, or to none; " OWN_WORDS,
+                        column + 1, text, column + 1);
+    }
+    return RN_OK;
+}
+
 rn_status split_in(const columns *self, const row *row, int32_t *split)
 {
     const char *text = cell(row, self->split);
 
     if (self->flagged == NO_SPLIT)
-        *split = split_called(text);
+        *split = split_named(self, text);
     else if (truth_of(text) == 0)
         *split = self->flagged == RN_TRAIN ? RN_VAL : RN_TRAIN;
     else
         *split = truth_of(text) > 0 ? self->flagged : NO_SPLIT;
     return *split != NO_SPLIT ? RN_OK
                               : fail("expected train, val or test, not '%s'; data.split_column = "
-                                     "none takes all rows alike",
+                                     "none takes all rows alike, and " OWN_WORDS,
                                      text);
 }
 
@@ -89,6 +113,10 @@ rn_status label_in(const columns *self, const row *row, const source *source, co
 
     if (self->labels == ONE_HOT)
         return hot_label(self, row, label);
+    if (self->labels == BY_PATTERN) {
+        *label = memory;
+        return label_by_pattern(source, cell(row, self->path), memory);
+    }
     const bool is_counted = is_plain && source->readers->config->data.frames && after_count(text) &&
                             !has_sample_extension(source->readers, cell(row, self->path));
 

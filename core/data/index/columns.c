@@ -8,12 +8,12 @@ static int first_called(const row *header, const char *names)
     return NO_COLUMN;
 }
 
-static bool holds_splits(const probe *probe, int column)
+static bool holds_splits(const columns *self, const probe *probe, int column)
 {
     size_t splits = 0;
 
     EACH(row, probe->samples)
-        splits += split_called(cell(row, column)) != NO_SPLIT;
+        splits += split_named(self, cell(row, column)) != NO_SPLIT;
     return splits == probe->samples.count ||
            (splits && is_called(cell(probe->header, column), "set, subset, dataset, partition"));
 }
@@ -37,7 +37,7 @@ static bool is_split_column(const columns *self, const probe *probe, int column)
     if (column == self->path || rank_as_label(heading))
         return false;
     return is_called(heading, "split, splits") || split_flagged(probe, column, false) != NO_SPLIT ||
-           ((self->width > 2 || *heading) && holds_splits(probe, column));
+           ((self->width > 2 || *heading) && holds_splits(self, probe, column));
 }
 
 static rn_status choose_split(columns *self, const source *source, const probe *probe)
@@ -45,6 +45,8 @@ static rn_status choose_split(columns *self, const source *source, const probe *
     const source_settings *keys = &source->readers->config->data.source;
     const char *key = keys->split_column;
 
+    if (keys->split_names.count > SPLITS)
+        return refuse("data.split_names: expected the words for train, val and test, and no more");
     /* The key is for the training list, and another need not have that column. */
     if (same(key, "none") ||
         (*key && source->split != RN_TRAIN && column_called(self->header, key) == NO_COLUMN))
@@ -95,6 +97,42 @@ static rn_status choose_times(columns *self, const source *source, const probe *
     return RN_OK;
 }
 
+static bool has_few_values(const probe *probe, int column)
+{
+    const char *values[SPLITS + 1];
+    size_t count = 0;
+
+    EACH(row, probe->samples) {
+        size_t known = 0;
+
+        while (known < count && !same(values[known], cell(row, column)))
+            known++;
+        if (known == COUNT(values))
+            return false;
+        values[known] = cell(row, column);
+        count = MAX(count, known + 1);
+    }
+    return true;
+}
+
+/* The first rows may all be of one split, in a word that is not known. */
+static rn_status watch_for_splits(columns *self, pool *pool, const source *source,
+                                  const probe *probe)
+{
+    if (self->split != NO_COLUMN || source->is_literal ||
+        *source->readers->config->data.source.split_column)
+        return RN_OK;
+    NEED(self->may_split = NEW(pool, self->width, bool));
+    for (int column = 0; column < self->width; column++) {
+        const char *heading = cell(self->header, column);
+
+        self->may_split[column] = column != self->path && column != self->label &&
+                                  !rank_as_label(heading) && !is_remark(heading) &&
+                                  has_few_values(probe, column);
+    }
+    return RN_OK;
+}
+
 rn_status choose_columns(columns *self, pool *pool, source *source, const probe *probe)
 {
     const char *group = source->readers->config->data.source.group_column;
@@ -107,6 +145,7 @@ rn_status choose_columns(columns *self, pool *pool, source *source, const probe 
                       .group = column_called(probe->header, group),
                       .start = NO_COLUMN,
                       .end = NO_COLUMN,
+                      .split_names = source->readers->config->data.source.split_names,
                       .flagged = NO_SPLIT};
     /* Without a header, the first row that is more than a path shows how many cells there are. */
     EACH(row, probe->samples)
@@ -116,7 +155,8 @@ rn_status choose_columns(columns *self, pool *pool, source *source, const probe 
         TRY(require_column(probe, "group_column", group, &self->group));
     TRY(choose_split(self, source, probe));
     TRY(choose_times(self, source, probe));
-    return choose_label_column(self, pool, source, probe);
+    TRY(choose_label_column(self, pool, source, probe));
+    return watch_for_splits(self, pool, source, probe);
 }
 
 static void describe(FILE *out, const columns *self, const char *what, int column)
@@ -132,8 +172,9 @@ void describe_columns(FILE *out, const columns *self)
     describe(out, self, "paths from", self->path);
     describe(out, self, "labels from", self->label);
     if (self->label == NO_COLUMN)
-        fputs(self->labels == ONE_HOT ? ", labels from the columns of 0 and 1"
-                                      : ", labels from the files' folders",
+        fputs(self->labels == ONE_HOT      ? ", labels from the columns of 0 and 1"
+              : self->labels == BY_PATTERN ? ", labels from data.label_pattern"
+                                           : ", labels from the files' folders",
               out);
     describe(out, self, "starts from", self->start);
     describe(out, self, "ends from", self->start == NO_COLUMN ? NO_COLUMN : self->end);

@@ -9,7 +9,7 @@ enum { MOST_OTHER_FOLDERS = 4 };
 
 static bool is_list_name(const char *name)
 {
-    if (has_word(name, "submission, readme"))
+    if (has_word(name, "submission, readme, predictions, results"))
         return false;
     return has_extension_in(name, "csv, tsv, jsonl") ||
            (has_extension_in(name, "txt, lst, list") &&
@@ -117,9 +117,9 @@ static int rank_list(const char *path, int32_t split)
     if (split_mentioned(name) != split)
         return 0;
     snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "."), name);
-    return split_called(stem) != NO_SPLIT                              ? 3
-           : has_word(stem, "labels, metadata, annotations, solution") ? 2
-                                                                       : 1;
+    return split_called(stem) != NO_SPLIT                                     ? 3
+           : has_word(stem, "labels, metadata, annotations, solution, truth") ? 2
+                                                                              : 1;
 }
 
 bool has_plain_list(const contents *self, int32_t split)
@@ -142,11 +142,13 @@ rn_status choose_list(const contents *self, int32_t split, const char **list)
         if (rank > best) {
             *list = *path;
             rival = NULL;
-        } else if (rank && rank == best && !is_hmdb_list(*path))
+        } else if (rank && rank == best && !rival && !is_hmdb_list(*path))
             rival = *path;
         best = MAX(best, rank);
     }
-    return rival ? fail("%s and %s could both be the list: give one of them in place of %s", *list,
-                        rival, self->folder)
-                 : RN_OK;
+    if (!rival)
+        return RN_OK;
+    return fail("%s and %s could both be the list%s%s: in place of %s, give each key its own list",
+                *list, rival, split == NO_SPLIT ? "" : " for data.",
+                split == NO_SPLIT ? "" : split_names[split], self->folder);
 }

@@ -199,6 +199,18 @@ rn_status mark_copies(const dataset *data, uint64_t *marks)
     return RN_OK;
 }
 
+bool are_copies(const readers *readers, const char *one, const char *other)
+{
+    const record records[] = {{.file = one}, {.file = other}};
+    suspect pair[] = {suspect_in_file(one), suspect_in_file(other)};
+    const inquiry self = {.readers = readers, .items = pair, .count = COUNT(pair)};
+
+    for (size_t i = 0; i < COUNT(pair); i++)
+        pair[i].record = &records[i];
+    tell_apart(&self, true);
+    return pair[0].likeness == pair[1].likeness;
+}
+
 rn_status count_also_trained(const dataset *trained, dataset *scored)
 {
     inquiry self;

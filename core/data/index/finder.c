@@ -1,6 +1,7 @@
 #include "core/data/index/finder.h"
 
 #include "core/base/files.h"
+#include "core/data/index/copies.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -103,19 +104,14 @@ static int by_key(const void *a, const void *b)
     return one->key == other->key ? strcmp(one->path, other->path) : one->key < other->key ? -1 : 1;
 }
 
-static const char *below(const finder *self, const char *path)
-{
-    return path + strlen(self->folder) + !has_suffix(self->folder, "/");
-}
-
 /* That of the first folder on the way to it that names one. */
 static int32_t split_of_file(const finder *self, const char *path)
 {
     int32_t split = NO_SPLIT;
     char name[NAME_MAX + 1];
 
-    for (const char *part = below(self, path), *end; split == NO_SPLIT && (end = strchr(part, '/'));
-         part = end + 1) {
+    for (const char *part = path_below(self->folder, path), *end;
+         split == NO_SPLIT && (end = strchr(part, '/')); part = end + 1) {
         snprintf(name, sizeof name, "%.*s", (int)(end - part), part);
         split = split_mentioned(name);
     }
@@ -146,7 +142,7 @@ typedef struct query {
     char name[PATH_MAX];
     size_t stem;
     bool is_foreign; /* a whole path, perhaps on another machine */
-    bool takes_any_cut;
+    bool takes_any_cut, takes_any_copy;
     int32_t split; /* files in the folders of other splits are not meant */
 } query;
 
@@ -166,9 +162,19 @@ static bool ends_with_parts(const char *whole, size_t length, const char *end, s
            (length == end_length || whole[length - end_length - 1] == '/');
 }
 
-static bool fits(const finder *self, const query *query, const char *path)
+/* Whether its folder says nothing of a file, as in 1.jpg or images/1.jpg. */
+static bool is_unsorted(const char *inner)
 {
-    const char *inner = below(self, path), *extension = query->name + query->stem;
+    char folder[NAME_MAX + 1];
+
+    name_folder_of(inner, folder);
+    return !*folder || (strchr(inner, '/') == strrchr(inner, '/') && is_container(folder) &&
+                        split_mentioned(folder) == NO_SPLIT);
+}
+
+static bool fits(const finder *self, const query *query, const char *path, bool by_name_alone)
+{
+    const char *inner = path_below(self->folder, path), *extension = query->name + query->stem;
     const size_t stem = stem_length(self, inner);
 
     if (*extension && strcasecmp(extension, inner + stem) != 0)
@@ -176,16 +182,21 @@ static bool fits(const finder *self, const query *query, const char *path)
     if (query->split != NO_SPLIT && split_of_file(self, path) != query->split &&
         split_of_file(self, path) != NO_SPLIT)
         return false;
+    if (by_name_alone) {
+        const char *name = last_component(inner);
+
+        return is_unsorted(inner) &&
+               ends_with_parts(query->name, query->stem, name, stem - (size_t)(name - inner));
+    }
     return ends_with_parts(inner, stem, query->name, query->stem) ||
            (query->takes_any_cut &&
             ends_with_parts(inner, without_cut(inner, stem), query->name, query->stem)) ||
            (query->is_foreign && ends_with_parts(query->name, query->stem, inner, stem));
 }
 
-/* Up to two of the files that fit; returns how many. */
-static int look_up(const finder *self, const query *query, const char *found[2])
+static int collect(const finder *self, const query *query, bool by_name_alone, const char *found[2])
 {
-    const uint64_t key = key_of(query->name, query->stem, 2);
+    const uint64_t key = key_of(query->name, query->stem, by_name_alone ? 1 : 2);
     size_t low = 0;
     int count = 0;
 
@@ -197,10 +208,22 @@ static int look_up(const finder *self, const query *query, const char *found[2])
         else
             high = middle;
     }
-    for (; low < self->count && self->listings[low].key == key && count < 2; low++)
-        if (fits(self, query, self->listings[low].path))
-            found[count++] = self->listings[low].path;
+    for (; low < self->count && self->listings[low].key == key && count < 2; low++) {
+        const char *path = self->listings[low].path;
+
+        if (fits(self, query, path, by_name_alone) &&
+            !(count && query->takes_any_copy && are_copies(self->readers, found[0], path)))
+            found[count++] = path;
+    }
     return count;
+}
+
+/* Up to two of the files that fit; returns how many. */
+static int look_up(const finder *self, const query *query, const char *found[2])
+{
+    const int count = collect(self, query, false, found);
+
+    return count || !query->is_foreign ? count : collect(self, query, true, found);
 }
 
 bool names_sample(const finder *self, const char *name)
@@ -222,7 +245,8 @@ bool names_sample(const finder *self, const char *name)
     return look_up(self, &query, found);
 }
 
-/* Of several files, the one that is meant is in the label's folder, or in the split's. */
+/* Of several files, the one that is meant is in the label's folder, or in the split's. Failing
+ * that, any will do if they are all copies. */
 static int narrow_down(const finder *self, const wanted *wanted, const char *name,
                        const char *found[2])
 {
@@ -241,7 +265,34 @@ static int narrow_down(const finder *self, const wanted *wanted, const char *nam
     if (snprintf(labelled, sizeof labelled, "%s/%s", wanted->label, name) >= PATH_MAX)
         return count;
     ask(&query, self, labelled);
+    if (look_up(self, &query, (const char *[2]){0}) == 1)
+        return look_up(self, &query, found);
+    ask(&query, self, name);
+    query.takes_any_copy = true;
     return look_up(self, &query, (const char *[2]){0}) == 1 ? look_up(self, &query, found) : count;
+}
+
+/* Spreadsheets take the id 007 for the number 7. */
+static int restore_zeros(const finder *self, wanted *wanted, const char *found[2])
+{
+    enum { MOST_DIGITS = 16 };
+    const size_t length = strlen(wanted->name);
+    char digits[MOST_DIGITS + 1];
+    int count = 0;
+
+    if (!is_number(wanted->name) || length >= MOST_DIGITS)
+        return 0;
+    memset(digits, '0', MOST_DIGITS);
+    memcpy(digits + MOST_DIGITS - length, wanted->name, length + 1);
+    for (size_t skipped = 0; skipped < MOST_DIGITS - length; skipped++) {
+        const char *more[2];
+        const int added = narrow_down(self, wanted, digits + skipped, more);
+
+        for (int i = 0; i < added && count < 2; i++)
+            found[count++] = more[i];
+    }
+    wanted->has_lost_zeros = count;
+    return count;
 }
 
 rn_status find_file(const finder *self, wanted *wanted, char path[PATH_MAX], bool *is_found)
@@ -260,6 +311,8 @@ rn_status find_file(const finder *self, wanted *wanted, char path[PATH_MAX], boo
     }
     if (!count)
         count = narrow_down(self, wanted, wanted->name, found);
+    if (!count)
+        count = restore_zeros(self, wanted, found);
     if (count > 1)
         return fail("'%s' could be %s or %s: set data.root to the folder that is meant",
                     wanted->name, found[0], found[1]);

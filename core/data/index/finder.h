@@ -26,6 +26,7 @@ typedef struct wanted {
     const char *label; /* this and the split choose among files of the same name */
     int32_t split;
     const excerpt *excerpt; /* becomes NULL if the file is that excerpt already */
+    bool has_lost_zeros;    /* set if the file is 007.jpg for the name 7 */
 } wanted;
 
 /* Fails if several files fit. If none does, `path` is where one was expected. */

@@ -2,14 +2,16 @@
 #include "core/data/index/source.h"
 
 #include "core/base/files.h"
+#include "core/data/index/copies.h"
 #include "core/data/index/formats.h"
 #include "core/data/index/labels.h"
+#include "core/data/index/nesting.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MOST_CATALOGUED = 1 << 22 };
+enum { MOST_CATALOGUED = 1 << 22, MOST_STRAYS_NAMED = 10 };
 
 typedef struct ancestor {
     const struct ancestor *parent;
@@ -18,15 +20,21 @@ typedef struct ancestor {
 
 typedef struct search {
     dataset *data;
-    enum { FOR_CLASSES, FOR_ANSWERS, FOR_CATALOGUE } purpose;
+    enum { FOR_CLASSES, FOR_PATTERN, FOR_ANSWERS, FOR_CATALOGUE } purpose;
     bool for_clips, is_literal;
     char top[PATH_MAX]; /* where the search began, with its links resolved */
     int64_t entries, strays, videos;
+    const char *first_strays; /* their paths, set apart by commas */
 } search;
 
 char *path_in(pool *pool, const char *folder, const char *name)
 {
     return pool_format(pool, "%s%s%s", folder, has_suffix(folder, "/") ? "" : "/", name);
+}
+
+const char *path_below(const char *folder, const char *path)
+{
+    return path + strlen(folder) + !has_suffix(folder, "/");
 }
 
 static rn_status add_found(const search *self, const char *path)
@@ -40,6 +48,16 @@ static rn_status add_found(const search *self, const char *path)
 static rn_status omit(const search *self, const char *path, const char *why)
 {
     return self->purpose == FOR_CATALOGUE ? RN_OK : dataset_omit(self->data, path, why);
+}
+
+static rn_status count_stray(search *self, const char *path)
+{
+    const char *before = self->first_strays;
+
+    if (self->strays++ < MOST_STRAYS_NAMED)
+        NEED(self->first_strays = pool_format(self->data->pool, "%s%s%s", before ? before : "",
+                                              before ? ", " : "", path));
+    return RN_OK;
 }
 
 static rn_status consider_file(search *self, const char *path)
@@ -58,8 +76,7 @@ static rn_status consider_file(search *self, const char *path)
         return add_found(self, path);
     if (has_media_extension(readers, path))
         return omit(self, path, "no reader in data.readers or data.clip_readers takes its format");
-    self->strays++;
-    return RN_OK;
+    return count_stray(self, path);
 }
 
 static bool is_frame(const search *self, const char *path)
@@ -114,6 +131,8 @@ static rn_status walk_inside(search *self, pool *scratch, const char *path, cons
 {
     const readers *readers = self->data->readers;
     const bool may_be_clip = self->for_clips && (self->purpose != FOR_CLASSES || here->parent);
+    const bool avoids_masks =
+        !self->is_literal && (self->purpose == FOR_CLASSES || self->purpose == FOR_PATTERN);
     const int64_t samples = dataset_size(self->data);
     name_list names, frames = {0};
     bool has_flow = false;
@@ -132,14 +151,17 @@ static rn_status walk_inside(search *self, pool *scratch, const char *path, cons
             APPEND(scratch, frames, inner);
         else if (self->for_clips && is_axis_folder(*name) && is_folder(inner))
             has_flow |= readers->config->data.flow > 0;
+        else if (avoids_masks && is_mask(inner, names))
+            TRY(omit(self, inner, "masks are not samples"));
         else
             TRY(walk(self, inner, here));
     }
     if (may_be_clip && (frames.count || has_flow) && dataset_size(self->data) == samples)
         return add_found(self, path);
-    self->strays += (int64_t)frames.count;
-    EACH(frame, frames)
+    EACH(frame, frames) {
+        TRY(count_stray(self, *frame));
         TRY(omit(self, *frame, "a picture that is in no folder of frames, for a model of clips"));
+    }
     return RN_OK;
 }
 
@@ -185,12 +207,22 @@ static rn_status mention_videos(const search *self, const char *path)
     return RN_OK;
 }
 
+static void mention_strays(const search *self, const char *path)
+{
+    if (self->strays)
+        tell(&self->data->readers->config->listener, RN_INFO,
+             "%s: passed over %" PRId64 " files that are no samples: %s%s", path, self->strays,
+             self->first_strays, self->strays > MOST_STRAYS_NAMED ? " and more" : "");
+}
+
 rn_status index_files_under(dataset *data, const char *folder)
 {
     search self = {.purpose = FOR_ANSWERS};
 
     TRY(begin(&self, data, folder));
-    return walk(&self, folder, NULL);
+    TRY(walk(&self, folder, NULL));
+    mention_strays(&self, folder);
+    return RN_OK;
 }
 
 rn_status catalogue_files_under(dataset *data, const char *folder)
@@ -201,6 +233,23 @@ rn_status catalogue_files_under(dataset *data, const char *folder)
     return walk(&self, folder, NULL);
 }
 
+/* Whether each sample from `first` on is in a class beside `folder` too, as after a second
+ * unpacking. */
+static bool repeats_classes(const dataset *data, size_t first, const char *folder)
+{
+    const int above = (int)(last_component(folder) - folder);
+    char twin[PATH_MAX];
+
+    for (size_t i = first; i < data->records.count; i++) {
+        const char *file = data->records.items[i].file, *inner = path_below(folder, file);
+
+        snprintf(twin, sizeof twin, "%.*s%s", above, folder, inner);
+        if (!strchr(inner, '/') || !are_copies(data->readers, file, twin))
+            return false;
+    }
+    return true;
+}
+
 static rn_status add_class(search *self, const char *folder)
 {
     dataset *data = self->data;
@@ -208,7 +257,7 @@ static rn_status add_class(search *self, const char *folder)
     int32_t number;
 
     if (!is_folder(folder)) {
-        self->strays++;
+        TRY(count_stray(self, folder));
         return has_media_extension(data->readers, folder)
                    ? omit(self, folder, "it is in no class's folder")
                    : RN_OK;
@@ -219,33 +268,65 @@ static rn_status add_class(search *self, const char *folder)
              "%s holds no samples, so it is not a class", folder);
         return RN_OK;
     }
+    if (!self->is_literal && repeats_classes(data, first, folder)) {
+        data->records.count = first;
+        return omit(self, folder, "it holds only copies of the classes beside it");
+    }
     TRY_IN(number_label(data, last_component(folder), folder, 0, &number), "%s", folder);
     for (size_t i = first; i < data->records.count; i++)
         data->records.items[i].label = number;
     return RN_OK;
 }
 
-rn_status index_class_folders(dataset *data, const char *folder, bool is_literal)
+static rn_status add_classes(search *self, const char *folder)
 {
-    search self = {.purpose = FOR_CLASSES, .is_literal = is_literal};
     name_list names;
 
-    TRY(begin(&self, data, folder));
-    TRY(list_folder(data->pool, folder, &names));
+    TRY(list_folder(self->data->pool, folder, &names));
     EACH(name, names) {
-        const char *inner = path_in(data->pool, folder, *name);
+        const char *inner = path_in(self->data->pool, folder, *name);
 
         NEED(inner);
         if (!is_litter(*name))
-            TRY(add_class(&self, inner));
+            TRY(add_class(self, inner));
     }
-    TRY(mention_videos(&self, folder));
-    if (!data->records.count)
-        return fail("%s holds no samples: expected a folder of %s for each class in it", folder,
-                    self.for_clips ? "videos, or of folders of frames," : "pictures");
-    if (self.strays)
-        tell(&data->readers->config->listener, RN_INFO,
-             "%s: passed over %" PRId64 " files that are no sample of a class", folder,
-             self.strays);
     return RN_OK;
+}
+
+static rn_status label_files(source *source, dataset *data)
+{
+    char label[PATH_MAX];
+
+    source->is_unlabelled = true;
+    EACH(record, data->records)
+        if (label_by_pattern(source, path_below(source->path, record->file), label) == RN_OK) {
+            source->is_unlabelled = false;
+            break;
+        }
+    EACH(record, data->records) {
+        TRY_IN(label_by_pattern(source, path_below(source->path, record->file), label), "%s",
+               source->path);
+        TRY(number_label(data, label, record->file, 0, &record->label));
+    }
+    tell(&data->readers->config->listener, RN_INFO, "%s: labels from data.label_pattern",
+         source->path);
+    return RN_OK;
+}
+
+rn_status index_labelled_folder(source *source, dataset *data)
+{
+    const char *folder = source->path;
+    search self = {.purpose = source->label_pattern ? FOR_PATTERN : FOR_CLASSES,
+                   .is_literal = source->is_literal};
+
+    TRY(begin(&self, data, folder));
+    TRY(source->label_pattern ? walk(&self, folder, NULL) : add_classes(&self, folder));
+    TRY(mention_videos(&self, folder));
+    mention_strays(&self, folder);
+    if (source->label_pattern)
+        return label_files(source, data);
+    if (!data->records.count)
+        return fail("%s holds no samples: expected a folder of %s for each class in it" OR_BY_NAME,
+                    folder, self.for_clips ? "videos, or of folders of frames," : "pictures");
+    return source->is_literal ? RN_OK : expect_classes_on_top(source, data);
 }

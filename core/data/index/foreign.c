@@ -32,24 +32,33 @@ static rn_status write_value(FILE *out, const json_t *value)
 }
 
 /* The first object's keys are the columns. */
-static rn_status write_object(FILE *out, const char *line, json_t **first)
+static rn_status write_object(FILE *out, json_t *object, json_t **first)
 {
-    json_error_t error;
-    json_t *object = json_loads(line, 0, &error), *unused;
-    rn_status status = RN_OK;
+    const json_t *unused;
     const char *key;
 
     if (!json_is_object(object))
-        status = fail("expected a JSON object on each line%s%s", object ? "" : ": ", error.text);
-    else if (!*first) {
+        return fail("expected a JSON object for each sample");
+    if (!*first) {
         *first = json_incref(object);
         json_object_foreach(object, key, unused)
             write_cell(out, key, strlen(key));
         fputc('\n', out);
     }
     json_object_foreach(*first, key, unused)
-        if (status == RN_OK)
-            status = write_value(out, json_object_get(object, key));
+        TRY(write_value(out, json_object_get(object, key)));
+    return RN_OK;
+}
+
+static rn_status write_line(FILE *out, const char *line, json_t **first)
+{
+    json_error_t error;
+    json_t *object = json_loads(line, 0, &error);
+    const rn_status status = object ? write_object(out, object, first)
+                                    : fail("expected a JSON object on each line, or an array of "
+                                           "them: %s",
+                                           error.text);
+
     json_decref(object);
     return status;
 }
@@ -63,10 +72,27 @@ rn_status convert_json_lines(FILE *out, const char *path, char *text)
     for (char *line; status == RN_OK && (line = next_line(&text)); fputc('\n', out)) {
         number++;
         if (*trim(line))
-            status = write_object(out, line, &first);
+            status = write_line(out, line, &first);
     }
     json_decref(first);
     TRY_IN(status, "%s:%d", path, number);
+    return RN_OK;
+}
+
+rn_status convert_json_array(FILE *out, const char *path, const char *text)
+{
+    json_error_t error;
+    json_t *array = json_loads(text, 0, &error), *first = NULL;
+    rn_status status = RN_OK;
+    size_t count = 0;
+
+    if (!array)
+        return fail("%s:%d: expected a JSON array of objects: %s", path, error.line, error.text);
+    for (; status == RN_OK && count < json_array_size(array); fputc('\n', out))
+        status = write_object(out, json_array_get(array, count++), &first);
+    json_decref(first);
+    json_decref(array);
+    TRY_IN(status, "%s:%zu", path, count);
     return RN_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "core/data/index/formats.h"
 
+#include "core/base/files.h"
 #include "core/data/index/words.h"
 
 #include <sys/stat.h>
@@ -14,7 +15,8 @@ static const char raw_photos[] = "dng, cr2, cr3, crw, nef, nrw, arw, sr2, srf, r
 static const char other_media[] =
     "jpg, jpeg, png, tif, tiff, webp, bmp, heic, heif, hif, avif, gif, apng, pnm, pbm, pgm, ppm, "
     "pam, pfm, jxl, jp2, j2k, jpf, jpx, jxr, mpo, tga, pcx, ico, psd, xcf, exr, hdr, dds, qoi, "
-    "svg, raw, dcm, dicom, nii, fits, svs, ndpi, czi, nd2, lif, 3gp, 3g2, m2v, vob, mts, m2ts, "
+    "sgi, svg, raw, dcm, dicom, nii, fits, svs, ndpi, czi, nd2, lif, 3gp, 3g2, m2v, vob, mts, "
+    "m2ts, "
     "flv, f4v, wmv, asf, ogv, mxf, dv, rm, rmvb, divx, qt, y4m, h264, h265, hevc, mjpeg, mjpg, "
     "insv, braw, r3d";
 
@@ -33,6 +35,23 @@ bool has_media_extension(const readers *readers, const char *path)
 {
     return has_sample_extension(readers, path) || has_extension_in(path, other_media) ||
            why_not_a_sample(readers, path);
+}
+
+bool is_mask(const char *path, name_list neighbours)
+{
+    const char *name = last_component(path), *mark = strstr(name, "_mask");
+    char picture[PATH_MAX];
+
+    if (mark && strchr(mark, '.')) {
+        snprintf(picture, sizeof picture, "%.*s%s", (int)(mark - path), path, strrchr(mark, '.'));
+        return is_taken(picture);
+    }
+    if (!is_called(name, "mask, masks, segmentation, segmentations, trimaps, groundtruth, gt"))
+        return false;
+    EACH(other, neighbours)
+        if (is_called(*other, "image, images, img, imgs, frames") && !strchr(*other, '.'))
+            return is_folder(path);
+    return false;
 }
 
 rn_status refuse_special_file(const char *path)

@@ -8,6 +8,9 @@
 const char *why_not_a_sample(const readers *, const char *path);
 /* Whether it is named as pictures or videos are, in any format at all. */
 bool has_media_extension(const readers *, const char *path);
+/* Whether this entry of a folder marks regions of other pictures: masks/ beside images/, or
+ * a_mask.png beside a.png. */
+bool is_mask(const char *path, name_list neighbours);
 /* Fails for a file that must not be opened as a sample: a pipe, say, would wait for a writer. */
 rn_status refuse_special_file(const char *path);
 

@@ -2,8 +2,8 @@
 #include "core/data/index/holdout.h"
 
 #include "core/data/index/copies.h"
+#include "core/data/index/pattern.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -51,39 +51,20 @@ static void join_equal_marks(grouping *self)
 }
 
 /* The pattern must not see where the data happens to be kept. */
-static rn_status mark_matches(const dataset *data, const regex_t *pattern, uint64_t *marks)
-{
-    const size_t shared = shared_folder_length(data);
-    regmatch_t found[2];
-
-    EACH(record, data->records) {
-        const char *path = record->file + shared;
-
-        if (regexec(pattern, path, COUNT(found), found, 0) != 0)
-            return fail("data.group_pattern finds nothing in %s", path);
-        const regmatch_t part = found[found[1].rm_so >= 0];
-
-        *marks++ = XXH3_64bits(path + part.rm_so, (size_t)(part.rm_eo - part.rm_so));
-    }
-    return RN_OK;
-}
-
 static rn_status mark_by_pattern(const dataset *data, const char *text, uint64_t *marks)
 {
-    char why[128];
-    regex_t pattern;
-
     if (data->set_reader)
         return refuse("data.group_pattern needs paths, and %s is one file", data->path);
-    const int error = regcomp(&pattern, text, REG_EXTENDED);
+    const size_t shared = shared_folder_length(data);
+    char group[PATH_MAX];
+    pattern pattern;
+    rn_status status = pattern_open(&pattern, "group_pattern", text);
 
-    if (error) {
-        regerror(error, &pattern, why, sizeof why);
-        return refuse("data.group_pattern is no regular expression: %s", why);
-    }
-    const rn_status status = mark_matches(data, &pattern, marks);
-
-    regfree(&pattern);
+    EACH(record, data->records)
+        if (status == RN_OK &&
+            (status = pattern_find(&pattern, record->file + shared, group)) == RN_OK)
+            *marks++ = XXH3_64bits(group, strlen(group));
+    pattern_close(&pattern);
     return status;
 }
 

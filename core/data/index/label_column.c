@@ -43,14 +43,6 @@ static bool may_hold_labels(const columns *self, const probe *probe, int column)
            column != self->start && column != self->end && !is_frame_count(self, probe, column);
 }
 
-static bool is_an_aside(const probe *probe, int column)
-{
-    return counts_rows(probe, column) ||
-           is_called(cell(probe->header, column),
-                     "note, notes, remark, remarks, comment, comments, "
-                     "caption, text, prompt, description, url");
-}
-
 /* A class that is called "label" must not hide the others, so then each row must have one 1. */
 static bool are_one_hot(const probe *probe, candidates others, bool has_label_heading)
 {
@@ -127,7 +119,7 @@ static rn_status choose_among(columns *self, source *source, const probe *probe,
 
     others.count = 0;
     EACH(column, uncounted)
-        if (!is_an_aside(probe, *column))
+        if (!is_remark(cell(self->header, *column)))
             others.items[others.count++] = *column;
     keep_highest_ranked(self, &others);
     if (others.count == 1 || are_label_and_box(probe, others)) {
@@ -140,7 +132,7 @@ static rn_status choose_among(columns *self, source *source, const probe *probe,
     source->is_unlabelled = !has_label_heading;
     if (!others.count)
         return fail("expected a path and a label; to label files by their folders, set "
-                    "data.label_column = folder");
+                    "data.label_column = folder" OR_BY_NAME);
     explain("expected a path and one label, as single-label data has, but ");
     if (self->header)
         explain_further("'%s' and '%s'", cell(self->header, others.items[0]),
@@ -165,6 +157,17 @@ static int choose_literally(const columns *self, const probe *probe, candidates 
     return filled == 1 ? chosen : NO_COLUMN;
 }
 
+/* Something-Something's `label` is a sentence that fills in the blanks of its class. */
+static rn_status expect_no_captions(const columns *self, const probe *probe)
+{
+    const int template = column_called(probe->header, "template");
+
+    if (self->label == NO_COLUMN || template == NO_COLUMN || template == self->label)
+        return RN_OK;
+    return fail("'%s' and 'template' could both be labels: set data.label_column",
+                cell(self->header, self->label));
+}
+
 rn_status choose_label_column(columns *self, pool *pool, source *source, const probe *probe)
 {
     const char *key = source->readers->config->data.source.label_column;
@@ -174,12 +177,16 @@ rn_status choose_label_column(columns *self, pool *pool, source *source, const p
     for (int column = 0; column < self->width; column++)
         if (may_hold_labels(self, probe, column))
             others.items[others.count++] = column;
-    if (same(key, "folder") && column_called(self->header, key) == NO_COLUMN)
+    if (source->label_pattern)
+        self->labels = BY_PATTERN;
+    else if (same(key, "folder") && column_called(self->header, key) == NO_COLUMN)
         self->labels = BY_FOLDER;
     else if (*key)
         TRY(require_column(probe, "label_column", key, &self->label));
     else if (!source->is_literal || (self->label = choose_literally(self, probe, others)) < 0)
         TRY(choose_among(self, source, probe, others));
+    if (!*key && !source->is_literal)
+        TRY(expect_no_captions(self, probe));
     if (is_called(cell(self->header, self->label), "predictionstring") && !source->is_literal)
         self->labels = IN_BOXES;
     return RN_OK;

@@ -104,7 +104,9 @@ rn_status number_label(dataset *self, const char *name, const char *file, int li
         return RN_OK;
     }
     if (line && !is_utf8(name))
-        return fail("the label '%s' is not UTF-8: set data.encoding, to windows-1252 perhaps",
+        return fail("the label '%s' is not UTF-8: set data.encoding to that of the list's "
+                    "language, such as windows-1252 (Western European), windows-1251 (Cyrillic), "
+                    "cp932 (Japanese), gbk (Chinese) or cp949 (Korean)",
                     name);
     const char *normal = pool_copy(self->pool, name, strlen(name));
 

@@ -28,6 +28,16 @@ static rn_status survey_inner(const layout *self, const contents *outer, const c
     return survey_folder(inner, self->source, path);
 }
 
+/* Beside folders that could be classes, a list must earn its place, as train_log.csv does not. */
+static bool goes_by_lists(const layout *self, const contents *folder)
+{
+    EACH(list, folder->lists)
+        if (!folder->has_classes || (split_mentioned(last_component(*list)) != NO_SPLIT &&
+                                     lists_samples(self->source, *list)))
+            return true;
+    return false;
+}
+
 /* An archive often unpacks into a folder that holds nothing but the root. */
 static rn_status find_root(layout *self)
 {
@@ -42,7 +52,7 @@ static rn_status find_root(layout *self)
 
         if (survey_inner(self, &outer, outer.folders.items[0], &inner) != RN_OK)
             break;
-        if (inner.is_root || (inner.lists.count && inner.folders.count && !inner.has_classes))
+        if (inner.is_root || (inner.folders.count && goes_by_lists(self, &inner)))
             self->root = inner;
     }
     return RN_OK;
@@ -69,7 +79,8 @@ static rn_status look_inside(layout *self, int32_t split)
         TRY(choose_list(&inner, split, &self->parts[split]));
     if (!inner.has_classes && !self->parts[split])
         TRY(choose_list(&inner, NO_SPLIT, &self->parts[split]));
-    if (!self->parts[split] && (inner.has_classes || inner.folders.count > 1))
+    if (!self->parts[split] &&
+        (inner.has_classes || inner.folders.count > 1 || self->source->label_pattern))
         self->parts[split] = inner.folder;
     return RN_OK;
 }
@@ -101,13 +112,12 @@ static rn_status open_part(layout *self, int32_t split)
     const bool is_own = data == part.into[part.split];
 
     data->path = part.path = self->parts[split];
-    if (is_folder(part.path))
-        return index_class_folders(data, part.path, false);
     part.split = split == RN_TRAIN ? part.split : split;
     for (int32_t other = 0; other < SPLITS; other++)
         part.into[other] = is_own && !self->present[other] ? part.into[other] : NULL;
     part.into[part.split] = data;
-    const rn_status status = index_list(&part);
+    const rn_status status =
+        is_folder(part.path) ? index_labelled_folder(&part, data) : index_list(&part);
 
     if (status == RN_OK || !part.is_unlabelled || is_own)
         return status;
@@ -134,13 +144,12 @@ static rn_status omit_the_rest(const layout *self, name_list names, const char *
 static rn_status tell_what_was_taken(const layout *self)
 {
     const config *config = self->source->readers->config;
-    const size_t above = strlen(self->root.folder) + !has_suffix(self->root.folder, "/");
     draft line;
 
     NEED(draft_open(&line));
     for (int32_t split = 0, shown = 0; split < SPLITS; split++) {
-        const char *name =
-            self->parts[split] ? self->parts[split] + above : self->root.splits[split];
+        const char *name = self->parts[split] ? path_below(self->root.folder, self->parts[split])
+                                              : self->root.splits[split];
 
         if (name)
             fprintf(line.out, "%s%s is '%s'%s", shown++ ? ", " : "", split_names[split], name,
@@ -160,8 +169,14 @@ static rn_status open_parts(layout *self)
     const contents *root = &self->root;
 
     if (self->source->split == RN_TRAIN && root->splits[RN_TRAIN] && !self->present[RN_TRAIN])
-        return fail("%s/%s has no folder for each class, and no list of labels is beside it",
-                    root->folder, root->splits[RN_TRAIN]);
+        return fail(
+            "%s/%s has no folder for each class, and no list of labels is beside it" OR_BY_NAME,
+            root->folder, root->splits[RN_TRAIN]);
+    if (self->source->split == RN_TRAIN && !root->is_root && root->has_classes &&
+        !self->present[RN_TRAIN])
+        return fail("%s sets samples aside, and no list names those for training: give such a "
+                    "list, or set data.layout = literal to train on them all",
+                    self->parts[self->present[RN_TEST] ? RN_TEST : RN_VAL]);
     TRY(route_splits(self->source, self->present, self->routes));
     for (int32_t split = 0; split < SPLITS; split++)
         if (self->routes[split])
@@ -180,14 +195,17 @@ rn_status index_folder(source *source)
 
     if (!source->is_literal) {
         TRY(find_root(&self));
-        if (self.root.is_root || !self.root.has_classes)
+        if (self.root.is_root || goes_by_lists(&self, &self.root))
             TRY(find_parts(&self));
     }
     if (self.root.is_root || self.has_lists)
         return open_parts(&self);
-    if (self.root.lists.count)
-        tell(&source->readers->config->listener, RN_WARNING,
-             "%s: its subfolders are taken for the classes; to take labels from %s, give that",
-             source->path, self.root.lists.items[0]);
-    return index_class_folders(source->into[source->split], source->path, source->is_literal);
+    EACH(list, self.root.lists)
+        if (!source->label_pattern && split_mentioned(last_component(*list)) == NO_SPLIT) {
+            tell(&source->readers->config->listener, RN_WARNING,
+                 "%s: its subfolders are taken for the classes; to take labels from %s, give that",
+                 source->path, *list);
+            break;
+        }
+    return index_labelled_folder(source, source->into[source->split]);
 }

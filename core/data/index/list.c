@@ -4,6 +4,7 @@
 #include "core/base/files.h"
 #include "core/data/index/columns.h"
 #include "core/data/index/labels.h"
+#include "core/data/index/nesting.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -15,7 +16,7 @@ typedef struct list {
     columns columns;
     int32_t named_split;    /* that the file's name mentions */
     int64_t counts[SPLITS]; /* of rows, if there is a column of splits */
-    bool present[SPLITS];
+    bool present[SPLITS], has_lost_zeros;
     dataset *routes[SPLITS];
     char label[MAX_ROW_BYTES + 1];
 } list;
@@ -116,6 +117,7 @@ static rn_status add_row(list *self, const row *row)
     if (!data)
         return RN_OK;
     TRY(expect_known_cells(self, row));
+    TRY(expect_no_split(columns, row));
     TRY(read_label(self, row, &wanted.label));
     if (columns->labels != BY_FOLDER && is_missing(self, wanted.label))
         return pass_unlabelled(self, data, row, wanted.label);
@@ -124,6 +126,7 @@ static rn_status add_row(list *self, const row *row)
     TRY(excerpt_in(columns, row, &part));
     wanted.excerpt = part.end > 0 ? &part : NULL;
     TRY(locate(self, &wanted, path));
+    self->has_lost_zeros |= wanted.has_lost_zeros;
     if (columns->labels == BY_FOLDER) {
         name_folder_of(path, self->label);
         wanted.label = self->label;
@@ -162,6 +165,8 @@ static rn_status tell_what_was_taken(const list *self, pool *scratch)
         fprintf(line.out, "files in %.*s", (int)shared - 1, own->records.items->file);
     else
         fprintf(line.out, "files in %s", self->probe.finder.folder);
+    if (self->has_lost_zeros)
+        fputs(" (with leading zeros that the list lacks)", line.out);
     describe_columns(line.out, &self->columns);
     for (int32_t split = 0, shown = 0; split < SPLITS; split++)
         if (self->counts[split])
@@ -196,7 +201,34 @@ static rn_status read_rows(list *self, pool *scratch)
         if (self->routes[split])
             self->routes[split]->is_list = true;
     TRY(for_each_row(self, add_row));
+    for (int32_t split = 0; split < SPLITS; split++)
+        if (self->routes[split] && self->columns.labels == BY_FOLDER && !source->is_literal &&
+            !*source->readers->config->data.source.label_column)
+            TRY(expect_one_folder_each(self->routes[split]));
     return tell_what_was_taken(self, scratch);
+}
+
+bool lists_samples(const source *beside, const char *path)
+{
+    source source = *beside;
+    pool scratch = {0};
+    list_text text;
+    probe probe;
+    bool is_found = false;
+
+    source.path = path;
+    if (read_list(&scratch, &source, &text) == RN_OK &&
+        probe_list(&probe, &scratch, &source, &text) == RN_OK)
+        EACH(row, probe.samples) {
+            const char *name = cell(row, probe.path_column);
+
+            /* The epochs in a log would lead to 1.png and 2.png. */
+            if (!is_number(name) || rank_as_path(cell(probe.header, probe.path_column)))
+                is_found |= names_sample(&probe.finder, name);
+        }
+    pool_free(&scratch);
+    forget_reason();
+    return is_found;
 }
 
 rn_status index_list(source *source)

@@ -65,6 +65,19 @@ static rn_status read_decoded(pool *pool, const source *source, char **text)
     return RN_OK;
 }
 
+/* The bracket that it opens with, if it is JSON and not a path such as "[old] 1.jpg"; or NUL. */
+static char json_opening(const char *text)
+{
+    static const char spaces[] = " \t\r\n";
+    const char *first = text + strspn(text, spaces);
+
+    if (*first != '[' && *first != '{')
+        return '\0';
+    const char second = first[1 + strspn(first + 1, spaces)];
+
+    return (char)(second == '"' || (*first == '[' && second == '{') ? *first : '\0');
+}
+
 rn_status read_list(pool *pool, const source *source, list_text *list)
 {
     const bool is_hmdb = !source->is_literal && is_hmdb_list(source->path);
@@ -75,11 +88,15 @@ rn_status read_list(pool *pool, const source *source, list_text *list)
     *list = (list_text){.text = text,
                         .folder = is_pipe(source->path) ? "." : parent_of(pool, source->path)};
     NEED(list->folder);
-    if (!is_hmdb && !after_prefix(text, "{\""))
+    const char opening = json_opening(text);
+
+    if (!is_hmdb && !opening)
         return RN_OK;
     NEED(draft_open(&converted));
     const rn_status outcome = is_hmdb ? convert_hmdb(converted.out, pool, source->path)
-                                      : convert_json_lines(converted.out, source->path, text);
+                              : opening == '['
+                                  ? convert_json_array(converted.out, source->path, text)
+                                  : convert_json_lines(converted.out, source->path, text);
 
     list->lines_added = 1;
     NEED(list->text = draft_close(&converted, pool));

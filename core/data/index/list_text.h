@@ -14,8 +14,10 @@ typedef struct list_text {
 
 rn_status read_list(pool *, const source *, list_text *);
 
-/* foreign.c: each of these two writes a CSV file. */
+/* foreign.c: each of these writes a CSV file. */
 rn_status convert_json_lines(FILE *, const char *path, char *text);
+/* An array of objects, each of which counts as a line. */
+rn_status convert_json_array(FILE *, const char *path, const char *text);
 /* HMDB51 has a file for each class and fold, as CLASS_test_split1.txt. One stands for its fold. */
 bool is_hmdb_list(const char *path);
 rn_status convert_hmdb(FILE *, pool *, const char *path);

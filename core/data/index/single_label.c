@@ -34,8 +34,8 @@ static bool is_written_as_list(const char *name)
     const char *comma = strchr(name, ',');
 
     return strpbrk(name, ";|") || (comma && comma[1] != ' ') ||
-           (*name == '[' && has_suffix(name, "]")) ||
-           (strchr(name, ' ') && !name[strspn(name, "0123456789-, ")]);
+           (*name == '[' && has_suffix(name, "]")) || (*name == '{' && has_suffix(name, "}")) ||
+           after_prefix(name, "('") || (strchr(name, ' ') && !name[strspn(name, "0123456789-, ")]);
 }
 
 typedef struct census {
@@ -73,7 +73,7 @@ static rn_status refuse_tags(const label *label)
 static rn_status examine(census *self)
 {
     const dataset *data = self->data;
-    size_t splits = 0;
+    size_t splits = 0, bare_splits = 0;
     bool is_combination;
 
     EACH(label, data->labels) {
@@ -87,12 +87,15 @@ static rn_status examine(census *self)
         if (is_combination || is_written_as_list(label->name))
             return refuse_tags(label);
         splits += split_called(blank ? blank + 1 : label->name) != NO_SPLIT;
+        bare_splits += split_called(label->name) != NO_SPLIT;
     }
     /* Tags that never stand alone still make more sets than there are tags. */
     if (self->extending && json_object_size(self->words) < data->labels.count)
         return refuse_tags(self->extending);
-    if (splits > 1 && splits == data->labels.count)
-        return fail("%s: '%s' names a split, as every label does: set data.split_column" IF_CLASSES,
+    /* The third of three may be in another language. */
+    if ((splits > 1 && splits == data->labels.count) ||
+        (bare_splits > 1 && data->labels.count == SPLITS))
+        return fail("%s: '%s' names a split, as other labels do: set data.split_column" IF_CLASSES,
                     data->labels.items->place, data->labels.items->name);
     return RN_OK;
 }

@@ -40,6 +40,12 @@ bool is_known_class(const source *self, const char *name)
     return false;
 }
 
+rn_status label_by_pattern(const source *self, const char *path, char label[PATH_MAX])
+{
+    TRY(pattern_find(self->label_pattern, path, label));
+    return *label ? RN_OK : fail("data.label_pattern finds an empty label in %s", path);
+}
+
 static void start(const source *self, dataset *data)
 {
     if (!data->path)
@@ -98,6 +104,20 @@ static rn_status recognise_set(dataset *data)
     return find_set_reader(data->readers, data->path, &data->set_reader);
 }
 
+static rn_status index_files(source *self)
+{
+    pattern pattern;
+
+    TRY(load_all_readers(self->readers));
+    TRY(pattern_open(&pattern, "label_pattern", self->readers->config->data.source.label_pattern));
+    self->label_pattern = pattern.key ? &pattern : NULL;
+    const rn_status status = is_folder(self->path) ? index_folder(self) : index_list(self);
+
+    self->label_pattern = NULL;
+    pattern_close(&pattern);
+    return status;
+}
+
 rn_status source_open(source *self)
 {
     dataset *own = self->into[self->split];
@@ -108,10 +128,8 @@ rn_status source_open(source *self)
         TRY(index_set(own, self->labels));
     else if (*self->labels)
         return refuse("a labels file was given, but %s is not an IDX file", self->path);
-    else {
-        TRY(load_all_readers(self->readers));
-        TRY(is_folder(self->path) ? index_folder(self) : index_list(self));
-    }
+    else
+        TRY(index_files(self));
     for (int32_t split = 0; split < SPLITS; split++)
         if (self->into[split] && self->into[split]->path)
             TRY(dataset_finish(self->into[split]));

@@ -3,6 +3,7 @@
 #define RUNNER_SOURCE_H
 
 #include "core/data/index/dataset.h"
+#include "core/data/index/pattern.h"
 #include "core/data/index/words.h"
 
 typedef struct source {
@@ -14,6 +15,7 @@ typedef struct source {
     rn_texts classes;   /* if they are known: a name among them is nothing but a class */
     bool keeps_missing; /* a listed file that is not there is a sample, to fail when it is read */
     bool is_literal, is_verbatim; /* data.layout and data.verbatim_labels, where they apply */
+    const pattern *label_pattern; /* or NULL */
     bool is_unlabelled;           /* set by a failure to find any labels in a list */
 } source;
 
@@ -28,7 +30,10 @@ rn_status dataset_gather(dataset *, readers *, rn_texts paths);
 
 /* The rest is for the files of this folder. */
 
+#define OR_BY_NAME "; data.label_pattern takes labels from the files' names"
+
 bool is_known_class(const source *, const char *name);
+rn_status label_by_pattern(const source *, const char *path, char label[PATH_MAX]);
 /* Says where each split that is present goes, if anywhere, and starts the data sets. */
 rn_status route_splits(const source *, const bool present[SPLITS], dataset *routes[SPLITS]);
 
@@ -36,9 +41,14 @@ rn_status route_splits(const source *, const bool present[SPLITS], dataset *rout
 rn_status index_folder(source *);
 /* list.c */
 rn_status index_list(source *);
+/* Whether this file is a list, and its first rows lead to some sample. */
+bool lists_samples(const source *, const char *path);
 /* folder.c */
 char *path_in(pool *, const char *folder, const char *name);
-rn_status index_class_folders(dataset *, const char *folder, bool is_literal);
+/* What follows the folder in a path that path_in began with it. */
+const char *path_below(const char *folder, const char *path);
+/* Labels its samples by their subfolders, or by data.label_pattern. */
+rn_status index_labelled_folder(source *, dataset *);
 rn_status index_files_under(dataset *, const char *folder);
 /* The same, going by names alone and without a word, as far as a few million entries. */
 rn_status catalogue_files_under(dataset *, const char *folder);

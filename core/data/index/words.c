@@ -118,6 +118,13 @@ int rank_as_label(const char *heading)
                               "species, action, emotion");
 }
 
+bool is_remark(const char *heading)
+{
+    return is_called(heading, "note, notes, remark, remarks, comment, comments, caption, text, "
+                              "prompt, description, url, annotationid, annotator, createdat, "
+                              "updatedat, leadtime");
+}
+
 bool is_number(const char *text)
 {
     return *text && !text[strspn(text, "0123456789")];

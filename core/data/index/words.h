@@ -23,6 +23,8 @@ int32_t split_mentioned(const char *name);
 /* How surely a column with this heading holds the paths, or the labels; 0 if it says nothing. */
 int rank_as_path(const char *heading);
 int rank_as_label(const char *heading);
+/* Whether it holds free text, or what a labelling tool records of its own work. */
+bool is_remark(const char *heading);
 
 bool is_number(const char *text); /* of digits alone */
 /* 1 for "1", "1.0" or "TRUE", 0 for their opposites, and -1 for anything else. */

@@ -6,4 +6,5 @@ tests_run_tests_SOURCES += \
 	tests/e2e/datasets/downloads.c \
 	tests/e2e/datasets/holdout.c \
 	tests/e2e/datasets/lists.c \
+	tests/e2e/datasets/nesting.c \
 	tests/e2e/datasets/omissions.c

@@ -107,6 +107,27 @@ Test(downloads, paths_from_another_machine_are_found_by_their_ends)
     assert_same(census("data.train=list.csv"), "x 1; y 1");
 }
 
+Test(downloads, label_studio_names_its_uploads)
+{
+    write_pictures("s/images/1.png|s/images/2.png|s/cats/3.png");
+    write_file("s/export.csv",
+               "annotation_id,annotator,choice,id,image,lead_time\n"
+               "1,1,a,1,/data/upload/1/1.png,2.5\n2,1,b,2,/data/upload/1/2.png,3\n");
+    assert_same(census("data.train=s/export.csv"), "a 1; b 1");
+    assert_same(census("data.train=s/export.csv data.root=s/images"), "a 1; b 1");
+    succeeds("echo 3,1,b,3,/data/dogs/3.png,1 >>s/export.csv");
+    fails(1, "export.csv:4: there is no file", "runner train " ON_DATA "data.train=s/export.csv");
+}
+
+Test(downloads, of_identical_files_any_will_do)
+{
+    write_pictures("h/Part_1/x.png|h/Part_1/y.png");
+    succeeds("cp -r h/Part_1 h/part_1; printf 'image_id,dx\\nx,a\\ny,b\\n' >h/metadata.csv");
+    assert_same(census("data.train=h"), "a 1; b 1");
+    write_pictures("h/part_2/y.png");
+    assert_refused("metadata.csv:3: 'y' could be", "data.train=h");
+}
+
 #define CLIPS "data.frames=2 data.clip_readers=video "
 
 /* Each is black for a second, then white. */

@@ -52,6 +52,7 @@ Test(lists, other_encodings_and_pipes_are_read)
     succeeds("iconv -f utf-8 -t windows-1252 utf8 >list");
     assert_refused("data.encoding", LIST);
     assert_same(census(LIST "data.encoding=windows-1252"), "café 1; thé 1");
+    assert_refused("cp932 (Japanese)", LIST "data.on_error=skip");
     assert_refused("list:2: the text is not in ascii", LIST "data.encoding=ascii");
     assert_same(listed("e\u0301.png a\n2.png b\n", ""), "a 1; b 1");
     assert_has(succeeds("bash -c 'runner check-data " ON_DATA "data.train=<(cat utf8)'").out,
@@ -105,8 +106,10 @@ Test(lists, tags_and_amounts_are_not_single_labels)
         {"{\"file\": \"1.png\", \"tags\": [\"a\"]}\n{\"file\": \"2.png\", \"tags\": [\"a\", "
          "\"b\"]}",
          "list:2: '[\"a\", \"b\"]' looks like several"},
+        {"1.png,a\n2.png,\"{\"\"choices\"\": [1, 2]}\"\n", "[1, 2]}' looks like several"},
         {"1.png,a\n1.png,b\n2.png,b\n2.png,c\n", "1.png is listed as both 'a' and 'b'"},
         {"1.png a train\n2.png a test\n", "list:1: 'a train' names a split"},
+        {"1.png,Training\n2.png,Validierung\n3.png,Test\n", "names a split"},
     };
 
     write_pictures(FILES);
@@ -135,6 +138,42 @@ Test(lists, a_column_gives_the_splits)
     assert_same(listed("1.png,train\n2.png,train\n3.png,car\n", ""), "car 1; train 2");
     write_file("list", "path,label,split\n1.png,a,train\n2.png,b,2\n");
     assert_refused("list:3: expected train, val or test, not '2'; data.split_column", LIST);
+}
+
+Test(lists, a_split_in_unknown_words_is_not_trained_on)
+{
+    write_pictures(FILES);
+    succeeds("{ echo file,label,Satz; yes 1.png,a,Lernen | head -70; echo 2.png,b,Lernen; "
+             "echo 3.png,b,Test; } >list");
+    assert_refused("list:73: column 3 says 'Test', so it may give the splits", LIST);
+    assert_same(census(LIST "data.split_names=Lernen"), "a 70 0; b 1 1");
+    assert_same(census(LIST "data.split_column=none"), "a 70; b 2");
+    assert_same(listed("file,label,part\n1.png,a,0\n2.png,b,0\n3.png,b,1\n",
+                       "data.split_column=part data.split_names=0,1,2"),
+                "a 1 0; b 1 1");
+    assert_same(listed("file,label,note,state\n1.png,a,test,valid\n2.png,b,,invalid\n", ""),
+                "a 1; b 1");
+}
+
+Test(lists, a_json_array_has_a_row_for_each_object)
+{
+    write_pictures(FILES);
+    assert_same(
+        listed("[\n {\"id\": \"1\",\n \"label\": \"a\"}, {\"id\": 2, \"label\": \"b\"}]", ""),
+        "a 1; b 1");
+    write_file("list", "[{\"id\": 1, \"label\": \"drop a pen\", \"template\": \"drop it\"}]");
+    assert_refused("'label' and 'template' could both be labels", LIST);
+    write_file("list", "[{\"id\": 1, \"label\": \"a\"}, 7]");
+    assert_refused("list:2: expected a JSON object", LIST);
+}
+
+Test(lists, ids_get_back_the_zeros_that_a_spreadsheet_dropped)
+{
+    write_pictures("img/000.png|img/012.png");
+    assert_same(listed("id,label\n0,a\n12,b\n", ""), "a 1; b 1");
+    assert_has(said, "with leading zeros");
+    write_pictures("img/0012.png");
+    assert_refused("list:3: '12' could be", LIST);
 }
 
 Test(lists, a_number_goes_by_its_folder_or_its_value)

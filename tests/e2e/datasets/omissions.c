@@ -40,6 +40,21 @@ Test(omissions, each_file_that_is_passed_over_is_named)
     assert_has(succeeds("touch $(seq -f set/b/%%g.jxl 30); " PREDICT "set").err, "over 16 more");
 }
 
+Test(omissions, other_files_are_counted_and_the_first_named)
+{
+    write_photos("set", "ab", 2, 1);
+    succeeds("touch set/a/scan.nii.gz $(seq -f set/b/%%g.npy 11)");
+    census("data.train=set");
+    const char *const told[] = {said, succeeds(PREDICT "set").err,
+                                succeeds("runner check-data " ON_DATA "data.train=set 2>&1").out};
+
+    for (size_t i = 0; i < COUNT(told); i++) {
+        assert_has(told[i], "passed over 12 files");
+        assert_has(told[i], "set/a/scan.nii.gz, ");
+        assert_has(told[i], "set/b/7.npy and more");
+    }
+}
+
 Test(omissions, a_link_back_into_the_data_is_not_followed)
 {
     write_photos("set", "ab", 2, 1);

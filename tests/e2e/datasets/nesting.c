@@ -1,0 +1,94 @@
+/* Classes that are not the folders that they seem to be. */
+#include "census.h"
+
+SUITE(nesting);
+
+Test(nesting, ordinary_subfolders_are_part_of_their_class)
+{
+    write_pictures("y/rose/2023/0.png|y/rose/2024/0.png|y/iris/2023/0.png|y/iris/2024/0.png|"
+                   "n/0/1/0.png|n/0/2/0.png|n/1/1/0.png|n/2/1/0.png|l/a/a1/0.png|l/b/b1/0.png|"
+                   "m/mask/0.png|m/images/0.png");
+    assert_same(census("data.train=y"), "iris 2; rose 2");
+    assert_same(census("data.train=n"), "0 2; 1 1; 2 1");
+    assert_same(census("data.train=l"), "a 1; b 1");
+    assert_same(census("data.train=m"), "images 1; mask 1");
+}
+
+Test(nesting, folders_of_one_name_are_not_merged_unasked)
+{
+    write_pictures("c/church/outdoor/1.png|m/market/outdoor/2.png|a/airfield/3.png|"
+                   "train/x/1.png|val/x/2.png|val/y/3.png");
+    write_file("list", "c/church/outdoor/1.png\nm/market/outdoor/2.png\na/airfield/3.png\n");
+    assert_refused("different folders called 'outdoor': set data.label_pattern", "data.train=list");
+    assert_same(census("data.train=list 'data.label_pattern=^./(.*)/'"),
+                "airfield 1; church/outdoor 1; market/outdoor 1");
+    assert_same(census("data.train=list data.label_column=folder"), "airfield 1; outdoor 2");
+    write_file("list", "train/x/1.png\nval/x/2.png\nval/y/3.png\n");
+    assert_same(census("data.train=list"), "x 2; y 1");
+}
+
+Test(nesting, lists_of_splits_beside_the_classes_give_the_splits)
+{
+    write_photos("zip/set", "ab", 3, 1);
+    write_file("zip/set/train_log.csv", "epoch,loss\n1,2\n");
+    assert_same(census("data.train=zip/set"), "a 3; b 3");
+    succeeds("rm zip/set/train_log.csv");
+    write_file("zip/set/test.csv", "file,label\na/2.png,a\n");
+    assert_refused("test.csv sets samples aside", "data.train=zip/set");
+    succeeds("cd zip/set; ls ?/0.png >TrainImages.txt; ls ?/1.png >val.txt");
+    assert_same(census("data.train=zip"), "a 1 1 1; b 1 1 0");
+    assert_near(samples_scored("data.train=zip/set"), 1, 0);
+    assert_same(census("data.train=zip/set data.layout=literal"), "a 3; b 3");
+    succeeds("cd zip/set; cp TrainImages.txt TrainImages2.txt");
+    assert_refused("could both be the list for data.train", "data.train=zip");
+}
+
+Test(nesting, a_copy_of_the_set_inside_it_is_no_class)
+{
+    write_photos("set", "ab", 2, 1);
+    succeeds("cp -r set copy; mv copy set/set");
+    assert_same(census("data.train=set"), "a 2; b 2");
+    assert_has(said, "set/set: it holds only copies");
+    assert_same(census("data.train=set data.layout=literal"), "a 2; b 2; set 4");
+    write_pictures("set/set/b/1.png");
+    assert_refused("set/set has a folder for each of the other classes", "data.train=set");
+}
+
+Test(nesting, initials_and_versions_are_classes_only_if_named)
+{
+    write_pictures("p/a/arena/hockey/1.png|p/a/attic/1.png|p/b/bar/1.png|"
+                   "v/cat/day/1.png|v/cat/night/1.png|v/dog/day/1.png|v/dog/night/1.png");
+    assert_refused("set data.label_pattern = ^./(.*)/", "data.train=p");
+    assert_same(census("data.train=p 'data.label_pattern=^./(.*)/'"),
+                "arena/hockey 1; attic 1; bar 1");
+    assert_refused("v/cat; if 'cat' and its neighbours are, name them in data.classes",
+                   "data.train=v");
+    assert_same(census("data.train=v data.classes=cat,dog"), "cat 2; dog 2");
+    assert_near(samples_scored("data.test=v"), 4, 0);
+    assert_same(census("data.train=v data.layout=literal"), "cat 2; dog 2");
+}
+
+Test(nesting, masks_are_not_samples)
+{
+    write_pictures("s/a/images/1.png|s/a/masks/1.png|s/b/2.png|s/b/2_mask.png|s/b/3_mask.png");
+    assert_same(census("data.train=s data.classes=a,b"), "a 1; b 2");
+    assert_has(said, "s/a/masks: masks are not samples");
+    assert_same(census("data.train=s data.layout=literal"), "a 2; b 3");
+}
+
+Test(nesting, a_pattern_takes_labels_from_names)
+{
+    write_pictures("d/train/cat.0.png|d/train/cat.1.png|d/train/dog.0.png|d/test1/1.png");
+    assert_refused("data.label_pattern takes labels from the files' names", "data.train=d");
+    assert_same(census("data.train=d 'data.label_pattern=^[a-z]+'"), "cat 2; dog 1");
+    assert_refused("label_pattern finds nothing in dog.0.png",
+                   "data.train=d data.label_pattern=cat");
+    assert_refused("is no regular expression", "data.train=d 'data.label_pattern=('");
+}
+
+Test(nesting, one_class_names_the_folder_to_give)
+{
+    write_photos("top/images/Images", "ab", 2, 1);
+    fails(2, "/top/images/Images\n", "runner train " ON_DATA "data.train=top");
+    fails(2, "data.label_pattern", "rm -r top/*/*/b; runner train " ON_DATA "data.train=top");
+}
