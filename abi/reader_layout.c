@@ -7,12 +7,13 @@
 
 #include <runner/reader.h>
 
-SIZE(rn_decoding, 40);
+SIZE(rn_decoding, 48);
 AT(rn_decoding, size, 0);
 AT(rn_decoding, tone_map, 8);
 AT(rn_decoding, stretch_range, 16);
 AT(rn_decoding, least_side, 24);
 AT(rn_decoding, refuse_raw, 32);
+AT(rn_decoding, page_bands, 40);
 
 SIZE(rn_sample, 72);
 AT(rn_sample, size, 0);
@@ -21,7 +22,7 @@ AT(rn_sample, notice, 48);
 AT(rn_sample, decoding, 56);
 AT(rn_sample, orientation, 64);
 
-SIZE(rn_raster, 104);
+SIZE(rn_raster, 120);
 AT(rn_raster, size, 0);
 AT(rn_raster, height, 8);
 AT(rn_raster, width, 16);
@@ -33,10 +34,12 @@ AT(rn_raster, value_bytes, 48);
 AT(rn_raster, inverted, 52);
 AT(rn_raster, least, 56);
 AT(rn_raster, greatest, 64);
-AT(rn_raster, library_bytes, 72);
-AT(rn_raster, scratch_bytes, 80);
-AT(rn_raster, data, 88);
-AT(rn_raster, scratch, 96);
+AT(rn_raster, has_no_data, 72);
+AT(rn_raster, no_data, 80);
+AT(rn_raster, library_bytes, 88);
+AT(rn_raster, scratch_bytes, 96);
+AT(rn_raster, data, 104);
+AT(rn_raster, scratch, 112);
 
 SIZE(rn_set, 64);
 AT(rn_set, size, 0);

@@ -2,8 +2,8 @@
 
 /* A model that does not record one of these keys was made with it off or unset. */
 const rn_option decoding_options[] = {
-    RN_BOOL(decoding_settings, tone_map, "yes", "Bring HDR video into the usual range and colours.",
-            .flags = RN_FIXED),
+    RN_BOOL(decoding_settings, tone_map, "yes",
+            "Bring HDR videos and photos into the usual range and colours.", .flags = RN_FIXED),
     RN_BOOL(decoding_settings, blend_alpha, "yes",
             "Lay a transparent picture on a background, instead of dropping its alpha.",
             .flags = RN_FIXED),
@@ -20,6 +20,9 @@ const rn_option decoding_options[] = {
              .flags = RN_FIXED),
     RN_BOOL(decoding_settings, reduce_jpeg, "yes",
             "Decode a large JPEG at the smallest size that has the detail the model needs.",
+            .flags = RN_FIXED),
+    RN_BOOL(decoding_settings, page_bands, "yes",
+            "Read a TIFF's pages as the bands of one picture, if it says that they are channels.",
             .flags = RN_FIXED),
     RN_OPTIONS_END,
 };

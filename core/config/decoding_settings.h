@@ -11,6 +11,7 @@ typedef struct decoding_settings {
     bool stretch_range;
     rn_reals pixel_range; /* if it is unset, a job fills in what it finds */
     bool reduce_jpeg;
+    bool page_bands;
 } decoding_settings;
 
 extern const rn_option decoding_options[];

@@ -75,7 +75,8 @@ canvas canvas_for(const data_settings *settings)
                     .decoding = {.size = sizeof(rn_decoding),
                                  .tone_map = settings->decoding.tone_map,
                                  .stretch_range = settings->decoding.stretch_range,
-                                 .refuse_raw = settings->source.layout != LAYOUT_LITERAL},
+                                 .refuse_raw = settings->source.layout != LAYOUT_LITERAL,
+                                 .page_bands = settings->decoding.page_bands},
                     .settings = settings};
 }
 
@@ -253,7 +254,9 @@ static rn_status finish_picture(canvas *self)
         return fail("only its values were wanted");
     }
     if (self->raster.data)
-        TRY(flatten_raster(self->raster, &self->settings->decoding, &stored, &sample->notice));
+        TRY(flatten_raster(self->raster, &self->settings->decoding,
+                           self->backdrop ? self->backdrop : &(backdrop){0}, &stored,
+                           &sample->notice));
     sample->pixels = stored;
     if (!is_turned(sample->orientation) || stored.frames != 1)
         return RN_OK;

@@ -4,6 +4,7 @@
 
 #include "core/config/settings.h"
 #include "core/data/budget.h"
+#include "core/data/raster.h"
 
 #include <runner/reader.h>
 
@@ -22,6 +23,7 @@ typedef struct canvas {
     const data_settings *settings;
     int64_t least_side; /* what this sample needs, if that is more than its set does */
     rn_raster raster;   /* it has data if the reader made one */
+    backdrop *backdrop; /* of the clip that is being read, or NULL for a picture's own */
     uint8_t *memory;
     size_t capacity;
 

@@ -6,9 +6,16 @@
 
 #include <inttypes.h>
 
+enum { BACKDROP_FRAMES = 4 };
+
 static bool takes_flow(const clip *self)
 {
     return self->readers->config->data.flow > 0;
+}
+
+static int64_t frames_in_folder(const clip *self)
+{
+    return (int64_t)self->files.count / (takes_flow(self) ? 2 : 1);
 }
 
 static rn_status open_video(clip *self, reader *reader)
@@ -28,7 +35,7 @@ rn_status clip_open(clip *self, const readers *readers, const char *path, canvas
     *self = (clip){.readers = readers, .path = path, .canvas = canvas};
     if (takes_clips && is_folder(path)) {
         TRY(list_frames(readers, &self->memory, path, &self->files));
-        self->frames = (int64_t)self->files.count / (takes_flow(self) ? 2 : 1);
+        self->frames = frames_in_folder(self);
         return RN_OK;
     }
     TRY(refuse_special_file(path));
@@ -152,6 +159,41 @@ static rn_status read_from_folder(clip *self, int64_t index, rn_pixels *frame)
     return status;
 }
 
+/* `index` counts from the file's start, whatever the excerpt. */
+static rn_status read_frame(clip *self, int64_t index, rn_pixels *frame)
+{
+    if (!self->reader)
+        return read_from_folder(self, index, frame);
+    TRY(reader_read_frame(self->reader, self->path, &self->video, index, self->canvas));
+    *frame = self->canvas->sample.pixels;
+    return expect_same_size(self, self->path, frame);
+}
+
+/* The same frames always choose the background, so it neither flickers nor depends on sampling. */
+static rn_status settle_backdrop(clip *self)
+{
+    const int64_t total = self->reader ? self->video.frames : frames_in_folder(self);
+    rn_pixels frame;
+
+    self->backdrop = (backdrop){0};
+    for (int64_t i = 0; i < BACKDROP_FRAMES; i++)
+        if (read_frame(self, i * (total - 1) / (BACKDROP_FRAMES - 1), &frame) != RN_OK &&
+            lacked_memory())
+            return RN_FAILED;
+    self->backdrop.is_settled = true;
+    return RN_OK;
+}
+
+/* Most clips never show their background, and are spared the choice. */
+static rn_status read_on_backdrop(clip *self, int64_t index, rn_pixels *frame)
+{
+    TRY(read_frame(self, index, frame));
+    if (!self->backdrop.shows || self->backdrop.is_settled)
+        return RN_OK;
+    TRY(settle_backdrop(self));
+    return read_frame(self, index, frame);
+}
+
 rn_status clip_frame(clip *self, int64_t index, rn_pixels *frame)
 {
     if (self->whole.data) {
@@ -160,10 +202,9 @@ rn_status clip_frame(clip *self, int64_t index, rn_pixels *frame)
         frame->frames = 1;
         return RN_OK;
     }
-    index += self->skipped;
-    if (!self->reader)
-        return read_from_folder(self, index, frame);
-    TRY(reader_read_frame(self->reader, self->path, &self->video, index, self->canvas));
-    *frame = self->canvas->sample.pixels;
-    return expect_same_size(self, self->path, frame);
+    self->canvas->backdrop = &self->backdrop;
+    const rn_status status = read_on_backdrop(self, self->skipped + index, frame);
+
+    self->canvas->backdrop = NULL;
+    return status;
 }

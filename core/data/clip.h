@@ -28,6 +28,7 @@ typedef struct clip {
     name_list files; /* in a folder: one a frame, or x then y for flow */
     pool memory;
     rn_pixels previous; /* the frame read last, whose size the next must have */
+    backdrop backdrop;
 } clip;
 
 static inline clip clip_of(rn_pixels pixels, const double *times)

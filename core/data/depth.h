@@ -17,6 +17,11 @@ static inline bool is_deep(const rn_raster *raster)
     return raster->value_bytes > 1 || raster->kind != RN_UNSIGNED_VALUES;
 }
 
+static inline bool is_no_data(const rn_raster *raster, double value)
+{
+    return raster->has_no_data && value == raster->no_data;
+}
+
 static inline value_range format_range(const rn_raster *raster)
 {
     return (value_range){raster->least, raster->greatest};
@@ -28,8 +33,9 @@ void load_values(const rn_raster *, int64_t first, int64_t count, double *values
 /* The picture's extremes, and values from all over it. Returns how many. */
 size_t pick_values(const rn_raster *, double picked[PICKED_VALUES]);
 
-/* The range of these values, which it sorts, without outliers such as a sensor's hot pixels. If
- * they fill `enough` of the format's range, or are all alike, then it is the format's. */
+/* The range of these values, which it sorts, without outliers such as a sensor's hot pixels, or a
+ * value that fills gaps. If they fill `enough` of the format's range, or are all alike, then it is
+ * the format's. */
 value_range range_of(double *values, size_t count, value_range format, double enough);
 
 /* For a picture that stands beside 8-bit ones: with 32 grey levels, it is taken as it is. */

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 /* A worker claims about this much at once, so that tiny pictures do not fight over the lock. */
-enum { CLAIM_BYTES = 1 << 18, MAX_NOTICES = 8 };
+enum { CLAIM_BYTES = 1 << 18 };
 
 typedef struct slot {
     batch_order order;
@@ -35,7 +35,6 @@ struct loader {
     int64_t ordered, released; /* counts of batches; a batch's slot is its number modulo depth */
     int64_t pass;              /* of the batch taken last */
     int64_t stand_in;          /* the position of this pass's latest, which may be past its end */
-    const char *told[MAX_NOTICES];
     pthread_mutex_t lock;
     pthread_cond_t work_added, batch_finished;
     bool closing;
@@ -315,13 +314,10 @@ static void pass_on_notice(loader *self, const char *notice, int64_t sample)
 {
     char name[PATH_MAX + 32];
 
-    for (int i = 0; notice && i < MAX_NOTICES && self->told[i] != notice; i++)
-        if (!self->told[i]) {
-            self->told[i] = notice;
-            dataset_name(self->feed.data, sample, name, sizeof name);
-            tell(self->feed.listener, RN_INFO, "%s (first seen in %s)", notice, name);
-            return;
-        }
+    if (!notice || !is_news(self->feed.data->readers, notice))
+        return;
+    dataset_name(self->feed.data, sample, name, sizeof name);
+    tell(self->feed.listener, RN_INFO, "%s (first seen in %s)", notice, name);
 }
 
 /* Closes the gaps that unreadable samples left. */

@@ -30,6 +30,7 @@ rn_status complete_raster(rn_raster *self, const data_settings *settings)
         self->least = self->kind == RN_SIGNED_VALUES ? -ldexp(1, 8 * bytes - 1) : 0;
         self->greatest = self->kind == RN_FLOAT_VALUES ? 1 : self->least + ldexp(1, 8 * bytes) - 1;
     }
+    self->has_no_data = self->has_no_data && is_deep(self) && settings->decoding.stretch_range;
     /* A model of four channels wants the fourth, which aerial photos often label as alpha. */
     if (self->channels == settings->channels && self->channels != 3 && !settings->flow) {
         self->colours = self->channels;
@@ -104,7 +105,8 @@ static double narrow(const rn_raster *self, value_range range)
                 self->alpha == RN_PREMULTIPLIED_ALPHA && opacity > 0 ? 1 / opacity : 1;
 
             for (int64_t c = 0; c < self->colours; c++) {
-                const double level = (pixel[c] * gain - range.least) * scale;
+                const double level =
+                    is_no_data(self, pixel[c]) ? 0 : (pixel[c] * gain - range.least) * scale;
 
                 clipped += opacity > 0 && (level < -1 || level > WHITE + 1);
                 *out++ = to_byte(level) ^ inversion;
@@ -127,12 +129,7 @@ static void widen_to_colour(rn_pixels *grey)
     grey->channels = 4;
 }
 
-/* How much of a picture's outline there is, and how much of it is nearly white or black. */
-typedef struct outline {
-    int64_t all, light, dark;
-} outline;
-
-static void trace(outline *self, const uint8_t *one, const uint8_t *other, int64_t colours)
+static void trace(backdrop *self, const uint8_t *one, const uint8_t *other, int64_t colours)
 {
     const int step = abs(one[colours] - other[colours]);
 
@@ -140,32 +137,38 @@ static void trace(outline *self, const uint8_t *one, const uint8_t *other, int64
         return;
     const int level = grey_of(one[colours] > other[colours] ? one : other, colours);
 
-    self->all += step;
+    self->outline += step;
     self->light += level > WHITE - NEAR ? step : 0;
     self->dark += level < BLACK + NEAR ? step : 0;
 }
 
-/* White, or else black, unless a quarter of the outline would vanish on it. */
-static uint8_t contrasting_level(const rn_pixels *pixels)
+static void add_outline(backdrop *self, const rn_pixels *pixels)
 {
     const int64_t channels = pixels->channels, row = pixels->width * channels;
     const uint8_t *pixel = pixels->data;
-    outline outline = {0};
 
     for (int64_t y = 0; y < pixels->height; y++)
         for (int64_t x = 0; x < pixels->width; x++, pixel += channels) {
-            trace(&outline, pixel, x ? pixel - channels : pixel, channels - 1);
-            trace(&outline, pixel, y ? pixel - row : pixel, channels - 1);
+            self->shows |= pixel[channels - 1] < WHITE;
+            trace(self, pixel, x ? pixel - channels : pixel, channels - 1);
+            trace(self, pixel, y ? pixel - row : pixel, channels - 1);
         }
-    return 4 * outline.light <= outline.all  ? WHITE
-           : 4 * outline.dark <= outline.all ? BLACK
+}
+
+/* White, or else black, unless a quarter of the outline would vanish on it. */
+static uint8_t contrasting_level(const backdrop *self)
+{
+    return 4 * self->light <= self->outline  ? WHITE
+           : 4 * self->dark <= self->outline ? BLACK
                                              : GREY;
 }
 
-static void blend(rn_pixels *pixels, rn_ints given)
+static void blend(rn_pixels *pixels, rn_ints given, backdrop *backdrop)
 {
+    if (!given.count && !backdrop->is_settled)
+        add_outline(backdrop, pixels);
     const int64_t colours = pixels->channels - 1;
-    const uint8_t level = given.count ? 0 : contrasting_level(pixels);
+    const uint8_t level = contrasting_level(backdrop);
     const uint8_t *pixel = pixels->data;
     uint8_t *out = pixels->data, ground[RUN_VALUES] = {0};
 
@@ -180,9 +183,10 @@ static void blend(rn_pixels *pixels, rn_ints given)
     pixels->channels = colours;
 }
 
-rn_status flatten_raster(rn_raster self, const decoding_settings *settings, rn_pixels *pixels,
-                         const char **notice)
+rn_status flatten_raster(rn_raster self, const decoding_settings *settings, backdrop *backdrop,
+                         rn_pixels *pixels, const char **notice)
 {
+    const char *readers_notice = *notice;
     value_range range;
 
     if (self.colours + (self.alpha != RN_NO_ALPHA) < self.channels)
@@ -192,6 +196,8 @@ rn_status flatten_raster(rn_raster self, const decoding_settings *settings, rn_p
     *pixels = (rn_pixels){self.data, 1, self.height, self.width,
                           self.colours + (self.alpha != RN_NO_ALPHA)};
     TRY(choose_range(&self, settings, &range, notice));
+    if (readers_notice) /* what was left unread matters more than how the rest was taken */
+        *notice = readers_notice;
     const bool is_plain = !is_deep(&self) && self.greatest == WHITE && !self.inverted &&
                           self.alpha != RN_PREMULTIPLIED_ALPHA && self.channels == pixels->channels;
 
@@ -200,7 +206,7 @@ rn_status flatten_raster(rn_raster self, const decoding_settings *settings, rn_p
     if (takes_on_colour(&self, settings))
         widen_to_colour(pixels);
     if (self.alpha)
-        blend(pixels, settings->background);
+        blend(pixels, settings->background, backdrop);
     return RN_OK;
 }
 

@@ -62,10 +62,22 @@ rn_status load_all_readers(readers *self)
         return RN_OK;
     TRY(load_readers(self, (size_t)data->readers.count));
     EACH(name, data->clip_readers)
-        if (data->frames && load_reader(self, *name) != RN_OK)
+        if (data->frames && load_reader(self, *name) != RN_OK && !self->missing)
             NEED(self->missing = pool_format(&self->config->pool, "%s", reason()));
     NEED(self->budget = budget_new(&self->config->pool));
     return RN_OK;
+}
+
+bool is_news(readers *self, const char *notice)
+{
+    const char **told = (self->original ? self->original : self)->told;
+
+    for (int i = 0; i < MAX_NOTICES && !(told[i] && same(told[i], notice)); i++)
+        if (!told[i]) {
+            told[i] = notice;
+            return true;
+        }
+    return false;
 }
 
 static bool is_special(const char *path)

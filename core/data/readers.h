@@ -16,6 +16,8 @@ typedef struct absent_reader {
     const char *reason;
 } absent_reader;
 
+enum { MAX_NOTICES = 16 };
+
 typedef struct readers {
     config *config;
     VECTOR(reader *) loaded;
@@ -24,7 +26,12 @@ typedef struct readers {
     VECTOR(absent_reader) absent;
     budget *budget;
     int64_t least_side; /* as in rn_decoding, for all the pictures of a set */
+    const char *told[MAX_NOTICES];
+    struct readers *original; /* if these are a copy, which shares what users have been told */
 } readers;
+
+/* True only the first time that it is given a notice. For the run's own thread. */
+bool is_news(readers *, const char *notice);
 
 /* The reader of a file that holds a whole data set, or NULL if `path` is not one. */
 rn_status find_set_reader(readers *, const char *path, reader **);

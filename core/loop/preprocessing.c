@@ -74,6 +74,7 @@ static rn_status settle_detail(run *self)
         return RN_OK;
     NEED(train->readers = NEW(&self->config.pool, 1, readers));
     *train->readers = self->readers;
+    train->readers->original = &self->readers;
     framing.random = &(rn_random){0};
     train->readers->least_side = side_needed(how->settings, &framing);
     return RN_OK;
@@ -124,10 +125,10 @@ static json_t *decoding_as_json(const preprocessing *how)
         json_array_append_new(background, json_integer(*level));
     EACH(end, settings->pixel_range)
         json_array_append_new(range, json_value(*end));
-    return json_pack(
-        "{so* sb so sb so sb}", "tone_map", how->clips ? json_boolean(settings->tone_map) : NULL,
-        "blend_alpha", settings->blend_alpha, "background", background, "stretch_range",
-        settings->stretch_range, "pixel_range", range, "reduce_jpeg", settings->reduce_jpeg);
+    return json_pack("{sb sb so sb so sb sb}", "tone_map", settings->tone_map, "blend_alpha",
+                     settings->blend_alpha, "background", background, "stretch_range",
+                     settings->stretch_range, "pixel_range", range, "reduce_jpeg",
+                     settings->reduce_jpeg, "page_bands", settings->page_bands);
 }
 
 json_t *preprocessing_as_json(run *self)

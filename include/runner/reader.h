@@ -20,6 +20,7 @@ typedef struct rn_decoding {
     /* A picture may be decoded at a reduced size whose shorter side is at least this; 0 if not. */
     int64_t least_side;
     int64_t refuse_raw; /* nonzero: the preview in a raw camera file is not its picture */
+    int64_t page_bands; /* nonzero: pages that a file calls its channels are one picture's bands */
 } rn_decoding;
 
 /* One sample on its way in. The host owns it and the memory behind `pixels`. */
@@ -31,6 +32,10 @@ typedef struct rn_sample {
     const rn_decoding *decoding;
     int64_t orientation; /* EXIF's, from 1 to 8, by which the host turns a picture upright */
 } rn_sample;
+
+/* Notices that suit many formats. */
+#define RN_FIRST_ONLY "a file holds several pages or frames, and only the first is read"
+#define RN_DAMAGED_CLIP "a video is damaged or cut short, and the frames that remain are used"
 
 enum { RN_UNSIGNED_VALUES = 0, RN_SIGNED_VALUES = 1, RN_FLOAT_VALUES = 2 };
 enum { RN_NO_ALPHA = 0, RN_STRAIGHT_ALPHA = 1, RN_PREMULTIPLIED_ALPHA = 2 };
@@ -50,6 +55,8 @@ typedef struct rn_raster {
     int32_t inverted;    /* nonzero if the least value is white */
     double least;        /* the range that the format allows, as 0 to 4095 for 12 bits */
     double greatest;
+    int64_t has_no_data; /* nonzero if the file marks gaps in its data, with the value below */
+    double no_data;
     uint64_t library_bytes; /* about how much memory the decoder will allocate for itself */
     uint64_t scratch_bytes; /* how much the reader wants at `scratch` */
     /* The host sets these two, and they are good until the reader's call returns. */

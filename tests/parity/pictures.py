@@ -99,6 +99,24 @@ def tiff_values(folder):
     compare("TIFF files against tifffile's values", ours, theirs, 0.501)
 
 
+def tiff_stacks(folder):
+    """The channels of the first depth and time, from files that give their axes."""
+    numbers, theirs = np.random.default_rng(1), {}
+    (folder / "set/a").mkdir(parents=True)
+    lengths = {"T": 2, "Z": 3, "C": 5, "Y": 21, "X": 34}
+    for style, axes in itertools.product(["imagej", "ome", "shaped"], ["C", "TZC", "CZ", "ZCT"]):
+        if style == "imagej" and axes not in "TZC":
+            continue
+        name = f"{style}-{axes}.tif"
+        values = numbers.integers(0, 1021, [lengths[axis] for axis in axes + "YX"], np.uint16)
+        options = {style: True, "photometric": "minisblack", "metadata": {"axes": axes + "YX"}}
+        tifffile.imwrite(folder / "set/a" / name, values, **options)
+        first = values[tuple(slice(None) if axis == "C" else 0 for axis in axes)]
+        theirs[name] = first.transpose(1, 2, 0) / 4
+    ours = decoded(folder, lengths["C"], "data.pixel_range=0,1020")
+    compare("TIFF files with a page for each channel", ours, theirs, 0.501)
+
+
 def laid_on_background(colours, alpha, premultiplied=False):
     return colours * (1 if premultiplied else alpha) + np.array(BACKGROUND) * (1 - alpha)
 
@@ -203,7 +221,7 @@ def other_formats(folder):
     compare("files of other formats against Pillow's", decoded_in_colour(folder), theirs, 3)
 
 
-PARTS = (tiff_values, tiff_colours, other_formats)
+PARTS = (tiff_values, tiff_stacks, tiff_colours, other_formats)
 
 if __name__ == "__main__":
     run_parts(*PARTS)

@@ -33,6 +33,21 @@ static void on_read(png_structp png, uint8_t *bytes, size_t count)
     self->offset += count;
 }
 
+/* The chunk acTL counts an animation's frames. Each chunk has a size, a name, data and a sum. */
+static bool is_animated(const picture *picture)
+{
+    enum { SIGNATURE = 8, WORD = 4, NAME = WORD, DATA = 2 * WORD, EMPTY_CHUNK = 3 * WORD };
+
+    for (size_t at = SIGNATURE; at + EMPTY_CHUNK <= picture->size;) {
+        const uint8_t *chunk = picture->file + at;
+
+        if (memcmp(chunk + NAME, "acTL", WORD) == 0)
+            return png_get_uint_32(chunk + DATA) > 1;
+        at += EMPTY_CHUNK + (size_t)png_get_uint_32(chunk);
+    }
+    return false;
+}
+
 static rn_status read_picture(source *self, png_structp png, png_infop info)
 {
     picture *picture = self->picture;
@@ -93,6 +108,8 @@ rn_status decode_png(picture *picture)
 
     if (status == RN_OK && png_get_eXIf_1(png, info, &exif_size, &exif))
         read_exif(picture, exif, exif_size);
+    if (status == RN_OK && is_animated(picture))
+        picture->sample->notice = RN_FIRST_ONLY;
     png_destroy_read_struct(&png, &info, NULL);
     return status;
 }

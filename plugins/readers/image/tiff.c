@@ -1,4 +1,4 @@
-/* The first page of a TIFF file that is not a thumbnail. */
+/* The first page of a TIFF file that is not a thumbnail, or the pages that are its channels. */
 #include "tiff.h"
 
 #include <errno.h>
@@ -126,6 +126,43 @@ static void read_tags(page *self)
         self->block_height = self->height;
 }
 
+rn_status turn_to_band(page *self, uint16_t band)
+{
+    const page before = *self;
+
+    if (!TIFFSetDirectory(self->tiff, self->stack.pages[band]))
+        return rn_fail(self->picture->reader,
+                       "truncated or damaged TIFF: channel %d of %d has no page", band + 1,
+                       self->stack.bands);
+    read_tags(self);
+    if (self->height != before.height || self->width != before.width ||
+        self->block_height != before.block_height || self->block_width != before.block_width ||
+        self->bits != before.bits || self->samples != before.samples ||
+        self->format != before.format)
+        return rn_fail(self->picture->reader,
+                       "the pages of its channels differ in size or type; with "
+                       "data.page_bands = no, only the first is read");
+    return RN_OK;
+}
+
+/* Masks and the levels of a pyramid do not count, and the latter are not always marked. */
+static bool has_another_picture(const page *self)
+{
+    for (int i = 0;
+         i < MAX_THUMBNAILS && !TIFFLastDirectory(self->tiff) && TIFFReadDirectory(self->tiff);
+         i++) {
+        uint32_t kind = 0, height = 0, width = 0;
+
+        TIFFGetField(self->tiff, TIFFTAG_SUBFILETYPE, &kind);
+        TIFFGetField(self->tiff, TIFFTAG_IMAGELENGTH, &height);
+        TIFFGetField(self->tiff, TIFFTAG_IMAGEWIDTH, &width);
+        if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) &&
+            (uint64_t)height * width > (uint64_t)self->height * self->width / 2)
+            return true;
+    }
+    return false;
+}
+
 /* Inks, Lab and the like, which libtiff turns into RGB. */
 static rn_status read_converted(page *self)
 {
@@ -168,8 +205,13 @@ static rn_status read_page(page *self)
         self->planar == PLANARCONFIG_CONTIG &&
         TIFFSetField(self->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
         self->photometric = PHOTOMETRIC_RGB;
-    return self->photometric <= PHOTOMETRIC_PALETTE ? read_stored_values(self)
-                                                    : read_converted(self);
+    if (picture->sample->decoding->page_bands && self->photometric <= PHOTOMETRIC_PALETTE)
+        RN_TRY(find_stack(self));
+    RN_TRY(self->photometric <= PHOTOMETRIC_PALETTE ? read_stored_values(self)
+                                                    : read_converted(self));
+    if (self->stack.bands ? self->stack.has_more : has_another_picture(self))
+        picture->sample->notice = RN_FIRST_ONLY;
+    return RN_OK;
 }
 
 rn_status decode_tiff(picture *picture)

@@ -1,6 +1,8 @@
 /* Gathers a page's tiles or strips, and its planes, into one raster. */
 #include "tiff.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct palette {
@@ -36,6 +38,26 @@ static rn_status describe_values(const page *self, rn_raster *raster)
         raster->greatest = (1 << self->bits) - 1;
     raster->inverted = self->photometric == PHOTOMETRIC_MINISWHITE;
     return RN_OK;
+}
+
+/* GDAL's tag is a number as text. A libtiff that does not know the tag gives its length too. */
+static void describe_gaps(const page *self, rn_raster *raster)
+{
+    const TIFFField *field = TIFFFindField(self->tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII);
+    char number[64], *end;
+    uint32_t length = sizeof number;
+    const char *text = NULL;
+
+    if (field && TIFFFieldPassCount(field))
+        TIFFGetField(self->tiff, TIFFTAG_GDAL_NODATA, &length, &text);
+    else if (field)
+        TIFFGetField(self->tiff, TIFFTAG_GDAL_NODATA, &text);
+    if (!text || length > sizeof number)
+        return;
+    snprintf(number, sizeof number, "%.*s", (int)length, text);
+    raster->no_data = raster->kind == RN_FLOAT_VALUES && self->bits == 32 ? strtof(number, &end)
+                                                                          : strtod(number, &end);
+    raster->has_no_data = end > number;
 }
 
 /* Without data.stretch_range, values become what libtiff's own conversion makes of them: signs are
@@ -142,8 +164,9 @@ static rn_status read_block(page *self, const rn_raster *raster, const palette *
 {
     TIFF *tiff = self->tiff;
     const bool tiled = TIFFIsTiled(tiff);
+    const uint16_t in_page = self->stack.bands ? 0 : plane;
     const uint32_t block =
-        tiled ? TIFFComputeTile(tiff, left, top, 0, plane) : TIFFComputeStrip(tiff, top, plane);
+        tiled ? TIFFComputeTile(tiff, left, top, 0, in_page) : TIFFComputeStrip(tiff, top, in_page);
     const uint32_t rows = smaller(self->block_height, self->height - top);
     const size_t samples = self->planar == PLANARCONFIG_SEPARATE ? 1 : self->samples;
     const size_t row_bytes = (self->block_width * samples * self->bits + 7) / 8;
@@ -171,6 +194,17 @@ static rn_status read_block(page *self, const rn_raster *raster, const palette *
     return RN_OK;
 }
 
+static rn_status read_plane(page *self, const rn_raster *raster, const palette *palette,
+                            uint16_t plane)
+{
+    if (self->stack.bands)
+        RN_TRY(turn_to_band(self, plane));
+    for (uint32_t top = 0; top < self->height; top += self->block_height)
+        for (uint32_t left = 0; left < self->width; left += self->block_width)
+            RN_TRY(read_block(self, raster, palette, plane, top, left));
+    return RN_OK;
+}
+
 rn_status read_stored_values(page *self)
 {
     const uint16_t planes = self->planar == PLANARCONFIG_SEPARATE ? self->samples : 1;
@@ -179,9 +213,12 @@ rn_status read_stored_values(page *self)
 
     RN_TRY(describe_values(self, &raster));
     describe_channels(self, &raster);
+    describe_gaps(self, &raster);
     if (!self->picture->sample->decoding->stretch_range)
         ignore_range(self, &raster);
-    if (self->photometric == PHOTOMETRIC_PALETTE)
+    if (self->stack.bands) /* a channel's palette only tints it for display */
+        raster.channels = raster.colours = self->stack.bands;
+    else if (self->photometric == PHOTOMETRIC_PALETTE)
         RN_TRY(use_palette(self, &palette, &raster));
     raster.height = self->height;
     raster.width = self->width;
@@ -189,9 +226,7 @@ rn_status read_stored_values(page *self)
         (uint64_t)self->block_height *
         (((uint64_t)self->block_width * (self->samples / planes) * self->bits + 7) / 8);
     RN_TRY(make_raster(self->picture, &raster));
-    for (uint16_t plane = 0; plane < planes; plane++)
-        for (uint32_t top = 0; top < self->height; top += self->block_height)
-            for (uint32_t left = 0; left < self->width; left += self->block_width)
-                RN_TRY(read_block(self, &raster, &palette, plane, top, left));
+    for (int plane = 0; plane < (self->stack.bands ? self->stack.bands : planes); plane++)
+        RN_TRY(read_plane(self, &raster, &palette, (uint16_t)plane));
     return RN_OK;
 }

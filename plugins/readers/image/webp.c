@@ -50,6 +50,8 @@ static rn_status read_picture(picture *self, const WebPDemuxer *chunks)
 
     if (about.has_animation && !(chunks && WebPDemuxGetFrame(chunks, 1, &frame)))
         return refuse_damaged(self);
+    if (frame.num_frames > 1)
+        self->sample->notice = RN_FIRST_ONLY;
     if (chunks && WebPDemuxGetChunk(chunks, "EXIF", 1, &exif))
         read_exif(self, exif.chunk.bytes, exif.chunk.size);
     return read_frame(self, &about, &frame);

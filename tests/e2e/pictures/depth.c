@@ -76,6 +76,24 @@ Test(depth, a_hot_pixel_does_not_flatten_the_rest)
     expect_decoded("hot.png", ramp, 0, "");
 }
 
+Test(depth, a_value_that_fills_gaps_does_not_flatten_the_rest)
+{
+    const picture ramp = blank_picture(1, 512, 1);
+    uint16_t row[512];
+
+    for (int is_white = 0; is_white < 2; is_white++) {
+        for (int i = 0; i < 512; i++) {
+            ramp.bytes[i] = (uint8_t)(i < 256 ? i : 255 * is_white);
+            row[i] = (uint16_t)(i < 256 ? 30000 + 4 * i : UINT16_MAX * is_white);
+        }
+        write_16_bit_png("gaps.png", 512, row);
+        expect_decoded("gaps.png", ramp, 0, "");
+    }
+    /* A few levels are a mask, in which each counts. */
+    write_16_bit_png("mask.png", 3, (uint16_t[]){0, 1000, 1020});
+    expect_decoded("mask.png", (picture){1, 3, 1, (uint8_t[]){0, 250, 255}}, 0, "");
+}
+
 Test(depth, a_model_of_8_bit_pictures_stretches_only_what_would_be_flat)
 {
     write_picture("set/a/1.png", noise_picture(1, 2, 1, 0));

@@ -38,9 +38,8 @@ static void store(uint8_t *row, int index, kind kind, int level)
             row[at / 8] |= (whole >> (kind.bits - 1 - bit) & 1) << (7 - at % 8);
 }
 
-static TIFF *start_tiff(const char *path, picture image, kind kind, layout layout)
+static TIFF *start_page(TIFF *tiff, picture image, kind kind, layout layout)
 {
-    TIFF *tiff = TIFFOpen(path, layout.big_endian ? "wb" : "wl");
     const int extras =
         image.channels -
         (layout.photometric == PHOTOMETRIC_RGB || layout.photometric == PHOTOMETRIC_YCBCR ? 3 : 1);
@@ -64,6 +63,11 @@ static TIFF *start_tiff(const char *path, picture image, kind kind, layout layou
     return tiff;
 }
 
+static TIFF *start_tiff(const char *path, picture image, kind kind, layout layout)
+{
+    return start_page(TIFFOpen(path, layout.big_endian ? "wb" : "wl"), image, kind, layout);
+}
+
 static void write_block(TIFF *tiff, picture image, kind kind, layout layout, int plane, int top,
                         int left)
 {
@@ -83,12 +87,17 @@ static void write_block(TIFF *tiff, picture image, kind kind, layout layout, int
         TIFFWriteEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), block, size);
 }
 
-static void finish_tiff(TIFF *tiff, picture image, kind kind, layout layout)
+static void write_page(TIFF *tiff, picture image, kind kind, layout layout)
 {
     for (int plane = 0; plane < (layout.planes ? image.channels : 1); plane++)
         for (int top = 0; top < image.height; top += layout.tile ? layout.tile : layout.rows)
             for (int left = 0; left < image.width; left += layout.tile ? layout.tile : image.width)
                 write_block(tiff, image, kind, layout, plane, top, left);
+}
+
+static void finish_tiff(TIFF *tiff, picture image, kind kind, layout layout)
+{
+    write_page(tiff, image, kind, layout);
     TIFFClose(tiff);
 }
 
@@ -217,4 +226,107 @@ Test(tiff, the_thumbnail_of_a_raw_photo_is_no_sample)
     succeeds("mv set/a/raw.DNG raw.tif");
     fails(1, "raw.tif: a raw camera file", "runner predict run/last.safetensors raw.tif");
     expect_decoded("raw.tif", thumbnail, 0, "data.layout=literal");
+}
+
+static const layout grey_strips = {.rows = 1, .photometric = PHOTOMETRIC_MINISBLACK};
+
+/* Page N has the level 10 + N. The pages after the first are of the subfile type `others`. */
+static void write_stack(const char *description, int pages, int others)
+{
+    succeeds("mkdir -p set/a");
+    TIFF *tiff = TIFFOpen("set/a/x.tif", "w");
+
+    for (int i = 0; i < pages; i++) {
+        const picture page = {1, 1, 1, &(uint8_t){(uint8_t)(10 + i)}};
+
+        start_page(tiff, page, bytes, grey_strips);
+        TIFFSetField(tiff, TIFFTAG_SUBFILETYPE, i ? others : 0);
+        if (i == 0)
+            TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, description);
+        write_page(tiff, page, bytes, grey_strips);
+        TIFFWriteDirectory(tiff);
+    }
+    TIFFClose(tiff);
+}
+
+#define OME(order, depth, list) \
+    "<?xml version=\"1.0\"?><OME><Image><Pixels DimensionOrder=\"" order \
+    "\" SizeC=\"3\" SizeT=\"1\" SizeZ=\"" depth "\">" list "</Pixels></Image></OME>"
+#define PLANE(channel, page) "<TiffData FirstC=\"" channel "\" IFD=\"" page "\"/>"
+
+Test(tiff, pages_are_bands_where_the_file_says_that_they_are_channels)
+{
+    const struct {
+        const char *description;
+        int pages;
+        float levels[3];
+        bool loses_pages;
+    } cases[] = {
+        {"ImageJ=1.53\nimages=3\nchannels=3\n", 3, {10, 11, 12}, false},
+        {"ImageJ=1.53\nimages=6\nchannels=3\nslices=2\n", 6, {10, 11, 12}, true},
+        {"ImageJ=1.53\nimages=3\nslices=3\n", 3, {10, 10, 10}, true},
+        {"{\"shape\": [3, 1, 1], \"axes\": \"CYX\"}", 3, {10, 11, 12}, false},
+        {"{\"shape\": [3, 2, 1, 1], \"axes\": \"CZYX\"}", 6, {10, 12, 14}, true},
+        {"{\"shape\": [3, 1, 1]}", 3, {10, 10, 10}, true},
+        {OME("XYCZT", "1", ""), 3, {10, 11, 12}, false},
+        {OME("XYZCT", "2", "<TiffData IFD=\"0\" PlaneCount=\"6\"/>"), 6, {10, 12, 14}, true},
+        {OME("XYCZT", "1", PLANE("0", "2") PLANE("1", "0") PLANE("2", "1")),
+         3,
+         {12, 10, 11},
+         false},
+        {OME("XYCZT", "1", PLANE("0", "0") PLANE("1", "0") PLANE("2", "0")),
+         1,
+         {10, 10, 10},
+         false}};
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        write_stack(cases[i].description, cases[i].pages, 0);
+        assert_values(batch_of("data.size=1"), cases[i].levels, 3);
+        cr_expect_eq(occurrences(read_file(".err"), "only the first is read"), cases[i].loses_pages,
+                     "case %zu", i);
+    }
+    write_stack("A pyramid", 2, FILETYPE_REDUCEDIMAGE);
+    batch_of("data.size=1");
+    assert_lacks(read_file(".err"), "only the first");
+    write_stack(cases[0].description, 2, 0);
+    fails(1, "channel 3 of 3 has no page", "runner train tiny.ini " PLAIN);
+    assert_values(batch_of("data.size=1 data.page_bands=no"), VALUES(10, 10, 10));
+}
+
+/* One row, which has GDAL's tag unless `no_data` is NULL. */
+static void write_map(const char *no_data, float *row, size_t width)
+{
+    const TIFFFieldInfo tag = {TIFFTAG_GDAL_NODATA, -1, -1, TIFF_ASCII,
+                               FIELD_CUSTOM,        1,  0,  (char *)"NoData"};
+
+    succeeds("mkdir -p set/a");
+    TIFF *tiff = start_tiff("set/a/x.tif", (picture){1, (int)width, 1, NULL},
+                            (kind){32, SAMPLEFORMAT_IEEEFP, 0, 1}, grey_strips);
+
+    TIFFMergeFieldInfo(tiff, &tag, 1);
+    if (no_data)
+        TIFFSetField(tiff, TIFFTAG_GDAL_NODATA, no_data);
+    TIFFWriteScanline(tiff, row, 0, 0);
+    TIFFClose(tiff);
+}
+
+Test(tiff, gaps_in_a_map_are_black_and_no_part_of_its_range)
+{
+    const char *const row = "data.channels=1 data.size=1x7";
+    const struct {
+        const char *tag;
+        float gap;
+    } cases[] = {{"-9999", -9999}, {"0", 0}, {"700.1", 700.1F}, {NULL, -9999}, {NULL, -3.4e38F}};
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const float gap = cases[i].gap;
+
+        write_map(cases[i].tag, VALUES(gap, gap, gap, gap, 100, 300, 610));
+        assert_values(batch_of(row), VALUES(0, 0, 0, 0, 0, 100, 255));
+        if (cases[i].tag)
+            assert_lacks(read_file(".err"), "outside");
+    }
+    /* In a CT scan, that is air. */
+    write_map(NULL, VALUES(-999, -999, -999, -999, -979, -799, -489));
+    assert_values(batch_of(row), VALUES(0, 0, 0, 0, 10, 100, 255));
 }
