@@ -54,26 +54,27 @@ rn_status skip_frame(screen *self)
     return RN_OK;
 }
 
-static void put(const screen *self, int y, int x, const ColorMapObject *palette, int index)
+static void put(const screen *self, int y, int x, const ColorMapObject *palette, int index,
+                uint8_t alpha)
 {
     const GifColorType colour =
         palette && index < palette->ColorCount ? palette->Colors[index] : (GifColorType){0};
-    const uint8_t alpha = index == self->control.TransparentColor ? 0 : UINT8_MAX;
 
     if (y < self->height && x < self->width)
         memcpy(self->pixels + ((size_t)y * (size_t)self->width + (size_t)x) * RGBA,
                (uint8_t[]){colour.Red, colour.Green, colour.Blue, alpha}, RGBA);
 }
 
-/* The ground is clear where the frame has a clear colour, and else the file's background. */
+/* The ground is the file's background, or clear if it has none or the frame has a clear colour. */
 static void erase(const screen *self, GifImageDesc area)
 {
-    const int clear = self->control.TransparentColor;
+    const ColorMapObject *palette = self->gif->SColorMap;
+    const bool has_clear = self->control.TransparentColor != NO_TRANSPARENT_COLOR;
+    const int index = has_clear ? self->control.TransparentColor : self->gif->SBackGroundColor;
 
     for (int y = area.Top; y < area.Top + area.Height; y++)
         for (int x = area.Left; x < area.Left + area.Width; x++)
-            put(self, y, x, self->gif->SColorMap,
-                clear == NO_TRANSPARENT_COLOR ? self->gif->SBackGroundColor : clear);
+            put(self, y, x, palette, index, has_clear || !palette ? 0 : UINT8_MAX);
 }
 
 static size_t size_of(const screen *self)
@@ -103,7 +104,7 @@ static rn_status paint_row(screen *self, int y)
     for (int x = 0; x < frame->Width; x++)
         if (indices[x] != self->control.TransparentColor)
             put(self, frame->Top + y, frame->Left + x,
-                frame->ColorMap ? frame->ColorMap : self->gif->SColorMap, indices[x]);
+                frame->ColorMap ? frame->ColorMap : self->gif->SColorMap, indices[x], UINT8_MAX);
     return RN_OK;
 }
 

@@ -1,7 +1,10 @@
 if HAVE_HEIF
 plugin_LTLIBRARIES += plugins/heif.la
-plugins_heif_la_SOURCES = plugins/readers/heif/heif.c
+plugins_heif_la_SOURCES = \
+	plugins/readers/heif/heif.c \
+	plugins/readers/tone_map.c \
+	plugins/readers/tone_map.h
 plugins_heif_la_CFLAGS = $(AM_CFLAGS) $(HEIF_CFLAGS)
 plugins_heif_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_heif_la_LIBADD = $(HEIF_LIBS)
+plugins_heif_la_LIBADD = $(HEIF_LIBS) -lm
 endif

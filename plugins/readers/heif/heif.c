@@ -1,4 +1,6 @@
 /* The primary picture of a HEIC or AVIF file, which libheif crops and turns upright. */
+#include "../tone_map.h"
+
 #include <runner/reader.h>
 
 #include <libheif/heif.h>
@@ -27,6 +29,12 @@ static int32_t accepts(const uint8_t *start, uint64_t size)
     return false;
 }
 
+/* By its brand. */
+static bool is_sequence(const uint8_t *file)
+{
+    return memcmp(file + 8, "avis", 4) == 0 || memcmp(file + 8, "msf1", 4) == 0;
+}
+
 static rn_status check(const picture *self, struct heif_error error)
 {
     if (error.code == heif_error_Ok)
@@ -50,6 +58,36 @@ static void narrow_row(const uint8_t *from, int64_t count, int bits, uint8_t *to
         to[i] = (uint8_t)((((from[0] | from[1] << 8) & white) * UINT8_MAX + white / 2) / white);
 }
 
+static void map_row(const tone_map *map, const uint8_t *from, int bits, const rn_raster *raster,
+                    uint8_t *to)
+{
+    const unsigned white = (1u << bits) - 1;
+    uint16_t signal[4] = {0};
+
+    for (int64_t x = 0; x < raster->width; x++, to += raster->channels) {
+        for (int c = 0; c<raster->channels; c++, from += bits> 8 ? 2 : 1)
+            signal[c] = (uint16_t)(((bits > 8 ? from[0] | from[1] << 8 : from[0]) & white) *
+                                   UINT16_MAX / white);
+        map_tone(map, signal, (int)raster->channels, to);
+    }
+}
+
+/* False if the picture is not HDR. */
+static bool find_tone_map(const picture *self, tone_map *map)
+{
+    struct heif_color_profile_nclx *colours = NULL;
+
+    if (heif_image_handle_get_nclx_color_profile(self->handle, &colours).code != heif_error_Ok)
+        return false;
+    const bool is_found = is_hdr((int)colours->transfer_characteristics);
+
+    if (is_found)
+        prepare_tone_map(map, (int)colours->transfer_characteristics,
+                         (int)colours->color_primaries);
+    heif_nclx_color_profile_free(colours);
+    return is_found;
+}
+
 static rn_status copy_rows(const picture *self, const rn_raster *raster)
 {
     const int bits = heif_image_get_bits_per_pixel_range(self->image, heif_channel_interleaved);
@@ -60,8 +98,13 @@ static rn_status copy_rows(const picture *self, const rn_raster *raster)
 
     if (!row || bits < 8 || bits > 16 || stride < length * (bits > 8 ? 2 : 1))
         return rn_fail(self->reader, "this kind of HEIC or AVIF cannot be turned into RGB");
+    tone_map map = {0};
+    const bool maps_tones = self->sample->decoding->tone_map && find_tone_map(self, &map);
+
     for (int64_t y = 0; y < raster->height; y++, row += stride)
-        if (bits > 8)
+        if (maps_tones)
+            map_row(&map, row, bits, raster, (uint8_t *)raster->data + y * length);
+        else if (bits > 8)
             narrow_row(row, length, bits, (uint8_t *)raster->data + y * length);
         else
             memcpy((uint8_t *)raster->data + y * length, row, (size_t)length);
@@ -99,6 +142,8 @@ static rn_status read_picture(picture *self, const uint8_t *file, uint64_t size)
     raster.width = heif_image_get_width(self->image, heif_channel_interleaved);
     raster.library_bytes /= COPIES_IN_LIBRARY;
     RN_TRY(rn_make_raster(self->reader, self->sample, &raster));
+    if (heif_context_get_number_of_top_level_images(self->context) > 1 || is_sequence(file))
+        self->sample->notice = RN_FIRST_ONLY;
     return copy_rows(self, &raster);
 }
 

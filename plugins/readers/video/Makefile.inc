@@ -1,17 +1,19 @@
 if HAVE_FFMPEG
 noinst_LTLIBRARIES += plugins/readers/video/libvideo.la
 plugins_readers_video_libvideo_la_SOURCES = \
+	plugins/readers/tone_map.c \
+	plugins/readers/tone_map.h \
 	plugins/readers/video/clip.c \
 	plugins/readers/video/container.c \
 	plugins/readers/video/convert.c \
 	plugins/readers/video/h264.c \
 	plugins/readers/video/headers.c \
+	plugins/readers/video/length.c \
 	plugins/readers/video/pass.c \
 	plugins/readers/video/seek.c \
 	plugins/readers/video/survey.c \
 	plugins/readers/video/survey_cache.c \
 	plugins/readers/video/times.c \
-	plugins/readers/video/tone_map.c \
 	plugins/readers/video/video.h
 plugins_readers_video_libvideo_la_CFLAGS = $(AM_CFLAGS) $(FFMPEG_CFLAGS)
 plugins_readers_video_libvideo_la_LIBADD = $(FFMPEG_LIBS) -lm

@@ -104,6 +104,6 @@ rn_status read_frame(rn_reader *reader, const rn_clip *clip, int64_t index, rn_s
     RN_TRY(convert_frame(self));
     if (self->is_damaged || (!self->is_surveyed && self->pass.has_met_damage) ||
         self->pass.reached != index)
-        sample->notice = "a video is damaged or cut short, and the frames that remain are used";
+        sample->notice = RN_DAMAGED_CLIP;
     return RN_OK;
 }

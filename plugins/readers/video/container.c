@@ -55,6 +55,8 @@ rn_status open_container(video *self)
     self->next_entry = 0;
     if (error >= 0)
         error = av_dict_set(&options, "format_whitelist", demuxers, 0);
+    if (error >= 0) /* for the size that the file states */
+        error = av_dict_set(&options, "flv_full_metadata", "1", 0);
     if (error >= 0)
         error = avformat_open_input(&self->container, self->url, NULL, &options);
     av_dict_free(&options);
@@ -76,37 +78,6 @@ static int next_in_stream(video *self)
     } while (error >= 0 &&
              (self->packet->stream_index != self->stream->index || !self->packet->size));
     return error;
-}
-
-/* Passes the four-byte name of a Matroska element, and its size. A stream's is unknown: 0. */
-static int64_t element_size(AVIOContext *file)
-{
-    avio_rb32(file);
-    const int first = avio_r8(file), digits = av_log2((unsigned)first);
-    int64_t size = first & ((1 << digits) - 1), unknown = (1 << digits) - 1;
-
-    for (int more = 7 - digits; more > 0; more--) {
-        size = size << 8 | avio_r8(file);
-        unknown = unknown << 8 | 0xff;
-    }
-    return size == unknown ? 0 : size;
-}
-
-/* Matroska's demuxer ends quietly at a cut, but the element after the header states its size. */
-static bool is_cut_matroska(const video *self)
-{
-    AVIOContext *file = self->container->pb;
-    const int64_t position = avio_tell(file);
-
-    if (strncmp(self->container->iformat->name, "matroska", 8) != 0 ||
-        avio_seek(file, 0, SEEK_SET) < 0)
-        return false;
-    avio_skip(file, element_size(file));
-    const int64_t promised = element_size(file);
-    const bool is_cut = promised > avio_size(file) - avio_tell(file);
-
-    avio_seek(file, position, SEEK_SET);
-    return is_cut;
 }
 
 static rn_status add_entry(video *self, header_reader *headers)
@@ -144,8 +115,9 @@ static rn_status add_entries(video *self, header_reader *headers)
     }
     if (self->container->pb->error < 0 && self->container->pb->error != AVERROR_EOF)
         return fail_with(self, "the file cannot be read to its end", self->container->pb->error);
-    self->is_damaged = is_cut || error != AVERROR_EOF || is_cut_matroska(self);
+    self->is_damaged = is_cut || error != AVERROR_EOF;
     self->entry_count -= is_cut;
+    self->is_damaged |= is_shorter_than_stated(self);
     self->next_entry = NONE;
     return self->entry_count ? RN_OK : rn_fail(self->reader, "the video has no frames");
 }

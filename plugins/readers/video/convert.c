@@ -1,4 +1,5 @@
 /* From a decoded frame to what a player shows: RGB, square pixels, upright. */
+#include "../tone_map.h"
 #include "video.h"
 
 #include <libavutil/pixdesc.h>
@@ -34,8 +35,8 @@ static void set_colours(struct SwsContext *scaler, scaler_input input)
 static rn_status prepare_scaler(video *self, enum AVPixelFormat output)
 {
     const AVFrame *frame = self->pass.frame;
-    const bool is_untagged_hdr =
-        output == AV_PIX_FMT_RGB48 && frame->colorspace == AVCOL_SPC_UNSPECIFIED;
+    const bool is_untagged_hdr = (output == AV_PIX_FMT_RGB48 || output == AV_PIX_FMT_RGBA64) &&
+                                 frame->colorspace == AVCOL_SPC_UNSPECIFIED;
     const scaler_input input = {frame->height,
                                 frame->width,
                                 frame->format,
@@ -83,26 +84,42 @@ static bool is_clear(const AVFrame *rgba)
     return true;
 }
 
+static rn_status map_tones(video *self, int channels)
+{
+    const AVFrame *frame = self->pass.frame, *rgb = self->rgb;
+
+    RN_TRY(scale(self, channels == 4 ? AV_PIX_FMT_RGBA64 : AV_PIX_FMT_RGB48));
+    NEED(self, self->tone_map || (self->tone_map = av_mallocz(sizeof(tone_map))));
+    prepare_tone_map(self->tone_map, (int)frame->color_trc, (int)frame->color_primaries);
+    for (ptrdiff_t y = 0; y < rgb->height; y++) {
+        uint8_t *row = rgb->data[0] + y * rgb->linesize[0];
+
+        for (ptrdiff_t x = 0; x < rgb->width; x++)
+            map_tone(self->tone_map, (const uint16_t *)row + channels * x, channels,
+                     row + channels * x);
+    }
+    return RN_OK;
+}
+
 /* Leaves pixels of three bytes, or four with alpha, at the start of each row of `rgb`. */
+static rn_status make_bytes(video *self, int channels)
+{
+    if (self->sample->decoding->tone_map && is_hdr((int)self->pass.frame->color_trc))
+        return map_tones(self, channels);
+    return scale(self, channels == 4 ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24);
+}
+
 static rn_status make_rgb(video *self, int *channels)
 {
-    const AVFrame *frame = self->pass.frame;
-    const bool has_alpha = av_pix_fmt_desc_get(frame->format)->flags & AV_PIX_FMT_FLAG_ALPHA;
-
+    *channels =
+        av_pix_fmt_desc_get(self->pass.frame->format)->flags & AV_PIX_FMT_FLAG_ALPHA ? 4 : 3;
+    RN_TRY(make_bytes(self, *channels));
+    /* Windows programs leave the fourth byte of a pixel at zero, and mean nothing by it. */
+    if (*channels == 3 || strcmp(self->container->iformat->name, "avi") != 0 ||
+        !is_clear(self->rgb))
+        return RN_OK;
     *channels = 3;
-    if (self->sample->decoding->tone_map && is_hdr(frame)) {
-        RN_TRY(scale(self, AV_PIX_FMT_RGB48));
-        return map_tones(self);
-    }
-    if (has_alpha) {
-        RN_TRY(scale(self, AV_PIX_FMT_RGBA));
-        /* Windows programs leave the fourth byte of a pixel at zero, and mean nothing by it. */
-        if (strcmp(self->container->iformat->name, "avi") != 0 || !is_clear(self->rgb)) {
-            *channels = 4;
-            return RN_OK;
-        }
-    }
-    return scale(self, AV_PIX_FMT_RGB24);
+    return make_bytes(self, *channels);
 }
 
 /* A stored pixel (x, y) is shown at (m[0] x + m[3] y, m[1] x + m[4] y). */

@@ -124,6 +124,9 @@ rn_status list_packets(video *);
 /* Reads that entry into `packet`. */
 rn_status fetch_packet(video *, int number);
 
+/* length.c: once the packets are listed. */
+bool is_shorter_than_stated(const video *);
+
 /* headers.c: these set `is_surveyed` when in doubt. */
 rn_status open_headers(video *, header_reader *);
 /* Completes the latest entry from `packet`. */
@@ -162,10 +165,5 @@ rn_status find_frame(video *, int index);
 /* convert.c: the pass's frame into `sample`, upright and in RGB. */
 rn_status settle_size(video *);
 rn_status convert_frame(video *);
-
-/* tone_map.c */
-bool is_hdr(const AVFrame *);
-/* Turns `rgb` from 16-bit HDR into 8-bit values, at the start of each of its rows. */
-rn_status map_tones(video *);
 
 #endif

@@ -69,6 +69,30 @@ Test(formats, heic_and_avif_with_alpha_and_ten_bits)
     expect_decoded("deep.heic", ramp, 2, "");
 }
 
+/* zimg makes the HDR copies, with white at 203 nits. */
+Test(formats, hdr_photos_come_out_as_the_picture_that_they_were_made_from)
+{
+    const picture orange = plain_picture(64, 64, 200, 110, 70);
+    const char *const kinds[][2] = {
+        {"smpte2084", "yuv420p10le"}, {"arib-std-b67", "yuv420p10le"}, {"arib-std-b67", "yuv444p"}};
+
+    need_reader("heif");
+    need_program("ffmpeg");
+    write_picture("x.png", orange);
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        if (shell(FFMPEG "-i x.png -vf "
+                         "format=gbrp,zscale=tin=bt709:pin=bt709:min=gbr:rin=pc:t=%s:p=bt2020:m="
+                         "bt2020nc:r=pc:npl=203,format=%s "
+                         "-color_trc %s -color_primaries bt2020 -colorspace bt2020nc -color_range "
+                         "pc -crf 0 x.avif",
+                  kinds[i][0], kinds[i][1], kinds[i][0])
+                .status)
+            cr_skip_test("this needs an ffmpeg with zimg that writes AVIF");
+        expect_decoded("x.avif", orange, 4, "");
+    }
+    cr_assert_lt(batch_of("data.size=1 data.tone_map=no").values[0], 180);
+}
+
 Test(formats, heic_comes_upright)
 {
     const picture upright = corner_picture(1, 10), stored = blank_picture(96, 64, 1);
@@ -130,6 +154,22 @@ Test(formats, an_animated_webp_is_its_first_frame)
     if (shell(FFMPEG "-i %%d.png -c:v libwebp_anim -lossless 1 -pix_fmt bgra x.webp").status)
         cr_skip_test("this ffmpeg cannot write WebP");
     expect_decoded("x.webp", first, 0, "");
+    assert_has(read_file(".err"), "only the first is read");
+}
+
+Test(formats, the_user_is_told_once_that_animations_lose_their_frames)
+{
+    need_reader("gif");
+    need_program("ffmpeg");
+    succeeds("mkdir -p still/a set/a; " FFMPEG
+             "-f lavfi -i testsrc=s=8x8:r=3:d=1 -f apng set/a/x.png set/a/x.gif "
+             "-frames 1 -f apng still/a/x.png -frames 1 still/a/x.gif");
+    batch_of("data.size=8 data.train=still run.dir=run");
+    assert_lacks(read_file(".err"), "only the first");
+    assert_has(succeeds("runner predict run/last.safetensors set/a/x.png").err, "only the first");
+    assert_has(succeeds("runner predict run/last.safetensors set/a/x.gif").err, "only the first");
+    batch_of("data.size=8 data.val=set");
+    cr_assert_eq(occurrences(read_file(".err"), "only the first"), 1);
 }
 
 Test(formats, a_png_needs_no_end_chunk)

@@ -4,6 +4,7 @@ tests_run_tests_SOURCES += \
 	tests/e2e/video/frame_order.c \
 	tests/e2e/video/frames.c \
 	tests/e2e/video/frames.h \
+	tests/e2e/video/gif.c \
 	tests/e2e/video/matrix.c \
 	tests/e2e/video/video.c
 

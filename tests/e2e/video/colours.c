@@ -20,7 +20,7 @@ Test(video_colours, hdr_comes_out_as_the_picture_that_it_was_made_from)
         {"arib-std-b67", "bt2020"}, {"smpte2084", "bt2020"}, {"smpte2084", "smpte432"}};
     const char *outputs = "";
 
-    load_video_reader();
+    load_clip_reader("video");
     if (!strstr(succeeds("ffmpeg -v error -filters").out, " zscale "))
         cr_skip_test("this needs an ffmpeg with zimg");
     prepare_clip_model(true);
@@ -57,7 +57,7 @@ Test(video_colours, highlights_stay_apart)
     film video;
     int darker = 0;
 
-    load_video_reader();
+    load_clip_reader("video");
     /* PQ's greys for 100, 203, 400 and 1000 nits. */
     write_bytes("greys", (uint8_t[]){130, 148, 166, 192}, 4);
     succeeds(FFMPEG "-f rawvideo -pix_fmt gray -s 1x1 -i greys -s 2x2 -pix_fmt yuv444p10le "
@@ -99,4 +99,41 @@ Test(video_colours, transparency_is_laid_on_the_background)
         assert_near(dropped.values[i], unblended[i % 3], 3);
         assert_near(padded.values[i % 3], unblended[i % 3], 0);
     }
+}
+
+/* Alone, the black frames would be laid on white, and the white ones on black. */
+Test(video_colours, a_clip_has_one_background_whichever_frames_are_read)
+{
+    need_ffmpeg();
+    prepare_clip_model(true);
+    for (uint8_t i = 0, level = 0; i < 8; i++, level = i < 4 ? 0 : 255)
+        write_picture(text("clips/a/frames/%d.png", i),
+                      (picture){1, 2, 4, (uint8_t[]){level, level, level, 255, 0, 0, 0, 0}});
+    succeeds(FFMPEG "-i clips/a/frames/%%d.png -c:v qtrle clips/a/x.mov");
+    for (int frames = 1; frames <= 8; frames += 7)
+        for (int cache = 0; cache <= 1; cache++) {
+            succeeds(TEST_CLIPS "data.test=clips data.size=1x2 data.frames=%d data.cache_mib=%d",
+                     frames, cache);
+            const floats seen = read_floats("batch.f32");
+
+            cr_assert_eq(seen.count, (size_t)frames * 12);
+            for (size_t i = 1; i < seen.count; i += 2)
+                assert_near(seen.values[i], 128, 0);
+        }
+}
+
+Test(video_colours, hdr_keeps_its_alpha)
+{
+    const double on_blue[] = {121, 121, 248};
+
+    need_ffmpeg();
+    prepare_clip_model(true);
+    /* PQ's grey for 203 nits, which becomes 242, and half clear. */
+    write_bytes("grey", (uint8_t[]){148, 148, 148, 128}, 4);
+    succeeds("mkdir -p hdr/a; " FFMPEG "-f rawvideo -pix_fmt rgba -s 1x1 -i grey -s 2x2 "
+             "-pix_fmt yuva444p10le -color_trc smpte2084 -c:v ffv1 hdr/a/x.mkv");
+    const floats seen = colours_of("hdr", "data.background=0,0,255");
+
+    for (size_t c = 0; c < 3; c++)
+        assert_near(seen.values[c], on_blue[c], 2);
 }

@@ -63,7 +63,7 @@ static void pack_b_frames(const char *stream, const char *ivf)
 
 Test(frame_order, mpeg4_with_open_gops_and_packed_b_frames)
 {
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN "-c:v mpeg4 -q 3 -g 12 -bf 1 -f m4v plain.m4v "
                      "-c:v mpeg4 -q 3 -g 12 -bf 2 -vtag XVID open.avi "
                      "-c:v mpeg4 -q 3 -g 12 -bf 2 -flags +ildct+ilme interlaced.mp4");
@@ -77,7 +77,7 @@ Test(frame_order, mpeg4_with_open_gops_and_packed_b_frames)
 
 Test(frame_order, intra_refresh_has_marked_frames_that_are_no_start)
 {
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN X264 "keyint=10:intra-refresh=1:bframes=0 whole.mp4");
     succeeds(FFMPEG "-i whole.mp4 -ss 0.3 -c copy cut.mkv");
     check("whole.mp4");
@@ -86,7 +86,7 @@ Test(frame_order, intra_refresh_has_marked_frames_that_are_no_start)
 
 Test(frame_order, b_frames_whose_container_has_no_times_for_them)
 {
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN X264 "keyint=14:open-gop=1 raw.h264");
     succeeds(FFMPEG "-i raw.h264 -c copy copy.mp4 -c copy copy.avi");
     check("copy.mp4");
@@ -95,14 +95,14 @@ Test(frame_order, b_frames_whose_container_has_no_times_for_them)
 
 Test(frame_order, the_last_frames_after_an_open_gop_are_not_lost)
 {
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN X264 "keyint=14:open-gop=1 -frames 32 open.mp4");
     check("open.mp4");
 }
 
 Test(frame_order, palettes_are_kept)
 {
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN "-c:v rawvideo -pix_fmt pal8 one.avi "
                      "-vf split[a][b],[b]palettegen=stats_mode=single[p],[a][p]paletteuse=new=1 "
                      "-frames 12 -c:v rawvideo each.avi");
@@ -112,7 +112,7 @@ Test(frame_order, palettes_are_kept)
 
 Test(frame_order, an_edit_list_may_show_a_gop_twice)
 {
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN X264 "keyint=100 -output_ts_offset 1 -video_track_timescale 1000 edits.mp4");
     set_edits("edits.mp4", (int[]){200, 600, 1200, 600});
     check("edits.mp4");
@@ -120,7 +120,7 @@ Test(frame_order, an_edit_list_may_show_a_gop_twice)
 
 Test(frame_order, videos_that_were_joined_without_decoding)
 {
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN "-crf 15 " X264 "keyint=12:open-gop=1:cabac=0 fine.mp4 -crf 30 " X264
                      "keyint=12:open-gop=1:cabac=0 coarse.mp4 -c:v libx265 -preset ultrafast "
                      "-x265-params log-level=none:pools=none:keyint=12 whole.ts");
@@ -135,7 +135,7 @@ Test(frame_order, damaged_frames_depend_on_the_file_alone)
 {
     const char *const paths[] = {"closed.mp4", "open.ts", "mpeg2.mpg", "mpeg4.avi"};
 
-    load_video_reader();
+    load_clip_reader("video");
     succeeds(PATTERN X264 "keyint=20 closed.mp4 -c:v libx264 " X264 "keyint=14:open-gop=1 open.ts "
                           "-c:v mpeg2video -bf 2 mpeg2.mpg -c:v mpeg4 mpeg4.avi");
     for (int seed = 0; seed < 24; seed++) {
@@ -152,7 +152,7 @@ Test(frame_order, a_resume_is_exact_with_damaged_videos)
     const char *job = "runner train clips.ini data.size=48,64 data.frames=4 data.cache_mib=1 "
                       "train.batch=2 train.epochs=4 train.shuffle=yes hook.checkpoint.keep=0";
 
-    load_video_reader();
+    load_clip_reader("video");
     prepare_clip_model(true);
     succeeds("mkdir -p clips/a clips/b; " PATTERN X264 "keyint=10 -frames 32 sound.mp4");
     for (int i = 0; i < 8; i++)
@@ -192,7 +192,7 @@ Test(frame_order, ordinary_videos_are_not_decoded_from_their_start)
         {"webm", "libvpx-vp9 -deadline realtime -cpu-used 8"},
     };
 
-    load_video_reader();
+    load_clip_reader("video");
     for (size_t i = 0; i < COUNT(kinds); i++) {
         const char *type = kinds[i][0];
 

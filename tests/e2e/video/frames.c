@@ -52,10 +52,12 @@ void need_ffmpeg(void)
         cr_skip_test("this needs FFmpeg");
 }
 
-void load_video_reader(void)
+void load_clip_reader(const char *name)
 {
     need_ffmpeg();
-    void *module = dlopen(BUILD_TREE "/plugins/.libs/video.so", RTLD_NOW);
+    if (!exists(text(BUILD_TREE "/plugins/%s.la", name)))
+        cr_skip_test("this build lacks the reader %s", name);
+    void *module = dlopen(text(BUILD_TREE "/plugins/.libs/%s.so", name), RTLD_NOW);
 
     cr_assert(module, "%s", dlerror());
     calls = dlsym(module, "rn_plugin");
@@ -69,11 +71,16 @@ bool open_film(film *self, const char *path)
     return calls->open_clip(&reader, path, &self->clip) == RN_OK;
 }
 
+bool read_film_with_alpha(film *self, int64_t index)
+{
+    return calls->read_frame(&reader, &self->clip, index, &self->sample) == RN_OK;
+}
+
 bool read_film(film *self, int64_t index)
 {
     rn_pixels *frame = &self->sample.pixels;
 
-    if (calls->read_frame(&reader, &self->clip, index, &self->sample) != RN_OK)
+    if (!read_film_with_alpha(self, index))
         return false;
     for (int64_t i = 0; frame->channels == 4 && i < frame->height * frame->width; i++)
         memmove(frame->data + 3 * i, frame->data + 4 * i, 3);

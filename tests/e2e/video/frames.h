@@ -1,4 +1,4 @@
-/* Frames straight from the video reader, which the program itself never asks for at random. */
+/* Frames straight from a reader of clips, which the program itself never asks for at random. */
 #ifndef TESTS_FRAMES_H
 #define TESTS_FRAMES_H
 
@@ -17,10 +17,11 @@ typedef struct film {
 
 /* These skip the test where there is no FFmpeg. */
 void need_ffmpeg(void);
-void load_video_reader(void);
+void load_clip_reader(const char *name);
 bool open_film(film *, const char *path);
 /* As RGB, with any alpha dropped. */
 bool read_film(film *, int64_t index);
+bool read_film_with_alpha(film *, int64_t index);
 size_t frame_size(const film *);
 void close_film(film *);
 

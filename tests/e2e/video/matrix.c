@@ -183,7 +183,7 @@ Test(video_matrix, every_frame_is_ffmpegs_in_any_order)
     const int share = setting("VIDEO_SHARE", 0), shares = setting("VIDEO_SHARES", QUICK_SHARES);
     int seed = setting("VIDEO_SEED", 0) * 10000;
 
-    load_video_reader();
+    load_clip_reader("video");
     for (const codec *codec = codecs; codec < codecs + COUNT(codecs); codec++)
         for (int c = 0; c < count_of(codec->containers); c++)
             for (int s = 0; s < count_of(codec->structures); s++)

@@ -230,6 +230,52 @@ Test(video, short_cut_and_miscounted_files_give_what_they_hold)
     }
 }
 
+/* A cut between two packets leaves no trace but that the file is shorter than it says. */
+Test(video, a_cut_is_noticed_wherever_the_file_states_its_length)
+{
+    const char *const names[] = {"x.avi", "x.mp4", "x.mov",  "x.mkv",
+                                 "x.flv", "x.wmv", "x.apng", "x.mxf"};
+    film video;
+
+    load_clip_reader("video");
+    write_raw(60);
+    succeeds(FROM_RAW LOSSY "-q 2 x.avi" H264 "-movflags faststart x.mp4" H264
+                            "-movflags empty_moov x.mov" H264 "x.mkv" LOSSY "-q 2 x.flv" LOSSY
+                            "-q 2 x.wmv x.apng" LOSSY "x.mxf",
+             25);
+    for (size_t i = 0; i < COUNT(names); i++)
+        for (int is_cut = 0; is_cut < 2; is_cut++) {
+            if (is_cut)
+                succeeds("truncate -s $(ffprobe -v error -show_entries packet=pos -of csv=p=0 %s | "
+                         "grep -o '^[0-9]\\+' | sed -n 40p) %s",
+                         names[i], names[i]);
+            cr_assert(open_film(&video, names[i]) && read_film(&video, 0), "%s", names[i]);
+            cr_expect_eq(video.clip.frames < 60, is_cut, "%s", names[i]);
+            cr_expect_eq(video.sample.notice != NULL, is_cut, "%s", names[i]);
+            close_film(&video);
+        }
+}
+
+/* As in a bundle. A copy of the program finds the plugins and configs in uninstalled/ beside it. */
+Test(video, without_the_video_readers_other_clips_are_read_and_a_video_is_explained)
+{
+    const char *const lean = "lean/runner train clips.ini";
+
+    prepare();
+    succeeds("mkdir -p lean/uninstalled/plugins && cp $BUILD/runner lean && cd lean/uninstalled && "
+             "ln -s $SOURCE/configs . && ln -s $BUILD/plugins/.libs/*.so plugins && "
+             "rm plugins/video.so plugins/extra_video.so");
+    write_frames("clips/b/frames", 8, 4, 4, 1);
+    write_raw(8);
+    succeeds(FROM_RAW "x.gif x.mp4", 25);
+    succeeds("[ ! -e lean/uninstalled/plugins/gif.so ] || mv x.gif clips/a");
+    assert_lacks(succeeds("%s", lean).err, "reader");
+    fails(1,
+          "x.mp4: videos cannot be read, as by a runner built without FFmpeg: no reader named "
+          "'video'",
+          "mv x.mp4 clips/a; %s", lean);
+}
+
 Test(video, bad_files_are_named_and_no_other_file_is_opened)
 {
     prepare();

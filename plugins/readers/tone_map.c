@@ -1,22 +1,20 @@
-/* From HDR to what an ordinary screen shows. HDR's reference white (BT.2408) becomes white, and
- * the highlights above it are squeezed into the top of the range. */
-#include "video.h"
+/* HDR's reference white (BT.2408) becomes white, and the highlights above it are squeezed into the
+ * top of the range. */
+#include "tone_map.h"
 
-enum { SIGNAL_BITS = 12, STEPS = 1 << SIGNAL_BITS };
+#include <math.h>
+#include <sys/param.h>
+
+enum { PQ = 16, HLG = 18 };
+enum { BT709 = 1, DISPLAY_P3 = 12 };
 
 static const double white_nits = 203, hlg_peak_nits = 1000, pq_peak_nits = 10000;
 static const double screen_gamma = 2.4; /* BT.1886, as for any other video */
 static const float knee = 0.75F;        /* of white: light below this is kept as it is */
 
-typedef struct tone_map {
-    enum AVColorTransferCharacteristic transfer;
-    float light[STEPS];  /* for each signal, with white as 1 */
-    uint8_t code[STEPS]; /* for the square root of the light, which keeps shadows apart */
-} tone_map;
-
-bool is_hdr(const AVFrame *frame)
+bool is_hdr(int transfer)
 {
-    return frame->color_trc == AVCOL_TRC_ARIB_STD_B67 || frame->color_trc == AVCOL_TRC_SMPTE2084;
+    return transfer == HLG || transfer == PQ;
 }
 
 /* These two follow BT.2100. HLG's system gamma goes on each colour, as in FFmpeg's zscale. */
@@ -36,12 +34,12 @@ static double pq_nits(double signal)
     return pq_peak_nits * pow(fmax(power - c1, 0) / (c2 - c3 * power), 1 / m1);
 }
 
-static void fill_tables(tone_map *map, enum AVColorTransferCharacteristic transfer)
+static void fill_tables(tone_map *map, int transfer)
 {
     map->transfer = transfer;
     for (int i = 0; i < STEPS; i++) {
         const double share = i / (STEPS - 1.0);
-        const double nits = transfer == AVCOL_TRC_SMPTE2084 ? pq_nits(share) : hlg_nits(share);
+        const double nits = transfer == PQ ? pq_nits(share) : hlg_nits(share);
 
         map->light[i] = (float)(nits / white_nits);
         map->code[i] = (uint8_t)lround(255 * pow(share, 2 / screen_gamma));
@@ -49,7 +47,7 @@ static void fill_tables(tone_map *map, enum AVColorTransferCharacteristic transf
 }
 
 /* Three rows that turn light in these primaries into light in those of BT.709 and sRGB. */
-static const float *gamut_of(enum AVColorPrimaries primaries)
+static const float *gamut_of(int primaries)
 {
     static const float same[] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
     static const float p3[] = {1.2249F, -0.2249F, 0,        -0.0421F, 1.0421F,
@@ -57,10 +55,17 @@ static const float *gamut_of(enum AVColorPrimaries primaries)
     static const float bt2020[] = {1.6605F,  -0.5876F, -0.0729F, -0.1246F, 1.1329F,
                                    -0.0083F, -0.0182F, -0.1006F, 1.1188F};
 
-    return primaries == AVCOL_PRI_BT709 ? same : primaries == AVCOL_PRI_SMPTE432 ? p3 : bt2020;
+    return primaries == BT709 ? same : primaries == DISPLAY_P3 ? p3 : bt2020;
 }
 
-/* The factor that brings a pixel's brightest colour under 1. Using it on all three keeps the hue.
+void prepare_tone_map(tone_map *map, int transfer, int primaries)
+{
+    if (map->transfer != transfer)
+        fill_tables(map, transfer);
+    map->gamut = gamut_of(primaries);
+}
+
+/* The factor that brings a pixel's brightest colour under 1. Used on all three, it keeps the hue.
  */
 static float dimming(float brightest)
 {
@@ -69,35 +74,20 @@ static float dimming(float brightest)
     return excess > 0 ? (knee + room * excess / (room + excess)) / brightest : 1;
 }
 
-static void map_pixel(const tone_map *map, const float *gamut, const uint8_t *from, uint8_t *to)
+void map_tone(const tone_map *map, const uint16_t *signal, int channels, uint8_t *to)
 {
-    uint16_t signal[3];
+    const float *gamut = map->gamut;
+    const uint8_t alpha = channels == 4 ? (uint8_t)(signal[3] >> 8) : 0;
     float wide[3], light[3];
 
-    memcpy(signal, from, sizeof signal);
     for (int c = 0; c < 3; c++)
         wide[c] = map->light[signal[c] >> (16 - SIGNAL_BITS)];
     for (int c = 0; c < 3; c++, gamut += 3)
-        light[c] = FFMAX(0, gamut[0] * wide[0] + gamut[1] * wide[1] + gamut[2] * wide[2]);
-    const float factor = dimming(FFMAX3(light[0], light[1], light[2]));
+        light[c] = MAX(0, gamut[0] * wide[0] + gamut[1] * wide[1] + gamut[2] * wide[2]);
+    const float factor = dimming(MAX(light[0], MAX(light[1], light[2])));
 
     for (int c = 0; c < 3; c++)
         to[c] = map->code[(int)(sqrtf(light[c] * factor) * (STEPS - 1))];
-}
-
-rn_status map_tones(video *self)
-{
-    const AVFrame *frame = self->pass.frame, *rgb = self->rgb;
-    const float *gamut = gamut_of(frame->color_primaries);
-
-    NEED(self, self->tone_map || (self->tone_map = av_mallocz(sizeof(tone_map))));
-    if (self->tone_map->transfer != frame->color_trc)
-        fill_tables(self->tone_map, frame->color_trc);
-    for (ptrdiff_t y = 0; y < rgb->height; y++) {
-        uint8_t *row = rgb->data[0] + y * rgb->linesize[0];
-
-        for (ptrdiff_t x = 0; x < rgb->width; x++)
-            map_pixel(self->tone_map, gamut, row + 6 * x, row + 3 * x);
-    }
-    return RN_OK;
+    if (channels == 4)
+        to[3] = alpha;
 }
