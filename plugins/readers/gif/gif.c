@@ -113,7 +113,10 @@ static rn_status reopen(animation *self)
     DGifCloseFile(self->screen.gif, NULL);
     self->screen.gif =
         fseek(self->file, 0, SEEK_SET) == 0 ? DGifOpen(self->file, on_read_file, &error) : NULL;
-    return self->screen.gif ? RN_OK : refuse_gif(self->screen.reader, error);
+    if (self->screen.gif)
+        return RN_OK;
+    refuse_gif(self->screen.reader, error);
+    return RN_FAILED;
 }
 
 /* The frame that has just been passed. */
@@ -209,6 +212,7 @@ static rn_status start_again(animation *self, rn_sample *sample)
     const size_t size = (size_t)screen->height * (size_t)screen->width * RGBA;
 
     free(screen->pixels);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty screen was refused. */
     if (!(screen->pixels = malloc(2 * size)))
         return rn_out_of_memory(screen->reader);
     screen->earlier = screen->pixels + size;
