@@ -1,5 +1,7 @@
 plugin_LTLIBRARIES += plugins/report.la
 plugins_report_la_SOURCES = \
+	plugins/hooks/report/claim.c \
+	plugins/hooks/report/claim.h \
 	plugins/hooks/report/curve.c \
 	plugins/hooks/report/curve.h \
 	plugins/hooks/report/folder.c \

@@ -71,13 +71,3 @@ json_t *read_page(const char *path)
     free(text);
     return data;
 }
-
-bool may_replace(const char *path)
-{
-    char *text = read_text(path);
-    struct stat status;
-    const bool is_report = text && (!*text || strstr(text, "<title>Training report</title>"));
-
-    free(text);
-    return is_report || lstat(path, &status) != 0;
-}

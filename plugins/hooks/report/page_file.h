@@ -3,7 +3,6 @@
 #define REPORT_PAGE_FILE_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
 /* A page is written under its name and this, and then renamed. */
 #define PARTIAL_SUFFIX ".partial"
@@ -12,7 +11,5 @@
 int write_page(const char *path, const json_t *data);
 /* The data of the page that is there; NULL if the file is missing, or is not a report. */
 json_t *read_page(const char *path);
-/* Whether the name is free, or has a report, even one that a power cut has left short. */
-bool may_replace(const char *path);
 
 #endif

@@ -1,5 +1,5 @@
 /* Keeps report.html current. The hook gathers data; the scripts in page/ draw it. */
-#include "folder.h"
+#include "claim.h"
 #include "history.h"
 #include "page_file.h"
 #include "samples.h"
@@ -179,46 +179,6 @@ static void rewrite(rn_hook *hook, const char *state)
     self->due = self->interval > 0 ? ended + fmax(self->interval, PATIENCE * (ended - began)) : 0;
 }
 
-static rn_status check_is_report(rn_hook *hook, const char *page)
-{
-    return may_replace(page)
-               ? RN_OK
-               : rn_refuse(hook, "%s exists, and is not a report; move it, or choose another name",
-                           page);
-}
-
-static bool is_of_training(const char *page)
-{
-    json_t *data = read_page(page);
-    const char *state = json_string_value(json_object_get(json_object_get(data, "run"), "state"));
-    const bool is = state && strcmp(state, "tested") != 0;
-
-    json_decref(data);
-    return is;
-}
-
-static rn_status claim_page(rn_hook *hook)
-{
-    report *self = rn_state(hook);
-    const rn_folder *folder = rn_run_folder(hook);
-    char name[NAME_MAX + 1];
-
-    if (!hook->run->dir) {
-        snprintf(self->page.text, sizeof self->page.text, "%s", self->file);
-        return is_of_training(self->file)
-                   ? rn_refuse(hook, "%s is a training run's report; choose another name",
-                               self->file)
-                   : check_is_report(hook, self->file);
-    }
-    snprintf(name, sizeof name, "%s.html" PARTIAL_SUFFIX, hook->name);
-    RN_TRY(folder->reserve(hook, name));
-    *strrchr(name, '.') = '\0';
-    RN_TRY(folder->reserve(hook, name));
-    self->page = path_to(hook, name);
-    RN_TRY(check_is_report(hook, self->page.text));
-    return folder->mention(hook, "report", name);
-}
-
 static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
@@ -229,7 +189,8 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     if (job != RN_JOB_TRAIN && !(job == RN_JOB_TEST && *self->file))
         return RN_OK;
     if (hook->run->leads)
-        RN_TRY(claim_page(hook));
+        RN_TRY(hook->run->dir ? claim_page_of_run(hook, &self->page)
+                              : claim_page_of_test(hook, self->file, &self->page));
     if (!(self->verdicts = calloc((size_t)hook->run->samples[scored] + 1, sizeof(verdict))))
         return rn_fail(hook, "out of memory");
     self->leads = hook->run->leads;
