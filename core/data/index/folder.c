@@ -87,6 +87,14 @@ static bool is_frame(const search *self, const char *path)
            !has_video_extension(readers, path) && !is_folder(path);
 }
 
+/* An animated PNG has a frame's name, and only its content tells them apart. */
+static bool is_animation(const search *self, const char *path)
+{
+    reader *reader;
+
+    return find_clip_reader(self->data->readers, path, &reader) == RN_OK && reader;
+}
+
 static bool is_within(const char *path, const char *folder)
 {
     const char *rest = after_prefix(path, folder);
@@ -147,7 +155,8 @@ static rn_status walk_inside(search *self, pool *scratch, const char *path, cons
         NEED(inner);
         if (is_litter(*name))
             continue;
-        if (is_frame(self, inner))
+        /* Once a folder has shown itself to be of frames, the rest are not opened. */
+        if (is_frame(self, inner) && ((may_be_clip && frames.count) || !is_animation(self, inner)))
             APPEND(scratch, frames, inner);
         else if (self->for_clips && is_axis_folder(*name) && is_folder(inner))
             has_flow |= readers->config->data.flow > 0;

@@ -91,8 +91,9 @@ Test(video, animations_and_raw_streams_have_a_reader_of_their_own)
     prepare();
     write_raw(30);
     succeeds(FROM_RAW H264 "clips/a/raw.h264 clips/a/animated.apng -c:v ffv1 clips/a/a.nut", 25);
+    succeeds("cp clips/a/animated.apng clips/a/animated.png");
     succeeds(TEST_CLIPS NUMBERED "data.clip_readers=video,extra_video");
-    check_segments(3, 8, 0, 30);
+    check_segments(4, 8, 0, 30);
 }
 
 Test(video, only_the_wanted_parts_of_a_long_file_are_decoded)
