@@ -24,10 +24,9 @@ const rn_option source_options[] = {
     RN_BOOL(source_settings, split_copies, "no",
             "Let holdout put copies of a file, or clips of one video, on both sides."),
     RN_CHOICE(source_settings, layout, "auto",
-              "Literal takes each subfolder of train and val for a class, and each row for a whole "
-              "file.",
+              "Literal takes each subfolder for a class, and each row for a whole file.",
               .choices = "auto, literal"),
     RN_BOOL(source_settings, verbatim_labels, "no",
-            "Take each label of train and val for a class, byte for byte, even NA, a;b or 0.5."),
+            "Take each label for a class, byte for byte, even NA, a;b or 0.5."),
     RN_OPTIONS_END,
 };

@@ -3,13 +3,16 @@
 
 #include "core/base/files.h"
 #include "core/config/former.h"
+#include "core/data/index/words.h"
 
 /* Enough to tell which samples were trained on, and nothing that would misread other data. */
-static bool finds_training_samples(const char *key)
+static bool finds_training_samples(const entry *entry)
 {
+    if (same(entry->key, "split_column"))
+        return !is_number(entry->text);
     return position_in("train, train_labels, layout, verbatim_labels, holdout, split_copies, "
                        "group_column, group_pattern",
-                       key) >= 0;
+                       entry->key) >= 0;
 }
 
 static void write_data_keys(const run *self, FILE *out)
@@ -19,7 +22,7 @@ static void write_data_keys(const run *self, FILE *out)
     fputs("[data]\n", out);
     if (data)
         EACH(entry, data->entries)
-            if (self->job.has_own_data ? finds_training_samples(entry->key)
+            if (self->job.has_own_data ? finds_training_samples(entry)
                                        : !json_object_get(self->loaded.preprocessing, entry->key))
                 fprintf(out, "%s = %s\n", entry->key, entry->text);
 }

@@ -11,6 +11,8 @@ core_libcore_la_SOURCES += \
 	core/data/index/copies.h \
 	core/data/index/dataset.c \
 	core/data/index/dataset.h \
+	core/data/index/doubts.c \
+	core/data/index/doubts.h \
 	core/data/index/finder.c \
 	core/data/index/finder.h \
 	core/data/index/folder.c \

@@ -82,11 +82,11 @@ static rn_status cut_boxes(char *text)
     return RN_OK;
 }
 
-/* The # of "item #3" starts none. */
+/* The # of "item #3" starts none, nor does that of "C #". */
 static char *drop_note(char *text)
 {
     for (char *mark = text; (mark = strchr(mark, '#')); mark++)
-        if (mark > text && isblank((uint8_t)mark[-1]) && !isdigit((uint8_t)mark[1]))
+        if (mark > text && isblank((uint8_t)mark[-1]) && mark[1] && !isdigit((uint8_t)mark[1]))
             *mark-- = '\0';
     return trim(text);
 }

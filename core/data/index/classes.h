@@ -27,8 +27,9 @@ rn_status match_labels(dataset *, const class_index *, const dataset *trained);
 /* The same, but each label must be a class, and the records get those. */
 rn_status match_classes(dataset *, const class_index *, const dataset *trained);
 
-/* numbers.c: if each label of a list is a number with a folder of its own, the folders' names in
- * the numbers' order. Otherwise `classes`, which are the labels in that order, stay as they are. */
+/* numbers.c: if the labels of a list count from 0 or 1, each with a folder of its own, the folders'
+ * names in the numbers' order. Otherwise `classes`, which are the labels in that order, stay as
+ * they are. */
 rn_status name_numbers(const dataset *, rn_texts *classes);
 /* match_labels for a list's numbers, after those that are names of classes have been given them. */
 rn_status match_numbers(dataset *, const class_index *, const dataset *trained);

@@ -72,14 +72,12 @@ static rn_status find_splits(contents *self, const source *source)
 
     self->is_root = self->splits[RN_TRAIN] && found > 1 ? others <= MOST_OTHER_FOLDERS || plain > 1
                                                         : plain && plain == self->folders.count;
-    if (self->is_root && others > MOST_OTHER_FOLDERS)
-        return fail("%s has folders of splits among many others: give one of them, or set "
-                    "data.layout = literal if they are all classes",
-                    self->folder);
+    self->is_crowded = others > MOST_OTHER_FOLDERS;
     for (int32_t split = 0; split < SPLITS; split++)
         if (self->is_root && rivals[split] && split != RN_TEST)
-            return fail("%s has both %s and %s: give one of them as data.%s", self->folder,
-                        self->splits[split], rivals[split], split_names[split]);
+            return fail("%s has both %s and %s: give one of them as data.%s, or if they are "
+                        "classes, name them in data.classes",
+                        self->folder, self->splits[split], rivals[split], split_names[split]);
         else if (!self->is_root || rivals[split])
             self->splits[split] = NULL;
     return RN_OK;

@@ -11,6 +11,7 @@ typedef struct contents {
     bool has_classes;           /* some subfolder's name could be that of a class */
     const char *splits[SPLITS]; /* the subfolder for each, if this is a data set's root */
     bool is_root;
+    bool is_crowded; /* it has too many other folders for that to be sure */
 } contents;
 
 rn_status survey_folder(contents *, const source *, const char *folder);

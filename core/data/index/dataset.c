@@ -57,6 +57,31 @@ void dataset_close(dataset *self)
     *self = (dataset){0};
 }
 
+/* Rounded times overrun a little. A clip that was cut already, and so starts at 0, falls far short.
+ */
+static rn_status expect_to_fit(const data_settings *settings, const clip *clip, const excerpt *part)
+{
+    const double slack = part->in_frames ? 1 : 0.75;
+    const double length = part->in_frames     ? (double)clip->frames
+                          : clip->times       ? clip->times[clip->frames] - clip->times[0]
+                          : settings->fps > 0 ? (double)clip->frames / settings->fps
+                                              : 0;
+
+    /* clip_cut has its own words for a span that lies wholly outside. */
+    if (settings->source.time_columns.count || part->start <= 0 || part->start >= length ||
+        part->end <= length + slack)
+        return RN_OK;
+    return fail("the span from %g to %g does not fit a video that ends at %g: if it is already "
+                "cut, set data.time_columns = none, and if not, name the two columns there",
+                part->start, part->end, length);
+}
+
+static rn_status cut_to(const data_settings *settings, clip *clip, const excerpt *part)
+{
+    TRY(expect_to_fit(settings, clip, part));
+    return clip_cut(clip, part);
+}
+
 rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas, clip *clip)
 {
     const record *record = &self->records.items[sample];
@@ -69,7 +94,7 @@ rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas,
     } else if (!self->cache || !cache_find(self->cache, sample, clip)) {
         TRY(clip_open(clip, self->readers, record->file, canvas));
         if (record->excerpt)
-            TRY_IN(clip_cut(clip, record->excerpt), "%s", record->file);
+            TRY_IN(cut_to(&self->readers->config->data, clip, record->excerpt), "%s", record->file);
         if (self->cache)
             cache_offer(self->cache, sample, clip);
     }

@@ -145,7 +145,7 @@ static rn_status walk_inside(search *self, pool *scratch, const char *path, cons
     name_list names, frames = {0};
     bool has_flow = false;
 
-    if (may_be_clip && !self->is_literal && has_flow_folders(readers, path))
+    if (may_be_clip && !self->is_literal && is_clip_with_flow(readers, path))
         return add_found(self, path);
     if (list_folder(scratch, path, &names) != RN_OK)
         return pass_unlistable(self, path);
@@ -160,7 +160,7 @@ static rn_status walk_inside(search *self, pool *scratch, const char *path, cons
             APPEND(scratch, frames, inner);
         else if (self->for_clips && is_axis_folder(*name) && is_folder(inner))
             has_flow |= readers->config->data.flow > 0;
-        else if (avoids_masks && is_mask(inner, names))
+        else if (avoids_masks && is_mask(readers, inner, names))
             TRY(omit(self, inner, "masks are not samples"));
         else
             TRY(walk(self, inner, here));
@@ -226,7 +226,8 @@ static void mention_strays(const search *self, const char *path)
 
 rn_status index_files_under(dataset *data, const char *folder)
 {
-    search self = {.purpose = FOR_ANSWERS};
+    search self = {.purpose = FOR_ANSWERS,
+                   .is_literal = is_literal_by_choice(data->readers->config)};
 
     TRY(begin(&self, data, folder));
     TRY(walk(&self, folder, NULL));

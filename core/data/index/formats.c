@@ -37,14 +37,31 @@ bool has_media_extension(const readers *readers, const char *path)
            why_not_a_sample(readers, path);
 }
 
-bool is_mask(const char *path, name_list neighbours)
+/* A mask is made of flat regions, as a photo of someone who wears one is not. */
+static bool is_flat(const readers *readers, const char *path)
+{
+    enum { LEAST_FLAT_PERCENT = 80 };
+    canvas canvas = canvas_for(&readers->config->data);
+    const rn_pixels *pixels = &canvas.sample.pixels;
+    int64_t size = 0, repeats = 0;
+
+    if (refuse_special_file(path) == RN_OK && decode_file(readers, path, &canvas) == RN_OK)
+        size = pixels->height * pixels->width * pixels->channels;
+    for (int64_t i = pixels->channels; i < size; i++)
+        repeats += pixels->data[i] == pixels->data[i - pixels->channels];
+    canvas_free(&canvas);
+    forget_reason();
+    return 100 * repeats > LEAST_FLAT_PERCENT * size;
+}
+
+bool is_mask(const readers *readers, const char *path, name_list neighbours)
 {
     const char *name = last_component(path), *mark = strstr(name, "_mask");
     char picture[PATH_MAX];
 
     if (mark && strchr(mark, '.')) {
         snprintf(picture, sizeof picture, "%.*s%s", (int)(mark - path), path, strrchr(mark, '.'));
-        return is_taken(picture);
+        return is_taken(picture) && is_flat(readers, path);
     }
     if (!is_called(name, "mask, masks, segmentation, segmentations, trimaps, groundtruth, gt"))
         return false;

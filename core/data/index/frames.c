@@ -2,6 +2,7 @@
 #include "core/data/clip.h"
 
 #include "core/base/files.h"
+#include "core/data/index/formats.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -133,6 +134,16 @@ bool has_flow_folders(const readers *readers, const char *folder)
             inner_holds_pictures(readers, folder, axis_folders[i][1]))
             return true;
     return false;
+}
+
+bool is_clip_with_flow(const readers *readers, const char *folder)
+{
+    if (!has_flow_folders(readers, folder))
+        return false;
+    for (size_t i = 0; i < COUNT(colour_folders); i++)
+        if (inner_holds_pictures(readers, folder, colour_folders[i]))
+            return true;
+    return readers->config->data.flow || holds_pictures(readers, folder);
 }
 
 bool holds_pictures(const readers *readers, const char *folder)

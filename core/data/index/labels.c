@@ -123,6 +123,12 @@ rn_status number_label(dataset *self, const char *name, const char *file, int li
     return RN_OK;
 }
 
+bool is_error_value(const char *cell)
+{
+    return *cell == '#' &&
+           (strchr("!?", cell[strlen(cell) - 1]) || position_in("#N/A, #NV, #N/D", cell) >= 0);
+}
+
 bool means_missing(const char *cell)
 {
     /* In these cases only: "na" is a syllable, and "none" is often a class. */
@@ -131,7 +137,6 @@ bool means_missing(const char *cell)
     for (size_t i = 0; i < COUNT(words); i++)
         if (same(cell, words[i]))
             return true;
-    if (*cell == '#')
-        return strchr("!?", cell[strlen(cell) - 1]) || position_in("#N/A, #NV, #N/D", cell) >= 0;
-    return position_in("n/a, nan, inf, null, unlabeled, unlabelled", cell) >= 0;
+    return is_error_value(cell) ||
+           position_in("n/a, nan, inf, null, unlabeled, unlabelled", cell) >= 0;
 }

@@ -16,6 +16,8 @@ const label *find_label(const dataset *, const char *name);
 
 /* What spreadsheets and data frames write for a label that nobody gave. */
 bool means_missing(const char *cell);
+/* Of those, what can be no class: #N/A, #REF! and their like. */
+bool is_error_value(const char *cell);
 /* single_label.c: fails for labels that are sets of tags, amounts, or the names of splits. */
 rn_status expect_single_labels(const dataset *);
 

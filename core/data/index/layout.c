@@ -3,6 +3,9 @@
 #include "core/data/index/contents.h"
 
 #include "core/base/files.h"
+#include "core/data/index/doubts.h"
+
+#define IF_CLASSES "; if these folders are the classes, name them in data.classes"
 
 enum { MOST_WRAPPERS = 3 };
 
@@ -168,19 +171,25 @@ static rn_status open_parts(layout *self)
 {
     const contents *root = &self->root;
 
+    if (root->is_root && root->is_crowded)
+        return fail("%s has folders of splits among many others: give one of them" IF_CLASSES,
+                    root->folder);
     if (self->source->split == RN_TRAIN && root->splits[RN_TRAIN] && !self->present[RN_TRAIN])
         return fail(
-            "%s/%s has no folder for each class, and no list of labels is beside it" OR_BY_NAME,
+            "%s/%s has no folder for each class, and no list of labels is beside it" OR_BY_NAME
+                IF_CLASSES,
             root->folder, root->splits[RN_TRAIN]);
     if (self->source->split == RN_TRAIN && !root->is_root && root->has_classes &&
         !self->present[RN_TRAIN])
         return fail("%s sets samples aside, and no list names those for training: give such a "
                     "list, or set data.layout = literal to train on them all",
                     self->parts[self->present[RN_TEST] ? RN_TEST : RN_VAL]);
-    TRY(route_splits(self->source, self->present, self->routes));
+    TRY(route_splits(self->source, self->present, self->routes, IF_CLASSES));
     for (int32_t split = 0; split < SPLITS; split++)
         if (self->routes[split])
             TRY(open_part(self, split));
+    if (!root->is_root && root->has_classes)
+        TRY(expect_all_listed(root, self->source, self->parts));
     if (!self->has_lists) {
         TRY(omit_the_rest(self, root->folders, "it is not the folder of a split"));
         TRY(omit_the_rest(self, root->media, "it is in no split's folder"));
@@ -197,6 +206,8 @@ rn_status index_folder(source *source)
         TRY(find_root(&self));
         if (self.root.is_root || goes_by_lists(&self, &self.root))
             TRY(find_parts(&self));
+        if (self.root.is_root && !self.has_lists && !source->label_pattern)
+            TRY(tell_splits_from_classes(&self.root, source));
     }
     if (self.root.is_root || self.has_lists)
         return open_parts(&self);

@@ -7,6 +7,7 @@
 #include "core/data/index/nesting.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <xxhash.h>
 
 typedef struct list {
@@ -48,17 +49,21 @@ static rn_status count_row(list *self, const row *row)
 
 static rn_status pass_unlabelled(const list *self, dataset *data, const row *row, const char *label)
 {
+    const bool may_be_class = *label && !is_error_value(label);
     char place[PATH_MAX + 16];
 
-    if (data->readers->config->data.on_error == ON_ERROR_SKIP) {
+    if (data->readers->config->data.on_error == ON_ERROR_SKIP &&
+        (!may_be_class || self->source->classes.count)) {
         snprintf(place, sizeof place, "%s:%d", self->source->path, row->line);
         return dataset_omit(data, place, "the row has no label");
     }
     explain("expected a path and a label, but '%s' has no label", cell(row, self->columns.path));
     if (*label)
-        explain_further(", only '%s'; data.verbatim_labels = yes takes that for a class, and",
-                        label);
-    explain_further("%s data.on_error = skip passes over such rows", *label ? "" : ";");
+        explain_further(", only '%s'", label);
+    if (may_be_class)
+        explain_further("; if that is a class, name it in data.classes or set data.verbatim_labels "
+                        "= yes; if not, name the others in data.classes, and");
+    explain_further("%s data.on_error = skip passes over such rows", may_be_class ? "" : ";");
     return RN_FAILED;
 }
 
@@ -182,6 +187,37 @@ static rn_status tell_what_was_taken(const list *self, pool *scratch)
     return RN_OK;
 }
 
+static bool are_two_lists(const char *one, const char *other)
+{
+    char first[PATH_MAX], second[PATH_MAX];
+
+    return *one && *other && !is_folder(one) && !is_folder(other) &&
+           !(realpath(one, first) && realpath(other, second) && same(first, second));
+}
+
+/* With a list for each key, the user has made the splits, and the column may mean anything. */
+static rn_status expect_no_rows_lost(const list *self)
+{
+    const source *source = self->source;
+    const data_settings *data = &source->readers->config->data;
+    const int32_t scored = source->split == RN_TEST ? RN_TEST : RN_VAL;
+    int splits = 0;
+
+    for (int32_t split = 0; split < SPLITS; split++)
+        splits += self->present[split];
+    if (splits < 2 || *data->source.split_column || data->source.split_names.count ||
+        !are_two_lists(data->train, scored == RN_TEST ? data->test : data->val))
+        return RN_OK;
+    const char *heading = cell(self->columns.header, self->columns.split);
+    char number[16];
+
+    snprintf(number, sizeof number, "%d", self->columns.split + 1);
+    return fail("%s: a column seems to give splits, though data.train and data.%s are two lists: "
+                "set data.split_column = %s to take one split's rows from each, or "
+                "data.split_column = none to take them all",
+                source->path, split_names[scored], *heading ? heading : number);
+}
+
 static rn_status read_rows(list *self, pool *scratch)
 {
     source *source = self->source;
@@ -196,7 +232,9 @@ static rn_status read_rows(list *self, pool *scratch)
         self->present[source->split] = true;
     else
         TRY(for_each_row(self, count_row));
-    TRY(route_splits(source, self->present, self->routes));
+    TRY(expect_no_rows_lost(self));
+    TRY(route_splits(source, self->present, self->routes,
+                     "; data.split_column = none takes all rows alike"));
     for (int32_t split = 0; split < SPLITS; split++)
         if (self->routes[split])
             self->routes[split]->is_list = true;
@@ -221,7 +259,12 @@ bool lists_samples(const source *beside, const char *path)
         probe_list(&probe, &scratch, &source, &text) == RN_OK)
         EACH(row, probe.samples) {
             const char *name = cell(row, probe.path_column);
+            char folder[NAME_MAX + 1];
 
+            /* A train.txt of paths in train/ gives no labels: it is the list of one class. */
+            name_folder_of(name, folder);
+            if (row->count == 1 && split_called(folder) != NO_SPLIT)
+                continue;
             /* The epochs in a log would lead to 1.png and 2.png. */
             if (!is_number(name) || rank_as_path(cell(probe.header, probe.path_column)))
                 is_found |= names_sample(&probe.finder, name);

@@ -6,7 +6,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define IF_CLASSES "; if these folders are the classes, name them in data.classes"
+#define IF_CLASSES \
+    "; if these folders are the classes, name them in data.classes or set data.layout = literal"
 
 /* A subfolder of a class's folder, with samples in it. */
 typedef struct branch {
@@ -81,8 +82,10 @@ static rn_status expect_no_initials(const nesting *self)
 {
     EACH(one, self->branches) {
         const char *initial = class_of(self, one)->name;
+        const bool repeats = one > self->branches.items && same(one->kind, one[-1].kind);
 
-        if (initial[1] || strlen(one->kind) < 2 || tolower(*one->name) != tolower(*initial))
+        if (initial[1] || !islower((uint8_t)*initial) || *one->name != *initial ||
+            !isalpha((uint8_t)one->name[1]) || repeats)
             return RN_OK;
     }
     return fail("%s sorts folders by their first letter, as in %s/%s: to take those for the "
@@ -96,6 +99,37 @@ static int by_kind_and_label(const void *a, const void *b)
     const int order = strcmp(one->kind, other->kind);
 
     return order ? order : one->label - other->label;
+}
+
+static bool are_named_as_versions(const dataset *data)
+{
+    size_t named = 0;
+
+    EACH(label, data->labels)
+        named += has_word(
+            label->name,
+            "color, colour, rgb, gray, grey, grayscale, greyscale, segmented, original, originals, "
+            "raw, augmented, augmentation, resized, cropped, processed, preprocessed");
+    return 2 * named > data->labels.count;
+}
+
+/* Whether each file of the first folder has a namesake at the same place in every other. */
+static bool repeat_their_files(const dataset *data)
+{
+    const label *first = data->labels.items;
+    char twin[PATH_MAX];
+
+    EACH(record, data->records)
+        for (size_t other = 1; record->label == 0 && other < data->labels.count; other++) {
+            const char *inner = after_prefix(record->file, first->place);
+
+            if (!inner)
+                return false;
+            snprintf(twin, sizeof twin, "%s%s", first[other].place, inner);
+            if (!is_taken(twin))
+                return false;
+        }
+    return true;
 }
 
 static rn_status expect_no_versions(nesting *self)
@@ -116,11 +150,12 @@ static rn_status expect_no_versions(nesting *self)
     }
     if (common < COUNT(shared) || 2 * common <= kinds)
         return RN_OK;
-    return fail("every folder of %s holds the same subfolders, such as '%s' and '%s', and no "
-                "sample of its own: if those are the classes, give one folder, such as %s; if "
-                "'%s' and its neighbours are, name them in data.classes",
-                self->top, shared[0]->name, shared[1]->name, self->data->labels.items->place,
-                self->data->labels.items->name);
+    if (!are_named_as_versions(self->data) &&
+        (common <= self->data->labels.count || !repeat_their_files(self->data)))
+        return RN_OK;
+    return fail("the folders of %s look like versions of one set, each with subfolders such as "
+                "'%s' and '%s': give one version, such as %s" IF_CLASSES,
+                self->top, shared[0]->name, shared[1]->name, self->data->labels.items->place);
 }
 
 static rn_status examine(nesting *self, pool *scratch)

@@ -14,19 +14,32 @@ bool is_pipe(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
+/* A value that a stored run merely keeps from its release is for the data that it pins. */
+static bool is_chosen(const config *config, const char *key)
+{
+    return find_setting(find_group(config, "data"), key)->origin.layer > 0;
+}
+
+bool is_literal_by_choice(const config *config)
+{
+    return config->data.source.layout == LAYOUT_LITERAL && is_chosen(config, "layout");
+}
+
 source source_for(readers *readers, int32_t split, dataset *into, rn_texts classes)
 {
     const data_settings *data = &readers->config->data;
     const char *const paths[] = {data->train, data->val, data->test};
     const char *const labels[] = {data->train_labels, data->val_labels, data->test_labels};
-    /* No checkpoint pins the test set's samples, and the model's classes settle its labels. */
+    const bool is_pinned = split != RN_TEST;
     source self = {.readers = readers,
                    .path = paths[split],
                    .labels = labels[split],
                    .split = split,
                    .classes = classes,
-                   .is_literal = split != RN_TEST && data->source.layout == LAYOUT_LITERAL,
-                   .is_verbatim = split != RN_TEST && data->source.verbatim_labels};
+                   .is_literal = is_pinned ? data->source.layout == LAYOUT_LITERAL
+                                           : is_literal_by_choice(readers->config),
+                   .is_verbatim = data->source.verbatim_labels &&
+                                  (is_pinned || is_chosen(readers->config, "verbatim_labels"))};
 
     self.into[split] = into;
     return self;
@@ -53,7 +66,8 @@ static void start(const source *self, dataset *data)
     data->is_verbatim = self->is_verbatim;
 }
 
-rn_status route_splits(const source *self, const bool present[SPLITS], dataset *routes[SPLITS])
+rn_status route_splits(const source *self, const bool present[SPLITS], dataset *routes[SPLITS],
+                       const char *advice)
 {
     /* A split that is alone is what the user meant, whatever its name. */
     static const int32_t preferences[SPLITS][SPLITS] = {
@@ -61,7 +75,8 @@ rn_status route_splits(const source *self, const bool present[SPLITS], dataset *
     int32_t chosen = NO_SPLIT;
 
     if (self->split == RN_TRAIN && !present[RN_TRAIN] && present[RN_VAL] && present[RN_TEST])
-        return fail("%s has validation and test splits, but none for training", self->path);
+        return fail("%s has validation and test splits, but none for training%s", self->path,
+                    advice);
     for (int32_t i = SPLITS; i-- > 0;)
         if (present[preferences[self->split][i]])
             chosen = preferences[self->split][i];

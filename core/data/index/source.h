@@ -21,6 +21,8 @@ typedef struct source {
 
 /* Whatever can be read only once. */
 bool is_pipe(const char *path);
+/* Whether data.layout = literal holds for data that no checkpoint pins, such as predict's. */
+bool is_literal_by_choice(const config *);
 /* For data.train, data.val or data.test. */
 source source_for(readers *, int32_t split, dataset *into, rn_texts classes);
 /* Close the data sets even after a failure. */
@@ -34,8 +36,10 @@ rn_status dataset_gather(dataset *, readers *, rn_texts paths);
 
 bool is_known_class(const source *, const char *name);
 rn_status label_by_pattern(const source *, const char *path, char label[PATH_MAX]);
-/* Says where each split that is present goes, if anywhere, and starts the data sets. */
-rn_status route_splits(const source *, const bool present[SPLITS], dataset *routes[SPLITS]);
+/* Says where each split that is present goes, if anywhere, and starts the data sets. `advice` ends
+ * a refusal. */
+rn_status route_splits(const source *, const bool present[SPLITS], dataset *routes[SPLITS],
+                       const char *advice);
 
 /* layout.c: any folder. */
 rn_status index_folder(source *);

@@ -62,6 +62,23 @@ bool has_word(const char *name, const char *list)
     return false;
 }
 
+static const char *next_letter(const char *text)
+{
+    while (*text && isascii(*text) && !isalpha((uint8_t)*text))
+        text++;
+    return text;
+}
+
+bool are_alike(const char *one, const char *other)
+{
+    for (;; one++, other++) {
+        one = next_letter(one);
+        other = next_letter(other);
+        if (*one != *other || !*one)
+            return *one == *other;
+    }
+}
+
 int32_t split_called(const char *name)
 {
     static const char *const endings[] = {"dataset", "set", "list", "data", "split"};

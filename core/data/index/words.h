@@ -14,6 +14,8 @@ extern const char *const split_names[SPLITS];
 bool is_called(const char *name, const char *list);
 /* The same for any one word of it, as `images` is of "trainImages_2". */
 bool has_word(const char *name, const char *list);
+/* Whether two names have the same letters, as 2023 and 2024 do, or day1 and day2. */
+bool are_alike(const char *one, const char *other);
 
 /* The split that "Validation" or "train_set" is; or NO_SPLIT. */
 int32_t split_called(const char *name);

@@ -187,6 +187,9 @@ Test(downloads, a_span_of_a_video_is_the_clip)
     assert_same(shades_shown("data.test=k/val.csv data.time_columns=none"), "01 01 ");
     write_file("k/val.csv", "video,label,start,end\n-id.avi,sit,0,1\n-id.avi,stand,5,6\n");
     assert_refused("the video ends before the clip's start at 5", CLIPS "data.train=k/val.csv");
+    write_file("k/val.csv", "video,label,start,end\n-id.avi,sit,0,3\n-id.avi,stand,1,3\n");
+    assert_refused("the span from 1 to 3 does not fit", CLIPS "data.train=k/val.csv");
+    assert_same(census(CLIPS "data.train=k/val.csv data.time_columns=start,end"), "sit 1; stand 1");
     write_file("k/val.csv", "video,label,start,end\n-id.avi,sit,2,1\n");
     assert_refused("val.csv:2: expected a start and a later end", CLIPS "data.train=k/val.csv");
 }
@@ -200,4 +203,12 @@ Test(downloads, subfolders_of_flow_and_colour_are_one_clip)
                  2);
     assert_same(census("data.train=c data.frames=1 data.flow=1"), "a 1; b 1");
     assert_same(census("data.train=c data.frames=1 data.layout=literal"), "a 3; b 3");
+    cr_assert_eq(
+        occurrences(
+            succeeds("runner predict run/last.safetensors --json c data.layout=literal").out, "\n"),
+        6);
+    succeeds("rm -r c/b/v/rgb");
+    assert_same(census("data.train=c data.frames=1"), "a 1; b 2");
+    cr_assert_eq(occurrences(succeeds("runner predict run/last.safetensors --json c").out, "\n"),
+                 3);
 }

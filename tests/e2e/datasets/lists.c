@@ -38,6 +38,7 @@ Test(lists, cells_are_read_as_a_spreadsheet_would)
     for (size_t i = 0; i < COUNT(lists); i++)
         assert_same(listed(lists[i], ""), "a 2; b 1");
     assert_same(listed("1.png,'a'\n2.png,it's\n3.png,item #3\n", ""), "'a' 1; it's 1; item #3 1");
+    assert_same(listed("1.png C\n2.png C #\n", ""), "C 1; C # 1");
     assert_same(listed("1.png,1.0\n2.png,\uff11\n3.png,0.00e+00\n", ""), "0 1; 1 2");
     write_file("list", "path,label,note\n1.png,a,\"open\n2.png,a,\n3.png,b,\"x\"\n");
     assert_refused("list:2: a quote that opens a cell is not closed", LIST);
@@ -86,10 +87,22 @@ Test(lists, a_missing_label_is_named)
         write_file("list", text("1.png,a\n2.png,%s\n3.png,b\n", cells[i]));
         assert_refused("list:2: expected a path and a label, but '2.png' has no label", LIST);
     }
-    assert_same(census(LIST "data.on_error=skip"), "a 1; b 1");
+    assert_refused("only 'None'; if that is a class, name it in data.classes",
+                   LIST "data.on_error=skip");
+    assert_same(census(LIST "data.on_error=skip data.classes=a,b"), "a 1; b 1");
     assert_has(said, "list:2: the row has no label");
     assert_same(census(LIST "data.verbatim_labels=yes"), "None 1; a 1; b 1");
     assert_same(listed("1.png,1\n2.png,-1\n", "data.classes=-1,1"), "-1 1; 1 1");
+    assert_same(listed("1.png,a\n2.png,\n2.png,#REF!\n3.png,b\n", "data.on_error=skip"),
+                "a 1; b 1");
+}
+
+Test(lists, a_models_odd_classes_need_no_key_in_a_test)
+{
+    write_pictures(FILES "|4.png|5.png|6.png");
+    listed("1.png,-1\n2.png,None\n3.png,0.99\n4.png,hot dog\n5.png,hot\n6.png,dog\n",
+           "data.verbatim_labels=yes");
+    assert_near(samples_scored("data.test=list"), 6, 0);
 }
 
 Test(lists, tags_and_amounts_are_not_single_labels)
@@ -138,6 +151,19 @@ Test(lists, a_column_gives_the_splits)
     assert_same(listed("1.png,train\n2.png,train\n3.png,car\n", ""), "car 1; train 2");
     write_file("list", "path,label,split\n1.png,a,train\n2.png,b,2\n");
     assert_refused("list:3: expected train, val or test, not '2'; data.split_column", LIST);
+}
+
+Test(lists, two_lists_lose_no_rows_to_a_column_unasked)
+{
+    write_pictures(FILES "|4.png|5.png");
+    write_file("list", "path,label,server\n1.png,a,train\n2.png,b,train\n3.png,b,test\n");
+    write_file("val", "path,label,server\n4.png,a,dev\n5.png,b,test\n");
+    assert_refused("set data.split_column = server", LIST "data.val=val");
+    assert_same(census(LIST "data.val=val data.split_column=server"), "a 1 1; b 1 0");
+    assert_same(census(LIST "data.val=val data.split_column=none"), "a 1 1; b 2 1");
+    assert_near(number(parse_json(succeeds("runner test run val --json").out), "samples"), 2, 0);
+    fails(1, "data.train and data.test are two lists", "runner test run val data.split_column=");
+    assert_refused("none for training; data.split_column", "data.train=val");
 }
 
 Test(lists, a_split_in_unknown_words_is_not_trained_on)
@@ -198,6 +224,24 @@ Test(lists, a_number_goes_by_its_folder_or_its_value)
     assert_same(census("data.train=t data.val=list"), "01 1 2; 02 1 0; BC 1 1");
     write_file("list", "v/02/1.png 1\nv/01/1.png 2\n");
     assert_refused("the label 1 means the class '01', but", "data.train=t data.val=list");
+}
+
+Test(lists, a_number_means_one_class_everywhere)
+{
+    const char *const conflict =
+        "val:1: the label 1 means the class 'y', but its files are in the folder of 'x'";
+
+    write_pictures("x/1.png|x/2.png|y/1.png|y/2.png");
+    write_file("val", "x/2.png,1\ny/2.png,0\n");
+    assert_same(listed("x/1.png,0\ny/1.png,1\n", ""), "x 1; y 1");
+    assert_has(said, "whose name its class takes, so 0 is 'x'");
+    fails(1, conflict, "runner test run/last.safetensors val");
+    assert_refused(conflict, LIST "data.val=val");
+    assert_same(census(LIST "data.val=val data.verbatim_labels=yes"), "0 1 1; 1 1 1");
+    write_file("list", "x/1.png,1\ny/1.png,2\n");
+    write_file("val", "y/2.png,1\n");
+    assert_refused("the label 1 means the class 'x'", LIST "data.val=val");
+    assert_same(listed("x/1.png,18\ny/1.png,40\n", ""), "18 1; 40 1");
 }
 
 Test(lists, names_are_compared_in_normal_form)
