@@ -93,6 +93,20 @@ static rn_status expect_no_initials(const nesting *self)
                 self->top, class_of(self, self->branches.items)->name, self->branches.items->name);
 }
 
+static rn_status expect_no_splits_inside(const nesting *self)
+{
+    EACH(one, self->branches)
+        if (split_mentioned(one->name) == NO_SPLIT)
+            return RN_OK;
+    EACH(one, self->branches)
+        if (split_mentioned(one->name) != split_mentioned(self->branches.items->name))
+            return fail("each class of %s has its own splits, such as %s/%s, and all would be "
+                        "trained on: put the splits on top, as in train/%s, or give a list. To "
+                        "take them all, name the classes in data.classes",
+                        self->top, class_of(self, one)->name, one->name, class_of(self, one)->name);
+    return RN_OK;
+}
+
 static int by_kind_and_label(const void *a, const void *b)
 {
     const branch *one = a, *other = b;
@@ -165,6 +179,7 @@ static rn_status examine(nesting *self, pool *scratch)
     if (self->has_own_samples || !self->branches.count)
         return RN_OK;
     TRY(expect_no_initials(self));
+    TRY(expect_no_splits_inside(self));
     return expect_no_versions(self);
 }
 

@@ -117,6 +117,13 @@ Test(nesting, initials_and_versions_are_classes_only_if_named)
     assert_refused("look like versions of one set", "data.train=v");
 }
 
+Test(nesting, splits_inside_the_classes_are_not_merged_unasked)
+{
+    write_pictures("s/cat/train/1.png|s/cat/test/2.png|s/dog/train/3.png|s/dog/test/4.png");
+    assert_refused("has its own splits", "data.train=s");
+    assert_same(census("data.train=s data.classes=cat,dog"), "cat 2; dog 2");
+}
+
 Test(nesting, masks_are_not_samples)
 {
     write_pictures("s/a/images/1.png|s/a/masks/1.png|s/b/2.png|s/b/2_mask.png|s/b/3_mask.png");
