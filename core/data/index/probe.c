@@ -124,9 +124,17 @@ static void find_known_header(trial *self, const source_settings *keys, int befo
     }
 }
 
+/* The labels 0 and 1 may happen to be the ids of some files, while the real paths are missing. */
+static bool is_found_by_chance(merit ids, merit paths)
+{
+    return !ids.named && paths.named && 2 * ids.distinct <= ids.found &&
+           paths.distinct > ids.distinct;
+}
+
 static int compare_merits(merit one, merit other)
 {
-    const int differences[] = {!!one.found - !!other.found, !!one.named - !!other.named,
+    const int differences[] = {is_found_by_chance(other, one) - is_found_by_chance(one, other),
+                               !!one.found - !!other.found, !!one.named - !!other.named,
                                one.rank - other.rank, one.distinct - other.distinct};
 
     for (size_t i = 0; i < COUNT(differences); i++)

@@ -78,6 +78,13 @@ Test(lists, the_label_column_is_plain_or_named)
     assert_same(census(LIST "data.path_column=right"), "a 1; b 1");
 }
 
+Test(lists, labels_are_not_taken_for_ids_when_the_files_are_missing)
+{
+    write_pictures("other/0.png|other/1.png");
+    write_file("list", "gone/a.png,0\ngone/b.png,0\ngone/c.png,1\ngone/d.png,1\n");
+    assert_refused("list:1: there is no file", LIST);
+}
+
 Test(lists, a_missing_label_is_named)
 {
     const char *const cells[] = {"", "-1", "NA", "nan", "#N/A", "None"};
