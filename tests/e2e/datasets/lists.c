@@ -82,7 +82,7 @@ Test(lists, labels_are_not_taken_for_ids_when_the_files_are_missing)
 {
     write_pictures("other/0.png|other/1.png");
     write_file("list", "gone/a.png,0\ngone/b.png,0\ngone/c.png,1\ngone/d.png,1\n");
-    assert_refused("list:1: there is no file", LIST);
+    fails(1, "list:1: there is no file", "runner train tiny.ini data.val= " LIST);
 }
 
 Test(lists, a_missing_label_is_named)
