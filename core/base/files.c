@@ -55,6 +55,13 @@ bool is_taken(const char *path)
     return lstat(path, &status) == 0;
 }
 
+bool is_same_file(const char *path, const char *other)
+{
+    char one[PATH_MAX], two[PATH_MAX];
+
+    return realpath(path, one) && realpath(other, two) && same(one, two);
+}
+
 rn_status make_folders(const char *path)
 {
     char prefix[PATH_MAX];

@@ -14,6 +14,8 @@ const char *last_component(const char *path);
 bool is_folder(const char *path);
 /* Whether anything has this name, even a broken link. */
 bool is_taken(const char *path);
+/* Whether both exist, and lead to one place. */
+bool is_same_file(const char *path, const char *other);
 rn_status make_folders(const char *path);
 
 /* The names in a folder that do not start with a dot, in byte order. */

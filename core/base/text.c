@@ -173,6 +173,16 @@ json_t *json_texts(rn_texts texts)
     return array;
 }
 
+bool json_lists(const json_t *texts, const char *text)
+{
+    const char *listed;
+
+    for (size_t i = 0; (listed = json_string_value(json_array_get(texts, i))); i++)
+        if (same(listed, text))
+            return true;
+    return false;
+}
+
 void tell(const listener *listener, int32_t level, const char *format, ...)
 {
     char text[REASON_SIZE];

@@ -16,16 +16,6 @@ static bool is_among(const rn_option *option, const rn_option *table)
     return table->name;
 }
 
-/* Two spellings of one value come out the same. NULL if the text is no value of the option. */
-static const char *in_normal_form(pool *pool, const rn_option *option, const char *text)
-{
-    rn_texts largest_field;
-
-    return parse_value(pool, option, text, ".", &largest_field) == RN_OK
-               ? format_value(pool, option, &largest_field)
-               : NULL;
-}
-
 static rn_status keep_value(const keeper *self, const group *group, const entry *former)
 {
     const section *stored = find_section(self->stored, group->name);
@@ -88,12 +78,5 @@ rn_status keep_former_values(config *config, const tree *stored, const rn_option
 
 bool is_as_before(const setting *setting)
 {
-    if (!setting->former)
-        return has_default_value(setting);
-    pool scratch = {0};
-    const char *now = format_value(&scratch, setting->option, setting->field);
-    const bool is_former = now && same(now, setting->former);
-
-    pool_free(&scratch);
-    return is_former;
+    return setting->former ? has_value(setting, setting->former) : has_default_value(setting);
 }

@@ -86,22 +86,20 @@ setting *find_setting(const group *group, const char *key)
     return NULL;
 }
 
-bool has_default_value(const setting *setting)
+bool has_value(const setting *setting, const char *text)
 {
-    const rn_option *option = setting->option;
-    const char *now = NULL, *initial = NULL;
     pool scratch = {0};
-    rn_texts largest_field;
-
-    if (option->initial &&
-        parse_value(&scratch, option, option->initial, ".", &largest_field) == RN_OK) {
-        initial = format_value(&scratch, option, &largest_field);
-        now = format_value(&scratch, option, setting->field);
-    }
-    const bool unchanged = now && initial && same(now, initial);
+    const char *wanted = text ? in_normal_form(&scratch, setting->option, text) : NULL;
+    const char *now = wanted ? format_value(&scratch, setting->option, setting->field) : NULL;
+    const bool has = now && same(now, wanted);
 
     pool_free(&scratch);
-    return unchanged;
+    return has;
+}
+
+bool has_default_value(const setting *setting)
+{
+    return has_value(setting, setting->option->initial);
 }
 
 rn_status restore_default(pool *pool, setting *setting)

@@ -28,6 +28,8 @@ typedef struct group {
 rn_status bind_section(pool *, const listener *, const section *, const schema *, group *);
 
 setting *find_setting(const group *, const char *key);
+/* Whether it has the value that `text`, which may be NULL, would give it. */
+bool has_value(const setting *, const char *text);
 bool has_default_value(const setting *);
 rn_status restore_default(pool *, setting *);
 

@@ -254,3 +254,12 @@ const char *format_value(pool *pool, const rn_option *option, const void *field)
         }
     return draft_close(&draft, pool);
 }
+
+const char *in_normal_form(pool *pool, const rn_option *option, const char *text)
+{
+    rn_texts largest_field = {0};
+
+    return parse_value(pool, option, text, ".", &largest_field) == RN_OK
+               ? format_value(pool, option, &largest_field)
+               : NULL;
+}

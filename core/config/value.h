@@ -18,5 +18,7 @@ const char *type_name(const rn_option *);
 rn_status parse_value(pool *, const rn_option *, const char *text, const char *folder, void *field);
 /* NULL for lack of memory. */
 const char *format_value(pool *, const rn_option *, const void *field);
+/* Two spellings of one value come out the same. NULL if the text is no value of the option. */
+const char *in_normal_form(pool *, const rn_option *, const char *text);
 
 #endif

@@ -203,13 +203,7 @@ run_id id_of(const checkpoint *file)
 
 bool was_saved_as(const checkpoint *file, const char *name)
 {
-    const json_t *names = json_object_get(file->progress, "files");
-    const char *given;
-
-    for (size_t i = 0; (given = json_string_value(json_array_get(names, i))); i++)
-        if (same(given, name))
-            return true;
-    return false;
+    return json_lists(json_object_get(file->progress, "files"), name);
 }
 
 rn_status checkpoint_rewrite(checkpoint *self, run_id id, rn_backend *backend, const char *path)

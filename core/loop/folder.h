@@ -19,6 +19,7 @@ typedef struct run_folder {
     const char *recorded; /* the config in config.ini then, or NULL */
     name_list strangers;  /* checkpoints with this id that a copy of the run saved */
     const char *chosen;   /* the checkpoint to make the model from; or NULL */
+    json_t *records;      /* by name, the facts that hooks have asked for at this hook point */
     VECTOR(mention) mentions;
 } run_folder;
 

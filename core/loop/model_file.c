@@ -38,13 +38,7 @@ rn_status find_model(pool *pool, const char *given, const char **path)
 
 bool is_model_hook(const checkpoint *self, const char *name)
 {
-    const json_t *names = json_object_get(self->facts, "model_hooks");
-    const char *listed;
-
-    for (size_t i = 0; (listed = json_string_value(json_array_get(names, i))); i++)
-        if (same(listed, name))
-            return true;
-    return false;
+    return json_lists(json_object_get(self->facts, "model_hooks"), name);
 }
 
 /* A resolved config has made every path absolute. */

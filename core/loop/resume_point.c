@@ -25,13 +25,6 @@ static int newest_first(const void *a, const void *b)
                                      : -1;
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    char one[PATH_MAX], two[PATH_MAX];
-
-    return other && realpath(path, one) && realpath(other, two) && same(one, two);
-}
-
 static uint64_t hash_of(const char *config)
 {
     return config ? XXH3_64bits(config, strlen(config)) : 0;
@@ -69,7 +62,7 @@ static rn_status consider(run *self, const char *name, candidates *found)
     if (is_unreadable)
         return fail("%s; it may be the run's newest checkpoint, so nothing was changed", reason());
     const bool is_given = is_same_file(file.path, self->config.model.init) ||
-                          is_same_file(file.path, self->job.resume_from);
+                          (self->job.resume_from && is_same_file(file.path, self->job.resume_from));
 
     if (may_be_ours && (self->folder.held_this_run || !is_given))
         APPEND(&self->config.pool, *found, file);

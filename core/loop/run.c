@@ -249,7 +249,7 @@ rn_status run_open(run **opened, const job *job)
     self->opened_ticks = ticks_now();
     self->opened_seconds = seconds_now();
     NEED((self->tables = json_object()) && (self->table_owners = json_object()) &&
-         (self->warnings = json_object()));
+         (self->warnings = json_object()) && (self->folder.records = json_object()));
     TRY(join_ranks(self));
     TRY(open_config(self));
     TRY(open_data(self));
@@ -283,6 +283,7 @@ void run_close(run *self)
     json_decref(self->tables);
     json_decref(self->table_owners);
     json_decref(self->shipped);
+    json_decref(self->folder.records);
     pool_free(&self->early.memory);
     json_decref(self->warnings);
     pool_free(&self->requests.memory);

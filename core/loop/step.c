@@ -22,6 +22,9 @@ void show_progress(step *self)
 rn_status fire(step *self, point point)
 {
     show_progress(self);
+    /* Files change between one point and the next. */
+    if (json_object_size(self->run->folder.records))
+        json_object_clear(self->run->folder.records);
     return hooks_fire(&self->run->hooks, point, &self->shown);
 }
 

@@ -23,20 +23,34 @@ static int32_t host_owns(rn_hook *hook, const char *name)
     return check_name(hook, name) == RN_OK && may_delete_checkpoint(run_of(hook), name);
 }
 
-static rn_status host_score(rn_hook *hook, const char *name, const char *metric, double *value)
+/* Reading a record checks the whole file, and may take a validation, so it is done once. */
+static rn_status read_record(run *run, const char *name)
 {
     const activity inside = *current_activity();
     checkpoint file;
+    rn_status status = open_record(run, name, &file);
 
-    TRY(check_name(hook, name));
-    const rn_status status = open_record(run_of(hook), name, &file);
-    const json_t *score = json_object_get(
-        same(metric, "iter") ? file.facts : json_object_get(file.facts, "scores"), metric);
-
-    *value = status == RN_OK && json_is_number(score) ? json_number_value(score) : NAN;
+    if (status == RN_OK && json_object_set_nocheck(run->folder.records, name,
+                                                   file.facts ? file.facts : json_null()) != 0)
+        status = fail("out of memory");
     checkpoint_close(&file);
     *current_activity() = inside;
     return status;
+}
+
+static rn_status host_score(rn_hook *hook, const char *name, const char *metric, double *value)
+{
+    run *run = run_of(hook);
+
+    TRY(check_name(hook, name));
+    if (!json_object_get(run->folder.records, name))
+        TRY(read_record(run, name));
+    const json_t *facts = json_object_get(run->folder.records, name);
+    const json_t *score =
+        json_object_get(same(metric, "iter") ? facts : json_object_get(facts, "scores"), metric);
+
+    *value = json_is_number(score) ? json_number_value(score) : NAN;
+    return RN_OK;
 }
 
 static int32_t host_validation_changed(rn_hook *hook)

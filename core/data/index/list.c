@@ -189,10 +189,7 @@ static rn_status tell_what_was_taken(const list *self, pool *scratch)
 
 static bool are_two_lists(const char *one, const char *other)
 {
-    char first[PATH_MAX], second[PATH_MAX];
-
-    return *one && *other && !is_folder(one) && !is_folder(other) &&
-           !(realpath(one, first) && realpath(other, second) && same(first, second));
+    return *one && *other && !is_folder(one) && !is_folder(other) && !is_same_file(one, other);
 }
 
 /* With a list for each key, the user has made the splits, and the column may mean anything. */
