@@ -17,6 +17,20 @@ static bool stands_for_run(const char *path, const checkpoint *last)
     return stands;
 }
 
+/* With the best checkpoint deleted, an earlier model still holds the run's record. */
+static bool holds_record(const char *path, const checkpoint *last)
+{
+    checkpoint file;
+    const bool is_chosen = checkpoint_peek(&file, path) == RN_OK &&
+                           json_is_true(json_object_get(file.facts, "chosen"));
+    const char *recipe = json_string_value(json_object_get(file.facts, "recipe"));
+    const bool holds =
+        is_chosen && recipe && strncmp(recipe, id_of(last).digits, RECIPE_DIGITS) == 0;
+
+    checkpoint_close(&file);
+    return holds;
+}
+
 rn_status find_model(pool *pool, const char *given, const char **path)
 {
     *path = given;
@@ -29,7 +43,10 @@ rn_status find_model(pool *pool, const char *given, const char **path)
 
     NEED(model && best && last);
     (void)checkpoint_peek(&newest, last);
-    *path = stands_for_run(model, &newest) ? model : stands_for_run(best, &newest) ? best : last;
+    *path = stands_for_run(model, &newest)  ? model
+            : stands_for_run(best, &newest) ? best
+            : holds_record(model, &newest)  ? model
+                                            : last;
     checkpoint_close(&newest);
     return is_taken(*path)
                ? RN_OK

@@ -99,6 +99,16 @@ Test(model_file, a_folder_that_has_trained_on_since_stands_for_its_checkpoints)
     assert_near(number(inspected("run"), "iter"), 20, 0);
 }
 
+Test(model_file, a_folder_whose_best_checkpoint_is_deleted_still_stands_for_those_weights)
+{
+    const char *job =
+        TRAIN "--resume hook.script.scores=0.9,0.1,0.1 hook.best_checkpoint.monitor=score";
+
+    succeeds("%s && rm run/best.*", job);
+    exits(75, "%s train.epochs=3 hook.sabotage.action=term hook.sabotage.at=17", job);
+    assert_near(number(inspected("run"), "iter"), 7, 0);
+}
+
 Test(model_file, a_run_starts_with_its_classes_and_ends_with_a_summary)
 {
     write_sets();
