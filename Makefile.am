@@ -66,14 +66,17 @@ nobase_dist_pkgdata_DATA = \
 	configs/models/tsm_resnet18.ini \
 	configs/models/tsm_resnet50.ini \
 	configs/video_multigrid.ini \
-	configs/video_tsm_small.ini \
-	template/example.ini \
-	template/hook.c \
-	template/pack.mk \
-	template/test.sh
+	configs/video_tsm_small.ini
+nobase_dist_pkgdata_DATA += configs/weight_names.ini
+templatedir = $(pkgdatadir)/template
+dist_template_DATA = \
+	packaging/template/example.ini \
+	packaging/template/hook.c \
+	packaging/template/pack.mk \
+	packaging/template/test.sh
 
 include core/Makefile.inc
-include abi/Makefile.inc
+include packaging/abi/Makefile.inc
 include plugins/audits/check_data/Makefile.inc
 include plugins/backends/cpu/Makefile.inc
 include plugins/backends/cuda/Makefile.inc
@@ -107,8 +110,8 @@ include tests/fuzz/Makefile.inc
 include tests/release/Makefile.inc
 include tests/races/Makefile.inc
 include tests/scale/Makefile.inc
-include bundle/Makefile.inc
-include shell/Makefile.inc
+include packaging/bundle/Makefile.inc
+include packaging/shell/Makefile.inc
 
 # Objects hold the version and the prefix, and make does not notice that a flag has changed.
 BUILT_SOURCES += compiled-for
@@ -124,7 +127,7 @@ all-local:
 	@ln -sfn ../uninstalled .libs/uninstalled
 	@ln -sfn ../plugins/.libs uninstalled/plugins
 	@ln -sfn '$(abs_top_srcdir)/configs' uninstalled/configs
-	@ln -sfn '$(abs_top_srcdir)/template' uninstalled/template
+	@ln -sfn '$(abs_top_srcdir)/packaging/template' uninstalled/template
 
 clean-local:
 	rm -rf uninstalled races
@@ -161,6 +164,6 @@ uninstall-hook:
 docs: all
 	env -u RUNNER_PLUGIN_PATH XDG_DATA_HOME=/nonexistent ./runner --plugins --markdown \
 		> $(srcdir)/docs/options.md
-	$(srcdir)/shell/write-man-page ./runner > $(srcdir)/shell/runner.1
+	$(srcdir)/packaging/shell/write-man-page ./runner > $(srcdir)/packaging/shell/runner.1
 
 .PHONY: docs

@@ -72,7 +72,8 @@ AM_CONDITIONAL([CLANG], [test "$have_clang" = yes])
 dnl Outside the system's own prefix, the loader would not find librunner unaided.
 AS_IF([test "$prefix" != /usr], [AC_SUBST([PC_RPATH], ['-Wl,-rpath,${libdir} '])])
 
-AC_CONFIG_FILES([Makefile runner.pc runner-uninstalled.pc])
+AC_CONFIG_FILES([Makefile runner.pc:packaging/runner.pc.in
+	runner-uninstalled.pc:packaging/runner-uninstalled.pc.in])
 AC_OUTPUT
 
 cat <<SUMMARY

@@ -10,6 +10,19 @@ enum { LONGEST_COMPARED = 64, SHORT_LIST = 16, LONGEST_LIST = 80 };
 
 _Thread_local struct thread_notes thread_notes;
 
+static char *(*_Atomic hosts_buffer)(void);
+
+char *reason_buffer(void)
+{
+    return hosts_buffer ? hosts_buffer() : thread_notes.reason;
+}
+
+void share_reasons(char *(*host_buffer)(void))
+{
+    if (host_buffer != reason_buffer)
+        hosts_buffer = host_buffer;
+}
+
 void explain(const char *format, ...)
 {
     char text[REASON_SIZE]; /* an argument may be the old reason */
@@ -18,16 +31,16 @@ void explain(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    memcpy(thread_notes.reason, text, strlen(text) + 1);
+    memcpy(reason_buffer(), text, strlen(text) + 1);
 }
 
 void explain_further(const char *format, ...)
 {
-    const size_t used = strlen(thread_notes.reason);
+    const size_t used = strlen(reason_buffer());
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(thread_notes.reason + used, REASON_SIZE - used, format, arguments);
+    vsnprintf(reason_buffer() + used, REASON_SIZE - used, format, arguments);
     va_end(arguments);
 }
 
@@ -39,7 +52,7 @@ void explain_context(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
-    explain("%s: %s", context, thread_notes.reason);
+    explain("%s: %s", context, reason_buffer());
 }
 
 /* Edits from one name to the other, where swapping two neighbours counts as one. */

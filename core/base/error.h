@@ -9,6 +9,12 @@
 
 enum { REASON_SIZE = 4096 };
 
+/* This thread's, of REASON_SIZE bytes. */
+char *reason_buffer(void);
+/* A plugin that links this library has its own copy of it. It first passes the host's
+ * `reason_buffer` to this, so that both write to one place. */
+void share_reasons(char *(*host_buffer)(void));
+
 void explain(const char *format, ...) RN_PRINTF(1);
 void explain_further(const char *format, ...) RN_PRINTF(1);
 void explain_context(const char *format, ...) RN_PRINTF(1);
@@ -58,12 +64,12 @@ static inline activity *current_activity(void)
 
 static inline const char *reason(void)
 {
-    return thread_notes.reason;
+    return reason_buffer();
 }
 
 static inline void forget_reason(void)
 {
-    thread_notes.reason[0] = '\0';
+    *reason_buffer() = '\0';
 }
 
 #endif

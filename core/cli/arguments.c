@@ -1,7 +1,7 @@
 /* A command's flags, operands and overrides, in any order. */
 #include "core/cli/commands.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #ifndef RUNNER_CLI_H
 #define RUNNER_CLI_H
 
-#include "core/loop/run.h"
+#include "core/run/run.h"
 
 typedef struct command_line {
     pool pool;

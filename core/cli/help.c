@@ -1,5 +1,5 @@
-/* The man page and bash completion are read from this text (see shell/), so keep its shape: a
- * heading ends in a colon, and two blanks or more part a term from its meaning. */
+/* The man page and bash completion are read from this text (see packaging/shell), so keep its
+ * shape: a heading ends in a colon, and two blanks or more part a term from its meaning. */
 #include "core/cli/commands.h"
 
 enum { PAGE_WIDTH = 80, COMMAND_COLUMN = 16, TERM_COLUMN = 22 };

@@ -1,7 +1,7 @@
 /* runner predict: a test pass with one hook, which prints. */
 #include "core/cli/cli.h"
 
-#include "core/loop/ranking.h"
+#include "core/run/ranking.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* runner test */
 #include "core/cli/cli.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 enum { WIDEST_MATRIX = 20 };
 

@@ -1,7 +1,7 @@
 /* Rules that span several of the core's keys. */
 #include "core/config/config.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 /* `key` has an effect only while `selector` has one of these values. */
 static const struct dependency {

@@ -2,7 +2,7 @@
 #include "core/config/config.h"
 
 #include "core/base/files.h"
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* Gives each section that was written to the schema that owns it. */
 #include "core/config/config.h"
 
-#include "core/config/value.h"
-#include "core/plugin/choices.h"
+#include "core/config/choices.h"
+#include "core/modules/value.h"
 
 static const char *const core_sections[] = {"run", "data", "model", "train", "parallel"};
 

@@ -4,7 +4,7 @@
 
 #include "core/config/schema.h"
 #include "core/config/settings.h"
-#include "core/plugin/registry.h"
+#include "core/modules/registry.h"
 
 typedef struct config_request {
     const char *path; /* or NULL for the defaults alone */

@@ -1,7 +1,7 @@
 #include "core/config/config.h"
 
-#include "core/config/value.h"
-#include "core/plugin/choices.h"
+#include "core/config/choices.h"
+#include "core/modules/value.h"
 
 enum { COMMENT_COLUMN = 40 };
 

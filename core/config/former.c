@@ -1,7 +1,7 @@
 #include "core/config/former.h"
 
 #include "core/base/files.h"
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 typedef struct keeper {
     config *config;

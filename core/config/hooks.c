@@ -1,8 +1,8 @@
 /* [hook.NAME]: the keys that every hook takes, then those of the plugin that `type` names. */
 #include "core/config/config.h"
 
-#include "core/config/value.h"
-#include "core/plugin/choices.h"
+#include "core/config/choices.h"
+#include "core/modules/value.h"
 
 #include <stdlib.h>
 

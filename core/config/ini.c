@@ -2,7 +2,7 @@
  * the text is taken from the whole line, because how it was built decides where it cuts lines,
  * names and comments, and whether it sees empty sections and takes indentation for continuation. */
 #include "core/config/tree.h"
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 #include <ctype.h>
 #include <ini.h>

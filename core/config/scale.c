@@ -1,7 +1,7 @@
 /* Automatic scaling: the same recipe on another number of ranks, each with the same share. */
 #include "core/config/config.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "core/config/schema.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 static const origin by_default = {.place = "default", .folder = "."};
 

@@ -12,9 +12,6 @@ core_libcore_la_SOURCES += \
 	core/data/depth.c \
 	core/data/depth.h \
 	core/data/half.h \
-	core/data/loader.c \
-	core/data/loader.h \
-	core/data/order.h \
 	core/data/raster.c \
 	core/data/raster.h \
 	core/data/reader_calls.c \

@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/data/depth.h"
 #include "core/data/raster.h"
-#include "core/plugin/module.h"
+#include "core/modules/module.h"
 
 #include <inttypes.h>
 #include <malloc.h>

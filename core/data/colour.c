@@ -1,6 +1,6 @@
 #include "core/data/colour.h"
 
-#include "core/data/order.h"
+#include "core/feed/order.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "core/data/survey.h"
 
 #include "core/data/depth.h"
-#include "core/data/order.h"
+#include "core/feed/order.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* <runner/runner.h> */
-#include "core/loop/ranking.h"
-#include "core/loop/run.h"
+#include "core/run/ranking.h"
+#include "core/run/run.h"
 
 #include <inttypes.h>
 #include <locale.h>

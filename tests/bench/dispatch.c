@@ -1,7 +1,7 @@
 /* The cost of one call from the hook table to an empty hook, without and with the timer hook's
  * clock. */
 #include "core/base/machine.h"
-#include "core/plugin/hook_table.h"
+#include "core/run/hook_table.h"
 
 #include <runner/runner.h>
 

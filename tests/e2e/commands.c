@@ -56,16 +56,17 @@ Test(commands, flags_are_regular)
 
 Test(commands, the_man_page_is_current)
 {
-    const char *page = succeeds("$SOURCE/shell/write-man-page runner").out;
+    const char *page = succeeds("$SOURCE/packaging/shell/write-man-page runner").out;
 
     assert_has(page, ".TP\n.B \\-\\-top N\nGive the N likeliest");
-    cr_assert(strcmp(page, read_file(SOURCE_TREE "/shell/runner.1")) == 0, "run `make docs`");
+    cr_assert(strcmp(page, read_file(SOURCE_TREE "/packaging/shell/runner.1")) == 0,
+              "run `make docs`");
 }
 
 /* Calls the function as bash does, whose second argument is what follows a blank, '=' or ':'. */
 static const char *completions(const char *line)
 {
-    return succeeds("COMP_LINE='runner %s' bash -uc '. $SOURCE/shell/completion.bash; "
+    return succeeds("COMP_LINE='runner %s' bash -uc '. $SOURCE/packaging/shell/completion.bash; "
                     "COMP_POINT=${#COMP_LINE}; _runner runner \"${COMP_LINE##*[ =:]}\"; "
                     "echo \"${COMPREPLY[*]}\"'",
                     line)

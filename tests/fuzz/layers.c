@@ -2,8 +2,8 @@
  * built and planned; if it is small, it then takes a step. */
 #include "fuzz.h"
 
-#include "core/data/loader.h"
-#include "core/loop/network.h"
+#include "core/feed/loader.h"
+#include "core/run/network.h"
 
 #define HEAD "[model.cls_head]\nflat = flatten\nfc = linear out=classes\n"
 

@@ -3,7 +3,7 @@
  * written again, and the config that a checkpoint yields must name no path. */
 #include "fuzz.h"
 
-#include "core/loop/model_file.h"
+#include "core/store/model_file.h"
 
 #define FILE_NAME "in.safetensors"
 #define BYTES(name, shape, offsets) \

@@ -9,7 +9,7 @@
  * The run must end well, with a sound checkpoint, or say why not. */
 #include "fuzz.h"
 
-#include "core/loop/run.h"
+#include "core/run/run.h"
 
 #include <runner/runner.h>
 

@@ -1,7 +1,7 @@
 /* What a module says about itself, as JSON. */
 #include "core/cli/plugin/plugin.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 enum { LOAD_SECONDS = 5 };
 

@@ -1,7 +1,7 @@
 /* runner --plugins */
 #include "core/cli/plugin/plugin.h"
 
-#include "core/plugin/choices.h"
+#include "core/config/choices.h"
 
 /* Whether its plain name means this file, and if not, why. */
 static const char *add_standing(registry *registry, const module_file *file, json_t *entry)

@@ -1,7 +1,7 @@
 /* The manual's page of options, in Markdown. */
 #include "core/cli/plugin/plugin.h"
 
-#include "core/plugin/choices.h"
+#include "core/config/choices.h"
 
 static void print_part(const char *prefix, const json_t *part)
 {

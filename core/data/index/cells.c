@@ -1,7 +1,7 @@
 /* What one row says of its sample. */
 #include "core/data/index/columns.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "core/data/index/holdout.h"
 
 #include "core/data/index/copies.h"
-#include "core/data/order.h"
+#include "core/feed/order.h"
 
 #include <math.h>
 #include <stdlib.h>

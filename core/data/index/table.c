@@ -1,6 +1,6 @@
 #include "core/data/index/table.h"
 
-#include "core/config/value.h"
+#include "core/modules/value.h"
 
 #include <stdlib.h>
 

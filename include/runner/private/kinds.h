@@ -4,6 +4,14 @@
 
 #include <runner/plugin.h>
 
-enum { RN_KIND_MODEL = 256, RN_KIND_BACKEND, RN_KIND_COMM, RN_KIND_AUDIT };
+enum {
+    RN_KIND_MODEL = 256,
+    RN_KIND_BACKEND,
+    RN_KIND_COMM,
+    RN_KIND_AUDIT,
+    RN_KIND_SOURCE,
+    RN_KIND_IMPORTER,
+    RN_KIND_HUB
+};
 
 #endif

@@ -1,0 +1,37 @@
+/* Moving values between views, wherever they live. */
+#ifndef RUNNER_BASE_TENSOR_H
+#define RUNNER_BASE_TENSOR_H
+
+#include "core/base/pool.h"
+
+#include <runner/private/backend.h>
+
+typedef struct shape_text {
+    char text[24 * RN_MAX_RANK];
+} shape_text;
+
+shape_text shape_of(const rn_tensor *); /* "32 x 1 x 3 x 3" */
+bool same_shape(const rn_tensor *, const rn_tensor *);
+bool same_layout(const rn_tensor *, const rn_tensor *);
+/* Its elements fill one stretch of memory, in some order. */
+bool is_gapless(const rn_tensor *);
+size_t tensor_bytes(const rn_tensor *);
+/* For a view from a plugin. The first does not ask for data. */
+rn_status check_form(const rn_tensor *);
+rn_status check_tensor(const rn_tensor *);
+
+/* Along the first axis; a single value is one row. */
+static inline int64_t row_count(const rn_tensor *tensor)
+{
+    return tensor->rank ? tensor->shape[0] : 1;
+}
+
+/* How many rows make a few megabytes. Large tensors go to and from files in such strips. */
+int64_t rows_in_strip(const rn_tensor *);
+rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count);
+
+rn_status copy_tensor(rn_backend *, const rn_tensor *to, const rn_tensor *from);
+/* A copy in host memory, the last axis varying fastest. */
+rn_status fetch_tensor(rn_backend *, pool *, const rn_tensor *from, rn_tensor *copy);
+
+#endif

@@ -1,0 +1,28 @@
+# The program has the core built in, so it starts at once and needs no wrapper when uninstalled.
+bin_PROGRAMS = runner
+runner_SOURCES = \
+	core/cli/address_space.c \
+	core/cli/arguments.c \
+	core/cli/bench.c \
+	core/cli/cli.h \
+	core/cli/commands.c \
+	core/cli/commands.h \
+	core/cli/config.c \
+	core/cli/console.c \
+	core/cli/export.c \
+	core/cli/help.c \
+	core/cli/inspect.c \
+	core/cli/main.c \
+	core/cli/output.c \
+	core/cli/plan.c \
+	core/cli/predict.c \
+	core/cli/schedule.c \
+	core/cli/signals.c \
+	core/cli/summary.c \
+	core/cli/test.c \
+	core/cli/train.c
+runner_CPPFLAGS = $(CORE_CPPFLAGS)
+runner_LDADD = core/libcore.la
+
+include core/cli/audit/Makefile.inc
+include core/cli/plugin/Makefile.inc

@@ -1,0 +1,40 @@
+/* One shared object, loaded and checked. Modules stay loaded until the process ends. */
+#ifndef RUNNER_MODULE_H
+#define RUNNER_MODULE_H
+
+#include "core/base/text.h"
+
+#include <runner/hook_abi.h>
+#include <runner/private/audit.h>
+#include <runner/private/model.h>
+#include <runner/reader.h>
+
+/* The descriptor is a copy, zero beyond what the module knew of when it was built. */
+typedef struct module {
+    const char *path;
+    const void *table; /* the descriptor where it lies, for a kind that comes with the build */
+    union {
+        rn_descriptor about;
+        rn_hook_descriptor hook;
+        rn_reader_descriptor reader;
+        rn_model_descriptor model;
+        rn_backend_descriptor backend;
+        rn_comm_descriptor comm;
+        rn_audit_descriptor audit;
+    };
+} module;
+
+const char *kind_name(uint32_t kind);
+bool is_plugin_name(const char *name);
+
+/* Copies a struct that was built against another version into one of ours, which starts zeroed.
+ * False if it is longer, and has set something that we cannot know the meaning of. */
+bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size);
+
+rn_status module_load(pool *, const char *path, module *);
+/* The kind that a file's descriptor states, or 0. None of the file's code runs. */
+uint32_t peek_module_kind(const char *path);
+/* Checks and copies a descriptor that is already in memory. */
+rn_status module_adopt(pool *, const void *descriptor, module *);
+
+#endif

@@ -1,0 +1,60 @@
+/* Reads a module's kind out of its file. Loading it would run its code, which may crash or hang. */
+#include "core/modules/module.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+
+#define READ_AT(file, at, object) \
+    (pread(file, &(object), sizeof(object), (off_t)(at)) == (ssize_t)sizeof(object))
+
+static bool read_section(int file, const ElfW(Ehdr) * header, size_t number, ElfW(Shdr) * section)
+{
+    return number < header->e_shnum &&
+           READ_AT(file, header->e_shoff + number * sizeof *section, *section);
+}
+
+static bool find_symbol(int file, const ElfW(Ehdr) * header, ElfW(Sym) * symbol)
+{
+    static const char wanted[] = "rn_plugin";
+    ElfW(Shdr) table = {0}, names;
+    char name[sizeof wanted];
+
+    for (size_t i = 0; table.sh_type != SHT_DYNSYM; i++)
+        if (!read_section(file, header, i, &table))
+            return false;
+    if (!read_section(file, header, table.sh_link, &names))
+        return false;
+    for (size_t at = 0; at < table.sh_size && READ_AT(file, table.sh_offset + at, *symbol);
+         at += sizeof *symbol)
+        if (READ_AT(file, names.sh_offset + symbol->st_name, name) &&
+            memcmp(name, wanted, sizeof name) == 0)
+            return true;
+    return false;
+}
+
+static bool read_descriptor(int file, rn_descriptor *about)
+{
+    ElfW(Ehdr) header;
+    ElfW(Shdr) section;
+    ElfW(Sym) symbol;
+
+    return READ_AT(file, 0, header) && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+           find_symbol(file, &header, &symbol) &&
+           read_section(file, &header, symbol.st_shndx, &section) &&
+           section.sh_type == SHT_PROGBITS &&
+           READ_AT(file, section.sh_offset + symbol.st_value - section.sh_addr, *about);
+}
+
+uint32_t peek_module_kind(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    rn_descriptor about;
+
+    if (file < 0)
+        return 0;
+    const bool is_module = read_descriptor(file, &about) && about.magic == RN_ABI_MAGIC;
+
+    close(file);
+    return is_module ? about.kind : 0;
+}

@@ -1,0 +1,65 @@
+/* Where plugins and packs are, which module a name means, and which have been loaded. */
+#ifndef RUNNER_REGISTRY_H
+#define RUNNER_REGISTRY_H
+
+#include "core/modules/module.h"
+
+/* The name that stands for the bundled plugins and configs. */
+#define BUNDLED_PACK "runner"
+
+/* A folder of modules. It is a pack, a plugin directory of the user's, or both. */
+typedef struct module_folder {
+    const char *path;
+    const char *name; /* PACK in PACK/NAME, or NULL */
+    bool is_pack, is_direct;
+} module_folder;
+
+typedef struct module_file {
+    const char *name, *path;
+    const char *type; /* what asks for it: PACK/NAME, or NAME if it is in no pack */
+    const module_folder *folder;
+} module_file;
+
+typedef VECTOR(module_file) module_files;
+
+/* A section that a pack's config has, and so may mean the pack's own module by. */
+typedef struct pack_section {
+    const char *pack, *section;
+} pack_section;
+
+typedef struct registry {
+    pool *pool;
+    listener listener; /* hears of a module that shadows another */
+    const char *home;
+    name_list given, configured, standard; /* folders, sought in this order */
+    module_files files;                    /* in those, once list_modules has looked */
+    name_list chosen;                      /* the PACK/NAME that each plain NAME means */
+    name_list layer_packs; /* for each layer of the config, the pack that it came from, or NULL */
+    int model_layer;       /* the layer that a model file gave, or 0 */
+    VECTOR(pack_section) pack_sections;
+    VECTOR(const module *) own_hooks, loaded;
+} registry;
+
+rn_status registry_open(registry *, pool *, const char *working_folder, rn_texts given);
+
+/* Fills `files` with every NAME.so in the folders and their packs, unopened. It looks only once. */
+rn_status list_modules(registry *);
+
+/* The folder that PACK:// stands for. */
+rn_status find_configs(registry *, const char *pack, const char **folder);
+/* Sets `pack` if the file with this real path is in some pack's configs. */
+rn_status find_pack_of_config(registry *, const char *path, const char **pack);
+
+/* lookup.c. A name is NAME or PACK/NAME. It is only ever compared with what list_modules has found,
+ * so it cannot lead anywhere else. */
+
+/* Gives NULL if there is no such module. A clash is refused, with `key` as the way to choose. */
+rn_status find_module(registry *, const char *name, const char *key, const module_file **);
+rn_status require_module(registry *, uint32_t kind, const char *name, const module **);
+/* The entry of `chosen` for a plain name, or NULL. */
+const char *choice_for(const registry *, const char *name);
+
+rn_status add_own_hook(registry *, const rn_hook_descriptor *);
+const module *find_own_hook(const registry *, const char *name);
+
+#endif

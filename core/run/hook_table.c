@@ -1,0 +1,180 @@
+#include "core/run/hook_table.h"
+
+#include "core/base/machine.h"
+
+#include <stdlib.h>
+
+const char *const point_names[POINT_COUNT] = {
+    "before_run",
+    "after_load_checkpoint",
+    "before_train",
+    "before_train_epoch",
+    "before_train_iter",
+    "after_backward",
+    "after_train_iter",
+    "after_train_epoch",
+    "after_train",
+    "before_val",
+    "before_val_epoch",
+    "before_val_iter",
+    "after_val_iter",
+    "after_val_epoch",
+    "after_val",
+    "before_test",
+    "before_test_epoch",
+    "before_test_iter",
+    "after_test_iter",
+    "after_test_epoch",
+    "after_test",
+    "before_save_checkpoint",
+    "after_save_checkpoint",
+    "after_run",
+};
+
+#define OFFSET_OF(point) \
+    (offsetof(rn_hook_descriptor, before_run) + (point) * sizeof(rn_callback *))
+
+_Static_assert(OFFSET_OF(AFTER_RUN) == offsetof(rn_hook_descriptor, after_run),
+               "the points must match the descriptor's fields");
+
+rn_callback *callback_at(const rn_hook_descriptor *descriptor, point point)
+{
+    rn_callback *callback;
+
+    memcpy(&callback, (const char *)descriptor + OFFSET_OF(point), sizeof callback);
+    return callback;
+}
+
+activity enter_hook(const hook *hook, const char *point)
+{
+    activity *now = current_activity();
+    const activity outer = *now;
+
+    *now = (activity){"hook", hook->handle.name, point};
+    forget_reason();
+    return outer;
+}
+
+rn_status leave_hook(activity outer, rn_status status)
+{
+    activity *now = current_activity();
+
+    if (status != RN_OK) {
+        if (!*reason())
+            explain("it returned the status %d and gave no reason", status);
+        explain_context("hook '%s' at %s", now->name, now->point);
+    }
+    *now = outer;
+    return status == RN_OK || status == RN_INVALID ? status : RN_FAILED;
+}
+
+static rn_status insert_by_priority(hook_table *table, pool *pool, hook fresh)
+{
+    size_t place = table->all.count;
+
+    APPEND(pool, table->all, fresh);
+    for (; place > 0 && table->all.items[place - 1].priority > fresh.priority; place--)
+        table->all.items[place] = table->all.items[place - 1];
+    table->all.items[place] = fresh;
+    return RN_OK;
+}
+
+static bool runs_here(const rn_hook_descriptor *calls, const rn_run_info *here)
+{
+    return calls->ranks == RN_LEADING_RANK    ? here->leads
+           : calls->ranks == RN_SCORING_RANKS ? here->scores
+                                              : true;
+}
+
+rn_status hooks_create(hook_table *table, config *config, hook pattern)
+{
+    EACH(settings, config->hooks) {
+        pattern.handle.name = (*settings)->name;
+        pattern.handle.state = (*settings)->state;
+        pattern.calls = &(*settings)->module->hook;
+        pattern.priority = (*settings)->order;
+        if (runs_here(pattern.calls, pattern.handle.run))
+            TRY(insert_by_priority(table, &config->pool, pattern));
+    }
+    EACH(hook, table->all) {
+        const activity outer = enter_hook(hook, "create");
+
+        TRY(leave_hook(outer, hook->calls->create ? hook->calls->create(&hook->handle) : RN_OK));
+        hook->created = true;
+        for (point point = 0; point < POINT_COUNT; point++)
+            if (callback_at(hook->calls, point))
+                APPEND(&config->pool, table->at[point],
+                       (subscription){callback_at(hook->calls, point), hook});
+    }
+    return RN_OK;
+}
+
+/* For calls that cannot fail, and so must leave the reason for an earlier failure alone. */
+static void note_activity(const hook *hook, const char *point)
+{
+    *current_activity() = (activity){"hook", hook->handle.name, point};
+}
+
+void hooks_destroy(hook_table *table)
+{
+    for (size_t i = table->all.count; i-- > 0;) {
+        hook *hook = &table->all.items[i];
+
+        note_activity(hook, "destroy");
+        if (hook->created && hook->calls->destroy)
+            hook->calls->destroy(&hook->handle);
+        hook->created = false;
+    }
+    pool_free(&table->lent);
+    current_activity()->name = NULL;
+}
+
+rn_status hooks_fire_some(hook_table *table, point point, const rn_step *step, size_t first,
+                          size_t count)
+{
+    if (!count)
+        return RN_OK;
+    activity *now = current_activity();
+    const bool timed = table->timed;
+    uint64_t started = timed ? ticks_now() : 0;
+
+    /* Points never fire from inside plugin code, so there is no outer activity to put back. */
+    now->kind = "hook";
+    now->point = point_names[point];
+    forget_reason();
+    for (const subscription *subscriber = table->at[point].items + first; count--; subscriber++) {
+        now->name = subscriber->hook->handle.name;
+        const rn_status status = subscriber->callback(&subscriber->hook->handle, step);
+
+        if (table->lent.newest)
+            pool_free(&table->lent);
+        if (status != RN_OK)
+            return leave_hook((activity){0}, status);
+        if (timed) {
+            const uint64_t ended = ticks_now();
+
+            subscriber->hook->ticks += ended - started;
+            started = ended;
+        }
+    }
+    now->name = NULL;
+    return RN_OK;
+}
+
+void hooks_relay(hook_table *table, int32_t level, const char *text)
+{
+    const activity outer = *current_activity();
+    char *line = table->relaying || level == RN_PROGRESS ? NULL : printable(text);
+
+    if (!line)
+        return;
+    table->relaying = true;
+    EACH(hook, table->all)
+        if (hook->created && hook->calls->on_message) {
+            note_activity(hook, "on_message");
+            hook->calls->on_message(&hook->handle, level, line);
+        }
+    *current_activity() = outer;
+    table->relaying = false;
+    free(line);
+}

@@ -1,0 +1,80 @@
+/* Training batches sent forward for their batch-norm statistics alone. */
+#include "core/run/run.h"
+
+#include <inttypes.h>
+
+/* Data that cannot fill a batch makes one short one. */
+static int64_t batch_size(const run *run)
+{
+    return MIN(run->config.train.batch, run->info.samples[RN_TRAIN]);
+}
+
+static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callback *after_batch)
+{
+    TRY(take_batch(step, loader, RN_OK));
+    const rn_pass pass = {.purpose = RN_REHEARSE,
+                          .step = step->shown.index + 1,
+                          .splits = 1,
+                          .first = step->shown.first,
+                          .total = step->shown.total};
+
+    show_batch(step);
+    TRY(forward(step->run, &step->batch.input, pass, &step->logits));
+    return after_batch(&hook->handle, &step->shown);
+}
+
+static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_callback *after_batch)
+{
+    run *run = step->run;
+    rn_step *shown = &step->shown;
+    batch_order order = standard_order(&run->how, batch_size(run));
+    const pool lent = run->hooks.lent;
+    int64_t ordered = 0;
+
+    /* A pass that training never makes, so that the shuffle and the augmentation are fresh. */
+    order.pass = -1 - run->progress.at.iter;
+    for (; shown->index < shown->batches; shown->index++) {
+        for (; ordered < shown->batches && loader_has_room(loader); order.first += order.count) {
+            TRY(loader_order(loader, own_share(run, order, 1)));
+            ordered++;
+        }
+        shown->first = own_share(run, order, 1).first - order.first;
+        show_progress(step);
+        const rn_status status = rehearse_batch(step, loader, hook, after_batch);
+
+        pool_rewind(&run->hooks.lent, lent);
+        end_batch(step);
+        loader_release(loader);
+        TRY(status);
+    }
+    return RN_OK;
+}
+
+rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_batch)
+{
+    const int64_t samples = run->info.samples[RN_TRAIN];
+    const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
+    data_settings lenient = run->config.data;
+    preprocessing how = run->how;
+    feed feed = feed_for(run, RN_TRAIN);
+    step step = step_for(run, RN_TRAIN);
+    loader *loader = NULL;
+
+    if (batches > samples / batch_size(run))
+        return refuse("%" PRId64 " batches of %" PRId64 " cannot be filled from %" PRId64
+                      " training samples",
+                      batches, run->config.train.batch, samples);
+    /* Statistics can spare a sample, and a failure here would cost the steps since the last save.
+     */
+    lenient.on_error = ON_ERROR_SKIP;
+    how.settings = &lenient;
+    feed.how = &how;
+    step.shown.batches = batches;
+    rn_status status = loader_open(&feed, &loader);
+
+    if (status == RN_OK)
+        status = rehearse_batches(&step, loader, hook, after_batch);
+    loader_close(loader);
+    run->clocks[CLOCK_COMPUTE] = compute;
+    return status;
+}

@@ -1,0 +1,294 @@
+/* Sets a job up, in an order that finds every fault it can before the first step. */
+#include "core/run/run.h"
+
+#include "core/base/machine.h"
+#include "core/run/sanity.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int64_t eval_batch(const run *self)
+{
+    const train_settings *train = &self->config.train;
+    /* The loader holds every view of a batch, and a clip may have dozens. */
+    const int64_t views = self->how.clips ? MAX(1, self->test_wrap.count) : 1;
+
+    return train->eval_batch ? train->eval_batch : MAX(1, train->batch / views);
+}
+
+static bool learns(const run *self)
+{
+    return self->job.kind != RN_JOB_TEST && self->job.kind != RN_JOB_PREDICT;
+}
+
+/* What could not be read back must not be written. */
+static rn_status read_back_config(run *self)
+{
+    json_t *as_saved = json_text(self->resolved);
+    char *text =
+        as_saved ? pool_format(&self->config.pool, "%s", json_string_value(as_saved)) : NULL;
+
+    json_decref(as_saved);
+    NEED(text);
+    if (strlen(text) > MAX_CONFIG_BYTES / 2)
+        return refuse("the resolved config is larger than the limit of 0.5 MiB");
+    return parse_ini(&self->config.pool, text, (origin){"the resolved config", ".", 0},
+                     &self->recorded);
+}
+
+/* The other jobs look at a config or a checkpoint as one process would, whatever its layout. */
+static bool is_shared(const run *self)
+{
+    return self->job.kind != RN_JOB_PREDICT && self->job.kind != RN_JOB_PLAN && !self->job.parent;
+}
+
+static void describe_ranks(run *self)
+{
+    const rn_layout *layout = &self->ranks.layout;
+
+    self->info.rank = layout->world.rank;
+    self->info.world_size = layout->world.size;
+    self->info.leads = leads(&self->ranks);
+    self->info.scores = layout->stage == layout->stages - 1;
+}
+
+static rn_status join_ranks(run *self)
+{
+    if (self->job.inputs.count && launched_ranks() > 1)
+        return refuse("%d ranks were launched, and predicting takes one process", launched_ranks());
+    if (is_shared(self))
+        TRY(ranks_join(&self->ranks, &self->config.pool, self->job.config.plugin_dirs));
+    describe_ranks(self);
+    return RN_OK;
+}
+
+/* Each host may have a copy of the data. */
+static rn_status check_same_data(run *self)
+{
+    uint64_t mine = 0, leaders;
+
+    for (size_t phase = 0; phase < COUNT(self->data) && self->info.world_size > 1; phase++)
+        mine = rn_scramble(mine ^ dataset_fingerprint(&self->data[phase], self->classes));
+    leaders = mine;
+    rn_broadcast(&self->ranks.layout.world, &leaders, sizeof leaders, self->ranks.leader);
+    return agree(&self->ranks, mine == leaders
+                                   ? RN_OK
+                                   : fail("rank %d has other samples or classes than rank %d",
+                                          self->info.rank, self->ranks.leader));
+}
+
+static rn_status open_config(run *self)
+{
+    const train_settings *train = &self->config.train;
+
+    TRY(load_job_config(self));
+    if (is_shared(self))
+        TRY(ranks_arrange(&self->ranks, &self->config));
+    describe_ranks(self);
+    if (self->job.kind == RN_JOB_TRAIN && !train->epochs && !train->iters)
+        return refuse("the run has no length: set train.epochs or train.iters");
+    if (self->job.resume && !*self->config.run.dir)
+        return refuse("--resume needs run.dir, the folder of the run to continue");
+    TRY(find_resume_point(self));
+    TRY(keep_stored_values(self));
+    TRY(config_dump(&self->config, 0, &self->resolved));
+    TRY(read_back_config(self));
+    if (self->job.kind == RN_JOB_TEST && self->loaded.facts)
+        TRY_IN(compare_layers(self), "the config does not fit %s", self->job.weights);
+    if (self->job.weights)
+        TRY(check_model_hooks(self));
+    return config_scale(&self->config, self->info.world_size);
+}
+
+static void borrow_validation(run *self, const run *parent)
+{
+    self->data[RN_TEST] = parent->data[RN_VAL];
+    self->classes = parent->classes;
+    self->how = parent->how;
+    self->how.keep_bytes = false;
+    self->canvas = canvas_for(&parent->config.data);
+}
+
+static rn_status open_data(run *self)
+{
+    if (self->job.parent) {
+        borrow_validation(self, self->job.parent);
+        return RN_OK;
+    }
+    TRY(agree(&self->ranks, open_inputs(self)));
+    for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
+        if (self->job.kind == RN_JOB_TRAIN && self->info.leads)
+            self->digests[phase] = dataset_digest(&self->data[phase]);
+    return check_same_data(self);
+}
+
+static void describe(run *self)
+{
+    rn_run_info *info = &self->info;
+
+    info->seed = self->config.run.seed;
+    info->epochs = self->config.train.epochs;
+    info->iters = self->config.train.iters;
+    for (size_t phase = 0; phase < COUNT(self->data); phase++)
+        info->samples[phase] = dataset_size(&self->data[phase]);
+    info->classes = self->classes.count;
+    info->class_names = self->classes.items;
+    info->batch = self->config.train.batch;
+    info->batch_axes = input_like(&self->how, standard_order(&self->how, 1)).rank;
+    info->frames = self->how.frames;
+    info->channels = self->how.channels;
+    info->height = self->how.height;
+    info->width = self->how.width;
+    info->mean = self->how.mean;
+    info->std = self->how.std;
+    info->crop_ratio = self->config.data.crop_ratio;
+}
+
+static rn_status plan_batches(run *self, batch_order order, rn_pass pass, double *loader_bytes)
+{
+    order.count = rn_part_of(order.count, pass.splits, 0, self->ranks.layout.data.size).count;
+    const rn_tensor input = input_like(&self->how, order);
+
+    TRY(network_plan(&self->network, &input, pass));
+    *loader_bytes = MAX(*loader_bytes, LOADER_DEPTH * (double)tensor_bytes(&input));
+    return RN_OK;
+}
+
+/* Training goes last, so that its plan is the one that `runner plan` sees. */
+static rn_status plan_memory(run *self, double *loader_bytes)
+{
+    const int64_t samples = MAX(self->info.samples[RN_VAL], self->info.samples[RN_TEST]);
+    const batch_order evaluation =
+        standard_order(&self->how, MIN(eval_batch(self), MAX(1, samples)));
+
+    TRY(plan_batches(self, evaluation, evaluation_pass, loader_bytes));
+    if (!learns(self))
+        return RN_OK;
+    TRY(timeline_build(&self->timeline, &self->config, &self->hooks, &self->how, &self->info));
+    EACH(shape, self->timeline.shapes)
+        TRY(plan_batches(self, shape->order,
+                         (rn_pass){.purpose = RN_LEARN, .splits = shape->splits}, loader_bytes));
+    return RN_OK;
+}
+
+/* All the sets' pictures are decoded within one budget. */
+static double decoding_bytes(run *self)
+{
+    double most = 0;
+
+    for (int32_t phase = 0; phase < (int32_t)COUNT(self->data); phase++) {
+        const feed feed = feed_for(self, phase);
+
+        most = fmax(most, loader_decoding_bytes(&feed));
+    }
+    return most;
+}
+
+static rn_status list_weights(run *self)
+{
+    network *network = &self->network;
+    const rn_named_tensor *tensor;
+
+    for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
+        if (tensor->role != RN_OPTIMIZER_STATE && !tensor->placement.elsewhere) {
+            const rn_weight shown = {.size = sizeof shown,
+                                     .name = tensor->name,
+                                     .value = &tensor->value,
+                                     .gradient = tensor->gradient.data ? &tensor->gradient : NULL,
+                                     .is_buffer = tensor->role == RN_BUFFER,
+                                     .is_copy = tensor->placement.is_copy};
+
+            APPEND(&self->config.pool, self->weights, (weight){.shown = shown, .tensor = tensor});
+        }
+    return RN_OK;
+}
+
+static rn_status open_model(run *self)
+{
+    network *network = &self->network;
+    const rn_tensor input = input_like(&self->how, standard_order(&self->how, 1));
+    const hook pattern = {.handle = {.host = &hook_host, .run = &self->info, .saved_version = -1},
+                          .run = self};
+    double loader_bytes = 0;
+
+    TRY(network_define(network, &self->config, self->classes.count, learns(self)));
+    network->spec.layout = &self->ranks.layout;
+    TRY(network->calls->build(&network->model, &input));
+    TRY(network_open_backend(network, &self->ranks));
+    TRY(hooks_create(&self->hooks, &self->config, pattern));
+    pass_on_early_messages(self);
+    TRY(plan_memory(self, &loader_bytes));
+    TRY(check_sanity(self));
+    if (self->job.kind == RN_JOB_PLAN)
+        return RN_OK;
+    loader_bytes += decoding_bytes(self);
+    TRY(network_allocate(network, &self->ranks.host, loader_bytes));
+    self->is_allocated = true;
+    /* A cache must not take what a batch or a save will need. */
+    self->cache_budget =
+        MIN(self->cache_budget, llround(((double)free_host_memory() - loader_bytes) / 2));
+    return list_weights(self);
+}
+
+rn_status run_open(run **opened, const job *job)
+{
+    run *self = *opened = calloc(1, sizeof *self);
+
+    NEED(self);
+    self->job = *job;
+    self->info = (rn_run_info){.size = sizeof self->info,
+                               .job = job->kind,
+                               .tta = job->tta,
+                               .columns = job->columns,
+                               .views = 1};
+    self->ranks = one_rank();
+    describe_ranks(self);
+    self->progress.rate_factor = 1;
+    self->folder.lock = -1;
+    self->opened_ticks = ticks_now();
+    self->opened_seconds = seconds_now();
+    NEED((self->tables = json_object()) && (self->table_owners = json_object()) &&
+         (self->warnings = json_object()) && (self->folder.records = json_object()));
+    TRY(join_ranks(self));
+    TRY(open_config(self));
+    TRY(open_data(self));
+    describe(self);
+    if (!self->info.samples[RN_VAL] && job->kind != RN_JOB_TEST)
+        TRY(drop_validation_hooks(&self->config));
+    return open_model(self);
+}
+
+rn_status run_finish(run *self, rn_status status)
+{
+    return self ? ranks_leave(&self->ranks, status, &self->job.config.listener) : status;
+}
+
+void run_close(run *self)
+{
+    if (!self)
+        return;
+    rn_backend *backend = &self->network.backend;
+
+    hooks_destroy(&self->hooks);
+    EACH(tensor, self->made)
+        backend->ops.release(backend, tensor->view.data);
+    network_close(&self->network);
+    if (self->job.parent)
+        self->data[RN_TEST] = (dataset){0};
+    close_inputs(self);
+    checkpoint_close(&self->loaded);
+    if (self->folder.lock >= 0)
+        close(self->folder.lock);
+    json_decref(self->tables);
+    json_decref(self->table_owners);
+    json_decref(self->shipped);
+    json_decref(self->folder.records);
+    pool_free(&self->early.memory);
+    json_decref(self->warnings);
+    pool_free(&self->requests.memory);
+    pool_free(&self->notes.memory);
+    pool_free(&self->gathered);
+    config_free(&self->config);
+    free(self);
+}

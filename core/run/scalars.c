@@ -1,0 +1,96 @@
+#include "core/run/scalars.h"
+
+#include <math.h>
+
+enum { MAX_SCALARS = 4096 };
+
+typedef struct owned_scalar {
+    rn_scalar shown; /* first, for the list's pointers to lead here */
+    publisher owner;
+} owned_scalar;
+
+static rn_scalar *find_scalar(const scalars *all, int32_t phase, const char *name)
+{
+    EACH(scalar, *all)
+        if ((*scalar)->phase == phase && same((*scalar)->name, name))
+            return *scalar;
+    return NULL;
+}
+
+static publisher owner_of(const rn_scalar *scalar)
+{
+    return ((const owned_scalar *)scalar)->owner;
+}
+
+static rn_status refuse_taken(const rn_scalar *scalar)
+{
+    const char *owner = owner_of(scalar).name;
+
+    return owner ? refuse("the scalar '%s' belongs to hook '%s'; choose another name, or switch "
+                          "that hook off",
+                          scalar->name, owner)
+                 : refuse("the scalar '%s' is the loop's own; choose another name", scalar->name);
+}
+
+rn_status declare_scalar(pool *pool, scalars *all, publisher who, int32_t phase, const char *name,
+                         rn_scalar **scalar)
+{
+    if ((*scalar = find_scalar(all, phase, name)))
+        return owner_of(*scalar).calls == who.calls ? RN_OK : refuse_taken(*scalar);
+    if (phase < RN_TRAIN || phase > RN_TRAIN_EPOCH || !is_utf8(name) || !*name ||
+        position_in("phase, epoch, iter", name) >= 0)
+        return fail("'%s' cannot be a scalar's name, or its phase is unknown", name);
+    if (all->count == MAX_SCALARS)
+        return fail("more than the limit of %d scalars", MAX_SCALARS);
+    owned_scalar *fresh = NEW(pool, 1, owned_scalar);
+
+    NEED(fresh && (name = pool_format(pool, "%s", name)));
+    *fresh = (owned_scalar){
+        {.size = sizeof(rn_scalar), .name = name, .phase = phase, .value = NAN, .iter = -1}, who};
+    APPEND(pool, *all, *scalar = &fresh->shown);
+    return RN_OK;
+}
+
+/* A config may list a hook twice, and the second may then repeat the first, but not contradict it.
+ */
+rn_status set_scalar(pool *pool, scalars *all, publisher who, rn_scalar latest)
+{
+    rn_scalar *scalar;
+
+    TRY(declare_scalar(pool, all, who, latest.phase, latest.name, &scalar));
+    const bool differs = scalar->value != latest.value && !isunordered(scalar->value, latest.value);
+
+    if (owner_of(scalar).name != who.name && scalar->iter == latest.iter && differs &&
+        scalar->better != RN_TIMING)
+        return refuse_taken(scalar);
+    scalar->value = latest.value;
+    scalar->iter = latest.iter;
+    return RN_OK;
+}
+
+rn_status require_scalar(pool *pool, const scalars *all, int32_t phase, const char *name,
+                         rn_scalar **scalar)
+{
+    name_list names = {0};
+
+    if ((*scalar = find_scalar(all, phase, name)))
+        return RN_OK;
+    EACH(known, *all)
+        if ((*known)->phase == phase)
+            APPEND(pool, names, (*known)->name);
+    explain("no hook produces the metric '%s'", name);
+    if (!names.count && phase == RN_VAL)
+        explain_further("; it takes validation data and the metrics hook");
+    suggest(name, names.items, names.count);
+    return RN_INVALID;
+}
+
+json_t *scalars_as_json(const scalars *all, int32_t phase, int64_t iter)
+{
+    json_t *object = json_object();
+
+    EACH(scalar, *all)
+        if ((*scalar)->phase == phase && (*scalar)->iter == iter && (*scalar)->better != RN_TIMING)
+            json_object_set_new(object, (*scalar)->name, json_value((*scalar)->value));
+    return object;
+}

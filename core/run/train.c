@@ -1,0 +1,311 @@
+/* The training loop. */
+#include "core/run/run.h"
+
+#include "core/base/files.h"
+#include "core/base/machine.h"
+
+#include <inttypes.h>
+
+/* Asking a device whether all is finite stalls it, so that is done only this often, and before
+ * anything depends on the weights. Meanwhile the device itself withholds a bad update. */
+enum { HEALTH_INTERVAL = 16, SAMPLES_NAMED = 8 };
+
+typedef struct trainer {
+    run *run;
+    feed feed;
+    loader *loader;
+    cursor ordered;
+    batch_order recent[HEALTH_INTERVAL]; /* by iteration */
+    step step;
+    bool interrupted;
+} trainer;
+
+static bool is_finished(const run *run)
+{
+    return run->progress.at.iter >= run->info.iters;
+}
+
+static bool is_stopping(const trainer *self)
+{
+    return self->interrupted || *self->run->requests.stop || is_finished(self->run);
+}
+
+static rn_status check_health(trainer *self)
+{
+    network *network = &self->run->network;
+    char *name = self->run->sample_name;
+    int64_t bad;
+
+    TRY(network->calls->bad_step(&network->model, &bad));
+    if (!bad)
+        return RN_OK;
+    const batch_order *order = &self->recent[(bad - 1) % HEALTH_INTERVAL];
+
+    explain("the loss or its gradient is not finite at step %" PRId64 ", which made no update and "
+            "no checkpoint; try a lower train.lr, or look at the samples:",
+            bad);
+    for (int64_t i = 0; i < MIN(order->count, SAMPLES_NAMED); i++) {
+        dataset_name(self->feed.data, sample_at(&self->feed, order->pass, order->first + i), name,
+                     sizeof self->run->sample_name);
+        explain_further("%s %s", i ? "," : "",
+                        self->feed.data->set_reader ? last_component(name) : name);
+    }
+    if (order->count > SAMPLES_NAMED)
+        explain_further(" and %" PRId64 " more", order->count - SAMPLES_NAMED);
+    return RN_FAILED;
+}
+
+/* A file that cannot be read ends the run, but need not cost the steps since the last save. */
+static rn_status save_and_fail(trainer *self)
+{
+    char cause[REASON_SIZE];
+
+    snprintf(cause, sizeof cause, "%s", reason());
+    if (self->run->progress.at.iter > self->run->saved_iter) {
+        TRY_IN(merge_requests(self->run, NULL), "%s; also", cause);
+        TRY_IN(check_health(self), "%s; also", cause);
+        TRY_IN(save_checkpoint(self->run), "%s; also", cause);
+    }
+    return fail("%s", cause);
+}
+
+static batch_order share_at(const run *run, cursor at)
+{
+    return own_share(run, order_at(&run->timeline, at), plan_at(&run->timeline, at).splits);
+}
+
+/* Files that the ranks before this one have skipped leave no gap in the batch. */
+static rn_status find_first_sample(step *step)
+{
+    const run *run = step->run;
+    const rn_group *data = &run->ranks.layout.data;
+
+    step->shown.first = share_at(run, run->progress.at).first - run->progress.at.offset;
+    if (!step->skipped)
+        return RN_OK;
+    int64_t *counts = NEW(&step->memory, data->size, int64_t);
+
+    NEED(counts);
+    rn_share(data, step->batch.count, counts);
+    step->shown.first = 0;
+    for (int rank = 0; rank < data->rank; rank++)
+        step->shown.first += counts[rank];
+    return RN_OK;
+}
+
+static rn_status fetch_batch(trainer *self)
+{
+    run *run = self->run;
+    const uint64_t started = ticks_now();
+
+    while (self->ordered.iter < run->info.iters && loader_has_room(self->loader)) {
+        TRY(loader_order(self->loader, share_at(run, self->ordered)));
+        self->ordered = cursor_after(&run->timeline, self->ordered);
+    }
+    if (take_batch(&self->step, self->loader, RN_OK) != RN_OK)
+        return save_and_fail(self);
+    TRY(find_first_sample(&self->step));
+    run->clocks[CLOCK_DATA] += ticks_now() - started;
+    run->progress.skipped += self->step.skipped;
+    return run->config.data.on_error == ON_ERROR_SKIP
+               ? publish(run, RN_TRAIN, "skipped", (double)run->progress.skipped)
+               : RN_OK;
+}
+
+static rn_status learn_from_batch(trainer *self)
+{
+    run *run = self->run;
+    step *step = &self->step;
+    progress *progress = &run->progress;
+    const double scheduled = rate_at(&run->timeline, progress->at);
+
+    show_batch(step);
+    step->shown.lr = scheduled * progress->rate_factor;
+    TRY(fire(step, BEFORE_TRAIN_ITER));
+    TRY(compute_gradients(step));
+    if (progress->accumulated >= run->config.train.accumulate ||
+        progress->at.iter + 1 == run->info.iters) {
+        TRY(fire(step, AFTER_BACKWARD));
+        /* Hooks may have scaled the rate on some ranks only. */
+        rn_broadcast(&run->ranks.layout.world, &progress->rate_factor, sizeof(double),
+                     run->ranks.leader);
+        apply_update(run, step->shown.lr = scheduled * progress->rate_factor);
+    }
+    if (run->network.backend.device == RN_HOST || (progress->at.iter + 1) % HEALTH_INTERVAL == 0)
+        TRY(check_health(self));
+    return fire(step, AFTER_TRAIN_ITER);
+}
+
+static rn_status train_iteration(trainer *self)
+{
+    run *run = self->run;
+    const cursor at = run->progress.at, next = cursor_after(&run->timeline, at);
+    rn_step *shown = &self->step.shown;
+
+    TRY(fetch_batch(self));
+    self->recent[at.iter % HEALTH_INTERVAL] = order_at(&run->timeline, at);
+    shown->passes = next.pass > at.pass ? next.pass : 0;
+    const rn_status status = learn_from_batch(self);
+
+    end_batch(&self->step);
+    loader_release(self->loader);
+    shown->index++;
+    run->progress.work += work_in(self->recent[at.iter % HEALTH_INTERVAL]);
+    run->progress.at = next;
+    return status;
+}
+
+static rn_status serve_requests(trainer *self)
+{
+    run *run = self->run;
+    requests *requests = &run->requests;
+
+    TRY(merge_requests(run, &self->interrupted));
+    if (requests->validation && run->info.samples[RN_VAL]) {
+        TRY(check_health(self));
+        const rn_status status = evaluate(run, RN_VAL);
+
+        if (status != RN_OK && status != RN_INTERRUPTED)
+            return requests->set_aside ? save_and_fail(self) : status;
+        TRY(merge_requests(run, &self->interrupted));
+    }
+    requests->validation = false;
+    if (!requests->saves.count && !is_stopping(self))
+        return RN_OK;
+    TRY(check_health(self));
+    TRY(save_checkpoint(run));
+    return merge_requests(run, NULL);
+}
+
+/* A run measured in iterations is one long epoch. */
+static rn_status train_epoch(trainer *self)
+{
+    run *run = self->run;
+    const bool by_epoch = run->info.epochs > 0;
+    rn_step *shown = &self->step.shown;
+
+    shown->index = by_epoch ? run->progress.at.index : run->progress.at.iter;
+    shown->batches = by_epoch ? batches_in(&run->timeline, run->progress.at) : run->info.iters;
+    TRY(fire(&self->step, BEFORE_TRAIN_EPOCH));
+    do {
+        TRY(train_iteration(self));
+        /* What an epoch's last step asks for waits for the epoch's own end. */
+        if (by_epoch && run->progress.at.pass > run->epoch) {
+            TRY(fire(&self->step, AFTER_TRAIN_EPOCH));
+            run->epoch++;
+            return serve_requests(self);
+        }
+        TRY(serve_requests(self));
+    } while (!is_stopping(self));
+    return by_epoch || run->requests.set_aside ? RN_OK : fire(&self->step, AFTER_TRAIN_EPOCH);
+}
+
+static void warn_of_other_normalisation(run *run)
+{
+    json_t *ours = preprocessing_as_json(run);
+    const json_t *theirs = run->loaded.preprocessing;
+
+    for (const char *const *key = (const char *[]){"mean", "std", NULL}; theirs && *key; key++)
+        if (!json_equal(json_object_get(ours, *key), json_object_get(theirs, *key)))
+            tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", *key,
+                 run->loaded.file.path);
+    json_decref(ours);
+}
+
+static rn_status load_init(run *run)
+{
+    const char *path;
+
+    TRY(find_model(&run->config.pool, run->config.model.init, &path));
+    TRY(checkpoint_open(&run->loaded, path));
+    warn_of_other_normalisation(run);
+    if ((run->progress.seen_by_init = seen_by_first_weights(run)))
+        tell(&run->config.listener, RN_WARNING,
+             "%s was trained on this run's validation samples, so the scores will be too good",
+             path);
+    return load_weights(run, true);
+}
+
+static rn_status load_start(run *run, step *step)
+{
+    if (run->loaded.progress)
+        TRY(restore_checkpoint(run));
+    else if (*run->config.model.init)
+        TRY_IN(load_init(run), "model.init");
+    else
+        return RN_OK;
+    step->shown.checkpoint = run->loaded.file.path;
+    TRY(fire(step, AFTER_LOAD_CHECKPOINT));
+    step->shown.checkpoint = NULL;
+    checkpoint_close(&run->loaded);
+    return RN_OK;
+}
+
+/* Nothing is written until every hook has had its say, and the weights have been loaded. Then
+ * config.ini comes first, as it marks the folder as a run's. */
+static rn_status start(trainer *self)
+{
+    run *run = self->run;
+    bool changed;
+
+    if (run->loaded.progress)
+        TRY(compare_with_checkpoint(run, false, &changed));
+    else if (!*run->config.model.init)
+        initialize_weights(run);
+    TRY(claim_folder(run));
+    TRY(fire(&self->step, BEFORE_RUN));
+    TRY(announce_run(run));
+    TRY(load_start(run, &self->step));
+    self->step.shown.index = run->progress.at.index;
+    const bool is_new_here = !run->resumed || !run->folder.held_this_run;
+
+    if (is_new_here)
+        TRY(record_config(run));
+    TRY(fire(&self->step, BEFORE_TRAIN));
+    TRY(merge_requests(run, NULL));
+    /* A resume that has nothing to do leaves the config that made the run. */
+    return is_new_here || (is_stopping(self) && !run->requests.validation) ? RN_OK
+                                                                           : record_config(run);
+}
+
+static rn_status train(trainer *self)
+{
+    run *run = self->run;
+    const listener *listener = &run->config.listener;
+
+    TRY(start(self));
+    self->ordered = run->progress.at;
+    TRY(loader_open(&self->feed, &self->loader));
+    /* A resume may owe a validation, and a run that is stopped at once still leaves a checkpoint.
+     */
+    if (run->resumed ? run->requests.validation : is_stopping(self))
+        TRY(serve_requests(self));
+    else if (is_finished(run))
+        tell(listener, RN_INFO, "the run is complete; raise its length to train on");
+    while (!is_stopping(self))
+        TRY(train_epoch(self));
+    const bool is_over = !run->requests.set_aside && (*run->requests.stop || is_finished(run));
+
+    if (!is_over)
+        tell(listener, RN_INFO, "interrupted at step %" PRId64 " of %" PRId64 ", and saved",
+             run->progress.at.iter, run->info.iters);
+    else if (*run->requests.stop)
+        tell(listener, RN_INFO, "stopped at step %" PRId64 " by %s", run->progress.at.iter,
+             run->requests.stop);
+    if (is_over)
+        TRY(ship_model(run));
+    TRY(fire(&self->step, AFTER_TRAIN));
+    TRY(fire(&self->step, AFTER_RUN));
+    return is_over ? RN_OK : RN_INTERRUPTED;
+}
+
+rn_status run_training(run *run)
+{
+    trainer self = {.run = run, .feed = feed_for(run, RN_TRAIN), .step = step_for(run, RN_TRAIN)};
+    const rn_status status = train(&self);
+
+    loader_close(self.loader);
+    if (status == RN_FAILED || status == RN_INVALID)
+        hooks_relay(&run->hooks, RN_ERROR, reason());
+    return status;
+}

@@ -1,0 +1,73 @@
+/* A safetensors file, with the notes that make it a checkpoint or a model if it has them. */
+#ifndef RUNNER_CHECKPOINT_H
+#define RUNNER_CHECKPOINT_H
+
+#include "core/base/safetensors.h"
+#include "core/config/tree.h"
+
+#define CHECKPOINT_VERSION "1"
+#define MODEL_VERSION 1
+#define CHECKPOINT_SUFFIX ".safetensors"
+#define LAST_CHECKPOINT "last" CHECKPOINT_SUFFIX
+#define MODEL_FILE "model" CHECKPOINT_SUFFIX
+
+typedef enum file_kind {
+    FILE_OF_WEIGHTS, /* from another program */
+    FILE_EXPORT,     /* one of release 1.0 has the classes and preprocessing, but no more */
+    FILE_MODEL,      /* what a finished run leaves to be shipped */
+    FILE_CHECKPOINT,
+} file_kind;
+
+typedef struct checkpoint {
+    safetensors file;
+    file_kind kind;
+    bool is_damaged; /* after a failure: the content is at fault, not memory or permissions */
+
+    /* Each is NULL or empty in a file that lacks it. */
+    json_t *facts;    /* the step, the scores, the data's fingerprints and the hooks */
+    json_t *progress; /* the same object, if it is a checkpoint's and so can be resumed from */
+    json_t *preprocessing, *class_list, *plugins;
+    rn_texts classes;
+    tree config; /* of a model or an export, only what defines the model */
+} checkpoint;
+
+/* Close it even after a failure. RN_INVALID means a sound file of a later format. */
+rn_status checkpoint_open(checkpoint *, const char *path);
+/* The same without reading the tensors' bytes, so without the checksum. */
+rn_status checkpoint_peek(checkpoint *, const char *path);
+void checkpoint_close(checkpoint *);
+
+/* Tells one run's checkpoints from another's. They hold it, and so does config.ini. The first
+ * digits come of the recipe alone, and a model holds those, as it must not depend on its folder. */
+enum { ID_DIGITS = 16, RECIPE_DIGITS = 8 };
+
+typedef struct run_id {
+    char digits[ID_DIGITS + 1];
+} run_id;
+
+run_id id_from(uint64_t hash);
+run_id id_of(const checkpoint *);
+/* Other weights may be kept in a run folder too, under names that no save gave them. */
+bool was_saved_as(const checkpoint *, const char *name);
+
+/* Writes the checkpoint to `path`, with its progress as that now stands, and this id. */
+rn_status checkpoint_rewrite(checkpoint *, run_id, rn_backend *, const char *path);
+
+/* Whether its weights are a stand-in, such as an average, for those that were being trained. */
+bool holds_average(const checkpoint *);
+
+/* The facts "data" and "digests" each hold a hash of the training set and one of the validation
+ * set. One that the file lacks is 0. */
+json_t *hashes_as_json(uint64_t train, uint64_t val);
+uint64_t stored_hash(const checkpoint *, const char *fact, int32_t phase);
+
+/* Metadata values must be strings. Takes `value`, and dumps it with Jansson's `flags`. */
+json_t *as_note(json_t *value, size_t flags);
+
+/* Tensors with a slash in their names are for resuming; the rest are the model. */
+static inline bool is_weight_name(const char *name)
+{
+    return !strchr(name, '/');
+}
+
+#endif
