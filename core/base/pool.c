@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-union block {
-    union block *older;
+union pool_block {
+    union pool_block *older;
     _Alignas(max_align_t) char alignment;
 };
 
@@ -13,7 +13,7 @@ void *pool_alloc(pool *pool, size_t count, size_t size)
 {
     if (size && count > (SIZE_MAX / 2) / size)
         return NULL;
-    union block *block = calloc(1, sizeof *block + count * size);
+    union pool_block *block = calloc(1, sizeof *block + count * size);
 
     if (!block)
         return NULL;
@@ -65,7 +65,7 @@ bool pool_grow(pool *pool, void *items_pointer, size_t count, size_t *capacity, 
 void pool_rewind(pool *pool, struct pool mark)
 {
     while (pool->newest != mark.newest) {
-        union block *block = pool->newest;
+        union pool_block *block = pool->newest;
 
         pool->newest = block->older;
         free(block);

@@ -6,7 +6,7 @@
 #include "core/base/macros.h"
 
 typedef struct pool {
-    union block *newest;
+    union pool_block *newest;
 } pool;
 
 void *pool_alloc(pool *, size_t count, size_t size); /* zeroed */

@@ -3,17 +3,10 @@
 
 #include "core/modules/value.h"
 
-/* `key` has an effect only while `selector` has one of these values. */
-static const struct dependency {
-    const char *section, *key, *selector, *values;
-} dependencies[] = {
+static const rn_dependency dependencies[] = {
     {"train", "steps", "schedule", "step"},
     {"train", "gamma", "schedule", "step"},
     {"train", "lr_end", "schedule", "step, cosine"},
-    {"train", "momentum", "optimizer", "sgd"},
-    {"train", "nesterov", "optimizer", "sgd"},
-    {"train", "betas", "optimizer", "adamw"},
-    {"train", "eps", "optimizer", "adamw"},
     {"data", "crop_ratio", "resize", "crop"},
     {"data", "crop_scale", "resize", "crop, stretch"},
     {"data", "frame_interval", "sampling", "dense"},
@@ -66,7 +59,7 @@ static rn_status choose_unit(config *config)
                : RN_OK;
 }
 
-static rn_status check_dependency(config *config, const struct dependency *rule)
+static rn_status check_dependency(config *config, const rn_dependency *rule)
 {
     const setting *selector = setting_of(config, rule->section, rule->selector);
     const char *value = format_value(&config->pool, selector->option, selector->field);
@@ -103,11 +96,25 @@ static bool never_falls(rn_ints list)
     return true;
 }
 
+static rn_status refuse_unmet(const config *config, rn_unmet_need unmet)
+{
+    return refuse("%s: %s.%s needs %s", setting_of(config, unmet.section, unmet.key)->origin.place,
+                  unmet.section, unmet.key, unmet.need);
+}
+
+static rn_status check_joined(config *config, const joined_plugin *plugin)
+{
+    for (const rn_dependency *rule = plugin->joining->dependencies; rule && rule->section; rule++)
+        TRY(check_dependency(config, rule));
+    const rn_unmet_need unmet = plugin->joining->check(plugin->state);
+
+    return unmet.section ? refuse_unmet(config, unmet) : RN_OK;
+}
+
 static rn_status check_values(const config *config)
 {
     const data_settings *data = &config->data;
     const rn_texts times = data->source.time_columns;
-    const rn_recipe *recipe = &config->recipe;
     const parallel_settings *parallel = &config->parallel;
     const struct {
         const char *section, *key, *need;
@@ -125,8 +132,6 @@ static rn_status check_values(const config *config)
          times.count == 0 || times.count == 2 ||
              (times.count == 1 && same(times.items[0], "none"))},
         {"train", "steps", "a rising list", never_falls(config->train.steps)},
-        {"train", "betas", "two numbers", recipe->betas.count == 2},
-        {"train", "nesterov", "a momentum above 0", !recipe->nesterov || recipe->momentum > 0},
         {"parallel", "tensor_size", "parallel.tensor",
          parallel->tensor_size <= 1 || parallel->tensor != RN_NO_GRID},
         {"parallel", "depth", "parallel.tensor = 2.5d",
@@ -137,9 +142,8 @@ static rn_status check_values(const config *config)
 
     for (size_t i = 0; i < COUNT(rules); i++)
         if (!rules[i].holds)
-            return refuse("%s: %s.%s needs %s",
-                          setting_of(config, rules[i].section, rules[i].key)->origin.place,
-                          rules[i].section, rules[i].key, rules[i].need);
+            return refuse_unmet(config,
+                                (rn_unmet_need){rules[i].section, rules[i].key, rules[i].need});
     return RN_OK;
 }
 
@@ -150,5 +154,6 @@ rn_status check_settings(config *config)
     TRY(check_clip_keys(config));
     for (size_t i = 0; i < COUNT(dependencies); i++)
         TRY(check_dependency(config, &dependencies[i]));
+    TRY(check_joined(config, &config->engine));
     return check_values(config);
 }

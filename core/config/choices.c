@@ -145,12 +145,24 @@ static rn_status choose_readers(config *config, const char *key, rn_texts *names
     return RN_OK;
 }
 
+rn_status choose_engine(config *config, const char **name)
+{
+    const rn_option *option = &model_options[0];
+    const entry *written = find_entry(find_section(&config->written, "model"), option->name);
+    const char *type;
+
+    TRY_IN(parse_value(&config->pool, option, written ? written->text : option->initial, ".", name),
+           "model.type");
+    TRY(prefer_source(config, written ? written->origin : (origin){0}, name));
+    TRY_IN(settle(config, "run.plugins", name, &type), "model.type");
+    return RN_OK;
+}
+
 rn_status choose_core_plugins(config *config)
 {
     data_settings *data = &config->data;
 
     TRY(choose_one(config, "run", "backend", &config->run.backend));
-    TRY(choose_one(config, "model", "type", &config->model.type));
     TRY(choose_readers(config, "readers", &data->readers));
     return data->frames ? choose_readers(config, "clip_readers", &data->clip_readers) : RN_OK;
 }

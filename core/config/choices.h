@@ -17,6 +17,8 @@ extern const rn_option choice_options[]; /* of [run] */
 rn_status read_choices(config *);
 /* For the model, the back end and the readers. */
 rn_status choose_core_plugins(config *);
+/* model.type, which is needed before [model] can be read. */
+rn_status choose_engine(config *, const char **name);
 
 /* `type` comes as written at `from`, and leaves as the name that loads the same module again.
  * `recorded` is what the resolved config should say. */

@@ -190,7 +190,6 @@ static rn_status compose_defaults(composer *self, const config_request *request)
 
 static rn_status parse_override(composer *self, const char *argument, tree *parsed)
 {
-    static const char model[] = "model.";
     const origin from = {"command line", self->working_folder, 0};
     char *name = pool_format(self->pool, "%s", argument), *text, *key = NULL;
     section *section;
@@ -199,8 +198,7 @@ static rn_status parse_override(composer *self, const char *argument, tree *pars
     if ((text = strchr(name, '='))) {
         *text++ = '\0';
         /* A layer's name may have dots of its own. */
-        if (strncasecmp(name, model, strlen(model)) != 0 ||
-            !(key = strchr(name + strlen(model), '.')))
+        if (!holds_layers(name) || !(key = strchr(name + LAYER_PREFIX_LENGTH, '.')))
             key = strrchr(name, '.');
     }
     if (!key)

@@ -33,30 +33,66 @@ static rn_status bind_named(config *config, const char *name, const schema *sche
                         bound);
 }
 
-static rn_status resolve_core(config *config)
+static rn_status bind_core_section(config *config, const char *name, const schema *own)
+{
+    VECTOR(schema) schemas = {0};
+    const joined_plugin *plugin = &config->engine;
+
+    for (; own->state; own++)
+        APPEND(&config->pool, schemas, *own);
+    for (const rn_joined_keys *keys = plugin->joining ? plugin->joining->keys : NULL;
+         keys && keys->section; keys++)
+        if (same(keys->section, name))
+            APPEND(&config->pool, schemas,
+                   (schema){keys->options, (char *)plugin->state + keys->offset});
+    APPEND(&config->pool, schemas, (schema){0});
+    APPEND(&config->pool, config->groups, (group){0});
+    return bind_named(config, name, schemas.items, &LAST(config->groups));
+}
+
+/* [run] says where the plugins are, so it is read before any of them. */
+static rn_status resolve_run(config *config)
 {
     choice_settings choices;
-    const schema schemas[COUNT(core_sections)][4] = {
-        {{run_options, &config->run}, {choice_options, &choices}},
-        {{data_options, &config->data},
-         {source_options, &config->data.source},
-         {decoding_options, &config->data.decoding}},
-        {{model_options, &config->model}},
-        {{train_options, &config->train}, {recipe_options, &config->recipe}},
-        {{parallel_options, &config->parallel}},
-    };
 
-    for (size_t i = 0; i < COUNT(core_sections); i++) {
-        APPEND(&config->pool, config->groups, (group){0});
-        TRY(bind_named(config, core_sections[i], schemas[i], &LAST(config->groups)));
-    }
-    /* The registry keeps run.plugins. It grows as names are settled, which is no change of config.
-     */
-    find_group(config, "run")->settings.count--;
+    TRY(bind_core_section(
+        config, "run", (schema[]){{run_options, &config->run}, {choice_options, &choices}, {0}}));
+    /* The registry keeps run.plugins, whose growth as names are settled is no change of config. */
+    LAST(config->groups).settings.count--;
     config->registry.configured.count = 0;
     EACH(folder, config->run.plugin_path)
         APPEND(&config->pool, config->registry.configured, *folder);
-    TRY(read_choices(config));
+    return read_choices(config);
+}
+
+static rn_status load_engine(config *config, const char **type)
+{
+    joined_plugin *engine = &config->engine;
+
+    TRY(choose_engine(config, type));
+    TRY_IN(require_module(&config->registry, RN_KIND_MODEL, *type, &engine->module), "model.type");
+    engine->joining = &engine->module->model.joining;
+    NEED(engine->state = pool_alloc(&config->pool, 1, engine->module->about.state_size));
+    return RN_OK;
+}
+
+static rn_status resolve_core(config *config)
+{
+    const schema schemas[COUNT(core_sections)][4] = {
+        [1] = {{data_options, &config->data},
+               {source_options, &config->data.source},
+               {decoding_options, &config->data.decoding}},
+        {{model_options, &config->model}},
+        {{train_options, &config->train}},
+        {{parallel_options, &config->parallel}},
+    };
+    const char *type;
+
+    TRY(resolve_run(config));
+    TRY(load_engine(config, &type));
+    for (size_t i = 1; i < COUNT(core_sections); i++)
+        TRY(bind_core_section(config, core_sections[i], schemas[i]));
+    config->model.type = type;
     return choose_core_plugins(config);
 }
 
@@ -92,15 +128,16 @@ static rn_status resolve_plugin(config *config, const section *section, uint32_t
 
 static rn_status resolve_layers(config *config, const section *section)
 {
-    const char *module = after_prefix(section->name, "model.");
+    layer_lines *lines = after_prefix(section->name, "block.") ? &config->blocks : &config->layers;
+    const char *name = strchr(section->name, '.') + 1;
 
     EACH(entry, section->entries) {
         char *text = pool_format(&config->pool, "%s", entry->text);
 
         NEED(text);
         entry->text = unquote(text);
-        APPEND(&config->pool, config->layers,
-               (rn_layer_line){module, entry->key, entry->text, entry->origin.place});
+        APPEND(&config->pool, *lines,
+               (rn_layer_line){name, entry->key, entry->text, entry->origin.place});
     }
     APPEND(&config->pool, config->groups, (group){.name = section->name, .layers = section});
     return RN_OK;
@@ -131,7 +168,7 @@ static rn_status resolve_section(config *config, const section *section)
         return RN_OK;
     if (after_prefix(section->name, "hook."))
         return resolve_hook(config, section);
-    if (after_prefix(section->name, "model."))
+    if (holds_layers(section->name))
         return resolve_layers(config, section);
     if (after_prefix(section->name, "backend."))
         return resolve_plugin(config, section, RN_KIND_BACKEND);

@@ -26,6 +26,15 @@ typedef struct hook_settings {
     void *state;
 } hook_settings;
 
+/* A plugin whose keys are written in the core's sections. */
+typedef struct joined_plugin {
+    const module *module;
+    const rn_joining *joining;
+    void *state;
+} joined_plugin;
+
+typedef VECTOR(rn_layer_line) layer_lines;
+
 typedef struct config {
     pool pool;
     listener listener;
@@ -38,9 +47,9 @@ typedef struct config {
     data_settings data;
     model_settings model;
     train_settings train;
-    rn_recipe recipe;
     parallel_settings parallel;
-    VECTOR(rn_layer_line) layers;
+    joined_plugin engine; /* the model plugin */
+    layer_lines layers, blocks;
     VECTOR(const hook_settings *) hooks; /* those enabled, in config order */
 } config;
 

@@ -24,7 +24,8 @@ static change change_for(config *config, const group *group, const setting *sett
     if (field == &train->batch || field == &train->reference_world_size)
         return WITH_RANKS;
     if (field == &train->lr || field == &train->lr_end)
-        return config->recipe.optimizer == RN_SGD ? WITH_RANKS : KEEP;
+        return config->engine.module->model.rate_follows_batch(config->engine.state) ? WITH_RANKS
+                                                                                     : KEEP;
     if (field == &train->steps)
         return train->epochs ? KEEP : AGAINST_RANKS;
     return (setting->option->flags & RN_DURATION) && counts_iterations(config, group)

@@ -102,19 +102,6 @@ const rn_option model_options[] = {
     RN_PATH(model_settings, init, "", "A safetensors file with weights to start from."),
     RN_TEXT(model_settings, init_prefix, "",
             "Of a file that holds several models, take the tensors whose names start with this."),
-    RN_TEXTS(model_settings, freeze, "", "Modules or layers that are not trained.", FIXED),
-    RN_BOOL(model_settings, freeze_random, "no",
-            "It is meant that frozen layers keep first values which no file gave them."),
-    RN_TEXTS(model_settings, lr_factors, "", "Rates for modules or layers, such as backbone:0.1."),
-    RN_BOOL(model_settings, guard_batchnorm, "yes",
-            "Refuse a run in which batch norm always sees a single value, and keep the statistics "
-            "as they are in a short batch where it does."),
-    RN_BOOL(model_settings, fuse, "yes",
-            "Run neighbouring layers as one operation where possible."),
-    RN_CHOICE(model_settings, recompute, "auto",
-              "Save memory by computing cheap layers again for the backward pass, which changes no "
-              "result. Auto does once activations pass 768 MiB.",
-              .choices = "no, yes, auto"),
     RN_OPTIONS_END,
 };
 
@@ -149,23 +136,6 @@ const rn_option train_options[] = {
     RN_INT(train_settings, reference_world_size, "0",
            "The number of ranks these values were chosen for; 0 turns automatic scaling off.",
            .range = "[0, 1e6]"),
-    RN_OPTIONS_END,
-};
-
-const rn_option recipe_options[] = {
-    RN_CHOICE(rn_recipe, optimizer, "sgd", "The optimizer.", .choices = "sgd, adamw", FIXED),
-    RN_REAL(rn_recipe, momentum, "0.9", "SGD's momentum.", .range = FRACTION),
-    RN_BOOL(rn_recipe, nesterov, "no", "Use Nesterov momentum in SGD."),
-    RN_REALS(rn_recipe, betas, "0.9, 0.999", "AdamW's two decay rates.", .range = FRACTION),
-    RN_REAL(rn_recipe, eps, "1e-8", "Added to AdamW's denominator.", .range = POSITIVE),
-    RN_REAL(rn_recipe, weight_decay, "0", "Weight decay.", .range = NOT_NEGATIVE),
-    RN_BOOL(rn_recipe, decay_norm_and_bias, "yes", "Decay biases and batch-norm parameters too."),
-    RN_REAL(rn_recipe, clip_norm, "0", "Scale the gradient down to this L2 norm; 0 is no limit.",
-            .range = NOT_NEGATIVE),
-    RN_REAL(rn_recipe, label_smoothing, "0", "The part of each label spread over all classes.",
-            .range = "[0, 1]"),
-    RN_REALS(rn_recipe, class_weights, "", "A weight in the loss for each class.",
-             .range = POSITIVE),
     RN_OPTIONS_END,
 };
 

@@ -60,12 +60,6 @@ typedef struct data_settings {
 typedef struct model_settings {
     const char *type;
     const char *init, *init_prefix;
-    rn_texts freeze;
-    bool freeze_random;
-    rn_texts lr_factors;
-    bool guard_batchnorm;
-    bool fuse;
-    int32_t recompute;
 } model_settings;
 
 enum { SCHEDULE_STEP, SCHEDULE_COSINE, SCHEDULE_CONSTANT };
@@ -94,7 +88,7 @@ typedef struct parallel_settings {
     rn_texts cuts;
 } parallel_settings;
 
-extern const rn_option run_options[], data_options[], model_options[], parallel_options[];
-extern const rn_option train_options[], recipe_options[]; /* together, [train] */
+extern const rn_option run_options[], data_options[], model_options[], train_options[],
+    parallel_options[];
 
 #endif

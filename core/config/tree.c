@@ -1,5 +1,7 @@
 #include "core/config/tree.h"
 
+#include <ctype.h>
+
 section *find_section(const tree *tree, const char *name)
 {
     EACH(section, *tree)
@@ -54,15 +56,20 @@ rn_status put_entry(pool *pool, section *section, entry fresh)
     return RN_OK;
 }
 
+bool holds_layers(const char *section_name)
+{
+    return strncasecmp(section_name, "model.", LAYER_PREFIX_LENGTH) == 0 ||
+           strncasecmp(section_name, "block.", LAYER_PREFIX_LENGTH) == 0;
+}
+
 void fold_names(char *section_name, char *key)
 {
-    static const char model[] = "model.";
-
-    if (strncasecmp(section_name, model, strlen(model)) == 0)
-        memcpy(section_name, model, sizeof model - 1);
-    else {
-        lowercase(section_name);
-        if (key)
-            lowercase(key);
+    if (holds_layers(section_name)) {
+        for (int i = 0; i < LAYER_PREFIX_LENGTH; i++)
+            section_name[i] = (char)tolower((uint8_t)section_name[i]);
+        return;
     }
+    lowercase(section_name);
+    if (key)
+        lowercase(key);
 }

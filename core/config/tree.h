@@ -46,6 +46,10 @@ rn_status open_section(pool *, tree *, const char *name, origin, section **);
 /* Replaces the entry with the same key where it stands, or appends. */
 rn_status put_entry(pool *, section *, entry);
 
+/* Whether it is [model.NAME] or [block.NAME], whose keys are the names of layers. */
+bool holds_layers(const char *section_name);
+enum { LAYER_PREFIX_LENGTH = sizeof "model." - 1 };
+
 /* Names ignore case, but for those of a model's parts, which are names in weight files too. */
 void fold_names(char *section_name, char *key);
 

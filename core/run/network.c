@@ -6,83 +6,37 @@
 
 enum { ROOM_TO_LOAD_MIB = 256 };
 
-static void *host_allocate(rn_model *model, size_t bytes)
+static rn_status host_bind(rn_model *model, const rn_option *options, const rn_pairs *pairs,
+                           void *state)
 {
-    void *memory = pool_alloc(&((network *)model)->config->pool, 1, bytes);
-
-    if (!memory)
-        explain("out of memory");
-    return memory;
-}
-
-/* Cuts "key=value" off the front of `*rest`. A value goes on past a blank that follows a comma. */
-static rn_status next_pair(char **rest, entry *pair)
-{
-    char *key = *rest, *key_end = key + strcspn(key, "= \t");
-    char *value = key_end + strspn(key_end, " \t"), *end;
-
-    if (*value != '=')
-        return refuse("expected key=value, not '%.*s'", (int)(key_end - key), key);
-    value += 1 + strspn(value + 1, " \t");
-    for (end = value + strcspn(value, " \t"); *end && end[-1] == ',';) {
-        end += strspn(end, " \t");
-        end += strcspn(end, " \t");
-    }
-    *rest = end + strspn(end, " \t");
-    *key_end = *end = '\0';
-    pair->key = lowercase(key);
-    pair->text = value;
-    return RN_OK;
-}
-
-static rn_status host_bind(rn_model *model, const rn_option *options, const rn_layer_line *line,
-                           const char *words, void *state)
-{
-    network *self = (network *)model;
-    pool *pool = &self->config->pool;
-    const origin from = {line->origin, ".", 1};
-    section layer = {pool_format(pool, "model.%s.%s", line->module, line->name), from, {0}};
-    const char *classes = pool_format(pool, "%lld", (long long)self->spec.classes);
-    char *rest = pool_format(pool, "%s", words);
+    config *config = ((network *)model)->config;
+    const origin from = {pairs->origin, ".", 1};
+    section written = {pairs->section, from, {0}};
     group unused;
 
-    NEED(layer.name && classes && rest);
-    for (rest = trim(rest); *rest;) {
-        entry pair = {.origin = from};
+    for (int64_t i = 0; i < pairs->count; i++)
+        TRY(put_entry(&config->pool, &written, (entry){pairs->keys[i], pairs->values[i], from}));
+    return bind_section(&config->pool, &config->listener, &written,
+                        (schema[]){{options, state}, {0}}, &unused);
+}
 
-        TRY_IN(next_pair(&rest, &pair), "%s: %s", from.place, layer.name);
-        if (find_entry(&layer, pair.key))
-            return refuse("%s: %s: '%s' is given twice", from.place, layer.name, pair.key);
-        pair.text = strcasecmp(pair.text, "classes") == 0 ? classes : pair.text;
-        TRY(put_entry(pool, &layer, pair));
-    }
-    return bind_section(pool, &self->config->listener, &layer, (schema[]){{options, state}, {0}},
-                        &unused);
+static void host_tell(rn_model *model, int32_t level, const char *text)
+{
+    tell(&((network *)model)->config->listener, level, "%s", text);
 }
 
 rn_status network_define(network *self, config *config, int64_t classes, bool trains)
 {
-    static const rn_model_host host = {explain, explain_context, host_allocate, host_bind, suggest};
-    const module *module;
+    static const rn_model_host host = {reason_buffer, host_bind, host_tell};
 
-    TRY_IN(
-        config_open_plugin(config, RN_KIND_MODEL, config->model.type, &module, &self->model.state),
-        "model.type");
     self->config = config;
-    self->calls = &module->model;
-    self->model.host = &host;
-    self->model.backend = &self->backend;
-    self->spec = (rn_model_spec){.lines = config->layers.items,
-                                 .line_count = (int64_t)config->layers.count,
+    self->calls = &config->engine.module->model;
+    self->model = (rn_model){&host, config->engine.state, &self->backend};
+    self->spec = (rn_model_spec){.layers = {config->layers.items, (int64_t)config->layers.count},
+                                 .blocks = {config->blocks.items, (int64_t)config->blocks.count},
                                  .classes = classes,
                                  .seed = config->run.seed,
-                                 .trains = trains,
-                                 .guard_batchnorm = config->model.guard_batchnorm,
-                                 .fuse = config->model.fuse,
-                                 .recompute = config->model.recompute,
-                                 .recipe = &config->recipe,
-                                 .freeze = config->model.freeze,
-                                 .lr_factors = config->model.lr_factors};
+                                 .trains = trains};
     return self->calls->define(&self->model, &self->spec);
 }
 

@@ -43,34 +43,6 @@ static rn_status check_units(const run *run)
                   small_std ? "std" : "mean", small_std ? run->how.std[0] : run->how.mean[0]);
 }
 
-rn_status check_may_start_random(const run *run, const rn_named_tensor *weight, const char *why)
-{
-    if (!weight->is_frozen || run->config.model.freeze_random)
-        return RN_OK;
-    return refuse("%s would never be trained, and %s; take it out of model.freeze (or give it a "
-                  "rate in model.lr_factors), or set model.freeze_random = yes if that is meant",
-                  weight->name, why);
-}
-
-static rn_status check_frozen(run *run)
-{
-    network *network = &run->network;
-    const rn_named_tensor *tensor;
-    bool learns = false, freezes = false;
-
-    for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++) {
-        learns |= tensor->role == RN_PARAMETER && !tensor->is_frozen;
-        freezes |= tensor->is_frozen;
-        if (!*run->config.model.init)
-            TRY(check_may_start_random(run, tensor, "model.init names no weights to load"));
-    }
-    if (run->config.model.freeze.count && !freezes)
-        return refuse("model.freeze names no layer that has weights, so everything would be "
-                      "trained; it freezes the layers that it names, and not those before them");
-    return learns ? RN_OK
-                  : refuse("there is nothing to train: model.lr_factors leaves no layer a rate");
-}
-
 static rn_status check_batches(run *run)
 {
     network *network = &run->network;
@@ -118,7 +90,7 @@ rn_status check_sanity(run *run)
     if (!run->loaded.progress) {
         TRY(check_classes(run));
         TRY(check_units(run));
-        TRY(check_frozen(run));
+        TRY(run->network.calls->check_start(&run->network.model, *run->config.model.init));
     }
     TRY(check_batches(run));
     remark_on_schedule(run);

@@ -9,7 +9,4 @@ struct run;
 /* Needs the model built and the timeline, and for a resume the checkpoint open. */
 rn_status check_sanity(struct run *);
 
-/* For a weight that no file gives, for the reason `why`: refuses it if it is frozen. */
-rn_status check_may_start_random(const struct run *, const rn_named_tensor *, const char *why);
-
 #endif

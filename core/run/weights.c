@@ -178,7 +178,8 @@ static rn_status load_weight(loading *self, int64_t position)
     if (offered)
         offered->is_used = true;
     if (needs_reset(self, weight, saved)) {
-        TRY(check_may_start_random(run, weight, "it is reset for the new classes"));
+        TRY(run->network.calls->check_unloaded(&run->network.model, weight,
+                                               "it is reset for the new classes"));
         run->network.calls->initialize(&run->network.model, position);
         return add_to_list(self, &self->reset, name, strlen(name));
     }

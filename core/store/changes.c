@@ -45,10 +45,10 @@ rn_status compare_layers(const run *self)
     const tree *old = &self->loaded.config, *now = &self->recorded;
 
     EACH(part, *now)
-        if (after_prefix(part->name, "model."))
+        if (holds_layers(part->name))
             TRY(compare_part(find_section(old, part->name), part, part->name));
     EACH(part, *old)
-        if (after_prefix(part->name, "model.") && !find_section(now, part->name))
+        if (holds_layers(part->name) && !find_section(now, part->name))
             TRY(compare_part(part, NULL, part->name));
     return RN_OK;
 }
@@ -64,7 +64,7 @@ static rn_status compare_section(run *self, const section *now, bool report, boo
 {
     const section *old = find_section(&self->loaded.config, now->name);
 
-    if (after_prefix(now->name, "model."))
+    if (holds_layers(now->name))
         return RN_OK;
     if (!old && report)
         tell(&self->config.listener, RN_INFO, "changed: [%s] is new", now->name);

@@ -89,7 +89,7 @@ static void write_definition(const checkpoint *self, const tree *config, bool tt
     EACH(section, *config) {
         const char *hook = after_prefix(section->name, "hook.");
 
-        if (after_prefix(section->name, "model."))
+        if (holds_layers(section->name))
             write_layers(section, out);
         else if (hook && (is_model_hook(self, hook) || (tta && same(section->name, TTA_SECTION))))
             write_hook(section, out);

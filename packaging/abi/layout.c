@@ -1,6 +1,6 @@
 /* The layout of ABI 1, which every build must compile. A new minor version may add lines here and
  * raise a SIZE, and change nothing else. */
-#include "abi/facts.h"
+#include "packaging/abi/facts.h"
 
 #include <math.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* As layout.c, for readers. */
-#include "abi/facts.h"
+#include "packaging/abi/facts.h"
 
 #include <stdint.h>
 

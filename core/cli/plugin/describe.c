@@ -66,6 +66,15 @@ static void add_layer_types(json_t *description, const rn_model_descriptor *mode
     json_object_set_new(description, "layers", layers);
 }
 
+static void add_joined_keys(json_t *description, const rn_joining *joining)
+{
+    json_t *sections = json_object();
+
+    for (const rn_joined_keys *keys = joining->keys; keys->section; keys++)
+        json_object_set_new(sections, keys->section, describe_options(keys->options));
+    json_object_set_new(description, "joins", sections);
+}
+
 static rn_status describe(pool *pool, const char *path, json_t *description)
 {
     module module;
@@ -78,8 +87,10 @@ static rn_status describe(pool *pool, const char *path, json_t *description)
                                                   describe_options(about->options)));
     if (about->kind == RN_KIND_READER)
         add_reader_details(description, &module.reader);
-    if (about->kind == RN_KIND_MODEL)
+    if (about->kind == RN_KIND_MODEL) {
         add_layer_types(description, &module.model);
+        add_joined_keys(description, &module.model.joining);
+    }
     return about->kind == RN_KIND_HOOK ? add_hook_details(description, &module.hook) : RN_OK;
 }
 

@@ -21,7 +21,7 @@ void print_reference(const json_t *found)
     } sections[] = {{"run", {run_options, choice_options}},
                     {"data", {data_options, source_options, decoding_options}},
                     {"model", {model_options}},
-                    {"train", {train_options, recipe_options}},
+                    {"train", {train_options}},
                     {"parallel", {parallel_options}}};
     json_t *entry, *layer;
     size_t i, j;
@@ -36,6 +36,9 @@ void print_reference(const json_t *found)
             json_array_extend(rows, more);
             json_decref(more);
         }
+        json_array_foreach(found, j, entry)
+            json_array_extend(rows,
+                              json_object_get(json_object_get(entry, "joins"), sections[i].name));
         printf("\n## [%s]\n\n", sections[i].name);
         print_markdown_table(rows);
         json_decref(rows);

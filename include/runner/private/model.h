@@ -5,47 +5,30 @@
 #include <runner/hook_abi.h>
 #include <runner/private/backend.h>
 #include <runner/private/comm.h>
+#include <runner/private/joining.h>
 
 #include <stdio.h>
 
 typedef struct rn_model rn_model;
 
-/* `name = text` in the section [model.MODULE]. */
+/* `name = text` in the section [model.SECTION] or [block.SECTION]. */
 typedef struct rn_layer_line {
-    const char *module, *name, *text;
+    const char *section, *name, *text;
     const char *origin; /* "file:line" */
 } rn_layer_line;
 
-/* The part of [train] that concerns the loss and the optimizer. */
-typedef struct rn_recipe {
-    int32_t optimizer;
-    double momentum;
-    bool nesterov;
-    rn_reals betas;
-    double eps;
-    double weight_decay;
-    bool decay_norm_and_bias;
-    double clip_norm;
-    double label_smoothing;
-    rn_reals class_weights;
-} rn_recipe;
-
-enum { RN_RECOMPUTE_NO, RN_RECOMPUTE_YES, RN_RECOMPUTE_AUTO };
+typedef struct rn_layer_lines {
+    const rn_layer_line *items;
+    int64_t count;
+} rn_layer_lines;
 
 /* It and all it points at outlive the model. */
 typedef struct rn_model_spec {
-    const rn_layer_line *lines;
-    int64_t line_count;
+    rn_layer_lines layers, blocks;
     int64_t classes;
     int64_t seed;
     bool trains;
-    bool guard_batchnorm;
-    bool fuse;
-    int32_t recompute;
-    const rn_recipe *recipe;
     const rn_layout *layout; /* from `build` on */
-    rn_texts freeze;
-    rn_texts lr_factors; /* "module:factor" */
 } rn_model_spec;
 
 enum { RN_PARAMETER, RN_BUFFER, RN_OPTIMIZER_STATE };
@@ -69,7 +52,6 @@ typedef struct rn_named_tensor {
     bool per_class;   /* its shape follows the number of classes */
     bool in_head;     /* it turns features into scores, so a new task may start it afresh */
     bool per_channel; /* its second axis is the input's channels */
-    bool is_frozen;   /* a parameter that training leaves as it is */
     rn_tensor value;
     rn_tensor gradient; /* without data unless it is being trained */
     rn_placement placement;
@@ -114,17 +96,18 @@ typedef struct rn_onnx_request {
 
 typedef rn_status rn_tap(void *context, rn_module_call *);
 
+/* Keys with their values as text, and where they were written. */
+typedef struct rn_pairs {
+    const char *section, *origin; /* for messages */
+    const char *const *keys, *const *values;
+    int64_t count;
+} rn_pairs;
+
 typedef struct rn_model_host {
-    void (*explain)(const char *format, ...) RN_PRINTF(1);
-    /* Puts "context: " before the recorded reason. */
-    void (*explain_context)(const char *format, ...) RN_PRINTF(1);
-    /* Zeroed host memory that lasts as long as the model, or NULL with the reason recorded. */
-    void *(*allocate)(rn_model *, size_t bytes);
-    /* Fills `state` from words of that line, such as "out=32 bias=no". */
-    rn_status (*bind)(rn_model *, const rn_option *, const rn_layer_line *, const char *words,
-                      void *state);
-    /* Adds the nearest of `names`, and the list of them, to the recorded reason. */
-    void (*suggest)(const char *wrong, const char *const *names, size_t count);
+    char *(*reason_buffer)(void); /* for share_reasons */
+    /* Fills `state` as the schema says. Its texts and lists last as long as the model. */
+    rn_status (*bind)(rn_model *, const rn_option *, const rn_pairs *, void *state);
+    void (*tell)(rn_model *, int32_t level, const char *text);
 } rn_model_host;
 
 struct rn_model {
@@ -135,6 +118,10 @@ struct rn_model {
 
 typedef struct rn_model_descriptor {
     RN_DESCRIPTOR_FIELDS;
+    rn_joining joining;
+    /* Whether automatic scaling should raise the learning rate along with the batch. */
+    bool (*rate_follows_batch)(const void *state);
+
     /* Reads the definition. Needs no back end, and is enough to check a config. */
     rn_status (*define)(rn_model *, const rn_model_spec *);
     /* Fixes the parameters' shapes for batches like `input`, which has no data. */
@@ -144,6 +131,10 @@ typedef struct rn_model_descriptor {
     /* After `plan`: refuses training batches like `input`, which is that of all ranks, if the
      * model cannot learn from them. */
     rn_status (*check_batch)(rn_model *, const rn_tensor *input, rn_pass);
+    /* After `build`: refuses a new run that could not learn as its config means it to. */
+    rn_status (*check_start)(rn_model *, bool loads_weights);
+    /* Refuses to leave a weight at its first values if it is frozen. `why` no file gives it. */
+    rn_status (*check_unloaded)(rn_model *, const rn_named_tensor *, const char *why);
     /* Takes memory for the weights, which are zero, and for the largest plan so far. */
     rn_status (*allocate)(rn_model *);
     /* Gives the parameter or buffer at that position of `tensor` its first values. */
@@ -162,6 +153,10 @@ typedef struct rn_model_descriptor {
     void (*update)(rn_model *, double rate, int64_t number);
     /* The first step whose loss or gradient was not finite, or 0. Waits for the device. */
     rn_status (*bad_step)(rn_model *, int64_t *step);
+
+    /* The loss's link, for one sample's logits in host memory: the logarithm of each class's
+     * score. Those logarithms are themselves logits with the same scores. */
+    void (*log_scores)(rn_model *, const float *logits, double *log_scores);
 
     /* These two return NULL and false past the last position. */
     const rn_named_tensor *(*tensor)(rn_model *, int64_t position);

@@ -35,10 +35,12 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/parameters.c \
 	plugins/models/graph/plan.c \
 	plugins/models/graph/plugin.c \
+	plugins/models/graph/settings.c \
+	plugins/models/graph/settings.h \
 	plugins/models/graph/shapes.c
 plugins_graph_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_graph_la_CPPFLAGS = $(AM_CPPFLAGS) $(PROTOBUF_C_CFLAGS)
-plugins_graph_la_LIBADD = $(PROTOBUF_C_LIBS) -lm
+plugins_graph_la_CPPFLAGS = $(CORE_CPPFLAGS) $(PROTOBUF_C_CFLAGS)
+plugins_graph_la_LIBADD = core/libbase.la $(PROTOBUF_C_LIBS)
 
 ONNX_SCHEMA = plugins/models/graph/onnx/onnx.proto
 ONNX_CODE = plugins/models/graph/onnx/onnx.pb-c.c plugins/models/graph/onnx/onnx.pb-c.h

@@ -44,7 +44,7 @@ rn_status place_buffers(graph *self)
     size_t count = 0;
 
     if (!buffers)
-        return fail(self, "out of memory");
+        return fail("out of memory");
     buffers[count++] = &self->labels;
     buffers[count++] = &self->targets;
     buffers[count++] = &self->loss_scratch;
@@ -61,7 +61,7 @@ rn_status place_buffers(graph *self)
     /* Beyond this, the slots of all the micro-batches could not be counted. */
     return self->laid_out_bytes < (size_t)1 << 50
                ? RN_OK
-               : refuse(self, "the activations are too large for any memory");
+               : refuse("the activations are too large for any memory");
 }
 
 rn_status fit_arena(graph *self)

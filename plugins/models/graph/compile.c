@@ -130,8 +130,7 @@ static rn_status check_bytes_arrive(graph *self)
                                  node->attachment->position == RN_FORWARD_PRE;
 
         if ((node->in[0] == self->nodes || node->in[1] == self->nodes) && !takes_bytes)
-            return refuse(self,
-                          "a hook is to normalise the batch's bytes, but %s '%s' would get them; "
+            return refuse("a hook is to normalise the batch's bytes, but %s '%s' would get them; "
                           "attach it at forward_pre of the first module, before other hooks",
                           node->attachment ? "a hook on" : "the layer",
                           node->attachment ? node->attachment->name : node->layer->name);
@@ -161,7 +160,7 @@ rn_status compile(graph *self, bool with_fusion)
     self->node_count = 0;
     if (!compiler.outputs || !self->nodes) {
         free(compiler.outputs);
-        return fail(self, "out of memory");
+        return fail("out of memory");
     }
     compiler.entries = compiler.outputs + layers;
     compiler.outputs[0] = &self->nodes[self->node_count++];

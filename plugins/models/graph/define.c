@@ -25,7 +25,7 @@ char *format(graph *self, const char *format, ...)
     va_start(arguments, format);
     const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
-    char *text = self->model->host->allocate(self->model, size);
+    char *text = host_memory(self, size);
 
     va_start(arguments, format);
     if (text)
@@ -34,10 +34,10 @@ char *format(graph *self, const char *format, ...)
     return text;
 }
 
-rn_status blame(graph *self, const layer *layer, rn_status status)
+rn_status blame(const layer *layer, rn_status status)
 {
     if (status != RN_OK)
-        self->model->host->explain_context("%s: layer %s", layer->line->origin, layer->name);
+        explain_context("%s: layer %s", layer->line->origin, layer->name);
     return status;
 }
 
@@ -52,20 +52,19 @@ static bool is_within(const layer *layer, const char *name)
 static rn_status refuse_module(graph *self, const char *name)
 {
     const rn_model_spec *spec = self->spec;
-    const char **names =
-        self->model->host->allocate(self->model, 2 * (size_t)spec->line_count * sizeof *names);
+    const char **names = host_memory(self, 2 * (size_t)spec->layers.count * sizeof *names);
     size_t count = 0;
 
     if (!names)
         return RN_FAILED;
     for (int i = 0; i < self->layer_count; i++)
-        if (i == 0 || self->layers[i].line->module != self->layers[i - 1].line->module)
-            names[count++] = self->layers[i].line->module;
+        if (i == 0 || self->layers[i].line->section != self->layers[i - 1].line->section)
+            names[count++] = self->layers[i].line->section;
     for (int i = 0; i < self->layer_count; i++)
         if (i == 0 || self->layers[i].line != self->layers[i - 1].line)
             names[count++] = self->layers[i].line->name;
-    self->model->host->explain("there is no module or layer '%s'", name);
-    self->model->host->suggest(name, names, count);
+    explain("there is no module or layer '%s'", name);
+    suggest(name, names, count);
     return RN_INVALID;
 }
 
@@ -81,7 +80,7 @@ rn_status find_module(graph *self, const char *name, module *found)
 
             if (kind == PREFIX
                     ? is_within(layer, name)
-                    : strcmp(kind == LAYER ? layer->name : layer->line->module, name) == 0)
+                    : strcmp(kind == LAYER ? layer->name : layer->line->section, name) == 0)
                 *found = (module){found->first < 0 ? i : found->first, i};
         }
         if (found->first >= 0)
@@ -104,6 +103,7 @@ rn_status find_source(graph *self, const char *name, int *source)
 
 static rn_status find_type(graph *self, const char *text, size_t length, const layer_type **type)
 {
+    (void)self;
     const char *names[TYPE_COUNT];
     char word[64];
 
@@ -113,8 +113,8 @@ static rn_status find_type(graph *self, const char *text, size_t length, const l
             *type = types[i];
             return RN_OK;
         }
-    self->model->host->explain("unknown layer type '%s'", word);
-    self->model->host->suggest(word, names, TYPE_COUNT);
+    explain("unknown layer type '%s'", word);
+    suggest(word, names, TYPE_COUNT);
     return RN_INVALID;
 }
 
@@ -124,15 +124,58 @@ static rn_status check_name(graph *self, const char *name)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
 
     if (!*name || name[strspn(name, allowed)] || strcmp(name, "input") == 0)
-        return refuse(self, "a name is made of letters, digits and '_.-', and is not 'input'");
+        return refuse("a name is made of letters, digits and '_.-', and is not 'input'");
     if (strlen(name) > MAX_NAME)
-        return refuse(self, "a name is longer than the limit of %d bytes", MAX_NAME);
+        return refuse("a name is longer than the limit of %d bytes", MAX_NAME);
     for (int i = 0; i < self->layer_count; i++)
         if (strcmp(self->layers[i].name, name) == 0)
-            return refuse(self, "that name is taken at %s", self->layers[i].line->origin);
-    return self->layer_count < MAX_LAYERS
-               ? RN_OK
-               : refuse(self, "more than the limit of %d layers", MAX_LAYERS);
+            return refuse("that name is taken at %s", self->layers[i].line->origin);
+    return self->layer_count < MAX_LAYERS ? RN_OK
+                                          : refuse("more than the limit of %d layers", MAX_LAYERS);
+}
+
+/* Cuts "key=value" off the front of `*rest`. A value goes on past a blank that follows a comma. */
+static rn_status next_pair(char **rest, const char **found_key, const char **found_value)
+{
+    char *key = *rest, *key_end = key + strcspn(key, "= \t");
+    char *value = key_end + strspn(key_end, " \t"), *end;
+
+    if (*value != '=')
+        return refuse("expected key=value, not '%.*s'", (int)(key_end - key), key);
+    value += 1 + strspn(value + 1, " \t");
+    for (end = value + strcspn(value, " \t"); *end && end[-1] == ',';) {
+        end += strspn(end, " \t");
+        end += strcspn(end, " \t");
+    }
+    *rest = end + strspn(end, " \t");
+    *key_end = *end = '\0';
+    *found_key = lowercase(key);
+    *found_value = value;
+    return RN_OK;
+}
+
+static rn_status bind_words(graph *self, layer *layer, const char *words)
+{
+    const rn_layer_line *line = layer->line;
+    const char *section = format(self, "model.%s.%s", line->section, line->name);
+    const char *classes = format(self, "%lld", (long long)self->spec->classes);
+    char *rest = format(self, "%s", words);
+    name_list keys = {0}, values = {0};
+
+    NEED(section && classes && rest);
+    for (rest = trim(rest); *rest;) {
+        const char *key, *value;
+
+        TRY_IN(next_pair(&rest, &key, &value), "%s: %s", line->origin, section);
+        EACH(earlier, keys)
+            if (same(*earlier, key))
+                return refuse("%s: %s: '%s' is given twice", line->origin, section, key);
+        APPEND(&self->pool, keys, key);
+        APPEND(&self->pool, values, strcasecmp(value, "classes") == 0 ? classes : value);
+    }
+    const rn_pairs pairs = {section, line->origin, keys.items, values.items, (int64_t)keys.count};
+
+    return self->model->host->bind(self->model, layer->type->options, &pairs, layer->options);
 }
 
 rn_status append_layer(graph *self, const rn_layer_line *line, const char *name, const char *text)
@@ -140,18 +183,16 @@ rn_status append_layer(graph *self, const rn_layer_line *line, const char *name,
     const size_t type_length = strcspn(text, " \t");
     layer fresh = {.name = name, .line = line, .inputs[1] = FROM_NOWHERE, .rate_factor = 1};
 
-    TRY(blame(self, &fresh, check_name(self, name)));
-    TRY(blame(self, &fresh, find_type(self, text, type_length, &fresh.type)));
-    if (!(fresh.options = self->model->host->allocate(self->model, fresh.type->options_size)))
+    TRY(blame(&fresh, check_name(self, name)));
+    TRY(blame(&fresh, find_type(self, text, type_length, &fresh.type)));
+    if (!(fresh.options = host_memory(self, fresh.type->options_size)))
         return RN_FAILED;
-    TRY(self->model->host->bind(self->model, fresh.type->options, line, text + type_length,
-                                fresh.options));
-    TRY(blame(self, &fresh,
-              find_source(self, ((plain_options *)fresh.options)->from, &fresh.inputs[0])));
+    TRY(bind_words(self, &fresh, text + type_length));
+    TRY(blame(&fresh, find_source(self, ((plain_options *)fresh.options)->from, &fresh.inputs[0])));
     if (fresh.type->expand)
         return fresh.type->expand(self, &fresh);
     if (fresh.type->check)
-        TRY(blame(self, &fresh, fresh.type->check(self, &fresh)));
+        TRY(blame(&fresh, fresh.type->check(self, &fresh)));
     self->layers[self->layer_count++] = fresh;
     return RN_OK;
 }
@@ -164,7 +205,7 @@ static rn_status check_all_read(graph *self)
         for (int later = i + 1; later < self->layer_count && !read; later++)
             read = self->layers[later].inputs[0] == i || self->layers[later].inputs[1] == i;
         if (!read)
-            return blame(self, &self->layers[i], refuse(self, "nothing reads its output"));
+            return blame(&self->layers[i], refuse("nothing reads its output"));
     }
     return RN_OK;
 }
@@ -177,8 +218,7 @@ static rn_status set_rate_factor(graph *self, const char *setting)
     module module;
 
     if (!colon || end == colon + 1 || *end || !(factor >= 0 && factor < 1e9))
-        return refuse(self, "expected a module and a factor, such as backbone:0.1, not '%s'",
-                      setting);
+        return refuse("expected a module and a factor, such as backbone:0.1, not '%s'", setting);
     const char *name = format(self, "%.*s", (int)strcspn(setting, " :"), setting);
 
     TRY(name ? find_module(self, name, &module) : RN_FAILED);
@@ -204,7 +244,7 @@ static rn_status apply_each(graph *self, const char *key, rn_texts list,
         const rn_status status = apply(self, list.items[i]);
 
         if (status != RN_OK) {
-            self->model->host->explain_context("%s", key);
+            explain_context("%s", key);
             return status;
         }
     }
@@ -215,15 +255,15 @@ rn_status define(graph *self)
 {
     const rn_model_spec *spec = self->spec;
 
-    if (!(self->layers = self->model->host->allocate(self->model, MAX_LAYERS * sizeof(layer))))
+    if (!(self->layers = host_memory(self, MAX_LAYERS * sizeof(layer))))
         return RN_FAILED;
-    for (int64_t i = 0; i < spec->line_count; i++) {
-        const rn_layer_line *line = &spec->lines[i];
+    for (int64_t i = 0; i < spec->layers.count; i++) {
+        const rn_layer_line *line = &spec->layers.items[i];
 
         if (strcasecmp(line->text, "none") != 0)
             TRY(append_layer(self, line, line->name, line->text));
     }
     TRY(check_all_read(self));
-    TRY(apply_each(self, "model.freeze", spec->freeze, freeze));
-    return apply_each(self, "model.lr_factors", spec->lr_factors, set_rate_factor);
+    TRY(apply_each(self, "model.freeze", self->settings.freeze, freeze));
+    return apply_each(self, "model.lr_factors", self->settings.lr_factors, set_rate_factor);
 }

@@ -38,7 +38,7 @@ static rn_status run_forward(graph *self)
 rn_status forward(graph *self, const rn_tensor *batch, rn_pass pass, rn_tensor *logits)
 {
     if (pass.splits > self->most_splits)
-        return fail(self, "a hook now plans %d splits, more than it did before the run",
+        return fail("a hook now plans %d splits, more than it did before the run",
                     (int)pass.splits);
     rn_share(&self->grid.group, batch->shape[0], self->grid_samples);
     TRY(plan(self, batch, pass));

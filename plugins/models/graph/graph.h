@@ -3,14 +3,11 @@
 #ifndef RUNNER_GRAPH_H
 #define RUNNER_GRAPH_H
 
+#include "core/base/text.h"
+#include "settings.h"
+
 #include <runner/private/model.h>
 
-#include <string.h>
-#include <sys/param.h>
-
-#define TRY RN_TRY
-#define fail(graph, ...) rn_fail((graph)->model, __VA_ARGS__)
-#define refuse(graph, ...) rn_refuse((graph)->model, __VA_ARGS__)
 #define BACKEND(graph, operation, ...) \
     (graph)->backend->ops.operation((graph)->backend, __VA_ARGS__)
 
@@ -31,7 +28,7 @@ typedef struct parameter {
     filling filling;
     double scale;  /* the constant, the bound, or the standard deviation */
     int64_t first; /* its place among the weights */
-    bool trained, frozen;
+    bool trained, frozen, never_changes;
 } parameter;
 
 /* The parts of the block of weights, in order. The first two are trained. */
@@ -145,6 +142,8 @@ typedef struct team {
 } team;
 
 struct graph {
+    settings settings;
+    pool pool;
     rn_model *model;
     rn_backend *backend;
     const rn_model_spec *spec;
@@ -204,7 +203,7 @@ rn_status find_module(graph *, const char *name, module *);
 rn_status find_source(graph *, const char *name, int *source);
 char *format(graph *, const char *format, ...) RN_PRINTF(2); /* lasts as long as the model */
 /* Puts the layer's place and name before a reason. */
-rn_status blame(graph *, const layer *, rn_status);
+rn_status blame(const layer *, rn_status);
 
 /* compile.c, fuse.c, shapes.c and plan.c */
 rn_status compile(graph *, bool with_fusion);
@@ -245,9 +244,13 @@ rn_status upload_class_weights(graph *);
 rn_status measure_loss(graph *, const int32_t *labels, const float *targets, double gradient_scale);
 
 /* Zeroed, and as lasting as the model; or NULL, with the reason recorded. */
-static inline void *host_memory(const graph *self, size_t bytes)
+static inline void *host_memory(graph *self, size_t bytes)
 {
-    return self->model->host->allocate(self->model, bytes);
+    void *memory = pool_alloc(&self->pool, 1, bytes);
+
+    if (!memory)
+        explain("out of memory");
+    return memory;
 }
 
 static inline node *last_node(const graph *self)

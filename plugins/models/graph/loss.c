@@ -5,17 +5,17 @@
 
 rn_status check_class_weights(graph *self)
 {
-    const int64_t count = self->spec->recipe->class_weights.count;
+    const int64_t count = self->settings.recipe.class_weights.count;
 
     if (count && count != self->spec->classes)
-        return refuse(self, "train.class_weights has %" PRId64 " values for %" PRId64 " classes",
-                      count, self->spec->classes);
+        return refuse("train.class_weights has %" PRId64 " values for %" PRId64 " classes", count,
+                      self->spec->classes);
     return RN_OK;
 }
 
 rn_status upload_class_weights(graph *self)
 {
-    const rn_reals given = self->spec->recipe->class_weights;
+    const rn_reals given = self->settings.recipe.class_weights;
 
     if (given.count)
         TRY(take_backend_memory(self, (size_t)given.count * sizeof(float), &self->class_weights));
@@ -28,7 +28,7 @@ rn_status upload_class_weights(graph *self)
 /* With labels the mean is weighted by their classes; with probabilities it is not. */
 static double divisor_of(const graph *self, const int32_t *labels)
 {
-    const rn_reals weights = self->spec->recipe->class_weights;
+    const rn_reals weights = self->settings.recipe.class_weights;
     double divisor = 0;
 
     if (!self->training)
@@ -72,7 +72,7 @@ static rn_status add_own_share(graph *self, const int32_t *labels, const float *
         .all_classes = self->spec->classes,
         .divisor = divisor_of(self, labels),
         .class_weights = self->training ? self->class_weights : NULL,
-        .smoothing = self->training ? (float)self->spec->recipe->label_smoothing : 0,
+        .smoothing = self->training ? (float)self->settings.recipe.label_smoothing : 0,
         .gradient_scale = (float)gradient_scale,
         .step = self->training ? self->step : 0,
         .health = self->health,

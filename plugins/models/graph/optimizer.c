@@ -8,7 +8,7 @@ static const char *const moment_names[][2] = {
 
 int moment_count(const graph *self)
 {
-    return self->spec->recipe->optimizer == RN_ADAMW ? 2 : 1;
+    return self->settings.recipe.optimizer == RN_ADAMW ? 2 : 1;
 }
 
 /* Replicas could each measure the gradient, but must clip by one figure, to the last bit. */
@@ -16,12 +16,12 @@ static bool shares_norm(const graph *self)
 {
     const rn_layout *layout = self->spec->layout;
 
-    return layout->stages > 1 || layout->grid_size > 1 || self->spec->recipe->clip_norm > 0;
+    return layout->stages > 1 || layout->grid_size > 1 || self->settings.recipe.clip_norm > 0;
 }
 
 static rn_status add_segment(graph *self, const layer *layer, const parameter *parameter)
 {
-    const rn_recipe *recipe = self->spec->recipe;
+    const recipe *recipe = &self->settings.recipe;
     const bool decays = recipe->decay_norm_and_bias || parameter->shown.value.rank > 1;
 
     self->segments[self->segment_count++] =
@@ -63,7 +63,7 @@ rn_status allocate_optimizer(graph *self)
 
 void update(graph *self, double rate, int64_t number)
 {
-    const rn_recipe *recipe = self->spec->recipe;
+    const recipe *recipe = &self->settings.recipe;
     const rn_update op = {.optimizer = recipe->optimizer,
                           .nesterov = recipe->nesterov,
                           .rate = rate,

@@ -16,7 +16,7 @@ rn_status add_parameter(graph *self, layer *layer, const char *suffix, int32_t r
                          .scale = scale,
                          .trained = self->spec->trains && role == RN_PARAMETER && !layer->frozen,
                          .frozen = layer->frozen};
-    fresh->shown.is_frozen = role == RN_PARAMETER && (layer->frozen || layer->rate_factor == 0);
+    fresh->never_changes = role == RN_PARAMETER && (layer->frozen || layer->rate_factor == 0);
     fresh->shown.per_channel = shape.rank > 2 && self->parameter_count == 0;
     layer->parameters[layer->parameter_count++] = fresh;
     self->parameters[self->parameter_count++] = fresh;
@@ -41,7 +41,7 @@ static int64_t weight_rank(const layer *layer)
 
 static bool share_section(const layer *one, const layer *other)
 {
-    return strcmp(one->line->module, other->line->module) == 0;
+    return strcmp(one->line->section, other->line->section) == 0;
 }
 
 /* The scores come from the last weight matrix. If that is in a section of its own, the head also
@@ -94,7 +94,7 @@ rn_status lay_out_parameters(graph *self)
         }
     mark_head(self);
     if (self->spec->trains && !any_trained)
-        return refuse(self, "there is nothing to train: every layer is frozen or has no weights");
+        return refuse("there is nothing to train: every layer is frozen or has no weights");
     return RN_OK;
 }
 
@@ -104,7 +104,7 @@ rn_status take_backend_memory(graph *self, size_t bytes, void *pointer)
 
     memcpy(pointer, &memory, sizeof memory);
     if (!memory)
-        return fail(self, "the model is too large for memory: %.0f MiB more could not be had",
+        return fail("the model is too large for memory: %.0f MiB more could not be had",
                     (double)bytes / (1 << 20));
     if (bytes)
         BACKEND(self, zero, memory, bytes);

@@ -154,8 +154,8 @@ rn_status select_micro_batch(graph *self, int part)
         return RN_OK;
     self->planned = false;
     self->grid_rows = grid_rows;
-    TRY(lay_out(self, &input, self->spec->recompute == RN_RECOMPUTE_YES));
-    if (self->spec->recompute == RN_RECOMPUTE_AUTO &&
+    TRY(lay_out(self, &input, self->settings.recompute == RECOMPUTE_YES));
+    if (self->settings.recompute == RECOMPUTE_AUTO &&
         self->laid_out_bytes * (size_t)micro_batch_count(self) > RECOMPUTE_ABOVE)
         TRY(lay_out(self, &input, true));
     self->planned = true;
@@ -167,7 +167,7 @@ rn_status plan(graph *self, const rn_tensor *batch, rn_pass pass)
     const int parts = micro_batch_count(self);
 
     if (self->stale)
-        TRY(compile(self, self->spec->fuse));
+        TRY(compile(self, self->settings.fuse));
     self->planned &= pass.purpose == self->pass.purpose && pass.splits == self->pass.splits;
     self->batch = *batch;
     self->pass = pass;

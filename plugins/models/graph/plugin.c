@@ -2,12 +2,14 @@
 #include "onnx/translate.h"
 #include "parallel/parallel.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static rn_status graph_define(rn_model *model, const rn_model_spec *spec)
 {
     graph *self = rn_state(model);
 
+    share_reasons(model->host->reason_buffer);
     self->model = model;
     self->backend = model->backend;
     self->spec = spec;
@@ -19,8 +21,8 @@ static rn_status graph_build(rn_model *model, const rn_tensor *input)
     graph *self = rn_state(model);
 
     if (!self->layer_count)
-        return refuse(self, "the model has no layers: write them in [model.backbone] and "
-                            "[model.cls_head], or name a base such as runner://models/small.ini");
+        return refuse("the model has no layers: write them in [model.backbone] and "
+                      "[model.cls_head], or name a base such as runner://models/small.ini");
     self->parameters =
         host_memory(self, (size_t)self->layer_count * MAX_PARAMETERS * sizeof(parameter *));
     self->attachments = host_memory(self, MAX_ATTACHMENTS * sizeof(attachment));
@@ -57,6 +59,57 @@ static rn_status graph_check_batch(rn_model *model, const rn_tensor *input, rn_p
     return check_norms(rn_state(model), input, pass.splits);
 }
 
+static rn_status graph_check_unloaded(rn_model *model, const rn_named_tensor *weight,
+                                      const char *why)
+{
+    const graph *self = rn_state(model);
+
+    if (!((const parameter *)weight)->never_changes || self->settings.freeze_random)
+        return RN_OK;
+    return refuse("%s would never be trained, and %s; take it out of model.freeze (or give it a "
+                  "rate in model.lr_factors), or set model.freeze_random = yes if that is meant",
+                  weight->name, why);
+}
+
+static rn_status graph_check_start(rn_model *model, bool loads_weights)
+{
+    const graph *self = rn_state(model);
+    bool learns = false, freezes = false;
+
+    for (int i = 0; i < self->parameter_count; i++) {
+        const parameter *each = self->parameters[i];
+
+        learns |= each->shown.role == RN_PARAMETER && !each->never_changes;
+        freezes |= each->never_changes;
+        if (!loads_weights)
+            TRY(graph_check_unloaded(model, &each->shown, "model.init names no weights to load"));
+    }
+    if (self->settings.freeze.count && !freezes)
+        return refuse("model.freeze names no layer that has weights, so everything would be "
+                      "trained; it freezes the layers that it names, and not those before them");
+    return learns ? RN_OK
+                  : refuse("there is nothing to train: model.lr_factors leaves no layer a rate");
+}
+
+static void graph_log_scores(rn_model *model, const float *logits, double *log_scores)
+{
+    const int64_t classes = ((const graph *)rn_state(model))->spec->classes;
+    double highest = logits[0], total = 0;
+
+    for (int64_t c = 1; c < classes; c++)
+        highest = MAX(highest, logits[c]);
+    for (int64_t c = 0; c < classes; c++)
+        total += exp(logits[c] - highest);
+    total = log(total);
+    for (int64_t c = 0; c < classes; c++)
+        log_scores[c] = logits[c] - highest - total;
+}
+
+static bool rate_follows_batch(const void *state)
+{
+    return ((const settings *)state)->recipe.optimizer == RN_SGD;
+}
+
 static rn_status graph_allocate(rn_model *model)
 {
     graph *self = rn_state(model);
@@ -87,6 +140,7 @@ static void graph_destroy(rn_model *model)
         if (taken[i])
             BACKEND(self, release, taken[i]);
     free(self->nodes);
+    pool_free(&self->pool);
 }
 
 static rn_status graph_forward(rn_model *model, const rn_tensor *batch, rn_pass pass,
@@ -176,12 +230,11 @@ static rn_status graph_attach(rn_model *model, const char *name, int32_t positio
     TRY(fresh.name ? find_module(self, name, &fresh.module) : RN_FAILED);
     if (position != RN_FORWARD_PRE &&
         self->layers[fresh.module.first].stage != self->layers[fresh.module.last].stage)
-        return refuse(self,
-                      "'%s' spans stages of the pipeline, so no rank has both its input and its "
+        return refuse("'%s' spans stages of the pipeline, so no rank has both its input and its "
                       "output; attach to a smaller module, or set parallel.cuts",
                       name);
     if (self->attachment_count == MAX_ATTACHMENTS)
-        return refuse(self, "more than the limit of %d module hooks", MAX_ATTACHMENTS);
+        return refuse("more than the limit of %d module hooks", MAX_ATTACHMENTS);
     *handle = fresh.handle = ++self->last_handle;
     self->attachments[self->attachment_count++] = fresh;
     self->stale = true;
@@ -217,11 +270,15 @@ static const char *graph_layer_type(int64_t position, const char **summary,
     return type->name;
 }
 
-RN_MODEL(graph, .summary = "Networks defined layer by layer in the config.", .define = graph_define,
-         .build = graph_build, .plan = graph_plan, .check_batch = graph_check_batch,
-         .allocate = graph_allocate, .initialize = graph_initialize, .destroy = graph_destroy,
-         .forward = graph_forward, .loss = graph_loss, .backward = graph_backward,
-         .update = graph_update, .bad_step = graph_bad_step, .tensor = graph_tensor,
-         .report = graph_report, .profile = graph_profile, .attach = graph_attach,
-         .detach = graph_detach, .send_bytes_to = graph_send_bytes_to, .write_onnx = write_onnx,
+RN_MODEL(graph, .summary = "Networks defined layer by layer in the config.",
+         .joining = {joined_keys, key_dependencies, check_keys},
+         .rate_follows_batch = rate_follows_batch, .check_start = graph_check_start,
+         .check_unloaded = graph_check_unloaded, .log_scores = graph_log_scores,
+         .define = graph_define, .build = graph_build, .plan = graph_plan,
+         .check_batch = graph_check_batch, .allocate = graph_allocate,
+         .initialize = graph_initialize, .destroy = graph_destroy, .forward = graph_forward,
+         .loss = graph_loss, .backward = graph_backward, .update = graph_update,
+         .bad_step = graph_bad_step, .tensor = graph_tensor, .report = graph_report,
+         .profile = graph_profile, .attach = graph_attach, .detach = graph_detach,
+         .send_bytes_to = graph_send_bytes_to, .write_onnx = write_onnx,
          .layer_type = graph_layer_type);

@@ -15,26 +15,24 @@ bool is_too_large(rn_extent e)
     return positions_in(e) * (double)e.c > 0x1p44;
 }
 
-static rn_status check_size(graph *self, const char *subject, rn_extent e)
+static rn_status check_size(const char *subject, rn_extent e)
 {
     if (is_too_large(e))
-        return refuse(self, "%s is too large for any memory", subject);
+        return refuse("%s is too large for any memory", subject);
     if (positions_in(e) > INT32_MAX || e.c > INT32_MAX)
-        return refuse(self,
-                      "%s has more than %d positions or channels; use a smaller train.batch or "
+        return refuse("%s has more than %d positions or channels; use a smaller train.batch or "
                       "data.size",
                       subject, INT32_MAX);
     return RN_OK;
 }
 
-static rn_status check_inputs_agree(graph *self, const node *node)
+static rn_status check_inputs_agree(const node *node)
 {
     const rn_extent a = node->in[0]->out.extent, b = node->in[1]->out.extent;
 
     if (memcmp(&a, &b, sizeof a) == 0 && node->in[0]->out.rank == node->in[1]->out.rank)
         return RN_OK;
-    return refuse(self,
-                  "it cannot add %" PRId64 " x %" PRId64 " x %" PRId64 " to %" PRId64 " x %" PRId64
+    return refuse("it cannot add %" PRId64 " x %" PRId64 " x %" PRId64 " to %" PRId64 " x %" PRId64
                   " x %" PRId64 " (channels x height x width)",
                   b.c, b.h, b.w, a.c, a.h, a.w);
 }
@@ -45,10 +43,10 @@ static rn_status infer_shape(graph *self, node *node, bool declare)
 
     node->out = (value){.extent = in->extent, .rank = in->rank, .dtype = RN_F32};
     if (node->in[1])
-        TRY(check_inputs_agree(self, node));
+        TRY(check_inputs_agree(node));
     if (node->type->shape)
         TRY(node->type->shape(self, node));
-    TRY(check_size(self, "its output", node->out.extent));
+    TRY(check_size("its output", node->out.extent));
     return declare && node->type->declare ? node->type->declare(self, node->layer, node) : RN_OK;
 }
 
@@ -58,13 +56,12 @@ rn_status infer_shapes(graph *self, const rn_tensor *input, bool declare)
 
     self->nodes->out =
         (value){.extent = rn_extent_of(input), .rank = (int)input->rank, .dtype = input->dtype};
-    TRY(check_size(self, "the batch", self->nodes->out.extent));
+    TRY(check_size("the batch", self->nodes->out.extent));
     for (node *node = self->nodes + 1; node <= last; node++)
-        TRY(blame(self, node->pool ? node->pool : node->layer, infer_shape(self, node, declare)));
+        TRY(blame(node->pool ? node->pool : node->layer, infer_shape(self, node, declare)));
     if (last->out.rank != 2 || last->out.extent.c != self->spec->classes)
-        return blame(self, last->layer,
-                     refuse(self,
-                            "the model must end with one score for each of the %" PRId64
+        return blame(last->layer,
+                     refuse("the model must end with one score for each of the %" PRId64
                             " classes, as flatten and then `linear out=classes` give",
                             self->spec->classes));
     return RN_OK;

@@ -22,7 +22,8 @@ static const rn_option options[] = {
 
 static rn_status shape(graph *self, node *node)
 {
-    return node->pool ? pool_shape(self, node->pool, &node->out) : RN_OK;
+    (void)self;
+    return node->pool ? pool_shape(node->pool, &node->out) : RN_OK;
 }
 
 static rn_status declare(graph *self, layer *layer, const node *node)
@@ -132,8 +133,7 @@ static rn_status refuse_one_value(graph *self, int64_t total, int64_t splits)
     const bool by_rank = layout->data.size > 1 && !layout->sync_norm;
     const bool by_part = micro_batch_count(self) > 1;
 
-    return refuse(self,
-                  "batch norm would see a single value of each channel, and can learn nothing from "
+    return refuse("batch norm would see a single value of each channel, and can learn nothing from "
                   "that: its input has one position, and a batch of %" PRId64 " leaves a sample "
                   "alone%s%s%s; raise train.batch or data.size, %s%sor freeze or remove the layer",
                   total, by_rank ? " on a rank" : "", by_part ? " in a micro-batch" : "",
@@ -151,14 +151,14 @@ rn_status check_norms(graph *self, const rn_tensor *input, int64_t splits)
     for (int rank = 0; rank < (layout->sync_norm ? 1 : layout->data.size); rank++)
         for (int part = 0; part < micro_batch_count(self); part++)
             alone |= leaves_one_alone(samples_together(self, total, splits, rank, part), splits);
-    if (!alone || !self->spec->guard_batchnorm)
+    if (!alone || !self->settings.guard_batchnorm)
         return RN_OK;
     sample.shape[0] = 1;
     self->planned = false;
     TRY(infer_shapes(self, &sample, false));
     for (const node *node = self->nodes + 1; node <= last_node(self); node++)
         if (node->type == &batchnorm_layer && !node->layer->frozen && has_one_position(node))
-            return blame(self, node->layer, refuse_one_value(self, total, splits));
+            return blame(node->layer, refuse_one_value(self, total, splits));
     return RN_OK;
 }
 
@@ -169,7 +169,7 @@ static float momentum_of(const graph *self, const node *node)
 {
     const batchnorm *norm = node->layer->options;
 
-    if (self->spec->guard_batchnorm && sees_one_value(self, node))
+    if (self->settings.guard_batchnorm && sees_one_value(self, node))
         return 0;
     return (float)(self->pass.purpose == RN_REHEARSE ? 1.0 / (self->micro_batch + 1)
                                                      : norm->momentum);

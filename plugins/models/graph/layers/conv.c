@@ -32,11 +32,12 @@ static window_options window_of(const conv *conv)
 
 static rn_status check(graph *self, layer *layer)
 {
+    (void)self;
     const window_options window = window_of(layer->options);
 
     if (!window.kernel.count || !window.stride.count)
-        return refuse(self, "kernel and stride cannot be empty");
-    return check_window(self, &window);
+        return refuse("kernel and stride cannot be empty");
+    return check_window(&window);
 }
 
 rn_conv conv_geometry(const node *node)
@@ -54,17 +55,17 @@ rn_conv conv_geometry(const node *node)
 
 static rn_status shape(graph *self, node *node)
 {
+    (void)self;
     const conv *conv = node->layer->options;
     const window_options window = window_of(conv);
     const int64_t channels = node->out.extent.c;
 
     if (channels % conv->groups || conv->out % conv->groups)
-        return refuse(self,
-                      "%" PRId64 " groups must divide both its %" PRId64 " input and %" PRId64
+        return refuse("%" PRId64 " groups must divide both its %" PRId64 " input and %" PRId64
                       " output channels",
                       conv->groups, channels, conv->out);
     node->out.extent.c = conv->out;
-    return slide(self, &window, &node->out);
+    return slide(&window, &node->out);
 }
 
 static rn_status declare(graph *self, layer *layer, const node *node)

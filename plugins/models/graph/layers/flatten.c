@@ -14,12 +14,13 @@ static const rn_option options[] = {
 
 static rn_status shape(graph *self, node *node)
 {
+    (void)self;
     const bool per_frame = ((const flatten *)node->layer->options)->per_frame;
     const rn_extent in = node->out.extent;
     const int64_t rows = per_frame ? in.t : 1;
 
     if (per_frame)
-        TRY(require_clips(self, &node->out));
+        TRY(require_clips(&node->out));
     node->out.extent = (rn_extent){in.n, rows, 1, 1, in.t / rows * in.h * in.w * in.c};
     node->out.rank = per_frame ? 3 : 2;
     return RN_OK;

@@ -47,15 +47,15 @@ typedef struct window_options {
     bool per_frame; /* an empty kernel covers one frame */
 } window_options;
 
-rn_status check_window(graph *, const window_options *);
+rn_status check_window(const window_options *);
 rn_window window_over(rn_extent, const window_options *);
-rn_status slide(graph *, const window_options *, value *);
-rn_status require_clips(graph *, const value *);
+rn_status slide(const window_options *, value *);
+rn_status require_clips(const value *);
 
 /* What other parts of the engine need to know of a layer. */
 rn_conv conv_geometry(const node *);
 rn_window pool_window(const layer *, rn_extent in);
-rn_status pool_shape(graph *, const layer *, value *);
+rn_status pool_shape(const layer *, value *);
 double norm_eps(const layer *);
 int64_t shift_fold(const node *);
 

@@ -29,7 +29,7 @@ rn_status declare_weights(graph *self, layer *layer, rn_extent filters, int rank
                           int32_t init)
 {
     if (is_too_large(filters))
-        return refuse(self, "its weights are too large for any memory");
+        return refuse("its weights are too large for any memory");
     const rn_tensor weight = rn_view_of(NULL, RN_F32, RN_HOST, filters, rank);
     const double fan_in = (double)weight.strides[0];
     const double fan_out = (double)weight.shape[0] * fan_in / (double)weight.shape[1];
@@ -45,15 +45,15 @@ rn_status declare_weights(graph *self, layer *layer, rn_extent filters, int rank
 
 static rn_status shape(graph *self, node *node)
 {
+    (void)self;
     const layer *layer = node->layer;
     const int64_t inputs = node->out.extent.c;
     const int64_t declared = layer->parameter_count ? whole_weight(layer).shape[1] : inputs;
 
     if (node->out.rank > 3)
-        return refuse(self, "its input has a height and a width; put a flatten layer before it");
+        return refuse("its input has a height and a width; put a flatten layer before it");
     if (declared != inputs)
-        return refuse(self,
-                      "it has %" PRId64 " inputs and gets %" PRId64
+        return refuse("it has %" PRId64 " inputs and gets %" PRId64
                       " at this size; only a model with global pooling takes other sizes",
                       declared, inputs);
     node->out.extent.c = ((const linear *)layer->options)->out;

@@ -5,14 +5,15 @@ typedef struct {
     const char *from;
     rn_ints kernel, stride, pad;
     bool per_frame;
-} pool;
+} pooling;
 
 static const rn_option options[] = {
-    RN_INTS(pool, kernel, "", "As for conv. Unset, the whole input.", .range = "[1, 16384]"),
-    RN_INTS(pool, stride, "", "Likewise. Unset, the kernel.", .range = "[1, 16384]"),
-    RN_INTS(pool, pad, "0", "Added on each side; at most half the kernel.", .range = "[0, 8192]"),
-    RN_BOOL(pool, per_frame, "no", "With no kernel, pool each frame of a clip by itself."),
-    FROM_OPTION(pool),
+    RN_INTS(pooling, kernel, "", "As for conv. Unset, the whole input.", .range = "[1, 16384]"),
+    RN_INTS(pooling, stride, "", "Likewise. Unset, the kernel.", .range = "[1, 16384]"),
+    RN_INTS(pooling, pad, "0", "Added on each side; at most half the kernel.",
+            .range = "[0, 8192]"),
+    RN_BOOL(pooling, per_frame, "no", "With no kernel, pool each frame of a clip by itself."),
+    FROM_OPTION(pooling),
     RN_OPTIONS_END,
 };
 
@@ -20,16 +21,17 @@ static window_options window_of(const layer *layer)
 {
     if (layer->type == &consensus_layer)
         return (window_options){0};
-    const pool *pool = layer->options;
+    const pooling *pool = layer->options;
 
     return (window_options){pool->kernel, pool->stride, pool->pad, pool->per_frame};
 }
 
 static rn_status check(graph *self, layer *layer)
 {
+    (void)self;
     const window_options given = window_of(layer);
 
-    return check_window(self, &given);
+    return check_window(&given);
 }
 
 rn_window pool_window(const layer *layer, rn_extent in)
@@ -39,28 +41,30 @@ rn_window pool_window(const layer *layer, rn_extent in)
     return window_over(in, &given);
 }
 
-rn_status pool_shape(graph *self, const layer *layer, value *value)
+rn_status pool_shape(const layer *layer, value *value)
 {
     const window_options given = window_of(layer);
     const rn_window window = window_over(value->extent, &given);
 
     for (int axis = 0; axis < 3; axis++)
         if (2 * window.pad[axis] > window.kernel[axis])
-            return refuse(self, "its padding is more than half its kernel");
+            return refuse("its padding is more than half its kernel");
     if (layer->type == &maxpool_layer && rn_taps(&window) > RN_MAX_POOL_TAPS)
-        return refuse(self, "max pooling covers at most %d positions", RN_MAX_POOL_TAPS);
-    return slide(self, &given, value);
+        return refuse("max pooling covers at most %d positions", RN_MAX_POOL_TAPS);
+    return slide(&given, value);
 }
 
 static rn_status shape(graph *self, node *node)
 {
-    return pool_shape(self, node->layer, &node->out);
+    (void)self;
+    return pool_shape(node->layer, &node->out);
 }
 
 static rn_status consensus_shape(graph *self, node *node)
 {
+    (void)self;
     if (node->out.rank != 3)
-        return refuse(self, "it takes a row for each frame, as `flatten per_frame=yes` gives");
+        return refuse("it takes a row for each frame, as `flatten per_frame=yes` gives");
     node->out.extent.t = 1;
     node->out.rank = 2;
     return RN_OK;
@@ -104,7 +108,7 @@ static rn_status pool_backward(graph *self, node *node)
 }
 
 #define POOLING \
-    .options = options, .options_size = sizeof(pool), .check = check, .shape = shape, \
+    .options = options, .options_size = sizeof(pooling), .check = check, .shape = shape, \
     .forward = pool_forward, .backward = pool_backward
 
 const layer_type maxpool_layer = {.name = "maxpool",

@@ -19,7 +19,8 @@ int64_t shift_fold(const node *node)
 
 static rn_status shape(graph *self, node *node)
 {
-    return require_clips(self, &node->out);
+    (void)self;
+    return require_clips(&node->out);
 }
 
 static rn_status shift_forward(graph *self, node *node)

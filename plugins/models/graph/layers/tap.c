@@ -19,7 +19,7 @@ static rn_status call(graph *self, const node *node, rn_module_call call, const 
     if (call.replaced)
         return RN_OK;
     if (original->dtype != RN_F32)
-        return fail(self, "the hook at %s took the batch as bytes, and did not replace them",
+        return fail("the hook at %s took the batch as bytes, and did not replace them",
                     attachment->name);
     BACKEND(self, copy, replacement, original->data, float_bytes(node));
     return RN_OK;

@@ -10,12 +10,12 @@ static bool spans_time(const window_options *given)
     return given->kernel.count ? given->kernel.count == AXES : !given->per_frame;
 }
 
-rn_status check_window(graph *self, const window_options *given)
+rn_status check_window(const window_options *given)
 {
     if (given->kernel.count > AXES ||
         MAX(given->stride.count, given->pad.count) > (spans_time(given) ? AXES : 2))
-        return refuse(self, "kernel, stride and pad each take one number, or two such as 3x1; "
-                            "with a kernel of three, such as 3x7x7, so may the others");
+        return refuse("kernel, stride and pad each take one number, or two such as 3x1; "
+                      "with a kernel of three, such as 3x7x7, so may the others");
     return RN_OK;
 }
 
@@ -41,25 +41,24 @@ rn_window window_over(rn_extent in, const window_options *given)
     return window;
 }
 
-rn_status slide(graph *self, const window_options *given, value *value)
+rn_status slide(const window_options *given, value *value)
 {
     const rn_extent in = value->extent;
     const rn_window window = window_over(in, given);
     int64_t *sizes[AXES] = {&value->extent.t, &value->extent.h, &value->extent.w};
 
     if (value->rank < 4)
-        return refuse(self, "its input is flat, and has no height or width");
+        return refuse("its input is flat, and has no height or width");
     if (given->kernel.count == AXES)
-        TRY(require_clips(self, value));
+        TRY(require_clips(value));
     for (int axis = TIME; axis < AXES; axis++) {
         const int64_t room = *sizes[axis] + 2 * window.pad[axis] - window.kernel[axis];
 
         if (room < 0 && axis == TIME)
-            return refuse(self, "a kernel of %" PRId64 " frames does not fit its input of %" PRId64,
+            return refuse("a kernel of %" PRId64 " frames does not fit its input of %" PRId64,
                           window.kernel[TIME], in.t);
         if (room < 0)
-            return refuse(self,
-                          "a kernel of %" PRId64 " x %" PRId64 " does not fit its input of %" PRId64
+            return refuse("a kernel of %" PRId64 " x %" PRId64 " does not fit its input of %" PRId64
                           " x %" PRId64,
                           window.kernel[HEIGHT], window.kernel[WIDTH], in.h, in.w);
         *sizes[axis] = room / window.stride[axis] + 1;
@@ -67,9 +66,9 @@ rn_status slide(graph *self, const window_options *given, value *value)
     return RN_OK;
 }
 
-rn_status require_clips(graph *self, const value *value)
+rn_status require_clips(const value *value)
 {
     return value->rank == 5 || value->rank == 3
                ? RN_OK
-               : refuse(self, "its input has no frames; for clips, set data.frames");
+               : refuse("its input has no frames; for clips, set data.frames");
 }

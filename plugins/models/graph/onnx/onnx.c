@@ -22,7 +22,7 @@ struct onnx {
     } while (0)
 
 /* Adds to a repeated field, whose room doubles whenever it is full. */
-#define APPEND(self, message, field, item) \
+#define ADD(self, message, field, item) \
     do { \
         const size_t had = (message).n_##field; \
         if ((had & (had - 1)) == 0) { \
@@ -65,7 +65,7 @@ rn_status onnx_add_tensor(onnx *self, const char *name, const rn_tensor *values)
     tensor->data_type = values->dtype == RN_I64 ? ONNX__ELEMENT__INT64 : ONNX__ELEMENT__FLOAT;
     tensor->raw_data.len = (size_t)(rn_elements(values) * rn_dtype_size(values->dtype));
     tensor->raw_data.data = values->data;
-    APPEND(self, self->graph, initializer, tensor);
+    ADD(self, self->graph, initializer, tensor);
     return RN_OK;
 }
 
@@ -75,7 +75,7 @@ static rn_status add_constant(onnx *self, Onnx__Node *node, integers *constant)
     char *name = format(self->engine, "%s/%zu", node->name, node->n_input);
 
     TRY(name ? onnx_add_tensor(self, name, &values) : RN_FAILED);
-    APPEND(self, *node, input, name);
+    ADD(self, *node, input, name);
     return RN_OK;
 }
 
@@ -95,7 +95,7 @@ static rn_status add_attribute(onnx *self, Onnx__Node *node, attribute *given)
     fresh->f = (float)given->real;
     fresh->has_i = fresh->type == ONNX__ATTRIBUTE__TYPE__INT;
     fresh->i = given->integer;
-    APPEND(self, *node, attribute, fresh);
+    ADD(self, *node, attribute, fresh);
     return RN_OK;
 }
 
@@ -113,14 +113,14 @@ rn_status onnx_add_operation(onnx *self, const char *scope, const operation *giv
     if (!(node->name = format(self->engine, "%s/%s_%zu", scope, kept->type, self->graph.n_node)))
         return RN_FAILED;
     for (int i = 0; i < MAX_OPERANDS && kept->inputs[i]; i++)
-        APPEND(self, *node, input, (char *)kept->inputs[i]);
+        ADD(self, *node, input, (char *)kept->inputs[i]);
     for (int i = 0; i < MAX_CONSTANTS && kept->constants[i].count; i++)
         TRY(add_constant(self, node, &kept->constants[i]));
     for (int i = 0; i < MAX_ATTRIBUTES && kept->attributes[i].name; i++)
         TRY(add_attribute(self, node, &kept->attributes[i]));
     *output = kept->output ? kept->output : node->name;
-    APPEND(self, *node, output, (char *)*output);
-    APPEND(self, self->graph, node, node);
+    ADD(self, *node, output, (char *)*output);
+    ADD(self, self->graph, node, node);
     return RN_OK;
 }
 
@@ -155,12 +155,12 @@ rn_status onnx_add_port(onnx *self, bool is_input, const char *name, const rn_te
         axis->dim_param = i == 0 ? (char *)"batch" : NULL;
         axis->has_dim_value = i > 0;
         axis->dim_value = like->shape[i];
-        APPEND(self, fresh->shape, dim, axis);
+        ADD(self, fresh->shape, dim, axis);
     }
     if (is_input)
-        APPEND(self, self->graph, input, &fresh->info);
+        ADD(self, self->graph, input, &fresh->info);
     else
-        APPEND(self, self->graph, output, &fresh->info);
+        ADD(self, self->graph, output, &fresh->info);
     return RN_OK;
 }
 
@@ -172,7 +172,7 @@ rn_status onnx_add_property(onnx *self, const char *key, const char *value)
     onnx__property__init(property);
     property->key = (char *)key;
     property->value = (char *)value;
-    APPEND(self, self->model, metadata_props, property);
+    ADD(self, self->model, metadata_props, property);
     return RN_OK;
 }
 
@@ -191,7 +191,7 @@ rn_status onnx_write(const onnx *self, FILE *file)
     sink sink = {{pour}, file};
 
     if (onnx__model__get_packed_size(&self->model) > RN_MAX_ONNX_BYTES)
-        return refuse(self->engine, "the model is past ONNX's limit of 2 GiB");
+        return refuse("the model is past ONNX's limit of 2 GiB");
     onnx__model__pack_to_buffer(&self->model, &sink.buffer);
     return RN_OK;
 }

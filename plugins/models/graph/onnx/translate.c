@@ -68,7 +68,7 @@ static rn_status apply_with_weights(translator *self, const node *node, operand 
         const rn_tensor *values = self->request->weight(self->request->context, name);
 
         if (!values || values->dtype != RN_F32)
-            return fail(self->graph, "expected %s as float32", name);
+            return fail("expected %s as float32", name);
         TRY(onnx_add_tensor(self->file, op.inputs[i + 1] = name, values));
     }
     return apply(self, x, op);
@@ -102,7 +102,7 @@ static rn_status conv(translator *self, const node *node, operand *x)
     return apply_with_weights(self, node, x, op);
 }
 
-static rn_status pool(translator *self, const node *node, operand *x)
+static rn_status pooling(translator *self, const node *node, operand *x)
 {
     const rn_extent in = x->value->extent;
     const rn_window window = pool_window(node->layer, in);
@@ -193,7 +193,7 @@ static const struct {
     rn_status (*translate)(translator *, const node *, operand *); /* NULL: it changes nothing */
 } translations[] = {
     {&conv_layer, conv},       {&batchnorm_layer, batchnorm}, {&relu_layer, relu},
-    {&maxpool_layer, pool},    {&avgpool_layer, pool},        {&dropout_layer, NULL},
+    {&maxpool_layer, pooling}, {&avgpool_layer, pooling},     {&dropout_layer, NULL},
     {&flatten_layer, flatten}, {&linear_layer, linear},       {&add_layer, add},
     {&shift_layer, shift},     {&consensus_layer, consensus},
 };
@@ -211,7 +211,7 @@ static rn_status translate(translator *self, const node *node)
             x->value = &node->out;
             return RN_OK;
         }
-    return refuse(self->graph, "'%s' cannot be exported to ONNX", node->type->name);
+    return refuse("'%s' cannot be exported to ONNX", node->type->name);
 }
 
 static rn_status apply_by_channel(translator *self, operand *x, const char *type, const char *name,
@@ -261,7 +261,7 @@ rn_status write_onnx(rn_model *model, const rn_onnx_request *request, FILE *out)
     TRY(self.outputs ? onnx_new(graph, &self.file) : RN_FAILED);
     TRY(begin(&self, self.outputs));
     for (const node *node = graph->nodes + 1; node <= last_node(graph); node++)
-        TRY(blame(graph, node->layer, translate(&self, node)));
+        TRY(blame(node->layer, translate(&self, node)));
     TRY(end(&self, &self.outputs[graph->node_count - 1]));
     for (int64_t i = 0; i < request->keys.count; i++)
         TRY(onnx_add_property(self.file, request->keys.items[i], request->values.items[i]));

@@ -203,7 +203,7 @@ static rn_status upload_labels(const product *product, const int32_t *own)
     int32_t *all = calloc((size_t)self->grid_rows + 1, sizeof *all);
 
     if (!all)
-        return fail(self, "out of memory");
+        return fail("out of memory");
     memcpy(all + mine.first, own, (size_t)mine.count * sizeof *all);
     rn_reduce(&self->grid.group, all, self->grid_rows, RN_I32, RN_SUM);
     if (wanted.count)

@@ -53,12 +53,11 @@ static rn_status cut_as_told(graph *self, rn_texts cuts)
         module module;
 
         if (find_module(self, cuts.items[i], &module) != RN_OK) {
-            self->model->host->explain_context("parallel.cuts");
+            explain_context("parallel.cuts");
             return RN_INVALID;
         }
         if (module.first <= previous || !can_cut_before(self, module.first))
-            return refuse(self,
-                          "parallel.cuts: no stage can start at '%s'; the cuts must be in order, "
+            return refuse("parallel.cuts: no stage can start at '%s'; the cuts must be in order, "
                           "after the first layer, and outside any residual connection",
                           cuts.items[i]);
         start_stage(self, i + 1, previous = module.first);
@@ -76,8 +75,8 @@ static rn_status cut_evenly(graph *self, int stages)
         places += is_good_cut(self, i);
     }
     if (places < stages - 1)
-        return refuse(self, "parallel.pipeline is %d, and this model can be cut into at most %d",
-                      stages, places + 1);
+        return refuse("parallel.pipeline is %d, and this model can be cut into at most %d", stages,
+                      places + 1);
     for (int stage = 1; stage < stages; stage++) {
         const int previous = start;
         double before = 0, least_error = INFINITY;

@@ -96,6 +96,6 @@ rn_across across(const team *team)
 
 rn_status check_teams(graph *self)
 {
-    return self->staging_failed ? fail(self, "the back end failed while values were being shared")
+    return self->staging_failed ? fail("the back end failed while values were being shared")
                                 : RN_OK;
 }
