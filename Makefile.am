@@ -40,6 +40,7 @@ noinst_HEADERS = \
 	include/runner/private/backend.h \
 	include/runner/private/comm.h \
 	include/runner/private/extent.h \
+	include/runner/private/hub.h \
 	include/runner/private/joining.h \
 	include/runner/private/kinds.h \
 	include/runner/private/model.h \

@@ -8,7 +8,7 @@ static const struct {
     const char *name, *library;
 } optional[] = {
     {"cuda", "CUDA"},    {"mpi", "Open MPI"}, {"video", "FFmpeg"}, {"extra_video", "FFmpeg"},
-    {"heif", "libheif"}, {"gif", "giflib"},   {"pnm", "it"}};
+    {"heif", "libheif"}, {"gif", "giflib"},   {"pnm", "it"},       {"huggingface", "libcurl"}};
 
 const char *choice_for(const registry *self, const char *name)
 {
