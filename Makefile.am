@@ -41,6 +41,7 @@ noinst_HEADERS = \
 	include/runner/private/comm.h \
 	include/runner/private/extent.h \
 	include/runner/private/hub.h \
+	include/runner/private/importer.h \
 	include/runner/private/joining.h \
 	include/runner/private/kinds.h \
 	include/runner/private/model.h \
@@ -98,6 +99,7 @@ include plugins/hooks/report/Makefile.inc
 include plugins/hooks/tensorboard/Makefile.inc
 include plugins/hooks/timer/Makefile.inc
 include plugins/hooks/tta/Makefile.inc
+include plugins/importers/pretrained/Makefile.inc
 include plugins/models/graph/Makefile.inc
 include plugins/readers/gif/Makefile.inc
 include plugins/readers/heif/Makefile.inc

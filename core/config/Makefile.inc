@@ -11,6 +11,8 @@ core_libcore_la_SOURCES += \
 	core/config/former.c \
 	core/config/former.h \
 	core/config/hooks.c \
+	core/config/importer.c \
+	core/config/importer.h \
 	core/config/ini.c \
 	core/config/scale.c \
 	core/config/schema.c \

@@ -34,6 +34,4 @@ core_libcore_la_SOURCES += \
 	core/run/timeline.c \
 	core/run/timeline.h \
 	core/run/train.c \
-	core/run/weight_names.c \
-	core/run/weight_names.h \
 	core/run/weights.c

@@ -1,21 +1,7 @@
-/* Loads a model's weights from a file that may come from another program. */
+/* Gives a model its weights: their first values, or those in a file. */
 #include "core/run/run.h"
 
-#include "core/run/sanity.h"
-#include "core/run/weight_names.h"
-
-#include <inttypes.h>
-
-typedef struct loading {
-    run *run;
-    const safetensors *file;
-    pool memory;
-    offer offer;
-    bool adapts; /* the weights are a start for training, and need not be this very model's */
-    size_t loaded;
-    int32_t dtype;                      /* other than float32, if the file has such */
-    const char *parts, *reset, *unused; /* lists for the log */
-} loading;
+#include "core/config/importer.h"
 
 /* The model's parameters and buffers in turn, those of other stages too; then NULL. */
 static const rn_named_tensor *weight_at(run *self, int64_t position)
@@ -51,93 +37,48 @@ rn_status load_tensor(run *self, const rn_tensor *to, const rn_placement *at,
     return RN_OK;
 }
 
-/* ---- Lists for the log ---- */
-
-static rn_status add_to_list(loading *self, const char **list, const char *name, size_t length)
+static rn_status load_weight(void *run, const rn_named_tensor *weight, const rn_tensor *saved)
 {
-    enum { LONGEST = 200 };
-    const char *item = pool_copy(&self->memory, name, length);
+    return load_tensor(run, &weight->value, &weight->placement, saved);
+}
 
-    NEED(item);
-    if (position_in(*list, item) < 0 && !has_suffix(*list, "..."))
-        NEED(*list = pool_format(&self->memory, "%s%s%s", *list, **list ? ", " : "",
-                                 strlen(*list) < LONGEST ? item : "..."));
+static rn_status check_all_used(run *self)
+{
+    const safetensors *file = &self->loaded.file;
+
+    EACH(tensor, file->tensors) {
+        const rn_named_tensor *weight;
+        int64_t i = 0;
+
+        if (!is_weight_name(tensor->name) || has_suffix(tensor->name, ".num_batches_tracked"))
+            continue;
+        while ((weight = weight_at(self, i++)) && !same(weight->name, tensor->name)) {
+        }
+        if (!weight)
+            return refuse("%s has the tensor %s, which this model lacks", file->path, tensor->name);
+    }
     return RN_OK;
 }
 
-/* A part of the model is the start of a name, such as "layer1". */
-static size_t part_length(const char *name)
+/* A file that runner wrote for this very model. */
+static rn_status load_exactly(run *self)
 {
-    return strcspn(name, ".");
-}
+    const safetensors *file = &self->loaded.file;
+    const rn_named_tensor *weight;
 
-static bool share_part(const char *one, const char *other)
-{
-    return part_length(one) == part_length(other) && strncmp(one, other, part_length(one)) == 0;
-}
+    for (int64_t i = 0; (weight = weight_at(self, i)); i++) {
+        const rn_tensor *saved = safetensors_find(file, weight->name);
+        const rn_tensor whole = rn_whole_of(&weight->value, &weight->placement);
 
-static void report(const loading *self)
-{
-    const listener *listener = &self->run->config.listener;
-    const char *path = self->file->path;
-
-    if (self->offer.library)
-        tell(listener, RN_INFO, "%s has the names of %s; they were translated", path,
-             self->offer.library);
-    if (*self->offer.prefix)
-        tell(listener, RN_INFO, "took the prefix '%s' off the names in %s", self->offer.prefix,
-             path);
-    if (!self->adapts)
-        return;
-    if (self->dtype != RN_F32)
-        tell(listener, RN_INFO, "converted %s from %s to F32", path, dtype_name(self->dtype));
-    tell(listener, RN_INFO, "loaded %zu tensors from %s (%s)%s%s%s%s", self->loaded, path,
-         self->parts, *self->reset ? "; reset for the new classes: " : "", self->reset,
-         *self->unused ? "; left out its own head: " : "", self->unused);
-}
-
-/* ---- Adapting ---- */
-
-static bool differs_at_most_in(int64_t axis, const rn_named_tensor *weight, const rn_tensor *saved)
-{
-    rn_tensor resized = rn_whole_of(&weight->value, &weight->placement);
-
-    resized.shape[axis] = saved->shape[axis];
-    return same_shape(&resized, saved);
-}
-
-/* As timm does: one channel gets the sum of the filters, and others get them in turn, scaled so
- * that a grey picture gives about the response that it gave before. */
-static rn_status load_for_other_channels(loading *self, const rn_named_tensor *weight,
-                                         const rn_tensor *saved)
-{
-    const rn_tensor *value = &weight->value;
-    const int64_t ours = value->shape[1], theirs = saved->shape[1];
-    const int64_t taps = rn_elements(value) / value->shape[0] / ours;
-    const float scale = ours == 1 ? 1 : (float)theirs / (float)ours;
-    float *from = NEW(&self->memory, rn_elements(saved), float);
-    float *to = NEW(&self->memory, rn_elements(value), float);
-    const rn_tensor original = rn_array(from, RN_F32, saved->rank, saved->shape);
-    const rn_tensor adapted = rn_array(to, RN_F32, value->rank, value->shape);
-
-    NEED(from && to);
-    TRY(copy_tensor(&self->run->network.backend, &original, saved));
-    for (int64_t filter = 0; filter < value->shape[0]; filter++)
-        for (int64_t c = 0; c < (ours == 1 ? theirs : ours); c++)
-            for (int64_t tap = 0; tap < taps; tap++)
-                to[(filter * ours + c % ours) * taps + tap] +=
-                    scale * from[(filter * theirs + c % theirs) * taps + tap];
-    tell(&self->run->config.listener, RN_INFO,
-         "adapted %s from %" PRId64 " input channel%s to %" PRId64, weight->name, theirs,
-         theirs == 1 ? "" : "s", ours);
-    return load_tensor(self->run, value, &weight->placement, &adapted);
-}
-
-static bool has_other_channels(const loading *self, const rn_named_tensor *weight,
-                               const rn_tensor *saved)
-{
-    return self->adapts && weight->per_channel && differs_at_most_in(1, weight, saved) &&
-           saved->shape[1] >= 1 && saved->shape[1] <= MAX_INPUT_CHANNELS;
+        if (!saved || saved->dtype < RN_F32)
+            return refuse("%s lacks the tensor %s, which this model needs", file->path,
+                          weight->name);
+        if (!same_shape(saved, &whole))
+            return refuse("%s is %s in %s, and %s in this model", weight->name,
+                          shape_of(saved).text, file->path, shape_of(&whole).text);
+        TRY(load_weight(self, weight, saved));
+    }
+    return check_all_used(self);
 }
 
 static bool names_other_classes(const run *self)
@@ -150,142 +91,20 @@ static bool names_other_classes(const run *self)
     return differ;
 }
 
-/* A head for another task lacks the tensor, or has another number of outputs there. Whatever
- * follows a tensor that is reset was trained on other inputs, even if it fits. */
-static bool needs_reset(const loading *self, const rn_named_tensor *weight, const rn_tensor *saved)
+rn_status load_weights(run *self, bool adapts)
 {
-    const rn_tensor whole = rn_whole_of(&weight->value, &weight->placement);
+    const rn_weights_request request = {.file = &self->loaded.file,
+                                        .model = &self->network.model,
+                                        .calls = self->network.calls,
+                                        .prefix = adapts ? self->config.model.init_prefix : "",
+                                        .adapts = adapts,
+                                        .has_other_classes = names_other_classes(self),
+                                        .load = load_weight,
+                                        .context = self};
+    importer importer;
 
-    if (!self->adapts || !weight->in_head)
-        return false;
-    if (*self->reset || !saved)
-        return true;
-    return same_shape(saved, &whole) ? weight->per_class && names_other_classes(self->run)
-                                     : differs_at_most_in(0, weight, saved);
-}
-
-/* ---- Loading ---- */
-
-static rn_status load_weight(loading *self, int64_t position)
-{
-    run *run = self->run;
-    const rn_named_tensor *weight = weight_at(run, position);
-    const char *name = weight->name;
-    const rn_tensor whole = rn_whole_of(&weight->value, &weight->placement);
-    offered_weight *offered = find_offered(&self->offer, name);
-    const rn_tensor *saved = offered ? &offered->saved->view : NULL;
-
-    if (offered)
-        offered->is_used = true;
-    if (needs_reset(self, weight, saved)) {
-        TRY(run->network.calls->check_unloaded(&run->network.model, weight,
-                                               "it is reset for the new classes"));
-        run->network.calls->initialize(&run->network.model, position);
-        return add_to_list(self, &self->reset, name, strlen(name));
-    }
-    if (!saved)
-        return refuse("%s lacks the tensor %s, which this model needs", self->file->path, name);
-    if (same_shape(saved, &whole))
-        TRY(load_tensor(run, &weight->value, &weight->placement, saved));
-    else if (has_other_channels(self, weight, saved))
-        TRY(load_for_other_channels(self, weight, saved));
-    else
-        return refuse("%s is %s in %s, and %s in this model", name, shape_of(saved).text,
-                      self->file->path, shape_of(&whole).text);
-    self->loaded++;
-    self->dtype = saved->dtype == RN_F32 ? self->dtype : saved->dtype;
-    return add_to_list(self, &self->parts, name, part_length(name));
-}
-
-/* Whether the tensors from `first` to `end`, which make up one part, can only be a head: they have
- * a matrix and no filters, and the model's body has no such part. */
-static bool is_other_head(const loading *self, const offered_weight *first,
-                          const offered_weight *end)
-{
-    const rn_named_tensor *weight;
-    int64_t rank = 0;
-
-    for (int64_t i = 0; (weight = weight_at(self->run, i)); i++)
-        if (!weight->in_head && share_part(weight->name, first->name))
-            return false;
-    for (const offered_weight *offered = first; offered < end; offered++)
-        rank = MAX(rank, offered->saved->view.rank);
-    return rank == 2;
-}
-
-/* Any other tensor that is left over means that the file is another model's. */
-static rn_status check_part_used(loading *self, const offered_weight *first,
-                                 const offered_weight *end)
-{
-    const bool may_be_left = *self->reset && is_other_head(self, first, end);
-
-    for (const offered_weight *offered = first; offered < end; offered++) {
-        const char *name = offered->saved->name;
-
-        if (offered->is_used)
-            continue;
-        if (!may_be_left)
-            return refuse("%s has the tensor %s, which this model lacks%s", self->file->path, name,
-                          self->adapts && *self->offer.prefix
-                              ? "; if it holds more than one model, set model.init_prefix"
-                              : "");
-        TRY(add_to_list(self, &self->unused, name, strlen(name)));
-    }
-    return RN_OK;
-}
-
-static rn_status check_all_used(loading *self)
-{
-    const offered_weight *all = self->offer.weights.items;
-    const size_t count = self->offer.weights.count;
-
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && share_part(all[first].name, all[end].name))
-            end++;
-        TRY(check_part_used(self, all + first, all + end));
-    }
-    return RN_OK;
-}
-
-/* A file that defines its own model has that model's names. */
-static rn_status find_weights(loading *self)
-{
-    run *run = self->run;
-    const rn_named_tensor *weight;
-    name_list wanted = {0};
-
-    if (run->job.kind == RN_JOB_PREDICT)
-        return offer_as_named(&self->memory, self->file, &self->offer);
-    for (int64_t i = 0; (weight = weight_at(run, i)); i++)
-        APPEND(&self->memory, wanted, weight->name);
-    return offer_renamed(&self->memory, &run->config, self->file,
-                         self->adapts ? run->config.model.init_prefix : "", texts_of(wanted),
-                         &self->offer);
-}
-
-static rn_status load_all(loading *self)
-{
-    TRY(find_weights(self));
-    for (int64_t i = 0; weight_at(self->run, i); i++)
-        TRY(load_weight(self, i));
-    TRY(check_all_used(self));
-    if (!self->loaded)
-        return refuse("no tensor in %s fits this model", self->file->path);
-    report(self);
-    return RN_OK;
-}
-
-rn_status load_weights(run *run, bool may_reset_head)
-{
-    loading self = {.run = run,
-                    .file = &run->loaded.file,
-                    .adapts = may_reset_head,
-                    .dtype = RN_F32,
-                    .parts = "",
-                    .reset = "",
-                    .unused = ""};
-    const rn_status status = load_all(&self);
-
-    pool_free(&self.memory);
-    return status;
+    if (!adapts && self->loaded.facts)
+        return load_exactly(self);
+    TRY(importer_open(&importer, &self->config));
+    return importer.calls->load_weights(&importer.host, &request);
 }

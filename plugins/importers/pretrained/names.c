@@ -1,14 +1,12 @@
-#include "core/run/weight_names.h"
-
-#include "core/base/files.h"
-#include "core/store/checkpoint.h"
+#include "names.h"
 
 #include <stdlib.h>
 
-/* Integers are counters that nothing reads, as is PyTorch's count of batches in any type. */
+/* Integers are counters that nothing reads, as is PyTorch's count of batches in any type.
+ * Tensors with a slash in their names are a checkpoint's, for resuming. */
 static bool is_weight(const named_view *tensor)
 {
-    return is_weight_name(tensor->name) && tensor->view.dtype >= RN_F32 &&
+    return !strchr(tensor->name, '/') && tensor->view.dtype >= RN_F32 &&
            !has_suffix(tensor->name, ".num_batches_tracked");
 }
 
@@ -36,11 +34,6 @@ static rn_status list_under(pool *pool, const safetensors *file, const char *pre
     return RN_OK;
 }
 
-rn_status offer_as_named(pool *pool, const safetensors *file, offer *self)
-{
-    return list_under(pool, file, "", self);
-}
-
 /* Where `parts` stands in `name` between dots or ends; or NULL. */
 static const char *find_parts(const char *name, const char *parts)
 {
@@ -52,16 +45,16 @@ static const char *find_parts(const char *name, const char *parts)
     return NULL;
 }
 
-static rn_status translate(pool *pool, const section *library, offer *self)
+static rn_status translate(pool *pool, rn_layer_lines library, offer *self)
 {
-    self->library = library->name;
+    self->library = library.items->section;
     EACH(weight, self->weights)
-        EACH(rule, library->entries) {
-            const char *name = weight->name, *at = find_parts(name, rule->key);
+        EACH(rule, library) {
+            const char *name = weight->name, *at = find_parts(name, rule->name);
 
             if (at)
                 NEED(weight->name = pool_format(pool, "%.*s%s%s", (int)(at - name), name,
-                                                rule->text, at + strlen(rule->key)));
+                                                rule->text, at + strlen(rule->name)));
         }
     return RN_OK;
 }
@@ -102,10 +95,10 @@ static const char *without_prefix(const char *name, const char *prefix)
     return rest;
 }
 
-static rn_status rename_all(pool *pool, const section *library, rn_texts wanted, offer *self,
+static rn_status rename_all(pool *pool, rn_layer_lines library, rn_texts wanted, offer *self,
                             int64_t *found)
 {
-    if (library)
+    if (library.count)
         TRY(translate(pool, library, self));
     if (wanted.count)
         TRY(find_prefix(pool, wanted, self));
@@ -119,15 +112,16 @@ static rn_status rename_all(pool *pool, const section *library, rn_texts wanted,
     return RN_OK;
 }
 
-static rn_status read_libraries(pool *pool, config *config, tree *libraries)
+/* Takes the lines of the first section off `rest`. */
+static rn_layer_lines next_section(rn_layer_lines *rest)
 {
-    const char *folder, *path;
-    char *text;
+    rn_layer_lines section = {rest->items, 0};
 
-    TRY(find_configs(&config->registry, "runner", &folder));
-    NEED(path = absolute_path(pool, folder, "weight_names.ini"));
-    TRY(read_text(pool, path, MAX_CONFIG_BYTES, &text));
-    return parse_ini(pool, text, (origin){path, folder, 0}, libraries);
+    for (; rest->count && same(rest->items->section, section.items->section); rest->count--) {
+        rest->items++;
+        section.count++;
+    }
+    return section;
 }
 
 static rn_status check_distinct(const safetensors *file, const offer *self)
@@ -141,10 +135,11 @@ static rn_status check_distinct(const safetensors *file, const offer *self)
     return RN_OK;
 }
 
-rn_status offer_renamed(pool *pool, config *config, const safetensors *file, const char *prefix,
-                        rn_texts wanted, offer *best)
+rn_status offer_renamed(call *call, const safetensors *file, const char *prefix, rn_texts wanted,
+                        offer *best)
 {
-    tree libraries = {0};
+    pool *pool = &call->memory;
+    rn_layer_lines libraries = {0};
     int64_t most, found;
     offer other;
 
@@ -153,12 +148,12 @@ rn_status offer_renamed(pool *pool, config *config, const safetensors *file, con
     TRY(list_under(pool, file, prefix, best));
     if (*prefix && !best->weights.count)
         return refuse("no name in %s starts with model.init_prefix, '%s'", file->path, prefix);
-    TRY(rename_all(pool, NULL, wanted, best, &most));
+    TRY(rename_all(pool, (rn_layer_lines){0}, wanted, best, &most));
     if (most < wanted.count)
-        TRY(read_libraries(pool, config, &libraries));
-    EACH(library, libraries) {
+        TRY(call->host->read_config(call->host, "weight_names.ini", &libraries));
+    while (libraries.count) {
         TRY(list_under(pool, file, prefix, &other));
-        TRY(rename_all(pool, library, wanted, &other, &found));
+        TRY(rename_all(pool, next_section(&libraries), wanted, &other, &found));
         if (found > most) {
             most = found;
             *best = other;

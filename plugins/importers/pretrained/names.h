@@ -1,9 +1,8 @@
 /* Finds a model's tensors in a file, under the names that other programs give them. */
-#ifndef RUNNER_WEIGHT_NAMES_H
-#define RUNNER_WEIGHT_NAMES_H
+#ifndef RUNNER_PRETRAINED_NAMES_H
+#define RUNNER_PRETRAINED_NAMES_H
 
-#include "core/base/safetensors.h"
-#include "core/config/config.h"
+#include "host.h"
 
 typedef struct offered_weight {
     const char *name; /* as the model would have it */
@@ -18,12 +17,9 @@ typedef struct offer {
     const char *prefix;             /* that was taken off them */
 } offer;
 
-/* Under the file's own names. */
-rn_status offer_as_named(pool *, const safetensors *, offer *);
-/* Under those that match most of `wanted`, which has the model's names in order. Only names that
- * start with `prefix` are looked at. */
-rn_status offer_renamed(pool *, config *, const safetensors *, const char *prefix, rn_texts wanted,
-                        offer *);
+/* Under the names that match most of `wanted`, which has the model's names in order. Only names
+ * that start with `prefix` are looked at. */
+rn_status offer_renamed(call *, const safetensors *, const char *prefix, rn_texts wanted, offer *);
 
 /* NULL if there is none. */
 offered_weight *find_offered(const offer *, const char *name);
