@@ -1,13 +1,14 @@
-/* INI text into a tree. inih tells which lines hold a key and a value. It is fed line by line, and
- * the text is taken from the whole line, because how it was built decides where it cuts lines,
- * names and comments, and whether it sees empty sections and takes indentation for continuation. */
+/* INI text into a tree. inih splits each line into its key and its value. The headers are read
+ * here, because inih passes over an empty section, and over any text that follows the bracket. */
 #include "core/config/tree.h"
 #include "core/modules/value.h"
 
 #include <ctype.h>
 #include <ini.h>
 
-#define SEPARATORS "=:"
+/* Debian's inih takes the size of its buffer from this. Upstream's has 200 bytes. */
+#pragma weak ini_max_line
+extern int ini_max_line; /* NOLINT(readability-redundant-declaration) */
 
 typedef struct parser {
     pool *pool;
@@ -16,6 +17,7 @@ typedef struct parser {
     const char *file;
     int line_number;
     char *line;
+    const char *buffer; /* inih's, with as much of the line as fits */
     origin here;
     char *section_name;
     section *section;
@@ -67,15 +69,6 @@ static rn_status check_line(parser *self)
     return *self->line == '[' ? enter_section(self) : RN_OK;
 }
 
-/* What fits in inih's buffer, which is often of 200 bytes, and a separator that lies beyond. */
-static void abridge(const char *line, char *buffer, int room)
-{
-    const int kept = (int)MIN(strlen(line), (size_t)room - sizeof "=\n");
-
-    snprintf(buffer, (size_t)room, "%.*s%s\n", kept, line,
-             strpbrk(line + kept, SEPARATORS) ? "=" : "");
-}
-
 static char *feed_line(char *buffer, int room, void *context)
 {
     parser *self = context;
@@ -86,14 +79,15 @@ static char *feed_line(char *buffer, int room, void *context)
     self->line = trim(self->line);
     if ((self->status = check_line(self)) != RN_OK)
         return NULL;
-    abridge(strchr(";#[", *self->line) ? "" : self->line, buffer, room);
+    snprintf(buffer, (size_t)room, "%.*s\n", *self->line == '[' ? 0 : room - 2, self->line);
+    self->buffer = buffer;
     return buffer;
 }
 
-static rn_status add_entry(parser *self, const char *separator)
+static rn_status add_entry(parser *self, const char *name, const char *value)
 {
-    char *key = pool_copy(self->pool, self->line, separator - self->line);
-    char *text = pool_format(self->pool, "%s", separator + 1);
+    char *key = pool_format(self->pool, "%s", name);
+    char *text = pool_format(self->pool, "%s", value);
 
     NEED(key && text);
     key = trim(key);
@@ -111,20 +105,24 @@ static rn_status add_entry(parser *self, const char *separator)
                      (entry){key, without_comment(trim(text)), self->here});
 }
 
+/* inih ends a value where its buffer does, and at a ';' even inside quotes. So the value is taken
+ * from where inih says that it starts to the end of the whole line. */
 static int on_pair(void *context, const char *section_name, const char *name, const char *value)
 {
     parser *self = context;
-    const char *separator = strpbrk(self->line, SEPARATORS);
 
-    (void)section_name, (void)name, (void)value;
-    if (separator) /* inih can be built to accept a key alone */
-        self->status = add_entry(self, separator);
-    return separator != NULL;
+    (void)section_name;
+    if (value) /* inih can be built to accept a key alone */
+        self->status = add_entry(self, name, self->line + (value - self->buffer));
+    return value != NULL;
 }
 
 rn_status parse_ini(pool *pool, char *text, origin from, tree *tree)
 {
     parser self = {.pool = pool, .tree = tree, .rest = text, .file = from.place, .here = from};
+
+    if (&ini_max_line && ini_max_line < MAX_LINE_BYTES + 2)
+        ini_max_line = MAX_LINE_BYTES + 2;
     const int bad_line = ini_parse_stream(feed_line, &self, on_pair, &self);
 
     if (bad_line)

@@ -1,9 +1,9 @@
 core_libcore_la_SOURCES += \
 	core/modules/descriptor.c \
+	core/modules/elf.c \
 	core/modules/lookup.c \
 	core/modules/module.c \
 	core/modules/module.h \
-	core/modules/peek.c \
 	core/modules/registry.c \
 	core/modules/registry.h \
 	core/modules/value.c \

@@ -5,33 +5,14 @@
 
 enum { MAX_OPTIONS = 256, MAX_STATE_BYTES = 1 << 30 };
 
-static const struct kind {
-    uint32_t number;
-    const char *name;
-    size_t size;
-} kinds[] = {
-    {RN_KIND_HOOK, "hook", sizeof(rn_hook_descriptor)},
-    {RN_KIND_READER, "reader", sizeof(rn_reader_descriptor)},
-    {RN_KIND_MODEL, "model", sizeof(rn_model_descriptor)},
-    {RN_KIND_BACKEND, "backend", sizeof(rn_backend_descriptor)},
-    {RN_KIND_COMM, "comm", sizeof(rn_comm_descriptor)},
-    {RN_KIND_AUDIT, "audit", sizeof(rn_audit_descriptor)},
-    {RN_KIND_SOURCE, "source", 0},
-    {RN_KIND_IMPORTER, "importer", 0},
-    {RN_KIND_HUB, "hub", 0},
-};
-
-static const struct kind *find_kind(uint32_t number)
-{
-    for (size_t i = 0; i < COUNT(kinds); i++)
-        if (kinds[i].number == number)
-            return &kinds[i];
-    return NULL;
-}
-
 const char *kind_name(uint32_t kind)
 {
-    return find_kind(kind) ? find_kind(kind)->name : NULL;
+    static const char *const names[] = {
+        [RN_KIND_HOOK] = "hook",       [RN_KIND_READER] = "reader",     [RN_KIND_MODEL] = "model",
+        [RN_KIND_BACKEND] = "backend", [RN_KIND_COMM] = "comm",         [RN_KIND_AUDIT] = "audit",
+        [RN_KIND_SOURCE] = "source",   [RN_KIND_IMPORTER] = "importer", [RN_KIND_HUB] = "hub"};
+
+    return kind < COUNT(names) ? names[kind] : NULL;
 }
 
 bool is_plugin_name(const char *name)
@@ -117,6 +98,26 @@ static rn_status check_reader(const rn_reader_descriptor *reader)
     return RN_OK;
 }
 
+/* A hook or a reader may have been built against any version. The other kinds come with the build.
+ */
+static rn_status adopt_kind(const rn_descriptor *theirs, module *module)
+{
+    const bool is_hook = theirs->kind == RN_KIND_HOOK;
+
+    if (!is_hook && theirs->kind != RN_KIND_READER) {
+        memcpy(&module->about, theirs,
+               MIN(theirs->size, sizeof *module - offsetof(struct module, about)));
+        if (!theirs->version || !same(theirs->version, RN_PLUGIN_VERSION))
+            return refuse("a %s must come from the same build as the program, version %s",
+                          kind_name(theirs->kind), RN_PLUGIN_VERSION);
+        return RN_OK;
+    }
+    if (!adopt_struct(&module->about, is_hook ? sizeof module->hook : sizeof module->reader, theirs,
+                      theirs->size))
+        return refuse("its descriptor sets a field that this runner does not know");
+    return is_hook ? check_hook(&module->hook) : check_reader(&module->reader);
+}
+
 rn_status module_adopt(pool *pool, const void *descriptor, module *module)
 {
     const rn_descriptor *theirs = descriptor;
@@ -127,28 +128,15 @@ rn_status module_adopt(pool *pool, const void *descriptor, module *module)
     if (theirs->abi_major != RN_ABI_MAJOR || theirs->abi_minor > RN_ABI_MINOR)
         return refuse("it was built for ABI %u.%u, and this runner has ABI %u.%u",
                       theirs->abi_major, theirs->abi_minor, RN_ABI_MAJOR, RN_ABI_MINOR);
-    const struct kind *kind = theirs->size < sizeof *theirs ? NULL : find_kind(theirs->kind);
-
-    if (!kind)
+    if (theirs->size < sizeof *theirs || !kind_name(theirs->kind))
         return refuse("its descriptor has an impossible size or an unknown kind");
     *module = (struct module){.path = "the program", .table = descriptor};
-    if (!kind->size)
-        *about = *theirs;
-    else if (!adopt_struct(about, kind->size, theirs, theirs->size))
-        return refuse("its descriptor sets a field that this runner does not know");
+    TRY(adopt_kind(theirs, module));
     about->version = about->version ? about->version : "0";
     about->summary = about->summary ? about->summary : "";
     if (!is_plugin_name(about->name))
         return refuse("its name must be made of lower-case letters, digits, '_' and '-'");
-    if (about->kind >= RN_KIND_MODEL &&
-        ((kind->size && about->size != kind->size) || !same(about->version, RN_PLUGIN_VERSION)))
-        return refuse("a %s must come from the same build as the program, version %s", kind->name,
-                      RN_PLUGIN_VERSION);
     if (about->state_size > MAX_STATE_BYTES)
         return refuse("its struct is larger than 1 GiB");
-    if (about->kind == RN_KIND_HOOK)
-        TRY(check_hook(&module->hook));
-    if (about->kind == RN_KIND_READER)
-        TRY(check_reader(&module->reader));
     return adopt_options(pool, about);
 }

@@ -4,36 +4,10 @@
 #include "core/base/files.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
 #include <ltdl.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-/* dlopen maps what the headers promise, and touching a page that the file lacks is fatal. */
-static rn_status check_elf(int file, uint64_t size)
-{
-    ElfW(Ehdr) header = {0};
-    ElfW(Phdr) segment;
-
-    if (pread(file, &header, sizeof header, 0) < SELFMAG ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return refuse("not an ELF shared object");
-    if (size < sizeof header)
-        return refuse("the file is truncated");
-    if (header.e_phentsize != sizeof segment)
-        return refuse("built for another kind of processor");
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        const off_t at = (off_t)(header.e_phoff + i * sizeof segment);
-
-        if (pread(file, &segment, sizeof segment, at) != sizeof segment ||
-            (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size))
-            return refuse("the file is truncated");
-    }
-    return RN_OK;
-}
 
 static rn_status check_file(const char *path, const char *folder)
 {
@@ -47,41 +21,69 @@ static rn_status check_file(const char *path, const char *folder)
         return refuse("it is world-writable, so anyone could run code as you; use chmod o-w");
     if ((of_folder.st_mode & S_IWOTH) && !(of_folder.st_mode & S_ISVTX))
         return refuse("its folder is world-writable, so anyone could replace it; use chmod o-w");
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-
-    if (file < 0)
-        return refuse("%s", strerror(errno));
-    const rn_status checked = check_elf(file, (uint64_t)status.st_size);
-
-    close(file);
-    return checked;
+    return check_elf(path, (uint64_t)status.st_size);
 }
 
-static rn_status find_descriptor(const char *path, const void **descriptor)
-{
-    static bool started;
-    /* libltdl binds lazily and calls every failure "file not found", so dlopen goes first. */
-    void *probe = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    struct link_map *opened = NULL, *owner = NULL;
-    Dl_info unused;
+/* libltdl's usual loader binds functions at their first call, where a missing one ends the process,
+ * and calls every failure "file not found". This is the loader that it is given for our modules. */
+typedef struct opening {
+    void *library;
+    rn_status status;
+} opening;
 
-    if (!probe) {
+/* A failure is not NULL either, or libltdl would go on to its usual loader. */
+static lt_module open_library(lt_user_data data, const char *path, lt_dladvise advice)
+{
+    opening *self = data;
+
+    (void)advice;
+    if (!(self->library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE))) {
         const char *why = dlerror(), *past_path = after_prefix(why, path);
 
-        return refuse("%s", past_path ? past_path + strspn(past_path, ": ") : why);
+        self->status = refuse("%s", past_path ? past_path + strspn(past_path, ": ") : why);
     }
-    started = started || lt_dlinit() == 0;
-    lt_dlhandle handle = started ? lt_dlopen(path) : NULL;
+    return self;
+}
 
-    if (!handle)
-        return refuse("%s", lt_dlerror());
-    /* The search also covers the libraries that it links, which may be plugins themselves. */
-    *descriptor = lt_dlsym(handle, "rn_plugin");
-    dlinfo(probe, RTLD_DI_LINKMAP, &opened);
-    if (!*descriptor || !dladdr1(*descriptor, &unused, (void **)&owner, RTLD_DL_LINKMAP) ||
-        owner != opened)
-        return refuse("it exports no descriptor (the symbol rn_plugin, which RN_HOOK defines)");
-    return RN_OK;
+/* dlsym also covers the libraries that a module links, which may be plugins themselves. */
+static void *find_own_symbol(lt_user_data data, lt_module opened, const char *name)
+{
+    void *library = ((opening *)data)->library, *symbol = dlsym(library, name);
+    struct link_map *own = NULL, *owner = NULL;
+    Dl_info unused;
+
+    (void)opened;
+    dlinfo(library, RTLD_DI_LINKMAP, &own);
+    return dladdr1(symbol, &unused, (void **)&owner, RTLD_DL_LINKMAP) && owner == own ? symbol
+                                                                                      : NULL;
+}
+
+static int keep_library(lt_user_data data, lt_module opened)
+{
+    (void)data, (void)opened;
+    return 0;
+}
+
+/* The loader is there for one module at a time, as a program that embeds us may use libltdl too. */
+static rn_status find_descriptor(const char *path, const void **descriptor)
+{
+    opening self = {0};
+    const lt_dlvtable loader = {.name = "runner",
+                                .module_open = open_library,
+                                .module_close = keep_library,
+                                .find_sym = find_own_symbol,
+                                .dlloader_data = &self};
+
+    if (lt_dlinit() != 0 || lt_dlloader_add(&loader) != 0)
+        return fail("%s", lt_dlerror());
+    lt_dlhandle handle = lt_dlopen(path);
+
+    if (self.status == RN_OK && !(*descriptor = lt_dlsym(handle, "rn_plugin")))
+        self.status =
+            refuse("it exports no descriptor (the symbol rn_plugin, which RN_HOOK defines)");
+    lt_dlclose(handle);
+    lt_dlloader_remove(loader.name);
+    return self.status;
 }
 
 rn_status module_load(pool *pool, const char *path, module *module)

@@ -6,6 +6,7 @@
 
 #include <runner/hook_abi.h>
 #include <runner/private/audit.h>
+#include <runner/private/kinds.h>
 #include <runner/private/model.h>
 #include <runner/reader.h>
 
@@ -32,9 +33,14 @@ bool is_plugin_name(const char *name);
 bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size);
 
 rn_status module_load(pool *, const char *path, module *);
-/* The kind that a file's descriptor states, or 0. None of the file's code runs. */
-uint32_t peek_module_kind(const char *path);
 /* Checks and copies a descriptor that is already in memory. */
 rn_status module_adopt(pool *, const void *descriptor, module *);
+
+/* elf.c, in which none of a file's code runs. */
+
+/* dlopen maps what the headers promise, and touching a page that the file lacks is fatal. */
+rn_status check_elf(const char *path, uint64_t size);
+/* The kind that a file's descriptor states, or 0. */
+uint32_t peek_module_kind(const char *path);
 
 #endif

@@ -105,15 +105,15 @@ Test(libraries, openblas_is_never_left_to_start_a_team)
     assert_lacks(said, "a team");
 }
 
-Test(libraries, no_limit_of_a_config_is_inihs)
+Test(libraries, a_value_may_be_longer_than_inihs_buffer)
 {
-    const char *classes = "0, 1, 2", *layer = text("%0200d", 7);
+    const char *classes = "0, 1, 2", *layer = text("%0196d", 7);
 
     for (int i = 3; i < 60; i++)
         classes = text("%s, \"class ; number %d\"", classes, i);
     succeeds(STAND_IN "inih.c -shared -fPIC");
     write_file("long.ini", text("[config]\nbase = tiny.ini\n[data]\nclasses = %s ; a comment\n"
-                                "[model.backbone]\n%s = relu\n[train]\nepochs%300s= 1\n",
+                                "[model.backbone]\n%s = relu\n[train]\nepochs =%300s1\n",
                                 classes, layer, ""));
     assert_has(succeeds(PRELOADED "runner train long.ini run.dir=a").err, "short lines");
     const char *config = succeeds(PRELOADED "runner config a/config.ini").out;

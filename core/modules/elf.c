@@ -1,4 +1,4 @@
-/* Reads a module's kind out of its file. Loading it would run its code, which may crash or hang. */
+/* What can be told from a module's file. Loading it would run its code, which may crash or hang. */
 #include "core/modules/module.h"
 
 #include <fcntl.h>
@@ -7,6 +7,37 @@
 
 #define READ_AT(file, at, object) \
     (pread(file, &(object), sizeof(object), (off_t)(at)) == (ssize_t)sizeof(object))
+
+static rn_status check_segments(int file, uint64_t size)
+{
+    ElfW(Ehdr) header = {0};
+    ElfW(Phdr) segment;
+    const bool is_whole = READ_AT(file, 0, header);
+
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return refuse("not an ELF shared object");
+    if (!is_whole)
+        return refuse("the file is truncated");
+    if (header.e_phentsize != sizeof segment)
+        return refuse("built for another kind of processor");
+    for (size_t i = 0; i < header.e_phnum; i++)
+        if (!READ_AT(file, header.e_phoff + i * sizeof segment, segment) ||
+            (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size))
+            return refuse("the file is truncated");
+    return RN_OK;
+}
+
+rn_status check_elf(const char *path, uint64_t size)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (file < 0)
+        return refuse("%s", strerror(errno));
+    const rn_status status = check_segments(file, size);
+
+    close(file);
+    return status;
+}
 
 static bool read_section(int file, const ElfW(Ehdr) * header, size_t number, ElfW(Shdr) * section)
 {
