@@ -76,3 +76,12 @@ void pool_free(pool *pool)
 {
     pool_rewind(pool, (struct pool){0});
 }
+
+bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size)
+{
+    memcpy(ours, theirs, MIN(size, their_size));
+    for (size_t i = size; i < their_size; i++)
+        if (((const char *)theirs)[i])
+            return false;
+    return true;
+}

@@ -45,4 +45,8 @@ static inline rn_texts texts_of(name_list list)
     return (rn_texts){list.items, (int64_t)list.count};
 }
 
+/* Copies a struct that was built against another version into one of ours, which starts zeroed.
+ * False if it is longer, and has set something that we cannot know the meaning of. */
+bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size);
+
 #endif

@@ -24,6 +24,12 @@ size_t trailing_blanks(const char *text);
 char *trim(char *text);
 char *lowercase(char *text);
 
+/* The length of the quoted string that `text` starts with, quotes included; or 0.
+ * Inside, a quote is written twice. */
+size_t quoted_length(const char *text);
+/* Removes the quotes, in place, from text that is one quoted string. */
+char *unquote(char *text);
+
 /* Cuts the next line off `*rest`, whether it ends in LF, CRLF or CR. NULL at the end. */
 char *next_line(char **rest);
 

@@ -20,15 +20,6 @@ bool is_plugin_name(const char *name)
     return name && *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-")];
 }
 
-bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size)
-{
-    memcpy(ours, theirs, MIN(size, their_size));
-    for (size_t i = size; i < their_size; i++)
-        if (((const char *)theirs)[i])
-            return false;
-    return true;
-}
-
 static rn_status check_option(pool *pool, const rn_descriptor *about, const rn_option *option)
 {
     const char *range = option->range;

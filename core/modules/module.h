@@ -28,10 +28,6 @@ typedef struct module {
 const char *kind_name(uint32_t kind);
 bool is_plugin_name(const char *name);
 
-/* Copies a struct that was built against another version into one of ours, which starts zeroed.
- * False if it is longer, and has set something that we cannot know the meaning of. */
-bool adopt_struct(void *ours, size_t size, const void *theirs, size_t their_size);
-
 rn_status module_load(pool *, const char *path, module *);
 /* Checks and copies a descriptor that is already in memory. */
 rn_status module_adopt(pool *, const void *descriptor, module *);

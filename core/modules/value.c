@@ -53,30 +53,6 @@ const char *type_name(const rn_option *option)
     return option->type < COUNT(types) ? types[option->type].name : NULL;
 }
 
-size_t quoted_length(const char *text)
-{
-    if (*text != '"' && *text != '\'')
-        return 0;
-    for (const char *c = text + 1; (c = strchr(c, *text)); c += 2)
-        if (c[1] != *text)
-            return (size_t)(c + 1 - text);
-    return 0;
-}
-
-char *unquote(char *text)
-{
-    const char quote = *text;
-    const size_t length = quoted_length(text);
-    char *to = text;
-
-    if (length == 0 || text[length])
-        return text;
-    for (size_t from = 1; from < length - 1; from += 1 + (text[from] == quote))
-        *to++ = text[from];
-    *to = '\0';
-    return text;
-}
-
 static const char *yes_or_no(const char *word)
 {
     const int position = position_in("no, yes, false, true, off, on, 0, 1, n, y", word);

@@ -4,12 +4,6 @@
 
 #include "core/base/text.h"
 
-/* The length of the quoted string that `text` starts with, quotes included; or 0.
- * Inside, a quote is written twice. */
-size_t quoted_length(const char *text);
-/* Removes the quotes, in place, from text that is one quoted string. */
-char *unquote(char *text);
-
 /* Of the field that an option fills; 0 if it has none. */
 size_t field_size(const rn_option *);
 const char *type_name(const rn_option *);
