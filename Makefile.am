@@ -99,6 +99,7 @@ include plugins/hooks/report/Makefile.inc
 include plugins/hooks/tensorboard/Makefile.inc
 include plugins/hooks/timer/Makefile.inc
 include plugins/hooks/tta/Makefile.inc
+include plugins/hubs/huggingface/Makefile.inc
 include plugins/importers/pretrained/Makefile.inc
 include plugins/models/graph/Makefile.inc
 include plugins/readers/gif/Makefile.inc

@@ -54,6 +54,7 @@ AC_ARG_WITH([pnm], [AS_HELP_STRING([--without-pnm], [build without PBM, PGM and 
     [], [with_pnm=yes])
 AM_CONDITIONAL([HAVE_PNM], [test "$with_pnm" != no])
 RUNNER_OPTIONAL([mpi], [MPI], [ompi-c], [runs on several ranks])
+RUNNER_OPTIONAL([curl], [CURL], [libcurl >= 7.85 nettle], [downloads of pretrained models])
 m4_include([plugins/backends/cuda/configure.m4])
 
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
@@ -85,6 +86,7 @@ runner $PACKAGE_VERSION
   HEIC and AVIF (libheif)   $have_heif
   GIF (giflib)              $have_gif
   PBM, PGM and PPM          $with_pnm
+  downloads (libcurl)       $have_curl
   several ranks (Open MPI)  $have_mpi
   NVIDIA GPUs (CUDA)        $have_cuda
   tests (Criterion)         $have_criterion

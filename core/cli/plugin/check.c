@@ -226,6 +226,7 @@ static const struct kind_of_check {
      "report, profile, attach, detach, send_bytes_to, write_onnx, and several ranks"},
     {"backend", {"run.backend=", ""}, check_backend, "a run on several ranks"},
     {"comm", {0}, NULL, "all of its callbacks; train under mpirun to try them"},
+    {"hub", {0}, NULL, "fetch; a model named hf://OWNER/NAME calls it"},
     {"importer", {0}, NULL, "all of its callbacks; model.init and model.pretrained call them"},
     {"audit", {0}, NULL, "examine; `runner check-data` calls it"},
 };
