@@ -138,27 +138,38 @@ rn_status list_modules(registry *self)
     return RN_OK;
 }
 
-rn_status find_configs(registry *self, const char *pack, const char **configs)
+rn_status list_packs(registry *self, pack_list *packs)
 {
     module_folders folders = {0};
-    name_list packs = {0};
 
-    if (same(pack, BUNDLED_PACK)) {
-        NEED(*configs = pool_format(self->pool, "%s/configs", self->home));
-        return RN_OK;
-    }
     TRY(list_folders(self, &folders));
-    APPEND(self->pool, packs, BUNDLED_PACK);
     EACH(folder, folders) {
-        NEED(*configs = pool_format(self->pool, "%s/configs", folder->path));
-        if (!folder->is_pack || !is_folder(*configs))
-            continue;
-        if (same(folder->name, pack))
-            return RN_OK;
-        APPEND(self->pool, packs, folder->name);
+        const char *configs = pool_format(self->pool, "%s/configs", folder->path);
+
+        NEED(configs);
+        if (folder->is_pack && is_folder(configs))
+            APPEND(self->pool, *packs, (pack_configs){folder->name, configs});
     }
-    explain("no pack named '%s' with a configs folder is in the plugin directories", pack);
-    suggest(pack, packs.items, packs.count);
+    APPEND(self->pool, *packs,
+           (pack_configs){BUNDLED_PACK, pool_format(self->pool, "%s/configs", self->home)});
+    NEED(LAST(*packs).folder);
+    return RN_OK;
+}
+
+rn_status find_configs(registry *self, const char *name, const char **configs)
+{
+    pack_list packs = {0};
+    name_list names = {0};
+
+    TRY(list_packs(self, &packs));
+    EACH(pack, packs) {
+        *configs = pack->folder;
+        if (same(pack->name, name))
+            return RN_OK;
+        APPEND(self->pool, names, pack->name);
+    }
+    explain("no pack named '%s' with a configs folder is in the plugin directories", name);
+    suggest(name, names.items, names.count);
     return RN_INVALID;
 }
 

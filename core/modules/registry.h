@@ -45,6 +45,15 @@ rn_status registry_open(registry *, pool *, const char *working_folder, rn_texts
 /* Fills `files` with every NAME.so in the folders and their packs, unopened. It looks only once. */
 rn_status list_modules(registry *);
 
+typedef struct pack_configs {
+    const char *name, *folder;
+} pack_configs;
+
+typedef VECTOR(pack_configs) pack_list;
+
+/* Appends the packs that have configs, in the order in which they are sought: the bundled one last.
+ */
+rn_status list_packs(registry *, pack_list *);
 /* The folder that PACK:// stands for. */
 rn_status find_configs(registry *, const char *pack, const char **folder);
 /* Sets `pack` if the file with this real path is in some pack's configs. */
