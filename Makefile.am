@@ -45,6 +45,7 @@ noinst_HEADERS = \
 	include/runner/private/joining.h \
 	include/runner/private/kinds.h \
 	include/runner/private/model.h \
+	include/runner/private/source.h \
 	include/runner/private/operations.h
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
@@ -108,6 +109,7 @@ include plugins/readers/idx/Makefile.inc
 include plugins/readers/image/Makefile.inc
 include plugins/readers/pnm/Makefile.inc
 include plugins/readers/video/Makefile.inc
+include plugins/sources/vision/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/faults/Makefile.inc

@@ -5,6 +5,7 @@ core_libbase_la_SOURCES = \
 	core/base/error.h \
 	core/base/files.c \
 	core/base/files.h \
+	core/base/half.h \
 	core/base/machine.c \
 	core/base/machine.h \
 	core/base/macros.h \
@@ -12,6 +13,7 @@ core_libbase_la_SOURCES = \
 	core/base/pool.h \
 	core/base/safetensors.c \
 	core/base/safetensors.h \
+	core/base/shuffle.h \
 	core/base/tensor.c \
 	core/base/tensor.h \
 	core/base/text.c \

@@ -1,6 +1,6 @@
 #include "core/base/error.h"
 
-#include "core/base/macros.h"
+#include "core/base/text.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -8,13 +8,24 @@
 
 enum { LONGEST_COMPARED = 64, SHORT_LIST = 16, LONGEST_LIST = 80 };
 
-_Thread_local struct thread_notes thread_notes;
+/* The reason comes first, so that its address leads to the rest. */
+typedef struct thread_state {
+    char reason[REASON_SIZE];
+    activity activity;
+} thread_state;
+
+static _Thread_local thread_state own_state;
 
 static char *(*_Atomic hosts_buffer)(void);
 
 char *reason_buffer(void)
 {
-    return hosts_buffer ? hosts_buffer() : thread_notes.reason;
+    return hosts_buffer ? hosts_buffer() : own_state.reason;
+}
+
+activity *current_activity(void)
+{
+    return &((thread_state *)(void *)reason_buffer())->activity;
 }
 
 void share_reasons(char *(*host_buffer)(void))
@@ -97,4 +108,9 @@ void suggest(const char *wrong, const char *const *names, size_t count)
     for (size_t i = 0; i < MIN(count, LONGEST_LIST); i++)
         explain_further("%s%s", i ? ", " : " (valid: ", names[i]);
     explain_further("%s)", count > LONGEST_LIST ? ", ..." : "");
+}
+
+bool lacked_memory(void)
+{
+    return has_suffix(reason(), "out of memory") || has_suffix(reason(), strerror(ENOMEM));
 }

@@ -51,16 +51,11 @@ typedef struct activity {
     const char *volatile point;
 } activity;
 
-/* In the header so that calling a hook costs no further calls. */
-extern _Thread_local struct thread_notes {
-    activity activity;
-    char reason[REASON_SIZE];
-} thread_notes __attribute__((visibility("hidden")));
+/* This thread's. A plugin that has called share_reasons gets the host's. */
+activity *current_activity(void);
 
-static inline activity *current_activity(void)
-{
-    return &thread_notes.activity;
-}
+/* Whether the last failure was the machine's, and says nothing of the input. */
+bool lacked_memory(void);
 
 static inline const char *reason(void)
 {

@@ -1,6 +1,6 @@
 #include "core/base/tensor.h"
 
-#include "core/data/half.h"
+#include "core/base/half.h"
 
 #include <inttypes.h>
 #include <math.h>

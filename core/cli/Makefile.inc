@@ -4,6 +4,7 @@ runner_SOURCES = \
 	core/cli/address_space.c \
 	core/cli/arguments.c \
 	core/cli/bench.c \
+	core/cli/check_data.c \
 	core/cli/cli.h \
 	core/cli/commands.c \
 	core/cli/commands.h \
@@ -24,5 +25,4 @@ runner_SOURCES = \
 runner_CPPFLAGS = $(CORE_CPPFLAGS)
 runner_LDADD = core/libcore.la
 
-include core/cli/audit/Makefile.inc
 include core/cli/plugin/Makefile.inc

@@ -12,15 +12,15 @@ typedef VECTOR(double) durations;
 
 static rn_status make_batch(run *run, pool *pool, step *step)
 {
-    const batch_order order = own_share(run, standard_order(&run->how, run->config.train.batch), 1);
+    const batch_spec spec = own_share(run, standard_spec(&run->source, run->config.train.batch), 1);
     batch *batch = &step->batch;
-    rn_random random = rn_random_for(run->info.seed, "bench", order.first, 0);
+    rn_random random = rn_random_for(run->info.seed, "bench", spec.first, 0);
     rn_tensor *input = &batch->input;
 
-    step->shown.first = order.first;
+    step->shown.first = spec.first;
     step->shown.total = run->config.train.batch;
-    batch->count = order.count;
-    *input = input_like(&run->how, order);
+    batch->count = spec.count;
+    *input = input_like(&run->source, spec);
     NEED((input->data = NEW(pool, tensor_bytes(input), char)) &&
          (batch->labels = NEW(pool, batch->count, int32_t)));
     for (int64_t i = 0, count = rn_elements(input); i < count; i++)
@@ -29,7 +29,7 @@ static rn_status make_batch(run *run, pool *pool, step *step)
         else
             ((float *)input->data)[i] = (float)rn_uniform(&random, -2, 2);
     for (int64_t i = 0; i < batch->count; i++)
-        batch->labels[i] = (int32_t)rn_below(&random, run->classes.count);
+        batch->labels[i] = (int32_t)rn_below(&random, run->source.classes.count);
     return RN_OK;
 }
 

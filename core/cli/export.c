@@ -32,10 +32,10 @@ static rn_status fill_onnx(FILE *file, const void *context)
 static rn_status write_graph(run *run, const char *path, const char *const notes[2])
 {
     static const char *const keys[] = {"classes", "preprocessing"};
-    const rn_tensor input = input_like(&run->how, standard_order(&run->how, 1));
+    const rn_tensor input = input_like(&run->source, standard_spec(&run->source, 1));
     const rn_onnx_request request = {.input = &input,
-                                     .mean = run->how.mean,
-                                     .std = run->how.std,
+                                     .mean = run->info.mean,
+                                     .std = run->info.std,
                                      .keys = {keys, COUNT(keys)},
                                      .values = {notes, COUNT(keys)},
                                      .weight = saved_weight,
@@ -50,7 +50,7 @@ static rn_status write_onnx(run *run, const char *path, json_t *preprocessing)
     /* The graph normalises. Left in, these would invite a second normalisation. */
     json_object_del(preprocessing, "mean");
     json_object_del(preprocessing, "std");
-    json_t *classes = as_note(json_texts(run->classes), 0);
+    json_t *classes = as_note(json_texts(run->source.classes), 0);
     json_t *how = as_note(json_incref(preprocessing), JSON_REAL_PRECISION(15));
     const rn_status status = write_graph(
         run, path, (const char *[]){json_string_value(classes), json_string_value(how)});
@@ -68,7 +68,8 @@ static rn_status write_weights(run *run, const char *path, json_t *preprocessing
     /* Any hook that was part of the model has been switched off. Scores are of the model as it was.
      */
     if (json_array_size(json_object_get(run->loaded.facts, "model_hooks")) ||
-        changed_preprocessing(run) || compare_layers(run) != RN_OK)
+        run->source.calls->changed_preprocessing(&run->source, run->loaded.preprocessing) ||
+        compare_layers(run) != RN_OK)
         json_object_del(run->loaded.facts, "scores");
     json_object_del(run->loaded.facts, "model_hooks");
     const rn_status status =
@@ -134,7 +135,7 @@ static rn_status write_model(run *run, const format *format, const char *path)
                           "ship the run's " MODEL_FILE ", or do without it by hook.%s.enabled=no",
                           hook->handle.name, hook->handle.name);
     TRY(load_weights(run, false));
-    json_t *preprocessing = preprocessing_as_json(run);
+    json_t *preprocessing = run->source.calls->preprocessing(&run->source);
 
     NEED(preprocessing);
     const rn_status status = format->write(run, path, preprocessing);

@@ -100,9 +100,9 @@ static rn_status predict(command_line *line, run *run)
     if (!self)
         return refuse("the hook that prints the predictions cannot be switched off");
     self->line = line;
-    self->top_count = MIN(MAX(1, line->top), run->classes.count);
+    self->top_count = MIN(MAX(1, line->top), run->source.classes.count);
     self->label_width = width_of("label");
-    EACH(name, run->classes)
+    EACH(name, run->source.classes)
         self->label_width = MAX(self->label_width, width_of(*name));
     NEED(self->top = NEW(&line->pool, self->top_count, rn_prediction));
     TRY(run_test(run));

@@ -105,7 +105,7 @@ static rn_status say_next_command(run *run)
     NEED(draft_open(&draft));
     fputs("runner predict", draft.out);
     write_word(draft.out, "", shortened(run->info.dir));
-    fputs(run->how.clips ? " VIDEO..." : " PICTURE...", draft.out);
+    fputs(run->info.batch_axes == 5 ? " VIDEO..." : " PICTURE...", draft.out);
     NEED(command = draft_close(&draft, &run->config.pool));
     say(run, "next", command);
     return RN_OK;

@@ -36,8 +36,8 @@ static void print_results(const run *run, json_t *scores)
     json_object_foreach(run->tables, name, table) {
         putchar('\n');
         if (json_object_get(json_array_get(table, 0), "predicted") &&
-            run->classes.count <= WIDEST_MATRIX)
-            print_matrix(table, run->classes);
+            run->source.classes.count <= WIDEST_MATRIX)
+            print_matrix(table, run->source.classes);
         else
             print_table(table);
     }

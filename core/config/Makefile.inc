@@ -5,8 +5,6 @@ core_libcore_la_SOURCES += \
 	core/config/compose.c \
 	core/config/config.c \
 	core/config/config.h \
-	core/config/decoding_settings.c \
-	core/config/decoding_settings.h \
 	core/config/dump.c \
 	core/config/former.c \
 	core/config/former.h \
@@ -19,7 +17,5 @@ core_libcore_la_SOURCES += \
 	core/config/schema.h \
 	core/config/settings.c \
 	core/config/settings.h \
-	core/config/source_settings.c \
-	core/config/source_settings.h \
 	core/config/tree.c \
 	core/config/tree.h

@@ -7,25 +7,15 @@ static const rn_dependency dependencies[] = {
     {"train", "steps", "schedule", "step"},
     {"train", "gamma", "schedule", "step"},
     {"train", "lr_end", "schedule", "step, cosine"},
-    {"data", "crop_ratio", "resize", "crop"},
-    {"data", "crop_scale", "resize", "crop, stretch"},
-    {"data", "frame_interval", "sampling", "dense"},
-    {"data", "keep_tail_frames", "sampling", "segments"},
-    {"data", "jitter", "flow", "0"},
 };
 
-static setting *setting_of(const config *config, const char *section, const char *key)
-{
-    return find_setting(find_group(config, section), key);
-}
-
-/* A value is used or refused, unless a later layer has made it moot: then it gives way. */
+/* A value is used or refused, unless a later overlay has made it moot: then it gives way. */
 static rn_status drop_or_refuse(config *config, const char *section, setting *moot,
                                 const setting *cause)
 {
     if (has_default_value(moot))
         return RN_OK;
-    if (moot->origin.layer < cause->origin.layer)
+    if (moot->origin.overlay < cause->origin.overlay)
         return restore_default(&config->pool, moot);
     const char *value = format_value(&config->pool, cause->option, cause->field);
 
@@ -41,8 +31,9 @@ static rn_status choose_one(config *config, const char *section, const char *key
 
     if (has_default_value(one) || has_default_value(other))
         return RN_OK;
-    return one->origin.layer <= other->origin.layer ? drop_or_refuse(config, section, one, other)
-                                                    : drop_or_refuse(config, section, other, one);
+    return one->origin.overlay <= other->origin.overlay
+               ? drop_or_refuse(config, section, one, other)
+               : drop_or_refuse(config, section, other, one);
 }
 
 /* Steps that a base gave in one unit mean nothing in the other. */
@@ -54,7 +45,7 @@ static rn_status choose_unit(config *config)
     TRY(choose_one(config, "train", "epochs", "iters"));
     const setting *length = setting_of(config, "train", config->train.epochs ? "epochs" : "iters");
 
-    return had_both && steps->origin.layer < length->origin.layer
+    return had_both && steps->origin.overlay < length->origin.overlay
                ? restore_default(&config->pool, steps)
                : RN_OK;
 }
@@ -65,27 +56,13 @@ static rn_status check_dependency(config *config, const rn_dependency *rule)
     const char *value = format_value(&config->pool, selector->option, selector->field);
 
     NEED(value);
-    if (position_in(rule->values, value) >= 0)
+    if (same(rule->values, RN_RIVAL))
+        return choose_one(config, rule->section, rule->key, rule->selector);
+    if (same(rule->values, RN_ANY_VALUE) ? !has_default_value(selector)
+                                         : position_in(rule->values, value) >= 0)
         return RN_OK;
     return drop_or_refuse(config, rule->section, setting_of(config, rule->section, rule->key),
                           selector);
-}
-
-static rn_status check_clip_keys(config *config)
-{
-    static const char *const keys[] = {"sampling",    "frame_interval",   "fps",
-                                       "repeat_last", "keep_tail_frames", "flow",
-                                       "time_columns"};
-
-    for (size_t i = 0; i < COUNT(keys) && !config->data.frames; i++)
-        TRY(drop_or_refuse(config, "data", setting_of(config, "data", keys[i]),
-                           setting_of(config, "data", "frames")));
-    return RN_OK;
-}
-
-static bool is_interval(rn_reals pair)
-{
-    return pair.count == 2 && pair.items[0] <= pair.items[1];
 }
 
 static bool never_falls(rn_ints list)
@@ -113,24 +90,11 @@ static rn_status check_joined(config *config, const joined_plugin *plugin)
 
 static rn_status check_values(const config *config)
 {
-    const data_settings *data = &config->data;
-    const rn_texts times = data->source.time_columns;
     const parallel_settings *parallel = &config->parallel;
     const struct {
         const char *section, *key, *need;
         bool holds;
     } rules[] = {
-        {"data", "size", "a side, or a height and a width", data->size.count <= 2},
-        {"data", "crop_scale", "the least, then the greatest",
-         !data->crop_scale.count || is_interval(data->crop_scale)},
-        {"data", "crop_aspect", "the least, then the greatest", is_interval(data->crop_aspect)},
-        {"data", "jitter", "brightness, contrast, saturation, and a hue of at most 0.5",
-         data->jitter.count < 4 || (data->jitter.count == 4 && data->jitter.items[3] <= 0.5)},
-        {"data", "channels", "two for each pair of data.flow",
-         !data->flow || !data->channels || data->channels == 2 * data->flow},
-        {"data", "time_columns", "the start's column and the end's, or none",
-         times.count == 0 || times.count == 2 ||
-             (times.count == 1 && same(times.items[0], "none"))},
         {"train", "steps", "a rising list", never_falls(config->train.steps)},
         {"parallel", "tensor_size", "parallel.tensor",
          parallel->tensor_size <= 1 || parallel->tensor != RN_NO_GRID},
@@ -150,10 +114,9 @@ static rn_status check_values(const config *config)
 rn_status check_settings(config *config)
 {
     TRY(choose_unit(config));
-    TRY(choose_one(config, "data", "holdout", "val"));
-    TRY(check_clip_keys(config));
     for (size_t i = 0; i < COUNT(dependencies); i++)
         TRY(check_dependency(config, &dependencies[i]));
+    TRY(check_joined(config, &config->source));
     TRY(check_joined(config, &config->engine));
     return check_values(config);
 }

@@ -88,7 +88,7 @@ static rn_status prefer_source(config *config, origin from, const char **name)
 {
     const module_file *file;
 
-    if (!from.layer || from.layer != config->registry.model_layer || strchr(*name, '/'))
+    if (!from.overlay || from.overlay != config->model_overlay || strchr(*name, '/'))
         return prefer_pack(config, pack_of(config, from), name);
     const char *type = pool_format(&config->pool, BUNDLED_PACK "/%s", *name);
 
@@ -100,7 +100,7 @@ static rn_status prefer_source(config *config, origin from, const char **name)
 /* For the packs whose configs have this section. The first to bring it in decides. */
 static rn_status prefer_packs_with(config *config, const section *section, const char **name)
 {
-    EACH(known, config->registry.pack_sections)
+    EACH(known, config->pack_sections)
         if (same(known->section, section->name))
             TRY(prefer_pack(config, known->pack, name));
     return RN_OK;
@@ -125,7 +125,7 @@ static rn_status settle(config *config, const char *key, const char **recorded, 
 
 static rn_status choose_one(config *config, const char *section, const char *key, const char **name)
 {
-    const origin from = find_setting(find_group(config, section), key)->origin;
+    const origin from = setting_of(config, section, key)->origin;
     const char *type;
 
     TRY(prefer_source(config, from, name));
@@ -133,15 +133,20 @@ static rn_status choose_one(config *config, const char *section, const char *key
     return RN_OK;
 }
 
-static rn_status choose_readers(config *config, const char *key, rn_texts *names)
+static rn_texts *names_in(const config *config, const rn_plugin_list *list)
+{
+    return setting_of(config, "data", list->key)->field;
+}
+
+static rn_status choose_list(config *config, const rn_plugin_list *list)
 {
     name_list chosen = {0};
 
-    EACH(name, *names) {
+    EACH(name, *names_in(config, list)) {
         APPEND(&config->pool, chosen, *name);
-        TRY(choose_one(config, "data", key, &LAST(chosen)));
+        TRY(choose_one(config, "data", list->key, &LAST(chosen)));
     }
-    *names = texts_of(chosen);
+    *names_in(config, list) = texts_of(chosen);
     return RN_OK;
 }
 
@@ -160,11 +165,13 @@ rn_status choose_engine(config *config, const char **name)
 
 rn_status choose_core_plugins(config *config)
 {
-    data_settings *data = &config->data;
+    const rn_source_descriptor *source = config->source.descriptor;
 
     TRY(choose_one(config, "run", "backend", &config->run.backend));
-    TRY(choose_readers(config, "readers", &data->readers));
-    return data->frames ? choose_readers(config, "clip_readers", &data->clip_readers) : RN_OK;
+    for (const rn_plugin_list *list = source->plugin_lists; list->key; list++)
+        if (!list->selector || !has_default_value(setting_of(config, "data", list->selector)))
+            TRY(choose_list(config, list));
+    return RN_OK;
 }
 
 rn_status choose_hook(config *config, const section *section, origin from, const char **type,
@@ -181,15 +188,16 @@ rn_status choose_hook(config *config, const section *section, origin from, const
 
 rn_status choose_for_section(config *config, const section *section, const char **type)
 {
-    const rn_texts in_use[] = {
-        {&config->run.backend, 1}, config->data.readers, config->data.clip_readers};
+    const rn_source_descriptor *source = config->source.descriptor;
     const char *name = strchr(section->name, '.') + 1;
 
     if (strchr(name, '/'))
         return refuse("[%s] takes the plugin's plain name; PACK/NAME goes in the key that uses it",
                       section->name);
-    for (size_t i = 0; i < COUNT(in_use); i++)
-        EACH(used, in_use[i])
+    if (same(last_component(config->run.backend), name))
+        name = config->run.backend;
+    for (const rn_plugin_list *list = source->plugin_lists; list->key; list++)
+        EACH(used, *names_in(config, list))
             if (same(last_component(*used), name))
                 name = *used;
     TRY(prefer_packs_with(config, section, &name));

@@ -15,7 +15,7 @@ extern const rn_option choice_options[]; /* of [run] */
 
 /* Takes in run.plugins: the config's own, then that of the run in run.dir, if there is one. */
 rn_status read_choices(config *);
-/* For the model, the back end and the readers. */
+/* For the back end, and the plugins that the source loads. */
 rn_status choose_core_plugins(config *);
 /* model.type, which is needed before [model] can be read. */
 rn_status choose_engine(config *, const char **name);

@@ -28,11 +28,11 @@ static const char *first_name(const config *config, const char *section_name)
     return section_name;
 }
 
-static rn_status overlay(composer *self, const tree *file, const char *pack)
+static rn_status add_overlay(composer *self, const tree *file, const char *pack)
 {
-    const int layer = (int)self->config->registry.layer_packs.count;
+    const int number = (int)self->config->overlay_packs.count;
 
-    APPEND(self->pool, self->config->registry.layer_packs, pack);
+    APPEND(self->pool, self->config->overlay_packs, pack);
     EACH(from, *file) {
         const char *name = first_name(self->config, from->name);
         const section *twin = name == from->name ? NULL : find_section(file, name);
@@ -44,11 +44,11 @@ static rn_status overlay(composer *self, const tree *file, const char *pack)
         if (same(name, "config"))
             continue;
         if (pack)
-            APPEND(self->pool, self->config->registry.pack_sections, (pack_section){pack, name});
-        from->origin.layer = layer;
+            APPEND(self->pool, self->config->pack_sections, (pack_section){pack, name});
+        from->origin.overlay = number;
         TRY(open_section(self->pool, &self->config->written, name, from->origin, &onto));
         EACH(entry, from->entries) {
-            entry->origin.layer = layer;
+            entry->origin.overlay = number;
             TRY(put_entry(self->pool, onto, *entry));
         }
     }
@@ -162,7 +162,7 @@ static rn_status compose_file(composer *self, const char *name, const char *fold
         TRY(find_pack_of_config(&self->config->registry, self->chain[self->depth - 1], &pack));
     TRY(compose_bases(self, &file, pack));
     self->depth--;
-    return overlay(self, &file, pack);
+    return add_overlay(self, &file, pack);
 }
 
 static rn_status compose_defaults(composer *self, const config_request *request)
@@ -185,7 +185,7 @@ static rn_status compose_defaults(composer *self, const config_request *request)
                          .origin.place = "the program"});
         NEED(LAST(wanted).name);
     }
-    return overlay(self, &wanted, pack);
+    return add_overlay(self, &wanted, pack);
 }
 
 static rn_status parse_override(composer *self, const char *argument, tree *parsed)
@@ -224,8 +224,8 @@ static rn_status compose_text(composer *self, const config_request *request)
 
     NEED(text);
     TRY(parse_ini(self->pool, text, (origin){request->path, self->working_folder, 0}, &file));
-    self->config->registry.model_layer = (int)self->config->registry.layer_packs.count;
-    return overlay(self, &file, NULL);
+    self->config->model_overlay = (int)self->config->overlay_packs.count;
+    return add_overlay(self, &file, NULL);
 }
 
 rn_status compose_sources(config *config, const config_request *request)
@@ -249,6 +249,6 @@ rn_status compose_sources(config *config, const config_request *request)
     else if (request->path)
         TRY(compose_file(&self, request->path, self.working_folder, NULL));
     for (int64_t i = 0; i < request->overrides.count; i++)
-        TRY(overlay(&self, &overrides[i], NULL));
+        TRY(add_overlay(&self, &overrides[i], NULL));
     return RN_OK;
 }

@@ -2,6 +2,7 @@
 #include "core/config/config.h"
 
 #include "core/config/choices.h"
+#include "core/modules/bundled.h"
 #include "core/modules/value.h"
 
 static const char *const core_sections[] = {"run", "data", "model", "train", "parallel"};
@@ -14,9 +15,14 @@ group *find_group(const config *config, const char *name)
     return NULL;
 }
 
+setting *setting_of(const config *config, const char *section, const char *key)
+{
+    return find_setting(find_group(config, section), key);
+}
+
 const char *pack_of(const config *config, origin from)
 {
-    return config->registry.layer_packs.items[from.layer];
+    return config->overlay_packs.items[from.overlay];
 }
 
 bool is_shipped(const config *config, origin from)
@@ -36,15 +42,15 @@ static rn_status bind_named(config *config, const char *name, const schema *sche
 static rn_status bind_core_section(config *config, const char *name, const schema *own)
 {
     VECTOR(schema) schemas = {0};
-    const joined_plugin *plugin = &config->engine;
+    const joined_plugin *const plugins[] = {&config->source, &config->engine};
 
     for (; own->state; own++)
         APPEND(&config->pool, schemas, *own);
-    for (const rn_joined_keys *keys = plugin->joining ? plugin->joining->keys : NULL;
-         keys && keys->section; keys++)
-        if (same(keys->section, name))
-            APPEND(&config->pool, schemas,
-                   (schema){keys->options, (char *)plugin->state + keys->offset});
+    for (size_t i = 0; i < COUNT(plugins) && plugins[i]->joining; i++)
+        for (const rn_joined_keys *keys = plugins[i]->joining->keys; keys->section; keys++)
+            if (same(keys->section, name))
+                APPEND(&config->pool, schemas,
+                       (schema){keys->options, (char *)plugins[i]->state + keys->offset});
     APPEND(&config->pool, schemas, (schema){0});
     APPEND(&config->pool, config->groups, (group){0});
     return bind_named(config, name, schemas.items, &LAST(config->groups));
@@ -65,30 +71,46 @@ static rn_status resolve_run(config *config)
     return read_choices(config);
 }
 
+static rn_status join(config *config, joined_plugin *plugin, const void *descriptor,
+                      const rn_joining *joining)
+{
+    const size_t size = ((const rn_descriptor *)descriptor)->state_size;
+
+    *plugin = (joined_plugin){descriptor, joining, pool_alloc(&config->pool, 1, size)};
+    NEED(plugin->state);
+    return RN_OK;
+}
+
+static rn_status load_source(config *config)
+{
+    const rn_source_descriptor *source;
+
+    TRY(load_bundled(RN_KIND_SOURCE, SOURCE_PLUGIN, (const void **)&source));
+    return join(config, &config->source, source, &source->joining);
+}
+
 static rn_status load_engine(config *config, const char **type)
 {
-    joined_plugin *engine = &config->engine;
+    const module *module;
 
     TRY(choose_engine(config, type));
-    TRY_IN(require_module(&config->registry, RN_KIND_MODEL, *type, &engine->module), "model.type");
-    engine->joining = &engine->module->model.joining;
-    NEED(engine->state = pool_alloc(&config->pool, 1, engine->module->about.state_size));
-    return RN_OK;
+    TRY_IN(require_module(&config->registry, RN_KIND_MODEL, *type, &module), "model.type");
+    const rn_model_descriptor *engine = module->table;
+
+    return join(config, &config->engine, engine, &engine->joining);
 }
 
 static rn_status resolve_core(config *config)
 {
-    const schema schemas[COUNT(core_sections)][4] = {
-        [1] = {{data_options, &config->data},
-               {source_options, &config->data.source},
-               {decoding_options, &config->data.decoding}},
-        {{model_options, &config->model}},
+    const schema schemas[COUNT(core_sections)][2] = {
+        [2] = {{model_options, &config->model}},
         {{train_options, &config->train}},
         {{parallel_options, &config->parallel}},
     };
     const char *type;
 
     TRY(resolve_run(config));
+    TRY(load_source(config));
     TRY(load_engine(config, &type));
     for (size_t i = 1; i < COUNT(core_sections); i++)
         TRY(bind_core_section(config, core_sections[i], schemas[i]));

@@ -6,6 +6,10 @@
 #include "core/config/settings.h"
 #include "core/modules/registry.h"
 
+#include <runner/private/source.h>
+
+#define SOURCE_PLUGIN "vision"
+
 typedef struct config_request {
     const char *path; /* or NULL for the defaults alone */
     const char *text; /* if set, it is read in place of the file, and there are no default hooks */
@@ -21,34 +25,41 @@ typedef struct hook_settings {
     int32_t enabled;
     bool needs_validation;
     const char *priority;
-    int order; /* the priority as a number */
+    int priority_number;
     const module *module;
     void *state;
 } hook_settings;
 
 /* A plugin whose keys are written in the core's sections. */
 typedef struct joined_plugin {
-    const module *module;
+    const void *descriptor;
     const rn_joining *joining;
     void *state;
 } joined_plugin;
 
 typedef VECTOR(rn_layer_line) layer_lines;
 
+/* A section that a pack's config has, and so may mean the pack's own module by. */
+typedef struct pack_section {
+    const char *pack, *section;
+} pack_section;
+
 typedef struct config {
     pool pool;
     listener listener;
     registry registry;
     tree written;
+    name_list overlay_packs; /* for each overlay, the pack that it came from, or NULL */
+    int model_overlay;       /* the one that a model file gave, or 0 */
+    VECTOR(pack_section) pack_sections;
     VECTOR(entry) key_chains; /* second name = section */
     VECTOR(group) groups;
 
     run_settings run;
-    data_settings data;
     model_settings model;
     train_settings train;
     parallel_settings parallel;
-    joined_plugin engine; /* the model plugin */
+    joined_plugin source, engine; /* the plugins for the data and for the model */
     layer_lines layers, blocks;
     VECTOR(const hook_settings *) hooks; /* those enabled, in config order */
 } config;
@@ -58,10 +69,15 @@ rn_status config_load(config *, const config_request *);
 void config_free(config *);
 
 group *find_group(const config *, const char *name);
+setting *setting_of(const config *, const char *section, const char *key);
 
-/* For a job whose data turns out to have no validation set: leaves out the hooks that are `auto`.
- */
-rn_status drop_validation_hooks(config *);
+/* The pack whose config gave a value, or NULL if it is the user's. */
+const char *pack_of(const config *, origin);
+/* Whether a value is a default, or comes from a runner:// config or one of its bases. */
+bool is_shipped(const config *, origin);
+
+/* For a job that turns out to have no validation data: leaves out the hooks that are `auto`. */
+rn_status drop_validation_hooks(config *, bool has_training_data);
 
 /* Loads a back end or a reader, with its options from [KIND.NAME]. */
 rn_status config_open_plugin(config *, uint32_t kind, const char *name, const module **,

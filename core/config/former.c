@@ -25,7 +25,7 @@ static rn_status keep_value(const keeper *self, const group *group, const entry 
     if (!stored || !setting || (self->only && !is_among(setting->option, self->only)))
         return RN_OK;
     const entry *was = find_entry(stored, former->key);
-    const bool is_users = setting->origin.layer > 0 && !is_shipped(self->config, setting->origin);
+    const bool is_users = setting->origin.overlay > 0 && !is_shipped(self->config, setting->origin);
 
     NEED(setting->former = in_normal_form(pool, setting->option, former->text));
     const char *then = was ? in_normal_form(pool, setting->option, was->text) : setting->former;

@@ -58,14 +58,14 @@ static rn_status check_untouched(const group *group)
     return RN_OK;
 }
 
-rn_status drop_validation_hooks(config *config)
+rn_status drop_validation_hooks(config *config, bool has_training_data)
 {
     size_t kept = 0;
 
     EACH(hook, config->hooks)
         if (!(*hook)->needs_validation)
             config->hooks.items[kept++] = *hook;
-        else if (*config->data.train)
+        else if (has_training_data)
             TRY(check_untouched(find_group(config, (*hook)->section)));
     config->hooks.count = kept;
     return RN_OK;
@@ -85,7 +85,7 @@ static rn_status bind_hook(config *config, const section *section, rn_option *co
                      &bound));
     hook->type = type;
     find_setting(&bound, "type")->field = (void *)recorded_type;
-    TRY_IN(parse_priority(hook->priority, &hook->order), "%s: %s.priority",
+    TRY_IN(parse_priority(hook->priority, &hook->priority_number), "%s: %s.priority",
            find_setting(&bound, "priority")->origin.place, section->name);
     APPEND(&config->pool, config->groups, bound);
     hook->needs_validation = hook->enabled == ENABLED_AUTO;
@@ -116,13 +116,13 @@ rn_status resolve_hook(config *config, const section *section)
         chosen == RN_OK ? require_module(&config->registry, RN_KIND_HOOK, hook->type, &hook->module)
                         : chosen;
     const bool replaces_default =
-        section->origin.layer == 0 && (typed.layer > 0 || chosen != RN_OK);
+        section->origin.overlay == 0 && (typed.overlay > 0 || chosen != RN_OK);
     /* Switching off a base's hook must work where its plugin does not. It is then left out of the
      * dump, which would bring a replaced default back. Nor does a hook that is only ever switched
      * off need its required options. */
-    const bool can_be_left_out = loaded == RN_OK
-                                     ? section->entries.count == 1 && section->origin.layer > 0
-                                     : switched.layer > section->origin.layer && !replaces_default;
+    const bool can_be_left_out =
+        loaded == RN_OK ? section->entries.count == 1 && section->origin.overlay > 0
+                        : switched.overlay > section->origin.overlay && !replaces_default;
 
     if (hook->enabled == ENABLED_NO && can_be_left_out) {
         config->registry.chosen.count = choices_before;

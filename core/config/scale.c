@@ -19,13 +19,13 @@ static bool counts_iterations(config *config, const group *group)
 static change change_for(config *config, const group *group, const setting *setting)
 {
     const train_settings *train = &config->train;
+    const rn_model_descriptor *engine = config->engine.descriptor;
     const void *field = setting->field;
 
     if (field == &train->batch || field == &train->reference_world_size)
         return WITH_RANKS;
     if (field == &train->lr || field == &train->lr_end)
-        return config->engine.module->model.rate_follows_batch(config->engine.state) ? WITH_RANKS
-                                                                                     : KEEP;
+        return engine->rate_follows_batch(config->engine.state) ? WITH_RANKS : KEEP;
     if (field == &train->steps)
         return train->epochs ? KEEP : AGAINST_RANKS;
     return (setting->option->flags & RN_DURATION) && counts_iterations(config, group)

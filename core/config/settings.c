@@ -1,7 +1,6 @@
 #include "core/config/settings.h"
 
 #define COUNTING "[1, 1e12]"
-#define FRACTION "[0, 1)"
 #define POSITIVE "(0, inf)"
 #define NOT_NEGATIVE "[0, inf)"
 #define RANKS "[1, 1e6]"
@@ -16,84 +15,6 @@ const rn_option run_options[] = {
     RN_PATHS(run_settings, plugin_path, "", "More folders to seek plugins and packs in."),
     RN_TEXTS(run_settings, signals, "TERM, INT, USR1, HUP",
              "The signals that save the run and stop it."),
-    RN_OPTIONS_END,
-};
-
-const rn_option data_options[] = {
-    RN_PATH(data_settings, train, "",
-            "Training data: a folder per class, a list file or an IDX images file."),
-    RN_PATH(data_settings, val, "", "Validation data, likewise."),
-    RN_PATH(data_settings, test, "", "Data for `runner test`, which otherwise scores val."),
-    RN_PATH(data_settings, train_labels, "", "The IDX labels of train, if not named as usual."),
-    RN_PATH(data_settings, val_labels, "", "The IDX labels of val, likewise."),
-    RN_PATH(data_settings, test_labels, "", "The IDX labels of test, likewise."),
-    RN_REAL(data_settings, holdout, "0", "With no val, the part of each class to validate on.",
-            .range = FRACTION, FIXED),
-    RN_TEXTS(data_settings, classes, "",
-             "Class names in label order, or how many there are. Unset, the data says."),
-    RN_TEXTS(data_settings, readers, "", "Reader plugins, tried in order on a file's content."),
-    RN_TEXTS(data_settings, clip_readers, "", "More of them, loaded only if frames is set."),
-    RN_CHOICE(data_settings, on_error, "stop", "What to do about a file that cannot be read.",
-              .choices = "stop, skip"),
-    RN_INT(data_settings, max_pixels, "100000000", "Larger pictures are refused undecoded.",
-           .range = "[1, 2e9]"),
-    RN_INT(data_settings, cache_mib, "512",
-           "Memory for keeping decoded pictures and short clips, in MiB.", .range = "[0, 1e7]"),
-    RN_INT(data_settings, workers, "0", "Loader threads; 0 is as many as compute threads.",
-           .range = "[0, 1024]"),
-
-    RN_INTS(data_settings, size, "",
-            "The model's input: a side, or height and width. Unset, an IDX file's own, or 224.",
-            .range = "[1, 16384]", FIXED),
-    RN_INT(data_settings, channels, "", "1 for grey, 3 for colour. Unset, an IDX file's own, or 3.",
-           .range = "[1, 64]", FIXED),
-    RN_CHOICE(data_settings, resize, "crop", "How a picture of another shape is made to fit.",
-              .choices = "crop, pad, stretch", FIXED),
-    RN_CHOICE(data_settings, interpolation, "bilinear", "The resizing filter, antialiased.",
-              .choices = "bilinear, bicubic", FIXED),
-    RN_REAL(data_settings, crop_ratio, "1", "Resize to size / crop_ratio, then crop the centre.",
-            .range = "[0.1, 1]", FIXED),
-    RN_REALS(data_settings, mean, "", "Subtracted from pixels, in 0-255 units. Unset, ImageNet's.",
-             FIXED),
-    RN_REALS(data_settings, std, "", "Then divides them. Unset, ImageNet's.", .range = POSITIVE,
-             FIXED),
-    RN_BOOL(data_settings, faint, "no",
-            "The pictures are so faint that a mean or std below 1 is meant, in 0-255 units."),
-
-    RN_INT(data_settings, frames, "",
-           "Samples are clips, and the model sees this many frames of each. Unset, pictures.",
-           .range = "[1, 4096]", FIXED),
-    RN_CHOICE(data_settings, sampling, "segments",
-              "A frame from each equal part of the video, or one run of frames.",
-              .choices = "segments, dense", FIXED),
-    RN_REAL(data_settings, frame_interval, "1", "The step between the frames of a dense clip.",
-            .range = "[1, 1e6]", FIXED),
-    RN_REAL(data_settings, fps, "0",
-            "Sample by time, as if every video had this frame rate; 0 counts its own frames.",
-            .range = "[0, 1000]", FIXED),
-    RN_BOOL(data_settings, repeat_last, "no",
-            "Fill a short clip with its last frame, instead of starting it again.", FIXED),
-    RN_BOOL(data_settings, keep_tail_frames, "no",
-            "In training, also draw the frames left over by equal whole segments.", FIXED),
-    RN_INT(data_settings, flow, "0",
-           "Read optical flow, with this many consecutive x, y pairs as a frame's channels.",
-           .range = "[0, 32]", FIXED),
-
-    RN_BOOL(data_settings, flip, "no", "In training, mirror half the samples.", FIXED),
-    RN_INT(data_settings, pad, "0", "In training, add this black border, then crop at random.",
-           .range = "[0, 4096]", FIXED),
-    RN_REALS(data_settings, crop_scale, "",
-             "In training, resize a random crop with this least and greatest part of the area.",
-             .range = "(0, 1]", FIXED),
-    RN_REALS(data_settings, crop_aspect, "0.75, 1.3333",
-             "That crop's least and greatest ratio of width to height.", .range = "[0.01, 100]",
-             FIXED),
-    RN_REALS(data_settings, jitter, "",
-             "In training, vary brightness, contrast, saturation and hue by this much. One number "
-             "sets the first three.",
-             .range = "[0, 1]", FIXED),
-    RN_REAL(data_settings, erase, "0", "In training, the chance of blanking a random rectangle.",
-            .range = "[0, 1]", FIXED),
     RN_OPTIONS_END,
 };
 

@@ -2,9 +2,6 @@
 #ifndef RUNNER_SETTINGS_H
 #define RUNNER_SETTINGS_H
 
-#include "core/config/decoding_settings.h"
-#include "core/config/source_settings.h"
-
 #include <runner/private/comm.h>
 #include <runner/private/model.h>
 
@@ -16,46 +13,6 @@ typedef struct run_settings {
     rn_texts plugin_path;
     rn_texts signals;
 } run_settings;
-
-enum { RESIZE_CROP, RESIZE_PAD, RESIZE_STRETCH };
-enum { BILINEAR, BICUBIC };
-enum { SEGMENTS, DENSE };
-enum { ON_ERROR_STOP, ON_ERROR_SKIP };
-
-typedef struct data_settings {
-    const char *train, *val, *test;
-    const char *train_labels, *val_labels, *test_labels;
-    double holdout;
-    rn_texts classes;
-    rn_texts readers, clip_readers;
-    int32_t on_error;
-    int64_t max_pixels;
-    int64_t cache_mib;
-    int64_t workers;
-
-    rn_ints size;
-    int64_t channels;
-    int32_t resize;
-    int32_t interpolation;
-    double crop_ratio;
-    rn_reals mean, std;
-    bool faint;
-
-    int64_t frames; /* 0 for pictures */
-    int32_t sampling;
-    double frame_interval, fps;
-    bool repeat_last, keep_tail_frames;
-    int64_t flow;
-
-    bool flip;
-    int64_t pad;
-    rn_reals crop_scale, crop_aspect;
-    rn_reals jitter;
-    double erase;
-
-    source_settings source;
-    decoding_settings decoding;
-} data_settings;
 
 typedef struct model_settings {
     const char *type;
@@ -88,7 +45,6 @@ typedef struct parallel_settings {
     rn_texts cuts;
 } parallel_settings;
 
-extern const rn_option run_options[], data_options[], model_options[], train_options[],
-    parallel_options[];
+extern const rn_option run_options[], model_options[], train_options[], parallel_options[];
 
 #endif

@@ -15,14 +15,8 @@ enum {
 typedef struct origin {
     const char *place;  /* "file:line", or the like */
     const char *folder; /* that relative paths start from */
-    int layer;          /* 0 for a default; higher for each file or override laid on top */
+    int overlay;        /* 0 for a default; higher for each file or override laid on top */
 } origin;
-
-struct config;
-/* The pack whose config gave a value, or NULL if it is the user's. */
-const char *pack_of(const struct config *, origin);
-/* Whether a value is a default, or comes from a runner:// config or one of its bases. */
-bool is_shipped(const struct config *, origin);
 
 typedef struct entry {
     const char *key, *text;

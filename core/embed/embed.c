@@ -94,22 +94,22 @@ void rn_classifier_close(rn_classifier *self)
 
 int64_t rn_classifier_classes(const rn_classifier *self)
 {
-    return self->run->classes.count;
+    return self->run->source.classes.count;
 }
 
-static rn_status classify(rn_classifier *self, pool *scratch, clip *clip, const char *name,
-                          rn_prediction *top, int64_t count)
+/* `pixels` is NULL for the file that has this name. */
+static rn_status classify_in(pool *scratch, rn_classifier *self, const char *name,
+                             const rn_pixels *pixels, rn_prediction *top, int64_t count)
 {
     run *run = self->run;
-    const preprocessing *how = &run->how;
-    rn_tensor input = input_like(how, standard_order(how, 1)), logits, fetched;
-    const framing framing = {how->frames,  how->height, how->width, how->frame_interval,
-                             &how->centre, 1,           0,          NULL};
+    const rn_source *source = &run->source;
+    rn_tensor input = input_like(source, standard_spec(source, 1)), logits, fetched;
 
-    if (count < 1 || count > run->classes.count)
-        return refuse("expected a count from 1 to the %" PRId64 " classes", run->classes.count);
     NEED(input.data = NEW(scratch, tensor_bytes(&input), char));
-    TRY(transform(how, clip, name, &framing, input.data));
+    TRY(pixels ? source->calls->load_pixels(source, pixels, input.data)
+               : source->calls->load_file(source, name, input.data));
+    if (count < 1 || count > source->classes.count)
+        return refuse("expected a count from 1 to the %" PRId64 " classes", source->classes.count);
     pthread_mutex_lock(&self->model_lock);
     rn_status status = forward(run, &input, evaluation_pass, &logits);
 
@@ -121,34 +121,25 @@ static rn_status classify(rn_classifier *self, pool *scratch, clip *clip, const 
     return RN_OK;
 }
 
+static rn_status classify(rn_classifier *self, const char *name, const rn_pixels *pixels,
+                          rn_prediction *top, int64_t count)
+{
+    pool scratch = {0};
+    const rn_status status = classify_in(&scratch, self, name, pixels, top, count);
+
+    pool_free(&scratch);
+    return status;
+}
+
 rn_status rn_classify_pixels(rn_classifier *self, const rn_pixels *pixels, rn_prediction *top,
                              int64_t count)
 {
-    clip clip = clip_of(*pixels, NULL);
-
-    if (!pixels->data || pixels->frames < 1 || pixels->height < 1 || pixels->width < 1 ||
-        pixels->channels < 1 || pixels->channels > MAX_INPUT_CHANNELS)
-        return refuse("the picture is empty, or has an impossible size");
-    if ((double)pixels->height * (double)pixels->width > (double)self->run->config.data.max_pixels)
-        return refuse("%" PRId64 " x %" PRId64 " pixels is past data.max_pixels", pixels->width,
-                      pixels->height);
-    const rn_status status = classify(self, &clip.memory, &clip, "the pixels", top, count);
-
-    clip_close(&clip);
-    return status;
+    return classify(self, "the pixels", pixels, top, count);
 }
 
 rn_status rn_classify_file(rn_classifier *self, const char *path, rn_prediction *top, int64_t count)
 {
-    canvas canvas = canvas_for(&self->run->config.data);
-    clip clip;
-    rn_status status = clip_open(&clip, &self->run->readers, path, &canvas);
-
-    if (status == RN_OK)
-        status = classify(self, &clip.memory, &clip, path, top, count);
-    clip_close(&clip);
-    canvas_free(&canvas);
-    return status;
+    return classify(self, path, NULL, top, count);
 }
 
 rn_status rn_train(const rn_training *theirs)

@@ -1,7 +1,5 @@
 core_libcore_la_SOURCES += \
 	core/feed/loader.c \
 	core/feed/loader.h \
-	core/feed/order.h
-
-include core/data/Makefile.inc
-include core/data/index/Makefile.inc
+	core/feed/source.c \
+	core/feed/source.h

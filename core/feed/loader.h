@@ -1,42 +1,38 @@
-/* Prepares batches ahead of time on threads. What a batch holds depends on its order alone. */
+/* Prepares batches ahead of time on threads. What a batch holds depends on its spec alone. */
 #ifndef RUNNER_LOADER_H
 #define RUNNER_LOADER_H
 
-#include "core/data/index/dataset.h"
-#include "core/data/transform.h"
+#include "core/feed/source.h"
 
 enum { LOADER_DEPTH = 3 };
 
+/* One split of a source, and the way in which it is to be loaded. */
 typedef struct feed {
-    dataset *data;
-    const preprocessing *how;
+    rn_source *source;
+    int32_t split;
     int64_t seed;
-    bool augment, shuffle;
-    const rn_view *views;
+    bool augment, shuffle, skips;
+    const rn_view *views; /* NULL for the usual one */
     int64_t view_count;
     int workers;
-    const listener *listener;
 } feed;
 
 /* Positions [first, first + count) of one pass over the data. */
-typedef struct batch_order {
+typedef struct batch_spec {
     int64_t pass, first, count;
-    int64_t frames, height, width;
-    double frame_interval;
-} batch_order;
+    rn_sample_shape shape;
+} batch_spec;
 
 /* The first `count` samples, in the configured shape. */
-static inline batch_order standard_order(const preprocessing *how, int64_t count)
+static inline batch_spec standard_spec(const rn_source *source, int64_t count)
 {
-    return (batch_order){0, 0, count, how->frames, how->height, how->width, how->frame_interval};
+    return (batch_spec){0, 0, count, source->shape};
 }
 
 /* The view of such a batch, without its data. */
-static inline rn_tensor input_like(const preprocessing *how, batch_order order)
+static inline rn_tensor input_like(const rn_source *source, batch_spec spec)
 {
-    const rn_extent extent = {order.count, order.frames, order.height, order.width, how->channels};
-
-    return rn_view_of(NULL, input_dtype(how), RN_HOST, extent, how->clips ? 5 : 4);
+    return source->calls->input_like(source, spec.shape, spec.count);
 }
 
 typedef struct batch {
@@ -49,17 +45,14 @@ typedef struct batch {
 
 typedef struct loader loader;
 
-/* The memory that the plan must add to the batches', for the pictures that are being decoded. */
-double loader_decoding_bytes(const feed *);
-
 /* Close it even after a failure. */
 rn_status loader_open(const feed *, loader **);
 void loader_close(loader *);
 
 bool loader_has_room(const loader *);
 /* The count may be 0. */
-rn_status loader_order(loader *, batch_order);
-/* Waits for the oldest order. The batch is good until it is released. */
+rn_status loader_request(loader *, batch_spec);
+/* Waits for the oldest request. The batch is good until it is released. */
 rn_status loader_take(loader *, batch *);
 /* For a batch of which none could be read: the next sample that can. */
 rn_status loader_stand_in(loader *, batch *emptied);

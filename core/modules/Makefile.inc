@@ -1,4 +1,6 @@
 core_libcore_la_SOURCES += \
+	core/modules/bundled.c \
+	core/modules/bundled.h \
 	core/modules/descriptor.c \
 	core/modules/elf.c \
 	core/modules/lookup.c \

@@ -22,11 +22,6 @@ typedef struct module_file {
 
 typedef VECTOR(module_file) module_files;
 
-/* A section that a pack's config has, and so may mean the pack's own module by. */
-typedef struct pack_section {
-    const char *pack, *section;
-} pack_section;
-
 typedef struct registry {
     pool *pool;
     listener listener; /* hears of a module that shadows another */
@@ -34,9 +29,6 @@ typedef struct registry {
     name_list given, configured, standard; /* folders, sought in this order */
     module_files files;                    /* in those, once list_modules has looked */
     name_list chosen;                      /* the PACK/NAME that each plain NAME means */
-    name_list layer_packs; /* for each layer of the config, the pack that it came from, or NULL */
-    int model_layer;       /* the layer that a model file gave, or 0 */
-    VECTOR(pack_section) pack_sections;
     VECTOR(const module *) own_hooks, loaded;
 } registry;
 

@@ -51,8 +51,8 @@ rn_status ranks_join(ranks *self, pool *pool, rn_texts plugin_dirs)
     TRY(registry_open(&registry, pool, working_folder, plugin_dirs));
     TRY_IN(require_module(&registry, RN_KIND_COMM, COMM_PLUGIN, &module), "%d ranks were launched",
            launched);
-    self->layout.world.calls = self->host.calls = &module->comm;
-    module->comm.join(&self->layout.world, &self->host);
+    self->layout.world.calls = self->host.calls = module->table;
+    self->host.calls->join(&self->layout.world, &self->host);
     if (self->layout.world.size != launched)
         return refuse("%d ranks were launched, and MPI has joined %d: use the launcher of the MPI "
                       "that runner was built with, or `srun --mpi=pmix`",

@@ -1,6 +1,5 @@
 core_libcore_la_SOURCES += \
 	core/run/announce.c \
-	core/run/digest.c \
 	core/run/evaluate.c \
 	core/run/hook_table.c \
 	core/run/hook_table.h \
@@ -11,15 +10,11 @@ core_libcore_la_SOURCES += \
 	core/run/host_modules.c \
 	core/run/host_ranks.c \
 	core/run/host_tensors.c \
-	core/run/inputs.c \
-	core/run/inputs.h \
 	core/run/job_config.c \
 	core/run/messages.c \
 	core/run/model_hooks.c \
 	core/run/network.c \
 	core/run/network.h \
-	core/run/preprocessing.c \
-	core/run/preprocessing.h \
 	core/run/ranking.c \
 	core/run/ranking.h \
 	core/run/rehearse.c \

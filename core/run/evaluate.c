@@ -21,7 +21,7 @@ static rn_status fire_stage(step *step, int stage)
 static rn_status forward_views(step *step)
 {
     run *run = step->run;
-    const int64_t views = run->test_wrap.count, classes = run->classes.count;
+    const int64_t views = run->test_wrap.count, classes = run->source.classes.count;
     const int64_t count = run->info.scores ? step->batch.count : 0;
     float *logits = NEW(&step->memory, count * views * classes, float);
     float *merged = NEW(&step->memory, count * classes, float);
@@ -77,16 +77,16 @@ static rn_status score_batches(step *step, loader *loader)
 {
     run *run = step->run;
     const int64_t samples = run->info.samples[step->shown.phase], size = eval_batch(run);
-    int64_t ordered = 0, skipped = 0;
+    int64_t requested = 0, skipped = 0;
 
     for (; step->shown.index < step->shown.batches; step->shown.index++) {
         const uint64_t started = ticks_now();
 
-        for (; ordered < samples && loader_has_room(loader); ordered += size) {
-            batch_order order = standard_order(&run->how, MIN(size, samples - ordered));
+        for (; requested < samples && loader_has_room(loader); requested += size) {
+            batch_spec spec = standard_spec(&run->source, MIN(size, samples - requested));
 
-            order.first = ordered;
-            TRY(loader_order(loader, own_share(run, order, 1)));
+            spec.first = requested;
+            TRY(loader_request(loader, own_share(run, spec, 1)));
         }
         TRY(take_or_set_aside(step, loader));
         run->clocks[CLOCK_DATA] += ticks_now() - started;
@@ -99,9 +99,7 @@ static rn_status score_batches(step *step, loader *loader)
     }
     if ((run->requests.set_aside = skipped == samples))
         return fail("none of the samples to score could be read");
-    return run->config.data.on_error == ON_ERROR_SKIP
-               ? publish(run, step->shown.phase, "skipped", (double)skipped)
-               : RN_OK;
+    return run->source.skips ? publish(run, step->shown.phase, "skipped", (double)skipped) : RN_OK;
 }
 
 rn_status evaluate(run *run, int32_t phase)
@@ -126,7 +124,7 @@ rn_status evaluate(run *run, int32_t phase)
     loader_close(loader);
     TRY(status);
     note_validation(run);
-    const int64_t seen = MAX(run->data[phase].also_trained, run->progress.seen_by_init);
+    const int64_t seen = MAX(run->source.splits[phase].also_trained, run->progress.seen_by_init);
 
     if (seen)
         TRY(publish(run, phase, "training_samples", (double)seen));
@@ -147,19 +145,18 @@ rn_status load_model(run *run)
 
 rn_status run_test(run *run)
 {
-    const char *key = changed_preprocessing(run);
+    const char *key =
+        run->source.calls->changed_preprocessing(&run->source, run->loaded.preprocessing);
     step step = step_for(run, RN_TEST);
 
     if (key)
         tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", key,
              run->loaded.file.path);
-    if (run->job.kind == RN_JOB_TEST && !run->job.parent)
-        recognize_test_data(run);
-    if (run->data[RN_TEST].also_trained)
+    if (run->source.splits[RN_TEST].also_trained)
         tell(&run->config.listener, RN_WARNING,
              "%" PRId64 " of the %" PRId64 " samples are training samples, so these scores are "
              "too good",
-             run->data[RN_TEST].also_trained, run->info.samples[RN_TEST]);
+             run->source.splits[RN_TEST].also_trained, run->info.samples[RN_TEST]);
     TRY(load_model(run));
     TRY(evaluate(run, RN_TEST));
     TRY(merge_requests(run, NULL));

@@ -92,7 +92,7 @@ rn_status hooks_create(hook_table *table, config *config, hook pattern)
         pattern.handle.name = (*settings)->name;
         pattern.handle.state = (*settings)->state;
         pattern.calls = &(*settings)->module->hook;
-        pattern.priority = (*settings)->order;
+        pattern.priority = (*settings)->priority_number;
         if (runs_here(pattern.calls, pattern.handle.run))
             TRY(insert_by_priority(table, &config->pool, pattern));
     }

@@ -15,34 +15,30 @@ rn_status host_soft_labels(rn_hook *hook, float **targets)
     return RN_OK;
 }
 
-static const dataset *set_with(rn_hook *hook, int32_t phase, int64_t sample)
+static bool has_sample(const rn_hook *hook, int32_t phase, int64_t sample)
 {
-    const bool exists =
-        phase >= RN_TRAIN && phase <= RN_TEST && sample >= 0 && sample < hook->run->samples[phase];
-
-    return exists ? &run_of(hook)->data[phase] : NULL;
+    return phase >= RN_TRAIN && phase <= RN_TEST && sample >= 0 &&
+           sample < hook->run->samples[phase];
 }
 
 const char *host_sample_path(rn_hook *hook, int32_t phase, int64_t sample)
 {
-    const dataset *data = set_with(hook, phase, sample);
     run *run = run_of(hook);
 
-    if (!data)
+    if (!has_sample(hook, phase, sample))
         return NULL;
-    dataset_name(data, sample, run->sample_name, sizeof run->sample_name);
+    run->source.calls->name_sample(&run->source, phase, sample, run->sample_name,
+                                   sizeof run->sample_name);
     return run->sample_name;
 }
 
 rn_status host_sample_pixels(rn_hook *hook, int32_t phase, int64_t sample, rn_pixels *pixels)
 {
-    const dataset *data = set_with(hook, phase, sample);
-    const activity inside = *current_activity();
-    const rn_status status = data ? dataset_read(data, sample, &run_of(hook)->canvas, pixels)
-                                  : fail("there is no such sample");
+    rn_source *source = &run_of(hook)->source;
 
-    *current_activity() = inside;
-    return status;
+    return has_sample(hook, phase, sample)
+               ? source->calls->read_pixels(source, phase, sample, pixels)
+               : fail("there is no such sample");
 }
 
 /* The model reuses its memory, so the step's own logits move out of the way. */
@@ -76,7 +72,7 @@ rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **
     TRY(check_tensor(batch));
     if (run->inside_model || !run->is_allocated)
         return fail("a forward pass cannot run from create or from a module callback");
-    if (batch->rank != hook->run->batch_axes || batch->shape[1] != run->how.channels ||
+    if (batch->rank != hook->run->batch_axes || batch->shape[1] != run->info.channels ||
         (rn_elements(batch) == 0 && batch->shape[0] != 0))
         return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
     if (run->step && batch == run->step->shown.batch)
@@ -84,8 +80,9 @@ rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **
     if (is_model_split(&run->ranks))
         TRY(check_split_forward(hook, batch));
     TRY(shelter_logits(run));
-    rn_tensor input =
-        rn_view_of(NULL, input_dtype(&run->how), RN_HOST, rn_extent_of(batch), (int)batch->rank);
+    const rn_extent extent = rn_extent_of(batch);
+    rn_tensor input = input_like(
+        &run->source, (batch_spec){.count = extent.n, .shape = {extent.t, extent.h, extent.w, 0}});
     const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
 
     NEED(input.data = NEW(&scratch, tensor_bytes(&input), char));

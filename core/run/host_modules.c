@@ -3,8 +3,6 @@
 
 #include "core/base/machine.h"
 
-#include <math.h>
-
 typedef struct attachment {
     hook *hook;
     rn_module_callback *callback;
@@ -60,14 +58,7 @@ rn_status host_take_bytes(rn_hook *handle, int64_t attached, const double *mean,
     TRY(require_all_ranks(handle, "asking for bytes"));
     if (((hook *)handle)->created)
         return fail("bytes can only be asked for in create");
-    if (run->how.keep_bytes)
-        return refuse("another hook already normalises the batches, which is done exactly once");
-    for (int64_t c = 0; c < run->how.channels; c++)
-        if (!(std[c] > 0 && isfinite(mean[c] + std[c])))
-            return refuse("a mean must be finite, and a std above 0");
-    run->how.keep_bytes = true;
-    memmove(run->how.mean, mean, (size_t)run->how.channels * sizeof *mean);
-    memmove(run->how.std, std, (size_t)run->how.channels * sizeof *std);
+    TRY(run->source.calls->leave_as_bytes(&run->source, mean, std));
     run->network.calls->send_bytes_to(&run->network.model, attached);
     return RN_OK;
 }

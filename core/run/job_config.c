@@ -3,26 +3,16 @@
 
 #include "core/base/files.h"
 #include "core/config/former.h"
-#include "core/data/index/words.h"
+#include "core/modules/bundled.h"
 
-/* Enough to tell which samples were trained on, and nothing that would misread other data. */
-static bool finds_training_samples(const entry *entry)
-{
-    if (same(entry->key, "split_column"))
-        return !is_number(entry->text);
-    return position_in("train, train_labels, layout, verbatim_labels, holdout, split_copies, "
-                       "group_column, group_pattern",
-                       entry->key) >= 0;
-}
-
-static void write_data_keys(const run *self, FILE *out)
+static void write_data_keys(const run *self, const rn_source_descriptor *source, FILE *out)
 {
     const section *data = find_section(&self->of_run_folder, "data");
 
     fputs("[data]\n", out);
     if (data)
         EACH(entry, data->entries)
-            if (self->job.has_own_data ? finds_training_samples(entry)
+            if (self->job.has_own_data ? source->finds_training_samples(entry->key, entry->text)
                                        : !json_object_get(self->loaded.preprocessing, entry->key))
                 fprintf(out, "%s = %s\n", entry->key, entry->text);
 }
@@ -33,17 +23,19 @@ static rn_status add_data_of_run(run *self, const char *folder, const char **tex
 {
     pool *pool = &self->config.pool;
     const char *path = absolute_path(pool, folder, CONFIG_FILE);
+    const rn_source_descriptor *source;
     char *content;
     draft draft;
 
     NEED(path);
     if (!is_taken(path))
         return RN_OK;
+    TRY(load_bundled(RN_KIND_SOURCE, SOURCE_PLUGIN, (const void **)&source));
     TRY(read_text(pool, path, MAX_CONFIG_BYTES, &content));
     TRY(parse_ini(pool, content, (origin){.place = path, .folder = "."}, &self->of_run_folder));
     NEED(draft_open(&draft));
     fputs(*text, draft.out);
-    write_data_keys(self, draft.out);
+    write_data_keys(self, source, draft.out);
     NEED(*text = draft_close(&draft, pool));
     return RN_OK;
 }
@@ -80,7 +72,7 @@ rn_status load_job_config(run *self)
 }
 
 /* Without the config that it was made with, a model can only speak for its pixels. */
-static rn_status keep_stored_decoding(run *self)
+static rn_status keep_stored_decoding(run *self, const rn_option *kept)
 {
     pool *pool = &self->config.pool;
     section data = {.name = "data"};
@@ -94,13 +86,15 @@ static rn_status keep_stored_decoding(run *self)
         APPEND(pool, data.entries, (entry){.key = key, .text = pool_format(pool, "%s", text)});
         NEED(LAST(data.entries).text);
     }
-    return keep_former_values(&self->config, &(tree){&data, 1, 1}, decoding_options);
+    return keep_former_values(&self->config, &(tree){&data, 1, 1}, kept);
 }
 
 rn_status keep_stored_values(run *self)
 {
+    const rn_source_descriptor *source = self->config.source.descriptor;
+
     if (self->loaded.progress && self->job.config.path)
         return keep_former_values(&self->config, &self->loaded.config, NULL);
-    TRY(keep_former_values(&self->config, &self->of_run_folder, source_options));
-    return self->loaded.preprocessing ? keep_stored_decoding(self) : RN_OK;
+    TRY(keep_former_values(&self->config, &self->of_run_folder, source->kept_by_run_folder));
+    return self->loaded.preprocessing ? keep_stored_decoding(self, source->kept_by_model) : RN_OK;
 }

@@ -30,7 +30,7 @@ rn_status network_define(network *self, config *config, int64_t classes, bool tr
     static const rn_model_host host = {reason_buffer, host_bind, host_tell};
 
     self->config = config;
-    self->calls = &config->engine.module->model;
+    self->calls = config->engine.descriptor;
     self->model = (rn_model){&host, config->engine.state, &self->backend};
     self->spec = (rn_model_spec){.layers = {config->layers.items, (int64_t)config->layers.count},
                                  .blocks = {config->blocks.items, (int64_t)config->blocks.count},
@@ -57,8 +57,10 @@ rn_status network_open_backend(network *self, const ranks *ranks)
     self->backend.threads = settings->threads ? (int)settings->threads : share_of_processors(ranks);
     self->backend.local_rank = ranks->host.rank;
     self->backend.local_ranks = ranks->host.size;
-    TRY_IN(module->backend.open(&self->backend), "back end '%s'", settings->backend);
-    self->close_backend = module->backend.close;
+    const rn_backend_descriptor *calls = module->table;
+
+    TRY_IN(calls->open(&self->backend), "back end '%s'", settings->backend);
+    self->close_backend = calls->close;
     return RN_OK;
 }
 

@@ -27,18 +27,18 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
 {
     run *run = step->run;
     rn_step *shown = &step->shown;
-    batch_order order = standard_order(&run->how, batch_size(run));
+    batch_spec spec = standard_spec(&run->source, batch_size(run));
     const pool lent = run->hooks.lent;
-    int64_t ordered = 0;
+    int64_t requested = 0;
 
     /* A pass that training never makes, so that the shuffle and the augmentation are fresh. */
-    order.pass = -1 - run->progress.at.iter;
+    spec.pass = -1 - run->progress.at.iter;
     for (; shown->index < shown->batches; shown->index++) {
-        for (; ordered < shown->batches && loader_has_room(loader); order.first += order.count) {
-            TRY(loader_order(loader, own_share(run, order, 1)));
-            ordered++;
+        for (; requested < shown->batches && loader_has_room(loader); spec.first += spec.count) {
+            TRY(loader_request(loader, own_share(run, spec, 1)));
+            requested++;
         }
-        shown->first = own_share(run, order, 1).first - order.first;
+        shown->first = own_share(run, spec, 1).first - spec.first;
         show_progress(step);
         const rn_status status = rehearse_batch(step, loader, hook, after_batch);
 
@@ -54,8 +54,6 @@ rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_bat
 {
     const int64_t samples = run->info.samples[RN_TRAIN];
     const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
-    data_settings lenient = run->config.data;
-    preprocessing how = run->how;
     feed feed = feed_for(run, RN_TRAIN);
     step step = step_for(run, RN_TRAIN);
     loader *loader = NULL;
@@ -66,9 +64,7 @@ rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_bat
                       batches, run->config.train.batch, samples);
     /* Statistics can spare a sample, and a failure here would cost the steps since the last save.
      */
-    lenient.on_error = ON_ERROR_SKIP;
-    how.settings = &lenient;
-    feed.how = &how;
+    feed.skips = true;
     step.shown.batches = batches;
     rn_status status = loader_open(&feed, &loader);
 

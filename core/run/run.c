@@ -12,9 +12,25 @@ int64_t eval_batch(const run *self)
 {
     const train_settings *train = &self->config.train;
     /* The loader holds every view of a batch, and a clip may have dozens. */
-    const int64_t views = self->how.clips ? MAX(1, self->test_wrap.count) : 1;
+    const int64_t views = self->info.batch_axes == 5 ? MAX(1, self->test_wrap.count) : 1;
 
     return train->eval_batch ? train->eval_batch : MAX(1, train->batch / views);
+}
+
+feed feed_for(run *self, int32_t phase)
+{
+    const bool wrapped = phase == RN_TEST && self->test_wrap.count;
+    const int workers = self->source.workers;
+
+    return (feed){.source = &self->source,
+                  .split = phase,
+                  .seed = self->config.run.seed,
+                  .augment = phase == RN_TRAIN,
+                  .shuffle = phase == RN_TRAIN && self->config.train.shuffle,
+                  .skips = self->source.skips,
+                  .views = wrapped ? self->test_wrap.views : NULL,
+                  .view_count = wrapped ? self->test_wrap.count : 1,
+                  .workers = workers ? workers : self->network.backend.threads};
 }
 
 static bool learns(const run *self)
@@ -68,8 +84,8 @@ static rn_status check_same_data(run *self)
 {
     uint64_t mine = 0, leaders;
 
-    for (size_t phase = 0; phase < COUNT(self->data) && self->info.world_size > 1; phase++)
-        mine = rn_scramble(mine ^ dataset_fingerprint(&self->data[phase], self->classes));
+    for (int split = 0; split < RN_SPLITS; split++)
+        mine = rn_scramble(mine ^ self->source.splits[split].fingerprint);
     leaders = mine;
     rn_broadcast(&self->ranks.layout.world, &leaders, sizeof leaders, self->ranks.leader);
     return agree(&self->ranks, mine == leaders
@@ -101,54 +117,33 @@ static rn_status open_config(run *self)
     return config_scale(&self->config, self->info.world_size);
 }
 
-static void borrow_validation(run *self, const run *parent)
-{
-    self->data[RN_TEST] = parent->data[RN_VAL];
-    self->classes = parent->classes;
-    self->how = parent->how;
-    self->how.keep_bytes = false;
-    self->canvas = canvas_for(&parent->config.data);
-}
-
 static rn_status open_data(run *self)
 {
-    if (self->job.parent) {
-        borrow_validation(self, self->job.parent);
-        return RN_OK;
-    }
-    TRY(agree(&self->ranks, open_inputs(self)));
-    for (int phase = RN_TRAIN; phase <= RN_VAL; phase++)
-        if (self->job.kind == RN_JOB_TRAIN && self->info.leads)
-            self->digests[phase] = dataset_digest(&self->data[phase]);
+    const rn_source_job job = {.kind = self->job.kind,
+                               .seed = self->config.run.seed,
+                               .wants_digests = self->job.kind == RN_JOB_TRAIN && self->info.leads,
+                               .inputs = self->job.inputs,
+                               .parent = self->job.parent ? &self->job.parent->source : NULL,
+                               .stored = data_of(&self->loaded)};
+
+    self->source = source_of(&self->config);
+    TRY(agree(&self->ranks, self->source.calls->open(&self->source, &job)));
     return check_same_data(self);
 }
 
 static void describe(run *self)
 {
-    rn_run_info *info = &self->info;
-
-    info->seed = self->config.run.seed;
-    info->epochs = self->config.train.epochs;
-    info->iters = self->config.train.iters;
-    for (size_t phase = 0; phase < COUNT(self->data); phase++)
-        info->samples[phase] = dataset_size(&self->data[phase]);
-    info->classes = self->classes.count;
-    info->class_names = self->classes.items;
-    info->batch = self->config.train.batch;
-    info->batch_axes = input_like(&self->how, standard_order(&self->how, 1)).rank;
-    info->frames = self->how.frames;
-    info->channels = self->how.channels;
-    info->height = self->how.height;
-    info->width = self->how.width;
-    info->mean = self->how.mean;
-    info->std = self->how.std;
-    info->crop_ratio = self->config.data.crop_ratio;
+    self->info.seed = self->config.run.seed;
+    self->info.epochs = self->config.train.epochs;
+    self->info.iters = self->config.train.iters;
+    self->info.batch = self->config.train.batch;
+    self->source.calls->describe(&self->source, &self->info);
 }
 
-static rn_status plan_batches(run *self, batch_order order, rn_pass pass, double *loader_bytes)
+static rn_status plan_batches(run *self, batch_spec spec, rn_pass pass, double *loader_bytes)
 {
-    order.count = rn_part_of(order.count, pass.splits, 0, self->ranks.layout.data.size).count;
-    const rn_tensor input = input_like(&self->how, order);
+    spec.count = rn_part_of(spec.count, pass.splits, 0, self->ranks.layout.data.size).count;
+    const rn_tensor input = input_like(&self->source, spec);
 
     TRY(network_plan(&self->network, &input, pass));
     *loader_bytes = MAX(*loader_bytes, LOADER_DEPTH * (double)tensor_bytes(&input));
@@ -159,30 +154,17 @@ static rn_status plan_batches(run *self, batch_order order, rn_pass pass, double
 static rn_status plan_memory(run *self, double *loader_bytes)
 {
     const int64_t samples = MAX(self->info.samples[RN_VAL], self->info.samples[RN_TEST]);
-    const batch_order evaluation =
-        standard_order(&self->how, MIN(eval_batch(self), MAX(1, samples)));
+    const batch_spec evaluation =
+        standard_spec(&self->source, MIN(eval_batch(self), MAX(1, samples)));
 
     TRY(plan_batches(self, evaluation, evaluation_pass, loader_bytes));
     if (!learns(self))
         return RN_OK;
-    TRY(timeline_build(&self->timeline, &self->config, &self->hooks, &self->how, &self->info));
+    TRY(timeline_build(&self->timeline, &self->config, &self->hooks, &self->source, &self->info));
     EACH(shape, self->timeline.shapes)
-        TRY(plan_batches(self, shape->order,
-                         (rn_pass){.purpose = RN_LEARN, .splits = shape->splits}, loader_bytes));
+        TRY(plan_batches(self, shape->spec, (rn_pass){.purpose = RN_LEARN, .splits = shape->splits},
+                         loader_bytes));
     return RN_OK;
-}
-
-/* All the sets' pictures are decoded within one budget. */
-static double decoding_bytes(run *self)
-{
-    double most = 0;
-
-    for (int32_t phase = 0; phase < (int32_t)COUNT(self->data); phase++) {
-        const feed feed = feed_for(self, phase);
-
-        most = fmax(most, loader_decoding_bytes(&feed));
-    }
-    return most;
 }
 
 static rn_status list_weights(run *self)
@@ -207,12 +189,12 @@ static rn_status list_weights(run *self)
 static rn_status open_model(run *self)
 {
     network *network = &self->network;
-    const rn_tensor input = input_like(&self->how, standard_order(&self->how, 1));
+    const rn_tensor input = input_like(&self->source, standard_spec(&self->source, 1));
     const hook pattern = {.handle = {.host = &hook_host, .run = &self->info, .saved_version = -1},
                           .run = self};
     double loader_bytes = 0;
 
-    TRY(network_define(network, &self->config, self->classes.count, learns(self)));
+    TRY(network_define(network, &self->config, self->source.classes.count, learns(self)));
     network->spec.layout = &self->ranks.layout;
     TRY(network->calls->build(&network->model, &input));
     TRY(network_open_backend(network, &self->ranks));
@@ -222,12 +204,13 @@ static rn_status open_model(run *self)
     TRY(check_sanity(self));
     if (self->job.kind == RN_JOB_PLAN)
         return RN_OK;
-    loader_bytes += decoding_bytes(self);
+    loader_bytes +=
+        self->source.calls->plan_memory(&self->source, feed_for(self, RN_TRAIN).workers);
     TRY(network_allocate(network, &self->ranks.host, loader_bytes));
     self->is_allocated = true;
     /* A cache must not take what a batch or a save will need. */
-    self->cache_budget =
-        MIN(self->cache_budget, llround(((double)free_host_memory() - loader_bytes) / 2));
+    self->source.calls->limit_cache(&self->source,
+                                    llround(((double)free_host_memory() - loader_bytes) / 2));
     return list_weights(self);
 }
 
@@ -255,7 +238,7 @@ rn_status run_open(run **opened, const job *job)
     TRY(open_data(self));
     describe(self);
     if (!self->info.samples[RN_VAL] && job->kind != RN_JOB_TEST)
-        TRY(drop_validation_hooks(&self->config));
+        TRY(drop_validation_hooks(&self->config, self->info.samples[RN_TRAIN]));
     return open_model(self);
 }
 
@@ -274,9 +257,7 @@ void run_close(run *self)
     EACH(tensor, self->made)
         backend->ops.release(backend, tensor->view.data);
     network_close(&self->network);
-    if (self->job.parent)
-        self->data[RN_TEST] = (dataset){0};
-    close_inputs(self);
+    source_close(&self->source);
     checkpoint_close(&self->loaded);
     if (self->folder.lock >= 0)
         close(self->folder.lock);

@@ -2,13 +2,13 @@
 #ifndef RUNNER_RUN_H
 #define RUNNER_RUN_H
 
-#include "core/run/inputs.h"
 #include "core/run/network.h"
-#include "core/run/preprocessing.h"
 #include "core/run/scalars.h"
 #include "core/run/timeline.h"
 #include "core/store/folder.h"
 #include "core/store/model_file.h"
+
+#include <stdatomic.h>
 
 typedef struct job {
     int32_t kind; /* RN_JOB_TRAIN and its fellows */
@@ -82,13 +82,7 @@ typedef struct run {
     rn_run_info info;
     ranks ranks;
 
-    readers readers;
-    dataset data[3]; /* by phase */
-    rn_texts classes;
-    preprocessing how;
-    atomic_llong cache_budget;
-    uint64_t fingerprints[2]; /* of the training and validation data */
-    uint64_t digests[2];      /* likewise, on the leading rank */
+    rn_source source;
 
     network network;
     VECTOR(weight) weights;
@@ -123,8 +117,7 @@ typedef struct run {
         rn_merge *merge;
         hook *hook;
     } test_wrap;
-    canvas canvas; /* these four hold answers to hooks' questions */
-    rn_tensor extra_logits;
+    rn_tensor extra_logits; /* these three hold answers to hooks' questions */
     pool gathered;
     char sample_name[4200];
 
@@ -139,6 +132,7 @@ rn_status run_finish(run *, rn_status);
 void run_close(run *);
 
 int64_t eval_batch(const run *);
+feed feed_for(run *, int32_t phase);
 
 static inline bool is_interrupted(const run *self)
 {
@@ -153,7 +147,7 @@ void show_progress(step *);
 rn_status fire(step *, point);
 rn_status publish(run *, int32_t phase, const char *name, double value);
 /* This rank's part of a batch, in whole rounds of the splits if it has them. */
-batch_order own_share(const run *, batch_order, int64_t splits);
+batch_spec own_share(const run *, batch_spec, int64_t splits);
 /* Takes that part, unless `status` is already a failure. If any rank cannot, none does. */
 rn_status take_batch(step *, loader *, rn_status status);
 /* Adds up to 0 over all ranks if the stages of a pipeline agree on `value`, place by place. */
@@ -187,13 +181,6 @@ void pass_on_early_messages(run *);
 
 /* announce.c */
 rn_status announce_run(run *);
-
-/* digest.c */
-uint64_t dataset_digest(const dataset *);
-bool has_other_validation(const run *, const checkpoint *);
-void recognize_test_data(run *);
-/* How many validation samples the loaded file, which is model.init, was trained on. */
-int64_t seen_by_first_weights(const run *);
 
 /* ship.c: opens one of the run's checkpoints, after correcting scores that no longer hold. The file
  * is left empty if there is no sound one. */

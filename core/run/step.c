@@ -35,14 +35,14 @@ rn_status publish(run *run, int32_t phase, const char *name, double value)
         (rn_scalar){.name = name, .phase = phase, .value = value, .iter = run->progress.at.iter});
 }
 
-batch_order own_share(const run *run, batch_order order, int64_t splits)
+batch_spec own_share(const run *run, batch_spec spec, int64_t splits)
 {
     const rn_group *data = &run->ranks.layout.data;
-    const rn_span part = rn_part_of(order.count, splits, data->rank, data->size);
+    const rn_span part = rn_part_of(spec.count, splits, data->rank, data->size);
 
-    order.first += part.first;
-    order.count = part.count;
-    return order;
+    spec.first += part.first;
+    spec.count = part.count;
+    return spec;
 }
 
 int64_t stage_check(const run *run, uint64_t value)
@@ -106,7 +106,7 @@ void show_batch(step *self)
 
 rn_status make_soft_labels(step *self)
 {
-    const int64_t classes = self->run->classes.count;
+    const int64_t classes = self->run->source.classes.count;
 
     if (self->soft_labels)
         return RN_OK;
@@ -154,9 +154,9 @@ rn_status measure_loss(step *self, double gradient_scale)
     network *network = &self->run->network;
 
     for (int64_t i = 0; i < self->batch.count; i++)
-        if (self->batch.labels[i] < 0 || self->batch.labels[i] >= self->run->classes.count)
+        if (self->batch.labels[i] < 0 || self->batch.labels[i] >= self->run->source.classes.count)
             return fail("a hook wrote the label %d, and there are %" PRId64 " classes",
-                        self->batch.labels[i], self->run->classes.count);
+                        self->batch.labels[i], self->run->source.classes.count);
     TRY(network->calls->loss(&network->model, self->batch.labels, self->soft_labels, gradient_scale,
                              &self->loss));
     /* From here on, the samples of an earlier stage are the last stage's business. */

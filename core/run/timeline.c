@@ -25,21 +25,21 @@ rn_step_plan plan_at(const timeline *self, cursor at)
 }
 
 /* The count is 0 once the pass is over. */
-batch_order order_at(const timeline *self, cursor at)
+batch_spec spec_at(const timeline *self, cursor at)
 {
     const rn_step_plan plan = plan_at(self, at);
     const int64_t left = self->samples - at.offset;
     const int64_t count = plan.batch <= left ? plan.batch : plan.drop_last ? 0 : left;
 
-    return (batch_order){at.pass,    at.offset,          count, plan.frames, plan.height,
-                         plan.width, plan.frame_interval};
+    return (batch_spec){
+        at.pass, at.offset, count, {plan.frames, plan.height, plan.width, plan.frame_interval}};
 }
 
 cursor cursor_after(const timeline *self, cursor at)
 {
-    const cursor next = {at.iter + 1, at.pass, at.index + 1, at.offset + order_at(self, at).count};
+    const cursor next = {at.iter + 1, at.pass, at.index + 1, at.offset + spec_at(self, at).count};
 
-    return order_at(self, next).count > 0 ? next : (cursor){next.iter, at.pass + 1, 0, 0};
+    return spec_at(self, next).count > 0 ? next : (cursor){next.iter, at.pass + 1, 0, 0};
 }
 
 int64_t batches_in(const timeline *self, cursor at)
@@ -60,7 +60,7 @@ static cursor walk(const timeline *self, int64_t iters, double *work)
 
     *work = 0;
     if (!self->planners.count) {
-        batch_order pass = order_at(self, at);
+        batch_spec pass = spec_at(self, at);
         const int64_t batches = batches_in(self, at);
 
         at = (cursor){iters - iters % batches, iters / batches, 0, 0};
@@ -68,7 +68,7 @@ static cursor walk(const timeline *self, int64_t iters, double *work)
         *work = (double)at.pass * work_in(pass);
     }
     for (; at.iter < iters; at = cursor_after(self, at))
-        *work += work_in(order_at(self, at));
+        *work += work_in(spec_at(self, at));
     return at;
 }
 
@@ -126,23 +126,24 @@ static bool is_possible(const timeline *self, rn_step_plan plan)
 static rn_status note_shape(timeline *self, pool *pool, cursor at)
 {
     const rn_step_plan plan = plan_at(self, at);
-    const batch_order order = order_at(self, at);
+    const batch_spec spec = spec_at(self, at);
 
     if (!is_possible(self, plan))
         return refuse("a hook planned an impossible batch, size or rate for step %" PRId64,
                       at.iter + 1);
-    if (order.count == 0)
+    if (spec.count == 0)
         return refuse("a batch of %" PRId64 " cannot be filled from %" PRId64 " samples, and %s",
                       plan.batch, self->samples,
                       self->standard.drop_last ? "train.drop_last is on"
                                                : "a hook's plan takes only full ones");
     EACH(known, self->shapes)
-        if (known->order.frames == order.frames && known->order.height == order.height &&
-            known->order.width == order.width && known->splits == plan.splits) {
-            known->order.count = MAX(known->order.count, order.count);
+        if (known->spec.shape.frames == spec.shape.frames &&
+            known->spec.shape.height == spec.shape.height &&
+            known->spec.shape.width == spec.shape.width && known->splits == plan.splits) {
+            known->spec.count = MAX(known->spec.count, spec.count);
             return RN_OK;
         }
-    APPEND(pool, self->shapes, (step_shape){order, plan.splits});
+    APPEND(pool, self->shapes, (step_shape){spec, plan.splits});
     return RN_OK;
 }
 
@@ -165,7 +166,7 @@ static rn_status survey(timeline *self, pool *pool)
     for (; length->epochs ? at.pass < length->epochs : at.iter < length->iters;
          at = cursor_after(self, at)) {
         TRY(note_shape(self, pool, at));
-        self->work += work_in(order_at(self, at));
+        self->work += work_in(spec_at(self, at));
     }
     length->iters = at.iter;
     return RN_OK;
@@ -192,8 +193,8 @@ static rn_status let_plan_length(hook *hook, rn_length *length)
     return leave_hook(outer, status);
 }
 
-rn_status timeline_build(timeline *self, config *config, hook_table *hooks,
-                         const preprocessing *how, rn_run_info *info)
+rn_status timeline_build(timeline *self, config *config, hook_table *hooks, const rn_source *source,
+                         rn_run_info *info)
 {
     const train_settings *train = &config->train;
     int64_t *milestones = NEW(&config->pool, train->steps.count, int64_t);
@@ -203,13 +204,13 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks,
     *self = (timeline){
         .settings = train,
         .samples = info->samples[RN_TRAIN] ? info->samples[RN_TRAIN] : train->batch,
-        .clips = how->clips,
+        .clips = info->batch_axes == 5,
         .standard = {.size = sizeof(rn_step_plan),
                      .batch = train->batch,
-                     .frames = how->frames,
-                     .height = how->height,
-                     .width = how->width,
-                     .frame_interval = how->frame_interval,
+                     .frames = source->shape.frames,
+                     .height = source->shape.height,
+                     .width = source->shape.width,
+                     .frame_interval = source->shape.frame_interval,
                      .lr_factor = 1,
                      .splits = 1,
                      .drop_last = train->drop_last},

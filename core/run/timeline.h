@@ -14,7 +14,7 @@ typedef struct cursor {
 
 /* The largest batch of one shape and number of splits. */
 typedef struct step_shape {
-    batch_order order;
+    batch_spec spec;
     int64_t splits;
 } step_shape;
 
@@ -30,10 +30,10 @@ typedef struct timeline {
 } timeline;
 
 /* Also settles the length in the info. With no data, an epoch is one batch. */
-rn_status timeline_build(timeline *, config *, hook_table *, const preprocessing *, rn_run_info *);
+rn_status timeline_build(timeline *, config *, hook_table *, const rn_source *, rn_run_info *);
 
 rn_step_plan plan_at(const timeline *, cursor);
-batch_order order_at(const timeline *, cursor);
+batch_spec spec_at(const timeline *, cursor);
 rn_pass pass_at(const timeline *, cursor);
 double rate_at(const timeline *, cursor);
 cursor cursor_after(const timeline *, cursor);
@@ -43,9 +43,9 @@ int64_t batches_in(const timeline *, cursor);
 bool is_on_timeline(const timeline *, cursor, double *work);
 
 /* In pixels, which is what a step's time goes by. */
-static inline double work_in(batch_order order)
+static inline double work_in(batch_spec spec)
 {
-    return (double)order.count * (double)(order.frames * order.height * order.width);
+    return (double)spec.count * (double)(spec.shape.frames * spec.shape.height * spec.shape.width);
 }
 
 #endif

@@ -14,8 +14,8 @@ typedef struct trainer {
     run *run;
     feed feed;
     loader *loader;
-    cursor ordered;
-    batch_order recent[HEALTH_INTERVAL]; /* by iteration */
+    cursor requested;
+    batch_spec recent[HEALTH_INTERVAL]; /* by iteration */
     step step;
     bool interrupted;
 } trainer;
@@ -33,25 +33,27 @@ static bool is_stopping(const trainer *self)
 static rn_status check_health(trainer *self)
 {
     network *network = &self->run->network;
+    const rn_source *source = &self->run->source;
     char *name = self->run->sample_name;
     int64_t bad;
 
     TRY(network->calls->bad_step(&network->model, &bad));
     if (!bad)
         return RN_OK;
-    const batch_order *order = &self->recent[(bad - 1) % HEALTH_INTERVAL];
+    const batch_spec *spec = &self->recent[(bad - 1) % HEALTH_INTERVAL];
 
     explain("the loss or its gradient is not finite at step %" PRId64 ", which made no update and "
             "no checkpoint; try a lower train.lr, or look at the samples:",
             bad);
-    for (int64_t i = 0; i < MIN(order->count, SAMPLES_NAMED); i++) {
-        dataset_name(self->feed.data, sample_at(&self->feed, order->pass, order->first + i), name,
-                     sizeof self->run->sample_name);
+    for (int64_t i = 0; i < MIN(spec->count, SAMPLES_NAMED); i++) {
+        source->calls->name_sample(source, RN_TRAIN,
+                                   sample_at(&self->feed, spec->pass, spec->first + i), name,
+                                   sizeof self->run->sample_name);
         explain_further("%s %s", i ? "," : "",
-                        self->feed.data->set_reader ? last_component(name) : name);
+                        source->splits[RN_TRAIN].is_one_file ? last_component(name) : name);
     }
-    if (order->count > SAMPLES_NAMED)
-        explain_further(" and %" PRId64 " more", order->count - SAMPLES_NAMED);
+    if (spec->count > SAMPLES_NAMED)
+        explain_further(" and %" PRId64 " more", spec->count - SAMPLES_NAMED);
     return RN_FAILED;
 }
 
@@ -69,9 +71,9 @@ static rn_status save_and_fail(trainer *self)
     return fail("%s", cause);
 }
 
-static batch_order share_at(const run *run, cursor at)
+static batch_spec share_at(const run *run, cursor at)
 {
-    return own_share(run, order_at(&run->timeline, at), plan_at(&run->timeline, at).splits);
+    return own_share(run, spec_at(&run->timeline, at), plan_at(&run->timeline, at).splits);
 }
 
 /* Files that the ranks before this one have skipped leave no gap in the batch. */
@@ -98,18 +100,17 @@ static rn_status fetch_batch(trainer *self)
     run *run = self->run;
     const uint64_t started = ticks_now();
 
-    while (self->ordered.iter < run->info.iters && loader_has_room(self->loader)) {
-        TRY(loader_order(self->loader, share_at(run, self->ordered)));
-        self->ordered = cursor_after(&run->timeline, self->ordered);
+    while (self->requested.iter < run->info.iters && loader_has_room(self->loader)) {
+        TRY(loader_request(self->loader, share_at(run, self->requested)));
+        self->requested = cursor_after(&run->timeline, self->requested);
     }
     if (take_batch(&self->step, self->loader, RN_OK) != RN_OK)
         return save_and_fail(self);
     TRY(find_first_sample(&self->step));
     run->clocks[CLOCK_DATA] += ticks_now() - started;
     run->progress.skipped += self->step.skipped;
-    return run->config.data.on_error == ON_ERROR_SKIP
-               ? publish(run, RN_TRAIN, "skipped", (double)run->progress.skipped)
-               : RN_OK;
+    return run->source.skips ? publish(run, RN_TRAIN, "skipped", (double)run->progress.skipped)
+                             : RN_OK;
 }
 
 static rn_status learn_from_batch(trainer *self)
@@ -143,7 +144,7 @@ static rn_status train_iteration(trainer *self)
     rn_step *shown = &self->step.shown;
 
     TRY(fetch_batch(self));
-    self->recent[at.iter % HEALTH_INTERVAL] = order_at(&run->timeline, at);
+    self->recent[at.iter % HEALTH_INTERVAL] = spec_at(&run->timeline, at);
     shown->passes = next.pass > at.pass ? next.pass : 0;
     const rn_status status = learn_from_batch(self);
 
@@ -200,29 +201,15 @@ static rn_status train_epoch(trainer *self)
     return by_epoch || run->requests.set_aside ? RN_OK : fire(&self->step, AFTER_TRAIN_EPOCH);
 }
 
-static void warn_of_other_normalisation(run *run)
-{
-    json_t *ours = preprocessing_as_json(run);
-    const json_t *theirs = run->loaded.preprocessing;
-
-    for (const char *const *key = (const char *[]){"mean", "std", NULL}; theirs && *key; key++)
-        if (!json_equal(json_object_get(ours, *key), json_object_get(theirs, *key)))
-            tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", *key,
-                 run->loaded.file.path);
-    json_decref(ours);
-}
-
 static rn_status load_init(run *run)
 {
     const char *path;
 
     TRY(find_model(&run->config.pool, run->config.model.init, &path));
     TRY(checkpoint_open(&run->loaded, path));
-    warn_of_other_normalisation(run);
-    if ((run->progress.seen_by_init = seen_by_first_weights(run)))
-        tell(&run->config.listener, RN_WARNING,
-             "%s was trained on this run's validation samples, so the scores will be too good",
-             path);
+    const rn_stored_data stored = data_of(&run->loaded);
+
+    run->progress.seen_by_init = run->source.calls->compare_first_weights(&run->source, &stored);
     return load_weights(run, true);
 }
 
@@ -274,7 +261,7 @@ static rn_status train(trainer *self)
     const listener *listener = &run->config.listener;
 
     TRY(start(self));
-    self->ordered = run->progress.at;
+    self->requested = run->progress.at;
     TRY(loader_open(&self->feed, &self->loader));
     /* A resume may owe a validation, and a run that is stopped at once still leaves a checkpoint.
      */

@@ -84,10 +84,10 @@ static rn_status load_exactly(run *self)
 static bool names_other_classes(const run *self)
 {
     const rn_texts theirs = self->loaded.classes;
-    bool differ = theirs.count && theirs.count != self->classes.count;
+    bool differ = theirs.count && theirs.count != self->source.classes.count;
 
     for (int64_t i = 0; i < theirs.count && !differ; i++)
-        differ = !same(theirs.items[i], self->classes.items[i]);
+        differ = !same(theirs.items[i], self->source.classes.items[i]);
     return differ;
 }
 

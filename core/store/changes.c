@@ -14,7 +14,7 @@ static const char *text_or_unset(const entry *entry)
 static rn_status compare_data(run *self)
 {
     for (int32_t phase = RN_TRAIN; phase <= RN_VAL; phase++)
-        if (stored_hash(&self->loaded, "data", phase) != self->fingerprints[phase])
+        if (stored_hash(&self->loaded, "data", phase) != self->source.splits[phase].fingerprint)
             return refuse("cannot resume: data.%s has other samples or classes than when %s was "
                           "saved" START_AFRESH,
                           phase == RN_TRAIN ? "train" : "val", self->loaded.file.path);
@@ -106,7 +106,8 @@ rn_status compare_with_checkpoint(run *self, bool report, bool *changed)
                 tell(&self->config.listener, RN_INFO, "changed: [%s] is gone", old->name);
             *changed = true;
         }
-    const char *key = changed_preprocessing(self);
+    const char *key =
+        self->source.calls->changed_preprocessing(&self->source, self->loaded.preprocessing);
 
     if (key)
         return refuse("cannot resume: the preprocessing's %s has changed" START_AFRESH, key);

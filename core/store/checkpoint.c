@@ -1,6 +1,6 @@
 #include "core/store/checkpoint.h"
 
-#include "core/config/decoding_settings.h"
+#include "core/feed/source.h"
 
 #include <runner/hook_abi.h>
 
@@ -26,30 +26,6 @@ static json_t *json_note(const checkpoint *self, const char *key)
     return text ? json_loads(text, 0, NULL) : NULL;
 }
 
-static bool is_decoding_key(const char *key)
-{
-    const rn_option *option = decoding_options;
-
-    while (option->name && !same(option->name, key))
-        option++;
-    return option->name;
-}
-
-/* A later runner may add keys. To pass over one would be to prepare the pictures wrongly. */
-static rn_status check_preprocessing(const checkpoint *self)
-{
-    static const char known[] = "size, channels, resize, interpolation, crop_ratio, mean, std, "
-                                "frames, sampling, frame_interval, fps, repeat_last, flow";
-    const char *key;
-    const json_t *value;
-
-    json_object_foreach(self->preprocessing, key, value)
-        if (position_in(known, key) < 0 && !is_decoding_key(key))
-            return refuse("%s needs the preprocessing '%s', which this runner lacks; upgrade it",
-                          self->file.path, key);
-    return RN_OK;
-}
-
 /* Exports give these two their plain names, for other programs to read. */
 static rn_status read_inputs(checkpoint *self)
 {
@@ -63,7 +39,7 @@ static rn_status read_inputs(checkpoint *self)
     self->classes = texts_of(classes);
     if (!classes.count || !json_is_object(self->preprocessing))
         return fail(INCOMPLETE, self->file.path);
-    return check_preprocessing(self);
+    return check_preprocessing(self->preprocessing, self->file.path);
 }
 
 static rn_status read_config(checkpoint *self, const char *key)
@@ -180,6 +156,23 @@ uint64_t stored_hash(const checkpoint *self, const char *fact, int32_t phase)
     const char *digits = json_string_value(json_array_get(hashes, (size_t)phase));
 
     return digits ? strtoull(digits, NULL, 16) : 0;
+}
+
+rn_stored_data data_of(const checkpoint *self)
+{
+    const entry *seed = find_entry(find_section(&self->config, "run"), "seed");
+    const json_t *scores = json_object_get(self->facts, "scores");
+    rn_stored_data data = {.path = self->file.path,
+                           .classes = self->classes,
+                           .preprocessing = self->preprocessing,
+                           .seed = seed ? seed->text : NULL,
+                           .validated = json_integer_value(json_object_get(scores, "samples"))};
+
+    for (int32_t split = RN_TRAIN; split <= RN_VAL; split++) {
+        data.fingerprints[split] = stored_hash(self, "data", split);
+        data.digests[split] = stored_hash(self, "digests", split);
+    }
+    return data;
 }
 
 run_id id_from(uint64_t hash)

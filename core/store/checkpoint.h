@@ -5,6 +5,8 @@
 #include "core/base/safetensors.h"
 #include "core/config/tree.h"
 
+#include <runner/private/source.h>
+
 #define CHECKPOINT_VERSION "1"
 #define MODEL_VERSION 1
 #define CHECKPOINT_SUFFIX ".safetensors"
@@ -60,6 +62,7 @@ bool holds_average(const checkpoint *);
  * set. One that the file lacks is 0. */
 json_t *hashes_as_json(uint64_t train, uint64_t val);
 uint64_t stored_hash(const checkpoint *, const char *fact, int32_t phase);
+rn_stored_data data_of(const checkpoint *);
 
 /* Metadata values must be strings. Takes `value`, and dumps it with Jansson's `flags`. */
 json_t *as_note(json_t *value, size_t flags);

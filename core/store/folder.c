@@ -30,7 +30,8 @@ static uint64_t hash_text(const char *text, uint64_t hash)
  * longer stays the same run. */
 static uint64_t hash_of_recipe(const run *self)
 {
-    uint64_t hash = rn_scramble(self->fingerprints[RN_TRAIN] + (uint64_t)self->config.run.seed);
+    uint64_t hash =
+        rn_scramble(self->source.splits[RN_TRAIN].fingerprint + (uint64_t)self->config.run.seed);
 
     EACH(section, self->recorded)
         if (same(section->name, "train") || after_prefix(section->name, "model"))

@@ -190,7 +190,9 @@ rn_status restore_checkpoint(run *self)
          self->loaded.file.path, self->progress.at.iter, self->info.iters);
     TRY(compare_with_checkpoint(self, true, &changed));
     report_plugin_changes(self);
-    self->validation_changed = has_other_validation(self, &self->loaded);
+    const uint64_t digest = stored_hash(&self->loaded, "digests", RN_VAL);
+
+    self->validation_changed = digest && digest != self->source.splits[RN_VAL].digest;
     TRY(restore_model(self));
     EACH(hook, self->hooks.all)
         TRY(restore_hook(self, hook));

@@ -70,8 +70,8 @@ static json_t *progress_as_json(run *self)
                      "files", json_texts(texts_of(requests->saves)),
                      "after_validation", postponed,
                      "hooks", hooks,
-                     "data", hashes_as_json(self->fingerprints[RN_TRAIN], self->fingerprints[RN_VAL]),
-                     "digests", hashes_as_json(self->digests[RN_TRAIN], self->digests[RN_VAL]),
+                     "data", hashes_as_json(self->source.splits[RN_TRAIN].fingerprint, self->source.splits[RN_VAL].fingerprint),
+                     "digests", hashes_as_json(self->source.splits[RN_TRAIN].digest, self->source.splits[RN_VAL].digest),
                      "ranks", self->info.world_size);
     /* clang-format on */
 }
@@ -92,9 +92,9 @@ static rn_status write_checkpoint(run *self, pool *scratch, const char *path)
                   "runner.run", self->folder.id.digits, "runner.plugins",
                   as_note(plugin_versions(self), JSON_COMPACT | JSON_SORT_KEYS), "runner.progress",
                   as_note(progress, JSON_COMPACT), "runner.classes",
-                  as_note(json_texts(self->classes), JSON_COMPACT), "runner.preprocessing",
-                  as_note(preprocessing_as_json(self), JSON_COMPACT), "runner.config",
-                  json_text(self->resolved));
+                  as_note(json_texts(self->source.classes), JSON_COMPACT), "runner.preprocessing",
+                  as_note(self->source.calls->preprocessing(&self->source), JSON_COMPACT),
+                  "runner.config", json_text(self->resolved));
 
     NEED(metadata);
     const rn_status status = write_together(self, scratch, path, views, metadata);

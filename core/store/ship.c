@@ -42,7 +42,8 @@ static bool agree_within_rounding(json_t *stored, const json_t *measured)
 
 static rn_status correct(run *self, checkpoint *file, json_t *scores)
 {
-    json_t *digests = hashes_as_json(stored_hash(file, "digests", RN_TRAIN), self->digests[RN_VAL]);
+    json_t *digests =
+        hashes_as_json(stored_hash(file, "digests", RN_TRAIN), self->source.splits[RN_VAL].digest);
 
     NEED(json_object_update_new(file->facts, json_pack("{sO so sb}", "scores", scores, "digests",
                                                        digests, "measured_again", true)) == 0);
@@ -62,7 +63,8 @@ static rn_status open_with_true_scores(run *self, const char *name, checkpoint *
     TRY(checkpoint_open(file, path));
     json_t *stored = json_object_get(file->facts, "scores");
 
-    if (!json_object_size(stored) || stored_hash(file, "digests", RN_VAL) == self->digests[RN_VAL])
+    if (!json_object_size(stored) ||
+        stored_hash(file, "digests", RN_VAL) == self->source.splits[RN_VAL].digest)
         return RN_OK;
     TRY_IN(measure(self, file, &scores), "cannot measure %s on today's validation data", path);
     NEED(scores);

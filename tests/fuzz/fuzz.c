@@ -188,6 +188,15 @@ config *lasting_config(const char *text)
     return &kept[count++];
 }
 
+readers *lasting_readers(const char *text)
+{
+    rn_source *source = NEW(&lasting, 1, rn_source);
+
+    CHECK(source);
+    *source = source_of(lasting_config(text));
+    return &start_source(source)->readers;
+}
+
 config config_knowing(const config *known)
 {
     config fresh = {.registry.loaded = known->registry.loaded};

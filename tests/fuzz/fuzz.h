@@ -4,7 +4,8 @@
 #define TESTS_FUZZ_H
 
 #include "core/base/files.h"
-#include "core/config/config.h"
+#include "core/feed/source.h"
+#include "plugins/sources/vision/vision.h"
 
 typedef struct input {
     const char *data;
@@ -66,6 +67,8 @@ char *confined(pool *, input);
 
 /* Loaded from text; it lasts as long as the process. */
 config *lasting_config(const char *text);
+/* Those of such a config, of which none is loaded yet. */
+readers *lasting_readers(const char *text);
 /* An empty config that starts with the plugins of a lasting one, to spare the search for them. */
 config config_knowing(const config *);
 

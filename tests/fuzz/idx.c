@@ -2,14 +2,14 @@
  * them with gzip must change nothing. */
 #include "fuzz.h"
 
-#include "core/data/index/dataset.h"
+#include "plugins/sources/vision/index/dataset.h"
 
 #include <zlib.h>
 
 #define IMAGES "images-idx3-ubyte"
 #define LABELS "labels-idx1-ubyte"
 
-static readers idx;
+static readers *idx;
 
 static bool is_packed(input file)
 {
@@ -42,7 +42,7 @@ static void prepare(void)
     const input labels = {two, sizeof two - 1};
     pool pool = {0};
 
-    idx.config = lasting_config("[data]\nreaders = idx\n");
+    idx = lasting_readers("[data]\nreaders = idx\n");
     for (size_t i = 0; i < COUNT(images); i++) {
         add_seed(joined(&pool, images[i], NEXT_PART, labels));
         add_seed(joined(&pool, packed(&pool, images[i]), NEXT_PART, packed(&pool, labels)));
@@ -55,7 +55,7 @@ static void prepare(void)
 static void check_samples(reader *reader, const rn_set *set, input images, input labels)
 {
     const int64_t size = set->height * set->width * set->channels;
-    canvas canvas = canvas_for(&idx.config->data);
+    canvas canvas = canvas_for(idx->settings);
 
     for (int64_t i = MAX(0, set->count - 16); i < set->count; i++) {
         const int64_t from_end = set->count - i;
@@ -77,7 +77,7 @@ static bool read_set(input images, input labels, rn_set *set)
     put_file(IMAGES, images);
     put_file(is_packed(labels) ? LABELS ".gz" : LABELS, labels);
     remove(is_packed(labels) ? LABELS : LABELS ".gz");
-    MUST(find_set_reader(&idx, IMAGES, &reader));
+    MUST(find_set_reader(idx, IMAGES, &reader));
     *set = (rn_set){.size = sizeof *set};
     if (!reader)
         return false;

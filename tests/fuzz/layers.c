@@ -2,7 +2,6 @@
  * built and planned; if it is small, it then takes a step. */
 #include "fuzz.h"
 
-#include "core/feed/loader.h"
 #include "core/run/network.h"
 
 #define HEAD "[model.cls_head]\nflat = flatten\nfc = linear out=classes\n"
@@ -70,12 +69,9 @@ static rn_status try_model(config *config, const ranks *ranks, network *network)
 {
     static float pixels[BATCH * FRAMES * SIDE * SIDE * CHANNELS] = {1, -2, 3};
     const rn_pass pass = {.purpose = RN_LEARN, .step = 1, .splits = 1, .total = BATCH};
-    const preprocessing how = {.clips = config->data.frames > 0,
-                               .frames = config->data.frames ? FRAMES : 1,
-                               .channels = CHANNELS,
-                               .height = SIDE,
-                               .width = SIDE};
-    rn_tensor batch = input_like(&how, standard_order(&how, BATCH));
+    const bool takes_clips = ((const data_settings *)config->source.state)->frames;
+    const rn_extent extent = {BATCH, takes_clips ? FRAMES : 1, SIDE, SIDE, CHANNELS};
+    rn_tensor batch = rn_view_of(NULL, RN_F32, RN_HOST, extent, takes_clips ? 5 : 4);
 
     TRY(network_define(network, config, CLASSES, true));
     network->spec.layout = &ranks->layout;

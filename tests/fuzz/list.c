@@ -2,12 +2,12 @@
  * The samples found must come back the same from a tidy CSV file that names them. */
 #include "fuzz.h"
 
-#include "core/data/index/source.h"
+#include "plugins/sources/vision/index/location.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-static readers modes[4];
+static readers *modes[4];
 
 static void prepare(void)
 {
@@ -34,8 +34,8 @@ static void prepare(void)
     for (size_t i = 0; i < COUNT(modes); i++) {
         snprintf(text, sizeof text, "[data]\nclip_readers =\nframes = %s\non_error = %s\n",
                  i & 1 ? "2" : "", i & 2 ? "skip" : "stop");
-        modes[i] = (readers){.config = lasting_config(text)};
-        MUST(load_all_readers(&modes[i]));
+        modes[i] = lasting_readers(text);
+        MUST(load_all_readers(modes[i]));
     }
     for (size_t i = 0; i < COUNT(seeds); i++)
         add_seed(text_input(seeds[i]));
@@ -46,17 +46,17 @@ static void prepare(void)
 /* Close the data even after a failure. */
 static bool read_list(pool *pool, readers *mode, const char *path, rn_texts classes, dataset *data)
 {
-    source source = source_for(mode, RN_TRAIN, data, classes);
+    location location = location_for(mode, RN_TRAIN, data, classes);
 
-    *data = (dataset){.path = source.path = path, .readers = mode, .pool = pool};
-    if (!accepted(index_list(&source))) {
+    *data = (dataset){.path = location.path = path, .readers = mode, .pool = pool};
+    if (!accepted(index_list(&location))) {
         CHECK(after_prefix(reason(), path));
         return false;
     }
     EACH(record, data->records) {
         CHECK(record->label >= 0 && (size_t)record->label < data->labels.count);
         CHECK(*data->labels.items[record->label].name);
-        CHECK(mode->config->data.on_error == ON_ERROR_SKIP || access(record->file, F_OK) == 0);
+        CHECK(mode->settings->on_error == ON_ERROR_SKIP || access(record->file, F_OK) == 0);
     }
     return true;
 }
@@ -112,7 +112,7 @@ static bool feed_list(pool *scratch, input given)
     for (size_t i = 0; i < COUNT(modes); i++) {
         dataset data;
 
-        if (read_list(scratch, &modes[i], "list", (rn_texts){0}, &data)) {
+        if (read_list(scratch, modes[i], "list", (rn_texts){0}, &data)) {
             check_round_trip(scratch, &data);
             taken = true;
         }

@@ -114,7 +114,8 @@ static void check_config(pool *scratch, const char *text)
         CHECK(*line != '[' || after_prefix(line, "[model") || same(line, "[data]") ||
               same(line, "[run]") || after_prefix(line, "[hook."));
     if (accepted(config_load(&config, &(config_request){.path = FILE_NAME, .text = text})))
-        CHECK(!config.run.plugin_path.count && !*config.model.init && !*config.data.train);
+        CHECK(!config.run.plugin_path.count && !*config.model.init &&
+              !*((data_settings *)config.source.state)->train);
     config_free(&config);
 }
 

@@ -17,10 +17,12 @@ static rn_status open_with_defaults(pool *pool, const char *path, json_t *result
     NEED(backend.state = pool_alloc(pool, 1, module.about.state_size));
     TRY(bind_section(pool, NULL, &no_keys, (schema[]){{module.about.options, backend.state}, {0}},
                      &unused));
-    TRY(module.backend.open(&backend));
+    const rn_backend_descriptor *calls = module.table;
+
+    TRY(calls->open(&backend));
     json_object_set_new(result, "device", json_text(backend.description));
-    if (module.backend.close)
-        module.backend.close(&backend);
+    if (calls->close)
+        calls->close(&backend);
     return RN_OK;
 }
 

@@ -161,13 +161,14 @@ static rn_status check_backend(checker *self)
 }
 
 /* The copy has the sample's name, in case the reader goes by that. */
-static rn_status try_reader(checker *self, const char *rule, reader_trial trial)
+static rn_status try_reader(checker *self, const char *rule, rn_reader_trial task)
 {
     outcome outcome;
 
-    trial.config = trial_config(self);
-    trial.scratch = pool_format(self->pool, "%s/cut/%s", self->folder, last_component(trial.path));
-    NEED(rule && trial.config.path && trial.scratch);
+    task.scratch = pool_format(self->pool, "%s/cut/%s", self->folder, last_component(task.path));
+    reader_trial trial = {trial_config(self), task};
+
+    NEED(rule && trial.config.path && task.scratch);
     TRY(in_child(self->pool, run_reader_trial, &trial, READER_SECONDS, &outcome));
     if (!json_is_true(json_object_get(outcome.result, "declined")))
         report_outcome(self, rule, &outcome);
@@ -175,7 +176,7 @@ static rn_status try_reader(checker *self, const char *rule, reader_trial trial)
     return RN_OK;
 }
 
-static rn_status try_sample(checker *self, const char *title, reader_trial whole)
+static rn_status try_sample(checker *self, const char *title, rn_reader_trial whole)
 {
     const size_t reached_before = json_object_size(self->reached);
     const int failures_before = self->failures;
@@ -183,10 +184,10 @@ static rn_status try_sample(checker *self, const char *title, reader_trial whole
     TRY(try_reader(self, pool_format(self->pool, "it reads %s, alike on every thread", title),
                    whole));
     if (self->failures > failures_before ||
-        (whole.task == READ_WHOLE_IF_A_SET && json_object_size(self->reached) == reached_before))
+        (whole.task == RN_READ_WHOLE_IF_A_SET && json_object_size(self->reached) == reached_before))
         return RN_OK;
     return try_reader(self, pool_format(self->pool, "it survives %s cut short", title),
-                      (reader_trial){.path = whole.path, .task = READ_CUT_SHORT});
+                      (rn_reader_trial){.path = whole.path, .task = RN_READ_CUT_SHORT});
 }
 
 static rn_status check_reader(checker *self)
@@ -198,13 +199,13 @@ static rn_status check_reader(checker *self)
     NEED(images && copies);
     TRY(make_folders(copies));
     TRY(try_reader(self, "it survives empty input",
-                   (reader_trial){.path = images, .task = READ_EMPTY}));
+                   (rn_reader_trial){.path = images, .task = RN_READ_EMPTY}));
     if (operands->count == 1)
         TRY(try_sample(self, "a tiny IDX file",
-                       (reader_trial){.path = images, .task = READ_WHOLE_IF_A_SET}));
+                       (rn_reader_trial){.path = images, .task = RN_READ_WHOLE_IF_A_SET}));
     for (size_t i = 1; i < operands->count; i++)
         TRY(try_sample(self, operands->items[i],
-                       (reader_trial){.path = operands->items[i], .task = READ_WHOLE}));
+                       (rn_reader_trial){.path = operands->items[i], .task = RN_READ_WHOLE}));
     return RN_OK;
 }
 

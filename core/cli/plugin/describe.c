@@ -70,8 +70,13 @@ static void add_joined_keys(json_t *description, const rn_joining *joining)
 {
     json_t *sections = json_object();
 
-    for (const rn_joined_keys *keys = joining->keys; keys->section; keys++)
-        json_object_set_new(sections, keys->section, describe_options(keys->options));
+    for (const rn_joined_keys *keys = joining->keys; keys->section; keys++) {
+        json_t *rows = describe_options(keys->options);
+
+        if (json_array_extend(json_object_get(sections, keys->section), rows) != 0)
+            json_object_set(sections, keys->section, rows);
+        json_decref(rows);
+    }
     json_object_set_new(description, "joins", sections);
 }
 
@@ -88,9 +93,11 @@ static rn_status describe(pool *pool, const char *path, json_t *description)
     if (about->kind == RN_KIND_READER)
         add_reader_details(description, &module.reader);
     if (about->kind == RN_KIND_MODEL) {
-        add_layer_types(description, &module.model);
-        add_joined_keys(description, &module.model.joining);
+        add_layer_types(description, module.table);
+        add_joined_keys(description, &((const rn_model_descriptor *)module.table)->joining);
     }
+    if (about->kind == RN_KIND_SOURCE)
+        add_joined_keys(description, &((const rn_source_descriptor *)module.table)->joining);
     return about->kind == RN_KIND_HOOK ? add_hook_details(description, &module.hook) : RN_OK;
 }
 

@@ -56,9 +56,7 @@ json_t *run_trial(void *trial);
 /* reader_trial.c */
 typedef struct reader_trial {
     config_request config; /* whose first reader is the one to try */
-    const char *path;
-    const char *scratch; /* where a copy that is cut short may be written */
-    enum { READ_WHOLE, READ_WHOLE_IF_A_SET, READ_CUT_SHORT, READ_EMPTY } task;
+    rn_reader_trial task;
 } reader_trial;
 
 /* For in_child. The result has "error" and "rule" as above, and "points", whose keys are the

@@ -17,9 +17,9 @@ void print_reference(const json_t *found)
 {
     static const struct {
         const char *name;
-        const rn_option *options[3];
+        const rn_option *options[2];
     } sections[] = {{"run", {run_options, choice_options}},
-                    {"data", {data_options, source_options, decoding_options}},
+                    {"data", {NULL}},
                     {"model", {model_options}},
                     {"train", {train_options}},
                     {"parallel", {parallel_options}}};

@@ -11,6 +11,10 @@ typedef struct rn_joined_keys {
     size_t offset; /* of their struct, in the plugin's state */
 } rn_joined_keys;
 
+/* In place of a list of values: the selector must be set; or only one of the two keys may be. */
+#define RN_ANY_VALUE "(any)"
+#define RN_RIVAL "(none)"
+
 /* `key` has an effect only while `selector`, in the same section, has one of these values. */
 typedef struct rn_dependency {
     const char *section, *key, *selector, *values;

@@ -1,0 +1,40 @@
+/* What each column of a list is for. */
+#ifndef VISION_COLUMNS_H
+#define VISION_COLUMNS_H
+
+#include "probe.h"
+
+enum { BOX_NUMBERS = 4 };
+
+typedef struct columns {
+    const row *header; /* or NULL */
+    int width;
+    int path, label, split, group, start, end; /* each may be NO_COLUMN, but for the path */
+    enum { IN_A_COLUMN, IN_BOXES, ONE_HOT, BY_FOLDER, BY_PATTERN } labels;
+    bool *is_class;  /* by column, if they are one-hot */
+    bool *may_split; /* by column, if none gives the splits: it has few values, and no other use */
+    rn_texts split_names; /* data.split_names */
+    int32_t flagged; /* the split, if its column is true or false as is_valid is; or NO_SPLIT */
+    bool in_frames;  /* start and end */
+} columns;
+
+rn_status choose_columns(columns *, pool *, location *, const probe *);
+/* "paths from column 'id', labels from column 'breed'" */
+void describe_columns(FILE *, const columns *);
+
+/* label_column.c: once the other columns have been given their parts. */
+rn_status choose_label_column(columns *, pool *, location *, const probe *);
+
+/* cells.c */
+/* The split that a cell names, in the usual words or the user's own; or NO_SPLIT. */
+int32_t split_named(const columns *, const char *text);
+/* Fails if a column that was not taken for the splits names one after all. */
+rn_status expect_no_split(const columns *, const row *);
+rn_status split_in(const columns *, const row *, int32_t *split);
+/* Empty if there is none. `memory` has room for a row. */
+rn_status label_in(const columns *, const row *, const location *, const probe *, char *memory,
+                   const char **label);
+/* `end` stays 0 if the row gives no times. */
+rn_status excerpt_in(const columns *, const row *, excerpt *);
+
+#endif

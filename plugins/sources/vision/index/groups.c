@@ -1,0 +1,97 @@
+/* Which samples must stay together: copies, and those of one patient or recording. */
+#include "holdout.h"
+
+#include "copies.h"
+#include "pattern.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+typedef struct grouping {
+    int64_t count;
+    int64_t *next;
+    int64_t *leaders; /* following these ends at one sample for each group */
+    int64_t *order;
+    uint64_t *marks;
+} grouping;
+
+static int64_t leader_of(grouping *self, int64_t sample)
+{
+    while (self->leaders[sample] != sample)
+        sample = self->leaders[sample] = self->leaders[self->leaders[sample]];
+    return sample;
+}
+
+static void join(grouping *self, int64_t one, int64_t other)
+{
+    const int64_t leader = leader_of(self, one), rival = leader_of(self, other);
+    const int64_t after_one = self->next[one];
+
+    if (leader == rival)
+        return;
+    self->leaders[rival] = leader;
+    self->next[one] = self->next[other];
+    self->next[other] = after_one;
+}
+
+static int by_mark(const void *a, const void *b, void *marks)
+{
+    const uint64_t one = ((uint64_t *)marks)[*(const int64_t *)a];
+    const uint64_t other = ((uint64_t *)marks)[*(const int64_t *)b];
+
+    return (one > other) - (one < other);
+}
+
+static void join_equal_marks(grouping *self)
+{
+    qsort_r(self->order, (size_t)self->count, sizeof *self->order, by_mark, self->marks);
+    for (int64_t i = 1; i < self->count; i++)
+        if (by_mark(&self->order[i - 1], &self->order[i], self->marks) == 0)
+            join(self, self->order[i - 1], self->order[i]);
+}
+
+/* The pattern must not see where the data happens to be kept. */
+static rn_status mark_by_pattern(const dataset *data, const char *text, uint64_t *marks)
+{
+    if (data->set_reader)
+        return refuse("data.group_pattern needs paths, and %s is one file", data->path);
+    const size_t shared = shared_folder_length(data);
+    char group[PATH_MAX];
+    pattern pattern;
+    rn_status status = pattern_open(&pattern, "group_pattern", text);
+
+    EACH(record, data->records)
+        if (status == RN_OK &&
+            (status = pattern_find(&pattern, record->file + shared, group)) == RN_OK)
+            *marks++ = XXH3_64bits(group, strlen(group));
+    pattern_close(&pattern);
+    return status;
+}
+
+rn_status link_groups(const dataset *data, pool *scratch, int64_t *next)
+{
+    const index_settings *settings = &data->readers->settings->index;
+    const int64_t count = dataset_size(data);
+    grouping self = {count, next, NEW(scratch, count, int64_t), NEW(scratch, count, int64_t),
+                     NEW(scratch, count, uint64_t)};
+
+    NEED(self.leaders && self.order && self.marks);
+    for (int64_t i = 0; i < count; i++) {
+        next[i] = self.leaders[i] = self.order[i] = i;
+        self.marks[i] = data->records.items[i].group;
+    }
+    if (*settings->group_column && !data->is_list)
+        return refuse("data.group_column needs a list, and %s is none; see data.group_pattern",
+                      data->path);
+    if (*settings->group_column)
+        join_equal_marks(&self);
+    if (*settings->group_pattern) {
+        TRY(mark_by_pattern(data, settings->group_pattern, self.marks));
+        join_equal_marks(&self);
+    }
+    if (!settings->split_copies) {
+        TRY(mark_copies(data, self.marks));
+        join_equal_marks(&self);
+    }
+    return RN_OK;
+}

@@ -1,0 +1,67 @@
+#include "vision.h"
+
+static const rn_plugin_list plugin_lists[] = {{"readers", NULL}, {"clip_readers", "frames"}, {0}};
+
+static const dataset *split_of(const rn_source *source, int32_t split)
+{
+    return &((const vision *)source->state)->splits[split];
+}
+
+static int32_t label_of(const rn_source *source, int32_t split, int64_t sample)
+{
+    return split_of(source, split)->records.items[sample].label;
+}
+
+static void name_of(const rn_source *source, int32_t split, int64_t sample, char *name, size_t size)
+{
+    dataset_name(split_of(source, split), sample, name, size);
+}
+
+static rn_status read_pixels(rn_source *source, int32_t split, int64_t sample, rn_pixels *pixels)
+{
+    vision *self = source->state;
+
+    return dataset_read(&self->splits[split], sample, &self->hook_canvas, pixels);
+}
+
+static void limit_cache(rn_source *source, int64_t bytes)
+{
+    vision *self = source->state;
+
+    self->cache_budget = MIN(self->cache_budget, bytes);
+}
+
+/* clang-format off */
+RN_SOURCE(vision,
+          .summary = "Pictures and clips, from folders, lists and IDX files.",
+          .joining = {joined_keys, key_dependencies, check_keys},
+          .plugin_lists = plugin_lists,
+          .kept_by_model = decoding_options,
+          .kept_by_run_folder = index_options,
+          .finds_training_samples = finds_training_samples,
+          .label = label_of,
+          .name_sample = name_of,
+          .read_pixels = read_pixels,
+          .limit_cache = limit_cache,
+          .knows_preprocessing = vision_knows_preprocessing,
+          .open = vision_open,
+          .close = vision_close,
+          .describe = vision_describe,
+          .input_like = vision_input_like,
+          .leave_as_bytes = vision_leave_as_bytes,
+          .check_start = vision_check_start,
+          .plan_memory = vision_plan_memory,
+          .announce = vision_announce,
+          .preprocessing = vision_preprocessing,
+          .changed_preprocessing = vision_changed_preprocessing,
+          .compare_first_weights = vision_compare_first_weights,
+          .open_worker = vision_open_worker,
+          .close_worker = vision_close_worker,
+          .load = vision_load,
+          .report = vision_report,
+          .end_pass = vision_end_pass,
+          .load_file = vision_load_file,
+          .load_pixels = vision_load_pixels,
+          .audit = vision_audit,
+          .try_reader = vision_try_reader);
+/* clang-format on */

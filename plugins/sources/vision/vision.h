@@ -1,0 +1,83 @@
+/* The source of pictures and clips. Its folders:
+ *
+ *     index/      finds the samples and their labels, in folders and lists
+ *     decode/     turns a file into 8-bit pixels by means of the reader plugins, and caches them
+ *     transform/  picks a clip's frames, then resizes, augments and normalises
+ *     job/        answers the core's calls with those three
+ *     checks/     serves `runner check-data` and `runner check-plugin` */
+#ifndef VISION_VISION_H
+#define VISION_VISION_H
+
+#include "index/dataset.h"
+#include "transform/transform.h"
+
+typedef struct vision {
+    data_settings settings; /* first, for the joined keys' offsets */
+    rn_source *source;
+    listener listener; /* a copy of the source's, which can be silenced */
+    readers readers;
+    dataset splits[RN_SPLITS];
+    preprocessing preprocessing;
+    atomic_llong cache_budget;
+    canvas hook_canvas; /* holds the pixels that a hook has asked for */
+    bool is_borrowed;   /* the test split is another source's */
+} vision;
+
+/* Declares vision_NAME with the type of the descriptor's slot NAME. */
+#define SOURCE_FUNCTION(slot) __typeof__(*((rn_source_descriptor *)0)->slot) vision_##slot
+
+/* job/open.c */
+SOURCE_FUNCTION(open);
+SOURCE_FUNCTION(close);
+/* What must come before anything else is done with a source. */
+vision *start_source(rn_source *);
+const dataset *first_split(const vision *); /* or NULL */
+/* What the config says, or else the first data set, which may be NULL. */
+rn_status choose_classes(const vision *, const dataset *first, rn_texts *classes);
+
+/* job/preprocessing.c */
+rn_status settle_preprocessing(vision *, const rn_source_job *);
+rn_status choose_channels(const data_settings *, const dataset *first, int64_t *channels);
+SOURCE_FUNCTION(describe);
+SOURCE_FUNCTION(input_like);
+SOURCE_FUNCTION(leave_as_bytes);
+
+/* job/recorded.c */
+SOURCE_FUNCTION(preprocessing);
+SOURCE_FUNCTION(knows_preprocessing);
+SOURCE_FUNCTION(changed_preprocessing);
+SOURCE_FUNCTION(compare_first_weights);
+
+/* job/digest.c */
+uint64_t dataset_digest(const dataset *);
+/* Sets also_trained where the training set is not at hand, but the model remembers its digest. */
+void recognize_test_data(dataset *, const rn_stored_data *);
+/* How many validation samples the stored weights were trained on. */
+int64_t count_seen_by(const rn_source *, const rn_stored_data *);
+
+/* job/start.c */
+SOURCE_FUNCTION(check_start);
+SOURCE_FUNCTION(announce);
+
+/* job/worker.c */
+SOURCE_FUNCTION(plan_memory);
+SOURCE_FUNCTION(open_worker);
+SOURCE_FUNCTION(close_worker);
+SOURCE_FUNCTION(load);
+SOURCE_FUNCTION(load_file);
+SOURCE_FUNCTION(load_pixels);
+
+/* job/outcomes.c */
+SOURCE_FUNCTION(report);
+SOURCE_FUNCTION(end_pass);
+
+/* checks/ */
+SOURCE_FUNCTION(audit);
+SOURCE_FUNCTION(try_reader);
+
+static inline const char *place_of_key(const vision *self, const char *key)
+{
+    return self->source->host->place_of(self->source, key);
+}
+
+#endif
