@@ -24,11 +24,14 @@ typedef struct rn_hub_request {
     size_t file_count;
 
     char *(*reason_buffer)(void); /* the host's, where a failure is explained */
-    /* Either may be NULL. Both are called on the caller's thread, with `context`. */
+    /* Each may be NULL. All are called on the caller's thread, with `context`. */
     void (*hear)(void *context, int32_t level, const char *text);
     /* In bytes, while a file arrives, and last with `done` equal to `total`. False stops the
      * download, which then fails, and goes on from there when it is next asked for. */
     bool (*progress)(void *context, const char *file, int64_t done, int64_t total);
+    /* Called once, when the first file is in the folder and before any other is downloaded. A
+     * failure ends the request. Lowering the count drops optional files from the end. */
+    rn_status (*review)(void *context, const char *folder, size_t *file_count);
     void *context;
 } rn_hub_request;
 

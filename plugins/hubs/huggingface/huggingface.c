@@ -22,7 +22,29 @@ typedef struct fetcher {
     VECTOR(wanted_file) files;
     const char *commit;     /* that the files come from, once the hub has named it */
     const char *old_commit; /* that the cache has for the revision, or NULL */
+    bool is_reviewed;
 } fetcher;
+
+static const char *snapshot_folder(fetcher *self)
+{
+    return pool_format(&self->pool, "%s/snapshots/%s", self->cache.folder, self->commit);
+}
+
+static rn_status review_once(fetcher *self)
+{
+    const rn_hub_request *request = self->request;
+    size_t count = self->files.count;
+
+    if (!request->review || self->is_reviewed)
+        return RN_OK;
+    const char *folder = snapshot_folder(self);
+
+    NEED(folder);
+    self->is_reviewed = true;
+    TRY(request->review(request->context, folder, &count));
+    self->files.count = MIN(count, self->files.count);
+    return RN_OK;
+}
 
 /* PRESENT if the cache has one of its names, and ABSENT if it knows that there is none. */
 static presence old_presence(const fetcher *self, const wanted_file *file)
@@ -50,12 +72,13 @@ static bool cache_suffices(const fetcher *self)
 /* Going without a file that the repository may well have could change the model's answers. */
 static rn_status use_cache(fetcher *self)
 {
+    self->commit = self->old_commit;
+    TRY(review_once(self));
     EACH(file, self->files)
         if (old_presence(self, file) == UNKNOWN)
             tell(&self->listener, RN_WARNING,
                  "%s: going without %s, which the cache lacks and the repository may have",
                  self->request->model, file->asked->names);
-    self->commit = self->old_commit;
     return RN_OK;
 }
 
@@ -114,13 +137,16 @@ static rn_status refuse_missing(fetcher *self, const wanted_file *file)
 
 static rn_status fetch_files(fetcher *self)
 {
-    EACH(file, self->files) {
+    for (const wanted_file *file = self->files.items; file < self->files.items + self->files.count;
+         file++) {
         presence found = ABSENT;
 
         for (size_t i = 0; i < file->names.count && found == ABSENT; i++)
             TRY(fetch_name(self, file->names.items[i], &found));
         if (found == ABSENT && !file->asked->is_optional)
             return refuse_missing(self, file);
+        if (found == PRESENT)
+            TRY(review_once(self));
     }
     return self->commit ? RN_OK : refuse("%s has none of its files", self->server.origin);
 }
@@ -206,7 +232,10 @@ static rn_status find_snapshot(fetcher *self, char folder[PATH_MAX])
         return explain_way_round(self);
     }
     TRY(self->settings.is_offline ? use_cache(self) : use_hub(self));
-    if (snprintf(folder, PATH_MAX, "%s/snapshots/%s", self->cache.folder, self->commit) >= PATH_MAX)
+    const char *snapshot = snapshot_folder(self);
+
+    NEED(snapshot);
+    if (snprintf(folder, PATH_MAX, "%s", snapshot) >= PATH_MAX)
         return fail("the path of the cache is too long");
     return RN_OK;
 }

@@ -1,5 +1,6 @@
 /* fetch MODULE MODEL NAMES...: asks a hub for files, and prints the folder. NAMES is optional if it
- * starts with '?'. The download is stopped once $STOP_AT bytes of a file have arrived. */
+ * starts with '?'. The download is stopped once $STOP_AT bytes of a file have arrived. $KEEP is the
+ * number of files that the review keeps, and it refuses the model if that is 0. */
 #include <runner/private/hub.h>
 
 #include <dlfcn.h>
@@ -30,6 +31,16 @@ static bool progress(void *context, const char *file, int64_t done, int64_t tota
     return !stop_at || done < strtoll(stop_at, NULL, 10);
 }
 
+static rn_status review(void *context, const char *folder, size_t *file_count)
+{
+    const char *keep = getenv("KEEP");
+
+    if (keep)
+        fprintf(context, "reviewing %s\n", folder);
+    *file_count = keep ? strtoul(keep, NULL, 10) : *file_count;
+    return *file_count ? RN_OK : RN_INVALID;
+}
+
 int main(int count, char **arguments)
 {
     void *module = count > 3 && count <= 3 + MAX_FILES ? dlopen(arguments[1], RTLD_NOW) : NULL;
@@ -41,8 +52,8 @@ int main(int count, char **arguments)
     for (int i = 3; i < count; i++)
         files[i - 3] = (rn_hub_file){arguments[i] + (*arguments[i] == '?'), *arguments[i] == '?'};
     const rn_hub_descriptor *hub = dlsym(module, "rn_plugin");
-    const rn_hub_request request = {arguments[2], files, (size_t)count - 3, reason_buffer, hear,
-                                    progress,     stderr};
+    const rn_hub_request request = {
+        arguments[2], files, (size_t)count - 3, reason_buffer, hear, progress, review, stderr};
     const rn_status status = hub->fetch(&request, folder);
 
     fprintf(status == RN_OK ? stdout : stderr, "%s\n", status == RN_OK ? folder : reason_buffer());

@@ -77,6 +77,20 @@ HUB_TEST(a_cached_branch_costs_one_question_and_a_commit_none)
     assert_near(requests("store.log"), 1, 0);
 }
 
+HUB_TEST(the_first_file_is_reviewed_before_the_others_arrive)
+{
+    fails(2, SNAPSHOT "\n", "KEEP=0 " NET);
+    cr_assert(exists(SNAPSHOT "/config.json"));
+    assert_near(requests("store.log"), 0, 0);
+    hub.piece = 100000;
+    const char *said = assert_fetches("KEEP=3 " NET " '?dropped.json'").err;
+
+    assert_near(occurrences(said, "reviewing"), 1, 0);
+    assert_lacks(read_file("hub.log"), "dropped");
+    assert_lacks(assert_fetches("KEEP=3 HF_HUB_OFFLINE=1 " NET " '?dropped.json'").err, "dropped");
+    fails(2, "reviewing", "KEEP=0 HF_HUB_OFFLINE=1 " NET);
+}
+
 HUB_TEST(names_with_slashes_are_kept_in_folders)
 {
     succeeds(FETCH "hf://acme/net@refs/pr/1 'a#b/config.json'");
