@@ -5,9 +5,8 @@
 #include "core/base/text.h"
 
 #include <runner/hook_abi.h>
-#include <runner/private/audit.h>
+#include <runner/private/backend.h>
 #include <runner/private/kinds.h>
-#include <runner/private/model.h>
 #include <runner/reader.h>
 
 /* The descriptor is a copy, zero beyond what the module knew of when it was built. */
@@ -18,10 +17,7 @@ typedef struct module {
         rn_descriptor about;
         rn_hook_descriptor hook;
         rn_reader_descriptor reader;
-        rn_model_descriptor model;
         rn_backend_descriptor backend;
-        rn_comm_descriptor comm;
-        rn_audit_descriptor audit;
     };
 } module;
 
