@@ -36,6 +36,7 @@ pkginclude_HEADERS = \
 	include/runner/runner.h \
 	include/runner/tensor.h
 noinst_HEADERS = \
+	include/runner/private/across.h \
 	include/runner/private/audit.h \
 	include/runner/private/backend.h \
 	include/runner/private/comm.h \
@@ -45,8 +46,7 @@ noinst_HEADERS = \
 	include/runner/private/joining.h \
 	include/runner/private/kinds.h \
 	include/runner/private/model.h \
-	include/runner/private/source.h \
-	include/runner/private/operations.h
+	include/runner/private/source.h
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
 	configs/bench/head.ini \
@@ -103,6 +103,7 @@ include plugins/hooks/tta/Makefile.inc
 include plugins/hubs/huggingface/Makefile.inc
 include plugins/importers/pretrained/Makefile.inc
 include plugins/models/graph/Makefile.inc
+include plugins/operations/Makefile.inc
 include plugins/readers/gif/Makefile.inc
 include plugins/readers/heif/Makefile.inc
 include plugins/readers/idx/Makefile.inc

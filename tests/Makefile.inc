@@ -37,9 +37,9 @@ tests_plugins_trace_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/usurper.la
 tests_plugins_usurper_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 tests_plugins_faulty_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
-tests_plugins_faulty_la_LIBADD = plugins/backends/reference/libreference.la
+tests_plugins_faulty_la_LIBADD = plugins/operations/liboperations.la
 tests_plugins_guarded_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)
-tests_plugins_guarded_la_LIBADD = plugins/backends/reference/libreference.la
+tests_plugins_guarded_la_LIBADD = plugins/operations/libhost_memory.la
 
 if HAVE_CRITERION
 include tests/kernels/Makefile.inc
@@ -87,6 +87,7 @@ tests_run_tests_SOURCES = \
 include tests/e2e/compatibility/Makefile.inc
 include tests/e2e/datasets/Makefile.inc
 include tests/e2e/hub/Makefile.inc
+include tests/e2e/models/Makefile.inc
 include tests/e2e/packs/Makefile.inc
 include tests/e2e/pictures/Makefile.inc
 include tests/e2e/training/Makefile.inc

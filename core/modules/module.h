@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 
 #include <runner/hook_abi.h>
-#include <runner/private/backend.h>
 #include <runner/private/kinds.h>
 #include <runner/reader.h>
 
@@ -17,7 +16,6 @@ typedef struct module {
         rn_descriptor about;
         rn_hook_descriptor hook;
         rn_reader_descriptor reader;
-        rn_backend_descriptor backend;
     };
 } module;
 

@@ -90,14 +90,11 @@ static rn_status check_operand(rn_hook *hook, const rn_tensor *tensor, int32_t d
 
 rn_status host_blend(rn_hook *hook, const rn_tensor *y, double a, const rn_tensor *x, double b)
 {
-    rn_backend *backend = backend_of(hook);
+    network *network = &run_of(hook)->network;
 
     TRY(check_operand(hook, y, RN_F32, y));
     TRY(check_operand(hook, x, RN_F32, y));
-    if (rn_elements(y))
-        backend->ops.axpby(backend,
-                           &(rn_axpby){rn_elements(y), (float)a, (float)b, x->data, y->data});
-    return RN_OK;
+    return network->calls->blend(&network->model, y, a, x, b);
 }
 
 rn_status host_swap(rn_hook *hook, const rn_tensor *one, const rn_tensor *other)
@@ -114,7 +111,7 @@ rn_status host_swap(rn_hook *hook, const rn_tensor *one, const rn_tensor *other)
 rn_status host_normalize(rn_hook *hook, const rn_tensor *to, const rn_tensor *bytes, int64_t axis,
                          const rn_tensor *mean, const rn_tensor *std)
 {
-    rn_backend *backend = backend_of(hook);
+    network *network = &run_of(hook)->network;
 
     TRY(check_operand(hook, to, RN_F32, to));
     TRY(check_operand(hook, bytes, RN_U8, to));
@@ -125,12 +122,7 @@ rn_status host_normalize(rn_hook *hook, const rn_tensor *to, const rn_tensor *by
     if (axis < 0 || axis >= to->rank || channels < 1 || to->shape[axis] != channels)
         return fail("%s means do not fit that axis of a tensor of %s", shape_of(mean).text,
                     shape_of(to).text);
-    const int64_t inner = channels > 1 ? to->strides[axis] : 1;
-
-    backend->ops.standardize(backend,
-                             &(rn_standardize){rn_elements(to) / channels / inner, channels, inner,
-                                               bytes->data, mean->data, std->data, to->data});
-    return RN_OK;
+    return network->calls->standardize(&network->model, to, bytes, axis, mean, std);
 }
 
 typedef struct state_name {

@@ -14,5 +14,5 @@ tests_cuda_cuda_la_SOURCES = \
 tests_cuda_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir) $(CUDA_CFLAGS) -UNDEBUG
 tests_cuda_cuda_la_LDFLAGS = $(TEST_MODULE_FLAGS) -Wl,--wrap=dlopen,--wrap=dlsym
 tests_cuda_cuda_la_LIBADD = plugins/backends/cuda/libhost.la \
-	plugins/backends/reference/libreference.la
+	plugins/operations/liboperations.la
 endif

@@ -68,15 +68,16 @@ static void convolve(const void *arguments)
     float *values[OPERANDS] = {floats_of(run, X), floats_of(run, W), floats_of(run, Y)};
     rn_conv op = run->op;
 
-    op.x = values[X];
-    op.weight = values[W];
-    op.dy = op.y = values[Y];
-    op.dx = run->result == X ? values[X] : NULL;
+    op.x.f32 = values[X];
+    op.weight.f32 = values[W];
+    op.dy.f32 = op.y.f32 = values[Y];
+    op.dx.f32 = run->result == X ? values[X] : NULL;
     op.dweight = run->result == W ? values[W] : NULL;
-    op.scratch = zeroed(reference_ops.conv_scratch(NULL, &op, true));
+    op.scratch = zeroed(rn_conv_operation.reference.room(NULL, &op).backward_scratch);
     memset(run->workspace, NAN_BYTE, (size_t)run->workspace_bytes);
     memset(values[run->result], 0, (size_t)run->counts[run->result] * sizeof(float));
-    (run->result == Y ? reference_ops.conv_forward : reference_ops.conv_backward)(NULL, &op);
+    (run->result == Y ? rn_conv_operation.reference.forward
+                      : rn_conv_operation.reference.backward)(NULL, &op);
     free(op.scratch);
     if (run->is_short) {
         store_shorts(run->operands[run->result], values[run->result], run->counts[run->result]);

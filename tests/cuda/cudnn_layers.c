@@ -56,7 +56,8 @@ static void pool(const void *arguments)
 {
     const rn_pool *op = arguments;
 
-    (op->dx ? reference_ops.pool_backward : reference_ops.pool_forward)(NULL, op);
+    (op->dx.f32 ? rn_pool_operation.reference.backward : rn_pool_operation.reference.forward)(NULL,
+                                                                                              op);
 }
 
 cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t pooling,
@@ -66,8 +67,8 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
     rn_pool op = average_of(pooling, in, out);
 
     expect_overwriting(alpha, beta);
-    op.x = x;
-    op.y = y;
+    op.x.f32 = x;
+    op.y.f32 = y;
     enqueue(handle->stream, pool, &op, sizeof op);
     return CUDNN_STATUS_SUCCESS;
 }
@@ -82,20 +83,20 @@ cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDescriptor_
 
     expect_overwriting(alpha, beta);
     assert(of_y == out && of_x == in && x && y);
-    op.dy = dy;
-    op.dx = dx;
+    op.dy.f32 = dy;
+    op.dx.f32 = dx;
     enqueue(handle->stream, pool, &op, sizeof op);
     return CUDNN_STATUS_SUCCESS;
 }
 
 static void normalize(const void *arguments)
 {
-    const rn_norm *op = arguments;
+    const rn_batch_norm *op = arguments;
 
     for (int64_t i = 0, c = 0; i < rn_volume(op->in); c = ++i % op->in.c)
-        op->y[i] =
-            (op->x[i] - op->running_mean[c]) / sqrtf(op->running_var[c] + op->eps) * op->weight[c] +
-            op->bias[c];
+        op->y.f32[i] = (op->x.f32[i] - op->running_mean[c]) / sqrtf(op->running_var[c] + op->eps) *
+                           op->weight[c] +
+                       op->bias[c];
 }
 
 cudnnStatus_t cudnnBatchNormalizationForwardInference(
@@ -104,14 +105,14 @@ cudnnStatus_t cudnnBatchNormalizationForwardInference(
     cudnnTensorDescriptor_t per_channel, const void *weight, const void *bias, const void *mean,
     const void *variance, double eps)
 {
-    const rn_norm op = {.in = extent_of(in),
-                        .eps = (float)eps,
-                        .x = x,
-                        .y = y,
-                        .weight = weight,
-                        .bias = bias,
-                        .running_mean = (float *)mean,
-                        .running_var = (float *)variance};
+    const rn_batch_norm op = {.in = extent_of(in),
+                              .eps = (float)eps,
+                              .x.f32 = x,
+                              .y.f32 = y,
+                              .weight = weight,
+                              .bias = bias,
+                              .running_mean = (float *)mean,
+                              .running_var = (float *)variance};
 
     expect_overwriting(alpha, beta);
     assert(mode == CUDNN_BATCHNORM_SPATIAL && out == in && per_channel != in);

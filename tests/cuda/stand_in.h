@@ -11,7 +11,8 @@
 
 #include "plugins/backends/cuda/kernels.h"
 #include "plugins/backends/cuda/libraries.h"
-#include "plugins/backends/reference/reference.h"
+#include "plugins/operations/batch_norm.h"
+#include "plugins/operations/conv.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -20,13 +20,14 @@ Test(conformance, each_defect_is_named)
     const char *out = exits(1, CHECK_FAULTY "precision=11").out;
 
     assert_has(out, "in transpose: it wrote outside y");
-    assert_has(out, "in temporal shift: it has no shift");
+    assert_has(out, "ok    it matches the reference in temporal shift, which it declines");
     assert_has(out, "differs from one call to the next");
     assert_has(out, "in linear layers: y[0] is");
     assert_has(out, "in depthwise convolution: y[");
     assert_has(out, "in batch norm across ranks: ");
     assert_has(out, "ok    it matches the reference in batch norm in splits");
-    assert_has(exits(1, CHECK_FAULTY "crashes=yes").out, "crashed (illegal instruction) at gate");
+    assert_has(exits(1, CHECK_FAULTY "crashes=yes").out,
+               "crashed (illegal instruction) at activations");
 }
 
 Test(conformance, a_stated_precision_excuses_rounding_and_nothing_else)

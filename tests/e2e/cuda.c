@@ -1,4 +1,5 @@
 /* The cuda back end: as it is where there is no driver, and under the stand-in of tests/cuda. */
+#include "../../plugins/operations/axpby.h"
 #include "support.h"
 
 #include <runner/private/backend.h>
@@ -135,7 +136,9 @@ static bool sums_rightly(rank *self)
     for (int i = 0; i < SUMMED; i++)
         values[i] = (float)(i * (self->number + 1));
     gpu.ops.upload(&gpu, there, values, sizeof values);
-    gpu.ops.axpby(&gpu, &(rn_axpby){SUMMED, 1, 1, there, there});
+    for (int64_t i = 0; i < gpu.kernels.count; i++)
+        if (strcmp(gpu.kernels.items[i]->operation, "axpby") == 0)
+            gpu.kernels.items[i]->forward(&gpu, &(rn_axpby){SUMMED, 1, 1, {there}, {there}});
     gpu.ops.start_sum(&gpu, link, there, FIRST_BUCKET);
     gpu.ops.start_sum(&gpu, link, there + FIRST_BUCKET, SUMMED - FIRST_BUCKET);
     gpu.ops.finish_sums(&gpu);

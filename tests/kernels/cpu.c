@@ -7,10 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Positions among the choices of `isa`, which is all that the plugin's state holds. */
-enum { AVX512 = 1, BASELINE = 3 };
-
-static char reason[1024];
+char reason[1024];
 
 static void RN_PRINTF(1) keep_reason(const char *format, ...)
 {
@@ -39,7 +36,8 @@ static void *allocate_fenced(rn_backend *backend, size_t bytes)
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 
     (void)backend;
-    cr_assert(mapping != MAP_FAILED && mprotect(mapping + usable, page, PROT_NONE) == 0);
+    if (mapping == MAP_FAILED || mprotect(mapping + usable, page, PROT_NONE) != 0)
+        return NULL;
     memcpy(mapping, &usable, sizeof usable);
     return mapping + usable - bytes;
 }
@@ -66,27 +64,23 @@ static const rn_backend_descriptor *load_cpu(void)
     return cpu;
 }
 
-void assert_cpu_conforms(const char *name, scenario *script, int64_t cases)
+const rn_backend_host test_host = {keep_reason, plenty};
+
+bool open_cpu(rn_backend *backend, int32_t isa, int threads, bool fenced)
 {
-    static const rn_backend_host host = {keep_reason, plenty};
-    static const int thread_counts[] = {1, 2, 5};
     const rn_backend_descriptor *cpu = load_cpu();
-    rn_backend backends[9];
-    candidates all = {backends, 0, true};
 
-    cr_assert(cpu && cpu->state_size == sizeof(int32_t), "cannot use %s", CPU_MODULE);
-    for (int32_t isa = AVX512; cpu && isa <= BASELINE; isa++)
-        for (int i = 0; i < 3; i++) {
-            rn_backend *backend = &backends[all.count];
+    *backend = (rn_backend){.host = &test_host, .state = &isa, .threads = threads};
+    if (!cpu || cpu->state_size != sizeof isa) {
+        keep_reason("cannot use %s", CPU_MODULE);
+        return false;
+    }
+    const bool opened = cpu->open(backend) == RN_OK;
 
-            *backend = (rn_backend){.host = &host, .state = &isa, .threads = thread_counts[i]};
-            if (cpu->open(backend) != RN_OK) {
-                cr_assert_neq(isa, BASELINE, "%s", reason);
-                continue;
-            }
-            backend->ops.allocate = allocate_fenced;
-            backend->ops.release = release_fenced;
-            all.count++;
-        }
-    cr_assert_eq(compare_backends(all, script, cases), RN_OK, "%s: %s", name, reason);
+    backend->state = NULL;
+    if (fenced) {
+        backend->ops.allocate = allocate_fenced;
+        backend->ops.release = release_fenced;
+    }
+    return opened;
 }

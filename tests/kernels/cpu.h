@@ -1,12 +1,16 @@
-/* The cpu back end at every instruction set that this machine has, on 1, 2 and 5 threads. */
+/* The cpu back end, outside a run. */
 #ifndef TESTS_KERNELS_CPU_H
 #define TESTS_KERNELS_CPU_H
 
-#include "plugins/backends/reference/conformance/suite.h"
+#include "plugins/operations/trial/suite.h"
 
-#include <criterion/criterion.h>
+/* Positions among the choices of `isa`, which is all that the plugin's state holds. */
+enum { BEST, AVX512, AVX2, BASELINE };
 
-/* Fails the test unless they all conform. Their arrays end at a page that faults. */
-void assert_cpu_conforms(const char *name, scenario *, int64_t cases);
+extern const rn_backend_host test_host;
+extern char reason[1024];
+
+/* False if this processor lacks the instructions. Fenced arrays end at a page that faults. */
+bool open_cpu(rn_backend *, int32_t isa, int threads, bool fenced);
 
 #endif

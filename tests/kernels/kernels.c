@@ -1,41 +1,78 @@
 #include "cpu.h"
+#include "plugins/operations/activation.h"
 
-#define COUNT(array) ((int64_t)(sizeof(array) / sizeof(array)[0]))
+#include <criterion/criterion.h>
+#include <stdlib.h>
 
 TestSuite(kernels, .timeout = 600);
 
-Test(kernels, pass_the_conformance_suite)
+/* OPERATION=conv in the environment narrows these tests to that one. */
+static bool is_chosen(const rn_operation *operation)
 {
-    for (const suite_part *part = conformance_suite; part->name; part++)
-        assert_cpu_conforms(part->name, part->scenario, part->cases);
+    const char *only = getenv("OPERATION");
+
+    return !only || (operation && strcmp(operation->name, only) == 0);
 }
 
-static const conv_shape convolutions[] = {
-    {{2, 1, 7, 7, 70}, 67, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{9, 1, 9, 9, 133}, 18, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{9, 1, 9, 9, 18}, 133, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{3, 1, 22, 27, 16}, 17, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{1, 1, 5, 5, 330}, 270, 1, {{1, 1, 1}, {1, 1, 1}, {0, 0, 0}}},
-    {{1, 1, 2, 2, 260}, 66, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{2, 1, 37, 35, 18}, 20, 1, {{1, 3, 3}, {1, 2, 2}, {0, 1, 1}}},
-    {{1, 1, 3, 530, 17}, 9, 1, {{1, 1, 1}, {1, 1, 1}, {0, 0, 0}}},
-    {{1, 1, 9, 9, 70}, 30, 1, {{1, 1, 1}, {1, 2, 2}, {0, 0, 0}}},
-    {{1, 1, 50, 46, 3}, 16, 1, {{1, 7, 7}, {1, 2, 2}, {0, 3, 3}}},
-    {{3, 1, 28, 28, 1}, 32, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{1, 1, 1, 1, 20}, 20, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{2, 1, 14, 14, 32}, 64, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{4, 1, 7, 7, 128}, 32, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
-    {{3, 3, 6, 9, 16}, 16, 1, {{3, 3, 3}, {1, 1, 1}, {1, 1, 1}}},
-    {{3, 1, 7, 7, 16}, 24, 1, {{3, 3, 3}, {1, 1, 1}, {1, 1, 1}}},
-    {{2, 1, 9, 30, 1}, 96, 1, {{1, 3, 3}, {1, 2, 2}, {0, 0, 1}}},
-};
-
-static void listed_conv(trial *t)
+Test(kernels, conform_at_every_instruction_set_on_1_2_and_5_threads)
 {
-    try_conv(t, &convolutions[t->number], true);
+    static const int thread_counts[] = {1, 2, 5};
+    rn_backend backends[9];
+    candidates all = {backends, 0, true};
+    suite_part part;
+
+    for (int32_t isa = AVX512; isa <= BASELINE; isa++)
+        for (int i = 0; i < 3; i++)
+            all.count += open_cpu(&backends[all.count], isa, thread_counts[i], true);
+    cr_assert_geq(all.count, 3, "%s", reason);
+    for (int i = 0; (part = suite_part_at(i)).cases; i++) {
+        bool declined;
+
+        if (is_chosen(part.operation))
+            cr_expect_eq(compare_backends(all, part.operation, part.cases, &declined), RN_OK,
+                         "%s: %s", part.cases->name, reason);
+    }
 }
 
-Test(kernels, convolve_sizes_that_take_several_blocks)
+static bool has_gradients(const rn_operation *operation)
 {
-    assert_cpu_conforms("convolution", listed_conv, COUNT(convolutions));
+    return operation->reference.backward || operation->reverse ||
+           strcmp(operation->name, "cross_entropy") == 0;
+}
+
+Test(kernels, reference_gradients_match_finite_differences)
+{
+    const rn_operation *operation;
+
+    for (int64_t i = 0; (operation = rn_operation_at(i)); i++) {
+        int64_t checked = 0;
+
+        if (!is_chosen(operation))
+            continue;
+        for (const rn_cases *cases = operation->cases; cases->name; cases++)
+            if (!cases->at_scale)
+                cr_expect_eq(check_gradients(&test_host, operation, cases, &checked), RN_OK,
+                             "%s: %s", cases->name, reason);
+        cr_expect(checked >= 10 || !has_gradients(operation),
+                  "the cases of %s had only %d slopes to check", operation->name, (int)checked);
+    }
+}
+
+static void steeper_backward(rn_backend *backend, const void *arguments)
+{
+    const rn_activation *op = arguments;
+
+    rn_activation_operation.reference.backward(backend, op);
+    for (int64_t i = 0; i < op->count; i++)
+        op->dx.f32[i] *= 1.1f;
+}
+
+Test(kernels, a_gradient_that_is_a_tenth_off_is_found)
+{
+    rn_operation spoilt = rn_activation_operation;
+    int64_t checked = 0;
+
+    spoilt.reference.backward = steeper_backward;
+    cr_assert_neq(check_gradients(&test_host, &spoilt, spoilt.cases, &checked), RN_OK);
+    cr_assert(strstr(reason, "the gradient of x["), "%s", reason);
 }

@@ -1,31 +1,40 @@
 /* Puts a back end through the suite that the reference back end carries. */
 #include "core/cli/plugin/plugin.h"
 
+static rn_status run_part(network *net, const rn_backend_descriptor *suite, int part, json_t *parts)
+{
+    const char *name = suite->suite_part(part);
+    bool declined = false;
+    char title[128];
+
+    *current_activity() = (activity){"back end", net->config->run.backend, name};
+    forget_reason();
+    const rn_status status = suite->check(&net->backend, part, &declined);
+    const char *fault = *reason() ? reason() : "it failed, and gave no reason";
+
+    *current_activity() = (activity){0};
+    snprintf(title, sizeof title, "%s%s", name,
+             declined && status == RN_OK ? ", which it declines" : "");
+    json_object_set_new(parts, title, json_text(status == RN_OK ? "" : fault));
+    return status;
+}
+
 static rn_status run_parts(network *net, json_t *parts)
 {
     const ranks alone = one_rank();
     const module *reference;
 
     TRY(require_module(&net->config->registry, RN_KIND_BACKEND, "reference", &reference));
-    if (!reference->backend.suite_part || !reference->backend.check)
+    const rn_backend_descriptor *suite = reference->table;
+
+    if (!suite->suite_part || !suite->check)
         return fail("%s has no conformance suite", reference->path);
     TRY(network_open_backend(net, &alone));
-    for (int part = 0; reference->backend.suite_part(part); part++) {
-        const char *name = reference->backend.suite_part(part);
-
-        *current_activity() = (activity){"back end", net->config->run.backend, name};
-        forget_reason();
-        const rn_status status = reference->backend.check(&net->backend, part);
-
-        *current_activity() = (activity){0};
-        json_object_set_new(parts, name,
-                            json_text(status == RN_OK ? ""
-                                      : *reason()     ? reason()
-                                                      : "it failed, and gave no reason"));
-        /* Later parts could only tell of the damage that this one has done. */
-        if (status != RN_OK && net->backend.ops.wait(&net->backend) != RN_OK)
+    /* After a part that breaks the device, later ones could only tell of the damage. */
+    for (int part = 0; suite->suite_part(part); part++)
+        if (run_part(net, suite, part, parts) != RN_OK &&
+            net->backend.ops.wait(&net->backend) != RN_OK)
             break;
-    }
     return RN_OK;
 }
 

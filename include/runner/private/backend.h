@@ -6,8 +6,8 @@
 #ifndef RUNNER_PRIVATE_BACKEND_H
 #define RUNNER_PRIVATE_BACKEND_H
 
+#include <runner/private/extent.h>
 #include <runner/private/kinds.h>
-#include <runner/private/operations.h>
 
 typedef struct rn_backend rn_backend;
 
@@ -29,32 +29,36 @@ typedef struct rn_backend_ops {
     void (*zero)(rn_backend *, void *, size_t bytes);
     rn_status (*wait)(rn_backend *);
 
-    size_t (*conv_scratch)(rn_backend *, const rn_conv *, bool backward);
-    void (*conv_forward)(rn_backend *, const rn_conv *);
-    void (*conv_backward)(rn_backend *, const rn_conv *);
-    size_t (*norm_saved)(rn_backend *, const rn_norm *);
-    size_t (*norm_scratch)(rn_backend *, const rn_norm *);
-    void (*norm_forward)(rn_backend *, const rn_norm *);
-    void (*norm_backward)(rn_backend *, const rn_norm *);
-    void (*pool_forward)(rn_backend *, const rn_pool *);
-    void (*pool_backward)(rn_backend *, const rn_pool *);
-    void (*linear_forward)(rn_backend *, const rn_linear *);
-    void (*linear_backward)(rn_backend *, const rn_linear *);
-    void (*shift)(rn_backend *, const rn_shift *);
-    void (*gate)(rn_backend *, const rn_gate *);
-    void (*axpby)(rn_backend *, const rn_axpby *);
-    void (*dropout)(rn_backend *, const rn_dropout *);
-    void (*transpose)(rn_backend *, const rn_transpose *);
-    void (*standardize)(rn_backend *, const rn_standardize *);
-    void (*cross_entropy)(rn_backend *, const rn_cross_entropy *);
-    void (*update)(rn_backend *, const rn_update *);
-
     /* Optional: sums between devices that do not pass through the host. All the peers make the same
      * calls. A sum runs beside later calls until `finish_sums`. Links end with the back end. */
     rn_status (*link)(rn_backend *, const rn_peers *, void **link);
     void (*start_sum)(rn_backend *, void *link, float *values, int64_t count);
     void (*finish_sums)(rn_backend *);
 } rn_backend_ops;
+
+/* Bytes of back-end memory that a kernel asks for. What it puts there is its own affair. */
+typedef struct rn_room {
+    size_t saved; /* from the forward pass to the backward pass */
+    size_t forward_scratch, backward_scratch;
+} rn_room;
+
+/* One way to compute an operation of plugins/operations, whose struct `arguments` points at.
+ * `accepts` and `room` are optional, and see the sizes alone: the operands have no memory yet. */
+typedef struct rn_kernel {
+    const char *operation;
+    int32_t dtype;  /* of the typed operands */
+    int preference; /* of several that accept a call, the highest is taken */
+    bool (*accepts)(rn_backend *, const void *arguments);
+    rn_room (*room)(rn_backend *, const void *arguments);
+    void (*forward)(rn_backend *, const void *arguments);
+    void (*backward)(rn_backend *, const void *arguments);
+} rn_kernel;
+
+/* A call that none of them accepts is declined, and the operation's reference loop runs. */
+typedef struct rn_kernels {
+    const rn_kernel *const *items;
+    int64_t count;
+} rn_kernels;
 
 typedef struct rn_backend_host {
     void (*explain)(const char *format, ...) RN_PRINTF(1);
@@ -68,6 +72,7 @@ struct rn_backend {
     int local_rank, local_ranks; /* among the ranks on this host */
     /* Set by `open`: */
     rn_backend_ops ops;
+    rn_kernels kernels;
     int32_t device;        /* RN_HOST if its memory is ordinary memory */
     char description[160]; /* for the log */
     /* The bits of significand that convolutions and linear layers keep, if fewer than a float's:
@@ -83,7 +88,7 @@ typedef struct rn_backend_descriptor {
     /* The conformance suite, which only the reference back end has: the name of each part, or NULL
      * after the last, and a way to run one on any open back end. */
     const char *(*suite_part)(int part);
-    rn_status (*check)(rn_backend *other, int part);
+    rn_status (*check)(rn_backend *other, int part, bool *declined);
 } rn_backend_descriptor;
 
 #define RN_BACKEND(name, state_size, ...) \

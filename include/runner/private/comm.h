@@ -5,8 +5,9 @@
 #ifndef RUNNER_PRIVATE_COMM_H
 #define RUNNER_PRIVATE_COMM_H
 
+#include <runner/private/across.h>
 #include <runner/private/kinds.h>
-#include <runner/private/operations.h>
+#include <runner/tensor.h>
 
 typedef struct rn_comm_descriptor rn_comm_descriptor;
 

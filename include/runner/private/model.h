@@ -25,7 +25,7 @@ typedef struct rn_layer_lines {
 /* It and all it points at outlive the model. */
 typedef struct rn_model_spec {
     rn_layer_lines layers, blocks;
-    int64_t classes;
+    int64_t classes; /* 0 for a model with no head, whose "logits" are its last row */
     int64_t seed;
     bool trains;
     const rn_layout *layout; /* from `build` on */
@@ -145,12 +145,14 @@ typedef struct rn_model_descriptor {
     /* Every rank makes these calls together, each with its own samples, which may be none.
      * `batch` is channels-last, in host memory. Only a pipeline's last stage gets logits. */
     rn_status (*forward)(rn_model *, const rn_tensor *batch, rn_pass, rn_tensor *logits);
+    /* After an evaluation: the rows that the head read, or with no classes, the last layer's. */
+    rn_status (*features)(rn_model *, rn_tensor *features);
     /* Of the logits as they now stand. `labels` and `targets` (or NULL) are in host memory.
      * In training it is that of all ranks, and is ready after `backward`. */
     rn_status (*loss)(rn_model *, const int32_t *labels, const float *targets,
                       double gradient_scale, rn_tensor *loss);
     rn_status (*backward)(rn_model *);
-    void (*update)(rn_model *, double rate, int64_t number);
+    rn_status (*update)(rn_model *, double rate, int64_t number);
     /* The first step whose loss or gradient was not finite, or 0. Waits for the device. */
     rn_status (*bad_step)(rn_model *, int64_t *step);
 
@@ -169,14 +171,20 @@ typedef struct rn_model_descriptor {
     /* From now on batches are bytes, which must reach this attachment and nothing else. */
     void (*send_bytes_to)(rn_model *, int64_t handle);
 
+    /* rn_blend and rn_normalize of <runner/hook.h>, on tensors that have been checked. */
+    rn_status (*blend)(rn_model *, const rn_tensor *y, double a, const rn_tensor *x, double b);
+    rn_status (*standardize)(rn_model *, const rn_tensor *to, const rn_tensor *bytes, int64_t axis,
+                             const rn_tensor *mean, const rn_tensor *std);
+
     /* The model as it evaluates. The caller looks for errors on the stream. */
     rn_status (*write_onnx)(rn_model *, const rn_onnx_request *, FILE *);
 
-    /* For reference docs: each layer type in turn, then NULL. */
+    /* For reference docs: each layer type in turn, then NULL. The options last until the next call.
+     */
     const char *(*layer_type)(int64_t position, const char **summary, const rn_option **);
 } rn_model_descriptor;
 
-#define RN_MODEL(name, ...) \
-    RN_DESCRIBE(rn_model_descriptor, RN_KIND_MODEL, #name, sizeof(name), __VA_ARGS__)
+#define RN_MODEL(name, state_size, ...) \
+    RN_DESCRIBE(rn_model_descriptor, RN_KIND_MODEL, #name, state_size, __VA_ARGS__)
 
 #endif

@@ -1,27 +1,30 @@
 plugin_LTLIBRARIES += plugins/cpu.la
 plugins_cpu_la_SOURCES = \
-	plugins/backends/cpu/cpu.h \
-	plugins/backends/cpu/linear.c \
+	plugins/backends/cpu/blas.c \
+	plugins/backends/cpu/blas.h \
 	plugins/backends/cpu/plugin.c
-plugins_cpu_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) $(OPENBLAS_CFLAGS)
+plugins_cpu_la_CFLAGS = $(AM_CFLAGS) -I$(top_srcdir) $(OPENMP_CFLAGS) $(OPENBLAS_CFLAGS)
 plugins_cpu_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_cpu_la_LIBADD = $(CPU_KERNELS) plugins/backends/reference/libreference.la \
+plugins_cpu_la_LIBADD = $(CPU_KERNELS) plugins/operations/libhost_memory.la \
 	$(OPENBLAS_LIBS) -lm
 
 # The vector kernels are built once for each instruction set.
 noinst_LTLIBRARIES += $(CPU_KERNELS)
-CPU_KERNEL_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno
+CPU_KERNEL_CFLAGS = $(AM_CFLAGS) -I$(top_srcdir) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno
 CPU_KERNEL_FILES = \
+	plugins/backends/cpu/activation.c \
+	plugins/backends/cpu/axpby.c \
+	plugins/backends/cpu/binary.c \
 	plugins/backends/cpu/conv.c \
 	plugins/backends/cpu/conv.h \
 	plugins/backends/cpu/dense.c \
 	plugins/backends/cpu/dense.h \
 	plugins/backends/cpu/depthwise.c \
-	plugins/backends/cpu/elementwise.c \
+	plugins/backends/cpu/dropout.c \
 	plugins/backends/cpu/grey.c \
 	plugins/backends/cpu/grey.h \
-	plugins/backends/cpu/install.c \
 	plugins/backends/cpu/kernels.h \
+	plugins/backends/cpu/linear.c \
 	plugins/backends/cpu/lines.h \
 	plugins/backends/cpu/loss.c \
 	plugins/backends/cpu/multiply.c \
@@ -35,6 +38,8 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/pool_average.c \
 	plugins/backends/cpu/pool_backward.c \
 	plugins/backends/cpu/pool_quads.c \
+	plugins/backends/cpu/shift.c \
+	plugins/backends/cpu/standardize.c \
 	plugins/backends/cpu/stem.c \
 	plugins/backends/cpu/sums.c \
 	plugins/backends/cpu/sums.h \
@@ -42,6 +47,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/taps_gradient.c \
 	plugins/backends/cpu/tile.c \
 	plugins/backends/cpu/tile.h \
+	plugins/backends/cpu/transpose.c \
 	plugins/backends/cpu/update.c \
 	plugins/backends/cpu/vector.h \
 	plugins/backends/cpu/winograd.c \

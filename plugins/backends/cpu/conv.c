@@ -42,8 +42,8 @@ static const pass_method *pass_method_for(const conv_pass *pass)
 static conv_pass pass_of(const rn_conv *op, bool backward)
 {
     if (backward)
-        return (conv_pass){op, true, op->out, op->in, op->dy, op->dx, op->add_to_dx};
-    return (conv_pass){op, false, op->in, op->out, op->x, op->y, op->bias != NULL};
+        return (conv_pass){op, true, op->out, op->in, op->dy.f32, op->dx.f32, op->add_to_dx};
+    return (conv_pass){op, false, op->in, op->out, op->x.f32, op->y.f32, op->bias != NULL};
 }
 
 static int64_t pass_scratch(const conv_pass *pass)
@@ -118,7 +118,7 @@ static void sum_dy(const void *conv, int64_t split, span rows, float *sums, floa
     (void)split, (void)unused;
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES)
-            accumulate(sums + c, load_some(op->dy + row * channels + c, channels - c));
+            accumulate(sums + c, load_some(op->dy.f32 + row * channels + c, channels - c));
 }
 
 static void add_bias_gradient(const rn_conv *op, int threads)
@@ -137,13 +137,12 @@ static void fill_with_bias(const rn_conv *op, int workers)
         const span rows = part_of(rn_positions(op->out), worker, workers);
 
         for (int64_t row = rows.first; row < rows.end; row++)
-            memcpy(op->y + row * op->out.c, op->bias, (size_t)op->out.c * sizeof *op->y);
+            memcpy(op->y.f32 + row * op->out.c, op->bias, (size_t)op->out.c * sizeof *op->y.f32);
     }
 }
 
-size_t conv_scratch(rn_backend *backend, const rn_conv *op, bool backward)
+static size_t scratch_bytes(const rn_conv *op, bool backward, int workers)
 {
-    const int workers = backend->threads;
     const conv_pass pass = pass_of(op, backward);
     int64_t floats = workers * pass_scratch(&pass);
 
@@ -156,19 +155,31 @@ size_t conv_scratch(rn_backend *backend, const rn_conv *op, bool backward)
     return (size_t)floats * sizeof(float);
 }
 
-void conv_forward(rn_backend *backend, const rn_conv *op)
+static rn_room room(rn_backend *backend, const void *op)
 {
+    return (rn_room){.forward_scratch = scratch_bytes(op, false, backend->threads),
+                     .backward_scratch = scratch_bytes(op, true, backend->threads)};
+}
+
+static void conv_forward(rn_backend *backend, const void *arguments)
+{
+    const rn_conv *op = arguments;
+
     if (op->bias)
         fill_with_bias(op, backend->threads);
     run_pass(op, false, backend->threads);
 }
 
-void conv_backward(rn_backend *backend, const rn_conv *op)
+static void conv_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_conv *op = arguments;
+
     if (op->dbias)
         add_bias_gradient(op, backend->threads);
     if (op->dweight)
         add_weight_gradient(op, backend->threads);
-    if (op->dx)
+    if (op->dx.f32)
         run_pass(op, true, backend->threads);
 }
+
+RN_KERNEL(conv, RN_F32, .room = room, .forward = conv_forward, .backward = conv_backward);

@@ -4,6 +4,7 @@
 
 #include "lines.h"
 #include "multiply.h"
+#include "plugins/operations/conv.h"
 
 /* y from x or, with the weights transposed and mirrored, dx from dy. */
 typedef struct conv_pass {

@@ -53,7 +53,7 @@ static void run_pass(const conv_pass *pass, int worker, int workers, float *scra
 
     for (int64_t c = 0; c < op->in.c; c++)
         for (int64_t tap = 0; tap < taps; tap++)
-            w.rows[tap * w.width + c] = op->weight[c * taps + tap];
+            w.rows[tap * w.width + c] = op->weight.f32[c * taps + tap];
     for (int64_t line = lines.first; line < lines.end; line++) {
         if (!pass->add)
             memset(pass->destination + line * line_floats, 0, (size_t)line_floats * sizeof(float));
@@ -72,8 +72,8 @@ static void add_products(const rn_conv *op, const pairs *p, float *sums)
         vector sum = {0};
 
         for (int64_t i = 0; i < p->count; i++)
-            sum += load_some(op->x + p->in[i] * channels + c, channels - c) *
-                   load_some(op->dy + p->out[i] * channels + c, channels - c);
+            sum += load_some(op->x.f32 + p->in[i] * channels + c, channels - c) *
+                   load_some(op->dy.f32 + p->out[i] * channels + c, channels - c);
         add_some(sums + c, sum, LANES);
     }
 }

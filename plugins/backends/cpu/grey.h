@@ -2,7 +2,7 @@
 #ifndef CPU_GREY_H
 #define CPU_GREY_H
 
-#include "multiply.h"
+#include "conv.h"
 #include "tile.h"
 
 enum { GREY_TAPS = 9, GREY_COLUMNS = TILE_VECTORS / 2 * LANES };

@@ -1,113 +1,36 @@
-/* Linear layers on OpenBLAS. Each worker makes one single-threaded call for a strip of the result,
- * so the order of the sums is ours and not that of whichever OpenBLAS build is installed. */
-#include "cpu.h"
-#include "work.h"
+#include "plugins/operations/linear.h"
+#include "blas.h"
+#include "kernels.h"
 
-#include <cblas.h>
-#include <limits.h>
-#include <omp.h>
-#include <sys/resource.h>
-
-enum { BLAS_BUFFER = 128 << 20, MOST_RESERVED = 64 };
-
-/* OpenBLAS declares these in no installed header, so a build of it need not export them. */
-__attribute__((weak)) void *blas_memory_alloc(int);
-__attribute__((weak)) void blas_memory_free(void *);
-
-/* Like the buffers, this is the process's. */
-static _Atomic int calls_at_once = INT_MAX;
-
-typedef struct operand {
-    const float *data;
-    int64_t stride;
-    bool transposed;
-} operand;
-
-static bool is_limited(int resource)
+static void linear_forward(rn_backend *backend, const void *arguments)
 {
-    struct rlimit limit;
+    const rn_linear *op = arguments;
 
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
-/* Each call in progress has a buffer, which OpenBLAS maps at first need and keeps. Where ulimit
- * leaves no room it tries for ever, so there they are mapped now, in a quarter of what is free. */
-rn_status prepare_blas(rn_backend *backend)
-{
-    void *buffers[MOST_RESERVED];
-
-    openblas_set_num_threads(1);
-    if (!blas_memory_alloc || !(is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
-        return RN_OK;
-    const int64_t room = (int64_t)(backend->host->free_host_memory() / BLAS_BUFFER);
-
-    if (room < 1)
-        return rn_refuse(backend, "out of memory: OpenBLAS needs %d MiB more", BLAS_BUFFER >> 20);
-    const int count = (int)least(least(backend->threads, MOST_RESERVED), most(1, room / 4));
-
-    for (int i = 0; i < count; i++)
-        buffers[i] = blas_memory_alloc(0);
-    for (int i = 0; i < count; i++)
-        blas_memory_free(buffers[i]);
-    calls_at_once = count;
-    return RN_OK;
-}
-
-static void multiply_part(operand a, operand b, int64_t depth, float keep, float *c, int64_t stride,
-                          span rows, span columns)
-{
-    if (length(rows) == 0 || length(columns) == 0)
-        return;
-    /* To OpenBLAS's OpenMP build, a team of one is no parallel region, so it would start as many
-     * threads as this allows. The setting ends with the region. */
-    omp_set_num_threads(1);
-    cblas_sgemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
-                b.transposed ? CblasTrans : CblasNoTrans, (blasint)length(rows),
-                (blasint)length(columns), (blasint)depth, 1,
-                a.data + rows.first * (a.transposed ? 1 : a.stride), (blasint)a.stride,
-                b.data + columns.first * (b.transposed ? b.stride : 1), (blasint)b.stride, keep,
-                c + rows.first * stride + columns.first, (blasint)stride);
-}
-
-/* c = keep * c + a b. */
-static void multiply(const rn_backend *backend, operand a, operand b, int64_t depth, float keep,
-                     float *c, int64_t rows, int64_t columns)
-{
-    /* The serial build of OpenBLAS has no locks. */
-    const int threads = openblas_get_parallel() == OPENBLAS_SEQUENTIAL ? 1 : backend->threads;
-    const int workers = workers_for(rows * columns * depth / 16, threads);
-
-#pragma omp parallel for num_threads(least(workers, calls_at_once)) schedule(static)
-    for (int worker = 0; worker < workers; worker++)
-        if (rows > columns)
-            multiply_part(a, b, depth, keep, c, columns,
-                          aligned_part_of(rows, CACHE_LINE, worker, workers), (span){0, columns});
-        else
-            multiply_part(a, b, depth, keep, c, columns, (span){0, rows},
-                          aligned_part_of(columns, CACHE_LINE, worker, workers));
-}
-
-void linear_forward(rn_backend *backend, const rn_linear *op)
-{
-    multiply(backend, (operand){op->x, op->inputs, false}, (operand){op->weight, op->inputs, true},
-             op->inputs, op->add_to_y ? 1 : 0, op->y, op->rows, op->outputs);
+    blas_multiply(backend, (matrix){op->x.f32, op->inputs, false},
+                  (matrix){op->weight.f32, op->inputs, true}, op->inputs, op->add_to_y ? 1 : 0,
+                  op->y.f32, op->rows, op->outputs);
     for (int64_t row = 0; op->bias && row < op->rows; row++)
 #pragma omp simd
         for (int64_t k = 0; k < op->outputs; k++)
-            op->y[row * op->outputs + k] += op->bias[k];
+            op->y.f32[row * op->outputs + k] += op->bias[k];
 }
 
-void linear_backward(rn_backend *backend, const rn_linear *op)
+static void linear_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_linear *op = arguments;
+
     if (op->dweight)
-        multiply(backend, (operand){op->dy, op->outputs, true}, (operand){op->x, op->inputs, false},
-                 op->rows, 1, op->dweight, op->outputs, op->inputs);
-    if (op->dx)
-        multiply(backend, (operand){op->dy, op->outputs, false},
-                 (operand){op->weight, op->inputs, false}, op->outputs, 0, op->dx, op->rows,
-                 op->inputs);
+        blas_multiply(backend, (matrix){op->dy.f32, op->outputs, true},
+                      (matrix){op->x.f32, op->inputs, false}, op->rows, 1, op->dweight, op->outputs,
+                      op->inputs);
+    if (op->dx.f32)
+        blas_multiply(backend, (matrix){op->dy.f32, op->outputs, false},
+                      (matrix){op->weight.f32, op->inputs, false}, op->outputs, 0, op->dx.f32,
+                      op->rows, op->inputs);
     for (int64_t row = 0; op->dbias && row < op->rows; row++)
 #pragma omp simd
         for (int64_t k = 0; k < op->outputs; k++)
-            op->dbias[k] += op->dy[row * op->outputs + k];
+            op->dbias[k] += op->dy.f32[row * op->outputs + k];
 }
+
+RN_KERNEL(linear, RN_F32, .forward = linear_forward, .backward = linear_backward);

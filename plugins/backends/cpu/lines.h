@@ -4,7 +4,7 @@
 
 #include "work.h"
 
-#include <runner/private/operations.h>
+#include "plugins/operations/window.h"
 
 enum { NO_LINE = -1 };
 

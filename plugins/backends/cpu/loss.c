@@ -1,7 +1,7 @@
 /* Cross entropy in three passes over each row: for its largest logit, for the sums of its
  * exponentials and of its classes' shares, and for its loss and gradient. */
-#include "../reference/reference.h"
 #include "kernels.h"
+#include "plugins/operations/cross_entropy.h"
 
 #include <math.h>
 
@@ -116,8 +116,9 @@ static void each_row(const rn_cross_entropy *op, void (*pass)(const rn_cross_ent
     }
 }
 
-void cross_entropy(rn_backend *backend, const rn_cross_entropy *op)
+static void cross_entropy(rn_backend *backend, const void *arguments)
 {
+    const rn_cross_entropy *op = arguments;
     double loss = 0;
 
     each_row(op, find_largest, backend->threads);
@@ -127,5 +128,7 @@ void cross_entropy(rn_backend *backend, const rn_cross_entropy *op)
     each_row(op, find_loss, backend->threads);
     for (int64_t row = 0; row < op->rows; row++)
         loss += op->scratch[row];
-    reference_record_loss(op, loss);
+    rn_record_loss(op, loss);
 }
+
+RN_KERNEL(cross_entropy, RN_F32, .room = rn_cross_entropy_room, .forward = cross_entropy);

@@ -5,15 +5,24 @@
 #include <math.h>
 #include <string.h>
 
-size_t norm_saved(rn_backend *backend, const rn_norm *op)
+static bool accepts(rn_backend *backend, const void *op)
 {
-    const size_t pooled = op->pool ? (size_t)rn_volume(op->out) : 0;
-
     (void)backend;
-    return ((size_t)(rn_splits(op) * record_size(op)) + pooled) * sizeof(float) + pooled;
+    return ((const rn_batch_norm *)op)->activation <= RN_RELU;
 }
 
-void run_norm_pass(const rn_norm *op, norm_pass *pass, int64_t each, int threads)
+static rn_room room(rn_backend *backend, const void *arguments)
+{
+    const rn_batch_norm *op = arguments;
+    const size_t pooled = op->has_pool ? (size_t)rn_volume(op->out) : 0;
+    const size_t floats = (size_t)(rn_splits(op) * record_size(op)) + pooled;
+    const size_t scratch =
+        (size_t)sums_scratch(summation_of(op, op->in), backend->threads) * sizeof(float);
+
+    return (rn_room){floats * sizeof(float) + pooled, scratch, scratch};
+}
+
+void run_norm_pass(const rn_batch_norm *op, norm_pass *pass, int64_t each, int threads)
 {
     const int workers = workers_for(rn_volume(op->in), threads);
     const int64_t splits = rn_splits(op), count = op->in.n * each;
@@ -29,7 +38,7 @@ void run_norm_pass(const rn_norm *op, norm_pass *pass, int64_t each, int threads
     }
 }
 
-void share_sums(const rn_norm *op)
+void share_sums(const rn_batch_norm *op)
 {
     const summation job = summation_of(op, op->in);
 
@@ -39,7 +48,7 @@ void share_sums(const rn_norm *op)
 }
 
 /* Measuring from a value near the mean keeps the variance from cancelling away. */
-static void estimate_mean(const rn_norm *op, int64_t split)
+static void estimate_mean(const rn_batch_norm *op, int64_t split)
 {
     const split_rows rows = rows_of_split(op->in, split, rn_splits(op));
     const int64_t channels = op->in.c, samples = least(divide_up(rows.count, 64), 7);
@@ -48,7 +57,7 @@ static void estimate_mean(const rn_norm *op, int64_t split)
     memset(estimate, 0, (size_t)round_up(channels, LANES) * sizeof *estimate);
     for (int64_t i = 0; i < samples; i++) {
         const float *x =
-            op->x + row_in_batch(rows, (2 * i + 1) * rows.count / (2 * samples)) * channels;
+            op->x.f32 + row_in_batch(rows, (2 * i + 1) * rows.count / (2 * samples)) * channels;
 
         for (int64_t c = 0; c < channels; c += LANES)
             accumulate(estimate + c, load_some(x + c, channels - c) / (float)samples);
@@ -57,9 +66,9 @@ static void estimate_mean(const rn_norm *op, int64_t split)
 
 static void add_moments(const void *norm, int64_t split, span rows, float *sums, float *squares)
 {
-    const rn_norm *op = norm;
+    const rn_batch_norm *op = norm;
     const int64_t channels = op->in.c;
-    const float *estimate = record_of(op, split).mean, *x = op->x + rows.first * channels;
+    const float *estimate = record_of(op, split).mean, *x = op->x.f32 + rows.first * channels;
 
     for (int64_t row = rows.first; row < rows.end; row++, x += channels)
         for (int64_t c = 0; c < channels; c += LANES) {
@@ -72,7 +81,7 @@ static void add_moments(const void *norm, int64_t split, span rows, float *sums,
 }
 
 /* Other ranks have other estimates, so shared sums are measured from zero. Doubles can bear it. */
-static void forget_estimate(const rn_norm *op, int64_t split)
+static void forget_estimate(const rn_batch_norm *op, int64_t split)
 {
     const channel_sums sums = split_sums(op, split);
     const float *estimate = record_of(op, split).mean;
@@ -85,7 +94,7 @@ static void forget_estimate(const rn_norm *op, int64_t split)
     }
 }
 
-static void settle_split(const rn_norm *op, int64_t split)
+static void settle_split(const rn_batch_norm *op, int64_t split)
 {
     const channel_sums sums = split_sums(op, split);
     const norm_record record = record_of(op, split);
@@ -113,7 +122,7 @@ static void settle_split(const rn_norm *op, int64_t split)
     }
 }
 
-static void aggregate_splits(const rn_norm *op)
+static void aggregate_splits(const rn_batch_norm *op)
 {
     const int64_t channels = op->in.c, size = op->splits * channels;
 
@@ -134,7 +143,7 @@ static void aggregate_splits(const rn_norm *op)
     }
 }
 
-static void use_batch_statistics(const rn_norm *op, int threads)
+static void use_batch_statistics(const rn_batch_norm *op, int threads)
 {
     const int64_t splits = rn_splits(op);
 
@@ -150,7 +159,7 @@ static void use_batch_statistics(const rn_norm *op, int threads)
         aggregate_splits(op);
 }
 
-static void use_running_statistics(const rn_norm *op)
+static void use_running_statistics(const rn_batch_norm *op)
 {
     const norm_record record = record_of(op, 0);
 
@@ -162,25 +171,25 @@ static void use_running_statistics(const rn_norm *op)
     }
 }
 
-static void normalize(const rn_norm *shared, int64_t split, span rows)
+static void normalize(const rn_batch_norm *shared, int64_t split, span rows)
 {
-    const rn_norm op = *shared;
+    const rn_batch_norm op = *shared;
     const affine map = affine_of(shared, split);
     const int64_t channels = op.in.c;
 
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
-            vector y = apply(map, stream_some(op.x + i, left), c, left);
+            vector y = apply(map, stream_some(op.x.f32 + i, left), c, left);
 
-            if (op.residual)
-                y += stream_some(op.residual + i, left);
-            fetch_ahead(op.y + i);
-            store_some(op.y + i, op.relu ? gated(y, y) : y, left);
+            if (op.residual.f32)
+                y += stream_some(op.residual.f32 + i, left);
+            fetch_ahead(op.y.f32 + i);
+            store_some(op.y.f32 + i, op.activation ? gated(y, y) : y, left);
         }
 }
 
-static void normalize_and_pool(const rn_norm *op, int64_t split, span lines)
+static void normalize_and_pool(const rn_batch_norm *op, int64_t split, span lines)
 {
     const rn_pool pooling = pooling_of(op);
 
@@ -188,14 +197,19 @@ static void normalize_and_pool(const rn_norm *op, int64_t split, span lines)
                            : pool_rectified)(&pooling, lines, affine_of(op, split), chosen_of(op));
 }
 
-void norm_forward(rn_backend *backend, const rn_norm *op)
+static void norm_forward(rn_backend *backend, const void *arguments)
 {
+    const rn_batch_norm *op = arguments;
+
     if (!op->replay && op->training)
         use_batch_statistics(op, backend->threads);
     else if (!op->replay)
         use_running_statistics(op);
-    if (op->pool)
+    if (op->has_pool)
         run_norm_pass(op, normalize_and_pool, op->out.t * op->out.h, backend->threads);
     else
         run_norm_pass(op, normalize, op->in.t * op->in.h * op->in.w, backend->threads);
 }
+
+RN_KERNEL(batch_norm, RN_F32, .accepts = accepts, .room = room, .forward = norm_forward,
+          .backward = norm_backward);

@@ -2,6 +2,7 @@
 #ifndef CPU_NORM_H
 #define CPU_NORM_H
 
+#include "plugins/operations/batch_norm.h"
 #include "pool.h"
 #include "sums.h"
 
@@ -11,12 +12,12 @@ typedef struct norm_record {
     float *slope, *offset; /* of dx as a function of x; the backward pass fills them in */
 } norm_record;
 
-static inline int64_t record_size(const rn_norm *op)
+static inline int64_t record_size(const rn_batch_norm *op)
 {
     return 5 * round_up(op->in.c, CACHE_LINE);
 }
 
-static inline norm_record record_of(const rn_norm *op, int64_t split)
+static inline norm_record record_of(const rn_batch_norm *op, int64_t split)
 {
     const int64_t width = round_up(op->in.c, CACHE_LINE);
     float *mean = (float *)op->saved + split * record_size(op);
@@ -24,7 +25,7 @@ static inline norm_record record_of(const rn_norm *op, int64_t split)
     return (norm_record){mean, mean + width, mean + 2 * width, mean + 3 * width, mean + 4 * width};
 }
 
-static inline affine affine_of(const rn_norm *op, int64_t split)
+static inline affine affine_of(const rn_batch_norm *op, int64_t split)
 {
     const norm_record record = record_of(op, split);
 
@@ -33,39 +34,42 @@ static inline affine affine_of(const rn_norm *op, int64_t split)
 
 /* With pooling, the records are followed by the x behind each y, which spares the sums a trip
  * through the whole of x, and then by the winners. */
-static inline float *chosen_of(const rn_norm *op)
+static inline float *chosen_of(const rn_batch_norm *op)
 {
     return (float *)op->saved + rn_splits(op) * record_size(op);
 }
 
-static inline rn_pool pooling_of(const rn_norm *op)
+static inline rn_pool pooling_of(const rn_batch_norm *op)
 {
     return (rn_pool){.in = op->in,
                      .out = op->out,
-                     .window = *op->pool,
-                     .x = op->x,
-                     .y = op->y,
+                     .window = op->pool,
+                     .x.f32 = op->x.f32,
+                     .y.f32 = op->y.f32,
                      .winners = (uint8_t *)(chosen_of(op) + rn_volume(op->out)),
-                     .dy = op->dy,
-                     .dx = op->dx};
+                     .dy.f32 = op->dy.f32,
+                     .dx.f32 = op->dx.f32};
 }
 
-static inline summation summation_of(const rn_norm *op, rn_extent extent)
+static inline summation summation_of(const rn_batch_norm *op, rn_extent extent)
 {
     return (summation){extent, rn_splits(op), op->scratch};
 }
 
-static inline channel_sums split_sums(const rn_norm *op, int64_t split)
+static inline channel_sums split_sums(const rn_batch_norm *op, int64_t split)
 {
     return sums_of(summation_of(op, op->in), split);
 }
 
 /* Counts each split's positions, and makes the counts and sums those of all the ranks. */
-void share_sums(const rn_norm *) PER_ISA(share_sums);
+void share_sums(const rn_batch_norm *) PER_ISA(share_sums);
 
 /* Divides a pass between the threads, in pieces that each lie in one split. A piece is a span of
  * units, rows or lines, of which a sample has `each`. */
-typedef void norm_pass(const rn_norm *, int64_t split, span units);
-void run_norm_pass(const rn_norm *, norm_pass *, int64_t each, int threads) PER_ISA(run_norm_pass);
+typedef void norm_pass(const rn_batch_norm *, int64_t split, span units);
+void run_norm_pass(const rn_batch_norm *, norm_pass *, int64_t each, int threads)
+    PER_ISA(run_norm_pass);
+
+void norm_backward(rn_backend *, const void *arguments) PER_ISA(norm_backward);
 
 #endif

@@ -4,37 +4,32 @@
  * takes the sums that give the slope and the offset, and a second writes dx. */
 #include "norm.h"
 
-size_t norm_scratch(rn_backend *backend, const rn_norm *op)
-{
-    return (size_t)sums_scratch(summation_of(op, op->in), backend->threads) * sizeof(float);
-}
-
-INLINE vector behind_relu(const rn_norm *op, affine map, vector x, int64_t i, int64_t c)
+INLINE vector behind_relu(const rn_batch_norm *op, affine map, vector x, int64_t i, int64_t c)
 {
     const int64_t left = op->in.c - c;
-    const vector dy = stream_some(op->dy + i, left);
+    const vector dy = stream_some(op->dy.f32 + i, left);
 
-    if (!op->relu)
+    if (!op->activation)
         return dy;
-    return gated(dy, op->residual ? stream_some(op->y + i, left) : apply(map, x, c, left));
+    return gated(dy, op->has_residual ? stream_some(op->y.f32 + i, left) : apply(map, x, c, left));
 }
 
 static void add_products(const void *norm, int64_t split, span rows, float *sums, float *products)
 {
-    const rn_norm op = *(const rn_norm *)norm;
+    const rn_batch_norm op = *(const rn_batch_norm *)norm;
     const affine map = affine_of(norm, split);
     const int64_t channels = op.in.c;
 
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
-            const vector x = stream_some(op.x + i, left), g = behind_relu(&op, map, x, i, c);
+            const vector x = stream_some(op.x.f32 + i, left), g = behind_relu(&op, map, x, i, c);
 
             accumulate(sums + c, g);
             accumulate(products + c, g * (x - load_some(map.mean + c, left)));
-            if (op.dresidual) {
-                fetch_ahead(op.dresidual + i);
-                store_some(op.dresidual + i, g, left);
+            if (op.dresidual.f32) {
+                fetch_ahead(op.dresidual.f32 + i);
+                store_some(op.dresidual.f32 + i, g, left);
             }
         }
 }
@@ -42,7 +37,7 @@ static void add_products(const void *norm, int64_t split, span rows, float *sums
 static void add_pooled_products(const void *norm, int64_t split, span rows, float *sums,
                                 float *products)
 {
-    const rn_norm op = *(const rn_norm *)norm;
+    const rn_batch_norm op = *(const rn_batch_norm *)norm;
     const float *mean = record_of(norm, split).mean, *chosen = chosen_of(norm);
     const uint8_t *winners = pooling_of(norm).winners;
     const int64_t channels = op.in.c;
@@ -51,7 +46,7 @@ static void add_pooled_products(const void *norm, int64_t split, span rows, floa
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
             const vector g = choose(load_bytes(winners + i, left) == RN_NO_TAP, splat(0),
-                                    stream_some(op.dy + i, left));
+                                    stream_some(op.dy.f32 + i, left));
             const vector x = stream_some(chosen + i, left);
 
             accumulate(sums + c, g);
@@ -59,37 +54,37 @@ static void add_pooled_products(const void *norm, int64_t split, span rows, floa
         }
 }
 
-static affine through_statistics_of(const rn_norm *op, int64_t split)
+static affine through_statistics_of(const rn_batch_norm *op, int64_t split)
 {
     const norm_record record = record_of(op, split);
 
     return (affine){record.mean, record.slope, record.offset};
 }
 
-static void write_dx(const rn_norm *shared, int64_t split, span rows)
+static void write_dx(const rn_batch_norm *shared, int64_t split, span rows)
 {
-    rn_norm op = *shared;
+    rn_batch_norm op = *shared;
     const affine map = affine_of(shared, split);
     const affine through_statistics = through_statistics_of(shared, split);
     const int64_t channels = op.in.c;
 
-    if (op.dresidual) {
-        op.dy = op.dresidual;
-        op.relu = false;
+    if (op.dresidual.f32) {
+        op.dy.f32 = op.dresidual.f32;
+        op.activation = false;
     }
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
-            const vector x = stream_some(op.x + i, left);
+            const vector x = stream_some(op.x.f32 + i, left);
             const vector dx = load_some(map.scale + c, left) * behind_relu(&op, map, x, i, c) +
                               apply(through_statistics, x, c, left);
 
-            fetch_ahead(op.dx + i);
-            store_some(op.dx + i, dx, left);
+            fetch_ahead(op.dx.f32 + i);
+            store_some(op.dx.f32 + i, dx, left);
         }
 }
 
-static void write_unpooled_dx(const rn_norm *op, int64_t split, span lines)
+static void write_unpooled_dx(const rn_batch_norm *op, int64_t split, span lines)
 {
     const rn_pool pooling = pooling_of(op);
 
@@ -97,7 +92,7 @@ static void write_unpooled_dx(const rn_norm *op, int64_t split, span lines)
         &pooling, lines, record_of(op, split).scale, through_statistics_of(op, split));
 }
 
-static void add_parameter_gradients(const rn_norm *op, int64_t split)
+static void add_parameter_gradients(const rn_batch_norm *op, int64_t split)
 {
     const channel_sums sums = split_sums(op, split);
     const float *inverse_std = record_of(op, split).inverse_std;
@@ -112,7 +107,7 @@ static void add_parameter_gradients(const rn_norm *op, int64_t split)
             op->dbias[c] += (float)sums.first[c];
 }
 
-static void find_slope_and_offset(const rn_norm *op, int64_t split)
+static void find_slope_and_offset(const rn_batch_norm *op, int64_t split)
 {
     const channel_sums sums = split_sums(op, split);
     const norm_record record = record_of(op, split);
@@ -127,20 +122,21 @@ static void find_slope_and_offset(const rn_norm *op, int64_t split)
     }
 }
 
-void norm_backward(rn_backend *backend, const rn_norm *op)
+void norm_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_batch_norm *op = arguments;
     const int64_t occupied = least(rn_splits(op), op->in.n), lines = op->in.t * op->in.h;
 
-    sum_channels(summation_of(op, op->out), op->pool ? add_pooled_products : add_products, op,
+    sum_channels(summation_of(op, op->out), op->has_pool ? add_pooled_products : add_products, op,
                  backend->threads);
     for (int64_t split = 0; split < occupied; split++)
         add_parameter_gradients(op, split);
     share_sums(op);
-    if (!op->dx)
+    if (!op->dx.f32)
         return;
     for (int64_t split = 0; split < occupied; split++)
         find_slope_and_offset(op, split);
-    if (op->pool)
+    if (op->has_pool)
         run_norm_pass(op, write_unpooled_dx, lines, backend->threads);
     else
         run_norm_pass(op, write_dx, lines * op->in.w, backend->threads);

@@ -1,6 +1,7 @@
-/* The cpu back end: the reference one, with everything that takes time replaced. */
-#include "../reference/reference.h"
-#include "cpu.h"
+/* The cpu back end: ordinary memory, and vector kernels for each instruction set. */
+#include "blas.h"
+#include "plugins/operations/host_memory.h"
+#include "plugins/operations/list.h"
 
 #include <cblas.h>
 #include <stdio.h>
@@ -22,19 +23,23 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-typedef void installer(rn_backend_ops *);
+RN_LIST_BOUNDS("rn_kernels_baseline", rn_kernel, for_baseline, end_for_baseline);
+#ifdef __x86_64__
+RN_LIST_BOUNDS("rn_kernels_avx2", rn_kernel, for_avx2, end_for_avx2);
+RN_LIST_BOUNDS("rn_kernels_avx512", rn_kernel, for_avx512, end_for_avx512);
+#endif
 
-/* NULL if this processor cannot run them. */
-static installer *kernels_for(int32_t isa)
+/* None if this processor cannot run them. */
+static rn_kernels kernels_for(int32_t isa)
 {
 #ifdef __x86_64__
     if (isa == AVX512 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq"))
-        return install_avx512;
+        return (rn_kernels){for_avx512, end_for_avx512 - for_avx512};
     if (isa == AVX2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return install_avx2;
+        return (rn_kernels){for_avx2, end_for_avx2 - for_avx2};
 #endif
-    return isa == BASELINE ? install_baseline : NULL;
+    return (rn_kernels){for_baseline, isa == BASELINE ? end_for_baseline - for_baseline : 0};
 }
 
 /* Huge pages save address translations, and spread a block evenly over the cache's sets. */
@@ -43,7 +48,7 @@ static void *allocate(rn_backend *backend, size_t bytes)
     void *memory;
 
     if (bytes < HUGE_PAGE)
-        return reference_ops.allocate(backend, bytes);
+        return rn_host_memory.allocate(backend, bytes);
     if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0)
         return NULL;
     madvise(memory, bytes, MADV_HUGEPAGE);
@@ -55,18 +60,14 @@ static rn_status open_cpu(rn_backend *backend)
     const settings *wanted = rn_state(backend);
     int32_t isa = wanted->isa;
 
-    while (wanted->isa == AUTO && !kernels_for(isa))
+    while (wanted->isa == AUTO && !kernels_for(isa).count)
         isa++;
-    installer *install = kernels_for(isa);
-
-    if (!install)
+    backend->kernels = kernels_for(isa);
+    if (!backend->kernels.count)
         return rn_refuse(backend, "this processor has no %s; leave isa at auto", isa_names[isa]);
     RN_TRY(prepare_blas(backend));
-    backend->ops = reference_ops;
+    backend->ops = rn_host_memory;
     backend->ops.allocate = allocate;
-    backend->ops.linear_forward = linear_forward;
-    backend->ops.linear_backward = linear_backward;
-    install(&backend->ops);
     backend->device = RN_HOST;
     snprintf(backend->description, sizeof backend->description, "%s, OpenBLAS %s, %d thread%s",
              isa_names[isa], openblas_get_corename(), backend->threads,

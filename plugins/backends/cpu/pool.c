@@ -61,9 +61,9 @@ INLINE void max_line(const rn_pool *shared, int64_t line, const affine *map, flo
         if (w == 0 || columns.first != r.columns.first || columns.end != r.columns.end)
             find_reach(&r, shared, at, columns);
         for (int64_t c = 0, i = (line * op.out.w + w) * channels; c < channels; c += LANES) {
-            const contest result = hold_contest(op.x, shift, &r, map, c, channels - c);
+            const contest result = hold_contest(op.x.f32, shift, &r, map, c, channels - c);
 
-            store_some(op.y + i + c, result.best, channels - c);
+            store_some(op.y.f32 + i + c, result.best, channels - c);
             if (op.winners)
                 store_bytes(op.winners + i + c, result.winner, channels - c);
             if (chosen)
@@ -72,8 +72,9 @@ INLINE void max_line(const rn_pool *shared, int64_t line, const affine *map, flo
     }
 }
 
-void pool_forward(rn_backend *backend, const rn_pool *op)
+static void pool_forward(rn_backend *backend, const void *arguments)
 {
+    const rn_pool *op = arguments;
     const int workers = workers_for(rn_volume(op->in), backend->threads);
 
     EACH_WORKER(worker, workers) {
@@ -92,3 +93,5 @@ void pool_rectified(const rn_pool *op, span lines, affine map, float *chosen)
     for (int64_t line = lines.first; line < lines.end; line++)
         max_line(op, line, &map, chosen);
 }
+
+RN_KERNEL(pool, RN_F32, .room = rn_pool_room, .forward = pool_forward, .backward = pool_backward);

@@ -4,6 +4,7 @@
 
 #include "kernels.h"
 #include "lines.h"
+#include "plugins/operations/pool.h"
 
 /* (x - mean) * scale + bias, by channel. */
 typedef struct affine {
@@ -49,5 +50,7 @@ void unpool_normalized_quads(const rn_pool *, span lines, const float *scale, af
 /* One line of y, and one of dx. */
 void average_line(const rn_pool *, int64_t line) PER_ISA(average_line);
 void unaverage_line(const rn_pool *, int64_t line) PER_ISA(unaverage_line);
+
+void pool_backward(rn_backend *, const void *arguments) PER_ISA(pool_backward);
 
 #endif

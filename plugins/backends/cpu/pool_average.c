@@ -15,8 +15,8 @@ INLINE void connect_lines(const rn_pool *op, int64_t in_line, int64_t out_line, 
 
         for (int64_t i = columns.first; i < columns.end; i++) {
             const int64_t in = (corner + i) * channels;
-            const float *from = backward ? op->dy + out : op->x + in;
-            float *to = backward ? op->dx + in : op->y + out;
+            const float *from = backward ? op->dy.f32 + out : op->x.f32 + in;
+            float *to = backward ? op->dx.f32 + in : op->y.f32 + out;
 
             for (int64_t c = 0; c < channels; c += LANES)
                 add_some(to + c, share * load_some(from + c, channels - c), channels - c);
@@ -29,7 +29,7 @@ void average_line(const rn_pool *op, int64_t line)
     const place at = place_of(op->out, line);
     const int64_t width = op->out.w * op->out.c;
 
-    memset(op->y + line * width, 0, (size_t)width * sizeof *op->y);
+    memset(op->y.f32 + line * width, 0, (size_t)width * sizeof *op->y.f32);
     for (int64_t t = 0; t < op->window.kernel[0]; t++)
         for (int64_t h = 0; h < op->window.kernel[1]; h++) {
             const int64_t in_line = line_read_by(op->in, &op->window, at, t, h);
@@ -44,7 +44,7 @@ void unaverage_line(const rn_pool *op, int64_t line)
     const place at = place_of(op->in, line);
     const int64_t width = op->in.w * op->in.c;
 
-    memset(op->dx + line * width, 0, (size_t)width * sizeof *op->dx);
+    memset(op->dx.f32 + line * width, 0, (size_t)width * sizeof *op->dx.f32);
     for (int64_t t = 0; t < op->window.kernel[0]; t++)
         for (int64_t h = 0; h < op->window.kernel[1]; h++) {
             const int64_t out_line = line_reading(op->out, &op->window, at, t, h);

@@ -48,7 +48,7 @@ INLINE vector collect(const rn_pool *op, const readers *windows, int64_t c, int6
         const int64_t at = windows->offsets[i] + c;
         const integers won = load_bytes(op->winners + at, left) == windows->taps[i];
 
-        sum += choose(won, load_some(op->dy + at, left), splat(0));
+        sum += choose(won, load_some(op->dy.f32 + at, left), splat(0));
     }
     return sum;
 }
@@ -69,9 +69,9 @@ INLINE void unpool_line(const rn_pool *shared, int64_t line, const float *scale,
 
             if (map)
                 dx = dx * load_some(scale + c, left) +
-                     apply(*map, stream_some(op.x + i, left), c, left);
-            fetch_ahead(op.dx + i);
-            store_some(op.dx + i, dx, left);
+                     apply(*map, stream_some(op.x.f32 + i, left), c, left);
+            fetch_ahead(op.dx.f32 + i);
+            store_some(op.dx.f32 + i, dx, left);
         }
         if (++column == stride) {
             column = 0;
@@ -80,8 +80,9 @@ INLINE void unpool_line(const rn_pool *shared, int64_t line, const float *scale,
     }
 }
 
-void pool_backward(rn_backend *backend, const rn_pool *op)
+void pool_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_pool *op = arguments;
     const int workers = workers_for(rn_volume(op->in), backend->threads);
 
     EACH_WORKER(worker, workers) {

@@ -22,7 +22,7 @@ void pool_rectified_quads(const rn_pool *shared, span lines, affine map, float *
     for (int64_t line = lines.first; line < lines.end; line++)
         for (int64_t first = 0; first < width; first += channels)
             for (int64_t c = 0; c < channels; c += LANES) {
-                const float *corner = op.x + TAPS * line * width + 2 * first + c;
+                const float *corner = op.x.f32 + TAPS * line * width + 2 * first + c;
                 const int64_t i = line * width + first + c;
                 contest so_far = {splat(0), splat(RN_NO_TAP), splat(0)};
 
@@ -33,9 +33,9 @@ void pool_rectified_quads(const rn_pool *shared, span lines, affine map, float *
                     __builtin_prefetch(at + TAPS * width, 0, 2);
                     challenge(&so_far, apply(map, load(at), c, LANES), (float)tap, load(at));
                 }
-                fetch_ahead(op.y + i);
+                fetch_ahead(op.y.f32 + i);
                 fetch_ahead(chosen + i);
-                store(op.y + i, so_far.best);
+                store(op.y.f32 + i, so_far.best);
                 store(chosen + i, so_far.chosen);
                 store_bytes(op.winners + i, so_far.winner, LANES);
             }
@@ -53,16 +53,16 @@ void unpool_normalized_quads(const rn_pool *shared, span lines, const float *sca
             for (int64_t c = 0; c < channels; c += LANES) {
                 const int64_t window = line / 2 * width + first + c;
                 const vector winner = load_bytes(op.winners + window, LANES) - left_tap;
-                const vector dy = stream_some(op.dy + window, LANES) * load(scale + c);
+                const vector dy = stream_some(op.dy.f32 + window, LANES) * load(scale + c);
 
                 UNROLLED
                 for (int column = 0; column < 2; column++) {
                     const int64_t i = 2 * (line * width + first) + column * channels + c;
                     const vector dx = choose(winner == (float)column, dy, splat(0)) +
-                                      apply(map, stream_some(op.x + i, LANES), c, LANES);
+                                      apply(map, stream_some(op.x.f32 + i, LANES), c, LANES);
 
-                    fetch_ahead(op.dx + i);
-                    store(op.dx + i, dx);
+                    fetch_ahead(op.dx.f32 + i);
+                    store(op.dx.f32 + i, dx);
                 }
             }
     }

@@ -69,7 +69,7 @@ static int64_t load_band(const band *b, int64_t first, int64_t end)
             if (line == NO_LINE)
                 memset(to, 0, (size_t)width * sizeof *to);
             else
-                memcpy(to, op->x + line * width, (size_t)width * sizeof *to);
+                memcpy(to, op->x.f32 + line * width, (size_t)width * sizeof *to);
         }
     return least(end, first + least(b->lines, op->out.h - at.h));
 }
@@ -88,7 +88,7 @@ static void run_pass(const conv_pass *pass, int worker, int workers, float *scra
     void (*const compute)(const product *) = is_grey(op) ? multiply_by_nine : multiply;
 
     for (int64_t k = 0; k < out.c; k += PANEL)
-        pack_transposed(b.panels + k * b.patch, op->weight + k * b.patch, b.patch, b.patch,
+        pack_transposed(b.panels + k * b.patch, op->weight.f32 + k * b.patch, b.patch, b.patch,
                         least(PANEL, out.c - k));
     for (int64_t first = lines.first, end; first < lines.end; first = end) {
         end = load_band(&b, first, lines.end);
@@ -101,7 +101,7 @@ static void run_pass(const conv_pass *pass, int worker, int workers, float *scra
                                .a_depth = {1, b.weight_offsets},
                                .b = b.panels + k * b.patch,
                                .b_stride = PANEL,
-                               .c = op->y + first * out.w * out.c + k,
+                               .c = op->y.f32 + first * out.w * out.c + k,
                                .c_rows = {.stride = out.c},
                                .add = pass->add,
                                .fetch_c = true});
@@ -130,7 +130,7 @@ static void run_gradient(const rn_conv *op, int64_t block, int64_t part, int64_t
     for (int64_t first = lines.first, end; first < lines.end; first = end) {
         end = load_band(&b, first, lines.end);
         const int64_t positions = (end - first) * out.w;
-        const float *dy = op->dy + first * out.w * out.c + k;
+        const float *dy = op->dy.f32 + first * out.w * out.c + k;
         lookahead ahead = {0};
 
         if (end < lines.end)

@@ -83,7 +83,8 @@ static region weights_for(const block *b, int64_t tap, int64_t source, int64_t c
 {
     const rn_conv *op = b->pass->op;
     const int64_t inputs = op->in.c / op->groups, stride = rn_taps(&op->window) * inputs;
-    const float *weight = op->weight + b->group * (op->out.c / op->groups) * stride + tap * inputs;
+    const float *weight =
+        op->weight.f32 + b->group * (op->out.c / op->groups) * stride + tap * inputs;
     const int64_t depth = least(BLOCK_DEPTH, b->sources - source);
     const int64_t columns = least(PANEL, b->columns.end - column);
 

@@ -63,7 +63,7 @@ static region locate_x(block *b, int64_t number, span lines)
     const slice s = slice_at(b, number);
 
     find_pairs(&b->pairs, b->op, s.tap, lines, false);
-    return (region){.data = b->op->x + b->first_input + s.first,
+    return (region){.data = b->op->x.f32 + b->first_input + s.first,
                     .along = {b->op->in.c, b->pairs.in},
                     .rows = b->pairs.count,
                     .width = s.width};
@@ -73,7 +73,7 @@ static region locate_dy(const block *b, span lines)
 {
     const rn_extent out = b->op->out;
 
-    return (region){.data = b->op->dy + b->outputs.first,
+    return (region){.data = b->op->dy.f32 + b->outputs.first,
                     .along = {.stride = out.c},
                     .row = lines.first * out.w,
                     .rows = lines.end * out.w,

@@ -1,5 +1,5 @@
 /* The optimizer: one pass to measure the gradient, and one to clip it, step and zero it. */
-#include "../reference/reference.h"
+#include "plugins/operations/update.h"
 #include "kernels.h"
 
 #include <math.h>
@@ -92,15 +92,18 @@ static void step_adamw(const rn_update *op, const rn_segment *segment, span rang
     }
 }
 
-void update(rn_backend *backend, const rn_update *op)
+static void update(rn_backend *backend, const void *arguments)
 {
+    const rn_update *op = arguments;
     const int workers = (int)least(backend->threads, MAX_WORKERS);
     double clip;
 
-    if (!reference_judge_gradient(op, squared_norm(op, workers), &clip))
+    if (!rn_judge_gradient(op, squared_norm(op, workers), &clip))
         return;
     EACH_WORKER(worker, workers)
         for (const rn_segment *s = op->segments; s < op->segments + op->segment_count; s++)
             (op->optimizer == RN_ADAMW ? step_adamw : step_sgd)(op, s, share_of(s, worker, workers),
                                                                 (float)clip);
 }
+
+RN_KERNEL(update, RN_F32, .forward = update);

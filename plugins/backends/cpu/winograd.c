@@ -35,7 +35,7 @@ static void prepare_panel(const piece *p, int64_t column, workspace *w)
     const rn_conv *op = p->pass->op;
     const int64_t inputs = op->in.c, stride = rn_taps(&op->window) * inputs;
     const int64_t depth = p->from.channels, columns = least(PANEL, p->to.channels - column);
-    const float *weight = op->weight + p->frame * 9 * inputs;
+    const float *weight = op->weight.f32 + p->frame * 9 * inputs;
     float *panel = w->weights[0] + column * depth;
 
     if (p->pass->backward) {

@@ -56,7 +56,7 @@ static void run(const rn_conv *op, int64_t block, int64_t part, int64_t parts, f
 
     if (length(tiles) <= 0)
         return;
-    sum_over(tiles, op->x + c, &in, op->dy + k, &out, w);
+    sum_over(tiles, op->x.f32 + c, &in, op->dy.f32 + k, &out, w);
     for (int64_t row = 0; row < rows; row++)
         restore_kernels(w->sums[0] + row * in.stride,
                         dweight + ((k + row) * frames + frame) * 9 * inputs + c, inputs, columns);

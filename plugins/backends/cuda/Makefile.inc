@@ -6,7 +6,7 @@ plugins_cuda_la_LDFLAGS = $(MODULE_LDFLAGS) -Wl,--exclude-libs,libcudart_static.
 
 # Everything but the kernels, which the tests link with a stand-in for the device.
 noinst_LTLIBRARIES += plugins/backends/cuda/libhost.la
-plugins_backends_cuda_libhost_la_CFLAGS = $(AM_CFLAGS) $(CUDA_CFLAGS)
+plugins_backends_cuda_libhost_la_CFLAGS = $(AM_CFLAGS) -I$(top_srcdir) $(CUDA_CFLAGS)
 plugins_backends_cuda_libhost_la_SOURCES = \
 	plugins/backends/cuda/carving.h \
 	plugins/backends/cuda/conv.c \
@@ -48,11 +48,11 @@ CUDA_KERNEL_FILES = \
 	plugins/backends/cuda/kernels/quad.h \
 	plugins/backends/cuda/kernels/update.h
 
-plugins/backends/cuda/kernels.lo: $(CUDA_KERNEL_FILES) include/runner/private/operations.h \
-	include/runner/private/extent.h include/runner/random.h
+plugins/backends/cuda/kernels.lo: $(CUDA_KERNEL_FILES) $(OPERATION_FILES) \
+	include/runner/private/backend.h include/runner/private/extent.h include/runner/random.h
 
 # Without guards for statics or exceptions, the object needs no C++ library.
 .cu.lo:
 	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(NVCC) -prefer-non-pic -std=c++17 \
-		$(NVCCFLAGS) -I$(top_srcdir)/include -c -o $@ $< \
+		$(NVCCFLAGS) -I$(top_srcdir) -I$(top_srcdir)/include -c -o $@ $< \
 		--compiler-options -O2,-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics

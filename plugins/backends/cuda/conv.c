@@ -47,9 +47,14 @@ static convolution lay_out(gpu *self, const rn_conv *op, bool backward, void *sc
     return conv;
 }
 
-static size_t conv_scratch(rn_backend *backend, const rn_conv *op, bool backward)
+static rn_room room(rn_backend *backend, const void *arguments)
 {
-    return op->in.n ? lay_out(rn_state(backend), op, backward, NULL).scratch_bytes : 0;
+    const rn_conv *op = arguments;
+
+    if (op->in.n == 0)
+        return (rn_room){0};
+    return (rn_room){.forward_scratch = lay_out(rn_state(backend), op, false, NULL).scratch_bytes,
+                     .backward_scratch = lay_out(rn_state(backend), op, true, NULL).scratch_bytes};
 }
 
 static bool is_usable(const convolution *conv, const float *values)
@@ -82,18 +87,19 @@ static void run_pass(const convolution *conv, void *operands[], operand which, f
         LAUNCH(conv->self, convert, quads_in(delivery.count), &delivery);
 }
 
-static void conv_forward(rn_backend *backend, const rn_conv *op)
+static void conv_forward(rn_backend *backend, const void *arguments)
 {
+    const rn_conv *op = arguments;
     gpu *self = rn_state(backend);
 
     if (op->in.n == 0)
         return;
     const convolution conv = lay_out(self, op, false, op->scratch);
-    const biasing bias = {rn_positions(op->out), op->out.c, op->y, op->bias, true};
-    void *operands[OPERANDS] = {[X] = readable(&conv, X, op->x)};
+    const biasing bias = {rn_positions(op->out), op->out.c, op->y.f32, op->bias, true};
+    void *operands[OPERANDS] = {[X] = readable(&conv, X, op->x.f32)};
 
-    operands[W] = readable(&conv, W, op->weight);
-    run_pass(&conv, operands, Y, op->y, false);
+    operands[W] = readable(&conv, W, op->weight.f32);
+    run_pass(&conv, operands, Y, op->y.f32, false);
     if (op->bias)
         LAUNCH(self, spread_bias, quads_of(op->out), &bias);
 }
@@ -102,35 +108,32 @@ static void add_bias_gradient(const convolution *conv)
 {
     const rn_conv *op = conv->op;
     const int64_t strips = bias_strips_of(op), channels = op->out.c;
-    const summing first = {rn_positions(op->out), channels, strips, op->dy, conv->bias_strips};
+    const summing first = {rn_positions(op->out), channels, strips, op->dy.f32, conv->bias_strips};
     const summing second = {strips, channels, 1, conv->bias_strips, op->dbias};
 
     LAUNCH(conv->self, sum_strips, strips * quads_in(channels), &first);
     LAUNCH(conv->self, add_columns, channels, &second);
 }
 
-static void conv_backward(rn_backend *backend, const rn_conv *op)
+static void conv_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_conv *op = arguments;
+
     if (op->in.n == 0)
         return;
     const convolution conv = lay_out(rn_state(backend), op, true, op->scratch);
-    void *operands[OPERANDS] = {[Y] = readable(&conv, Y, op->dy)};
+    void *operands[OPERANDS] = {[Y] = readable(&conv, Y, op->dy.f32)};
 
     if (op->dweight) {
-        operands[X] = readable(&conv, X, op->x);
+        operands[X] = readable(&conv, X, op->x.f32);
         run_pass(&conv, operands, W, op->dweight, true);
     }
-    if (op->dx) {
-        operands[W] = readable(&conv, W, op->weight);
-        run_pass(&conv, operands, X, op->dx, op->add_to_dx);
+    if (op->dx.f32) {
+        operands[W] = readable(&conv, W, op->weight.f32);
+        run_pass(&conv, operands, X, op->dx.f32, op->add_to_dx);
     }
     if (op->dbias)
         add_bias_gradient(&conv);
 }
 
-void install_conv(rn_backend_ops *ops)
-{
-    ops->conv_scratch = conv_scratch;
-    ops->conv_forward = conv_forward;
-    ops->conv_backward = conv_backward;
-}
+RN_KERNEL(conv, RN_F32, .room = room, .forward = conv_forward, .backward = conv_backward);

@@ -9,6 +9,8 @@
 #include "libraries.h"
 #include "options.h"
 
+#define RN_KERNEL_LIST "rn_kernels"
+
 enum { MIB = 1 << 20, SLOTS = 32 };
 
 /* A stage on an upload's way: pinned memory, and device memory of the same size. */
@@ -89,13 +91,7 @@ void close_links(gpu *);
 int fold_frames(rn_extent *in, rn_extent *out, const rn_window *);
 bool describe_tensor(gpu *, cudnnTensorDescriptor_t, rn_extent, int rank);
 
-void install_conv(rn_backend_ops *);
-void install_elementwise(rn_backend_ops *);
-void install_linear(rn_backend_ops *);
-void install_loss(rn_backend_ops *);
-void install_norm(rn_backend_ops *);
-void install_pool(rn_backend_ops *);
-void install_update(rn_backend_ops *);
+/* update.c */
 void close_update(rn_backend *);
 
 #endif

@@ -8,7 +8,17 @@
 #ifndef CUDA_KERNELS_H
 #define CUDA_KERNELS_H
 
-#include <runner/private/operations.h>
+#include "plugins/operations/axpby.h"
+#include "plugins/operations/batch_norm.h"
+#include "plugins/operations/binary.h"
+#include "plugins/operations/conv.h"
+#include "plugins/operations/cross_entropy.h"
+#include "plugins/operations/dropout.h"
+#include "plugins/operations/linear.h"
+#include "plugins/operations/shift.h"
+#include "plugins/operations/standardize.h"
+#include "plugins/operations/transpose.h"
+#include "plugins/operations/update.h"
 
 #include <cuda_runtime_api.h>
 
@@ -33,6 +43,13 @@ static inline int64_t quads_of(rn_extent activation)
 typedef struct __attribute__((aligned(16))) pair {
     double first, second;
 } pair;
+
+/* y = x where gate > 0, else 0: ReLU with the gate at x, and its gradient with the gate at y. */
+typedef struct gating {
+    int64_t count;
+    const float *x, *gate;
+    float *y;
+} gating;
 
 typedef struct swapping {
     uint8_t *one, *other;
@@ -68,7 +85,7 @@ typedef struct totals {
 
 /* A group is one channel of one split, and the arrays have a value for each group. */
 typedef struct normalizing {
-    rn_norm op;
+    rn_batch_norm op;
     bool pooled;
     rn_pool pool;
     int64_t strips;
@@ -95,7 +112,7 @@ typedef struct updating {
     MAP(spread_bias, biasing) \
     MAP(sum_strips, summing) \
     MAP(shift, rn_shift) \
-    MAP(gate, rn_gate) \
+    MAP(gate, gating) \
     MAP(axpby, rn_axpby) \
     MAP(dropout, rn_dropout) \
     MAP(transpose, rn_transpose) \

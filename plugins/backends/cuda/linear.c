@@ -28,37 +28,35 @@ static void multiply(gpu *self, float *c, int64_t rows, int64_t columns, int64_t
                      CUBLAS_GEMM_DEFAULT);
 }
 
-static void linear_forward(rn_backend *backend, const rn_linear *op)
+static void linear_forward(rn_backend *backend, const void *arguments)
 {
+    const rn_linear *op = arguments;
     gpu *self = rn_state(backend);
-    const biasing bias = {op->rows, op->outputs, op->y, op->bias, op->add_to_y};
+    const biasing bias = {op->rows, op->outputs, op->y.f32, op->bias, op->add_to_y};
 
     if (op->bias)
         LAUNCH(self, spread_bias, op->rows * quads_in(op->outputs), &bias);
-    multiply(self, op->y, op->rows, op->outputs, op->inputs,
-             (factor){op->x, op->inputs, CUBLAS_OP_N},
-             (factor){op->weight, op->inputs, CUBLAS_OP_T}, op->bias || op->add_to_y);
+    multiply(self, op->y.f32, op->rows, op->outputs, op->inputs,
+             (factor){op->x.f32, op->inputs, CUBLAS_OP_N},
+             (factor){op->weight.f32, op->inputs, CUBLAS_OP_T}, op->bias || op->add_to_y);
 }
 
-static void linear_backward(rn_backend *backend, const rn_linear *op)
+static void linear_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_linear *op = arguments;
     gpu *self = rn_state(backend);
-    const summing bias = {op->rows, op->outputs, 1, op->dy, op->dbias};
+    const summing bias = {op->rows, op->outputs, 1, op->dy.f32, op->dbias};
 
-    if (op->dx)
-        multiply(self, op->dx, op->rows, op->inputs, op->outputs,
-                 (factor){op->dy, op->outputs, CUBLAS_OP_N},
-                 (factor){op->weight, op->inputs, CUBLAS_OP_N}, false);
+    if (op->dx.f32)
+        multiply(self, op->dx.f32, op->rows, op->inputs, op->outputs,
+                 (factor){op->dy.f32, op->outputs, CUBLAS_OP_N},
+                 (factor){op->weight.f32, op->inputs, CUBLAS_OP_N}, false);
     if (op->dweight)
         multiply(self, op->dweight, op->outputs, op->inputs, op->rows,
-                 (factor){op->dy, op->outputs, CUBLAS_OP_T},
-                 (factor){op->x, op->inputs, CUBLAS_OP_N}, true);
+                 (factor){op->dy.f32, op->outputs, CUBLAS_OP_T},
+                 (factor){op->x.f32, op->inputs, CUBLAS_OP_N}, true);
     if (op->dbias)
         LAUNCH(self, add_columns, op->outputs, &bias);
 }
 
-void install_linear(rn_backend_ops *ops)
-{
-    ops->linear_forward = linear_forward;
-    ops->linear_backward = linear_backward;
-}
+RN_KERNEL(linear, RN_F32, .forward = linear_forward, .backward = linear_backward);

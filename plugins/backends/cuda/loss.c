@@ -1,7 +1,8 @@
 #include "gpu.h"
 
-static void cross_entropy(rn_backend *backend, const rn_cross_entropy *op)
+static void cross_entropy(rn_backend *backend, const void *arguments)
 {
+    const rn_cross_entropy *op = arguments;
     gpu *self = rn_state(backend);
 
     LAUNCH(self, largest_logit, op->rows, op);
@@ -12,7 +13,4 @@ static void cross_entropy(rn_backend *backend, const rn_cross_entropy *op)
     LAUNCH(self, record_loss, 1, op);
 }
 
-void install_loss(rn_backend_ops *ops)
-{
-    ops->cross_entropy = cross_entropy;
-}
+RN_KERNEL(cross_entropy, RN_F32, .room = rn_cross_entropy_room, .forward = cross_entropy);

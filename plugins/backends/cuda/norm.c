@@ -13,15 +13,15 @@ typedef struct layout {
     carving saved, scratch;
 } layout;
 
-static int64_t groups_in(const rn_norm *op)
+static int64_t groups_in(const rn_batch_norm *op)
 {
     return rn_splits(op) * op->in.c;
 }
 
-static layout lay_out(const rn_norm *op, void *saved, void *scratch)
+static layout lay_out(const rn_batch_norm *op, void *saved, void *scratch)
 {
     const int64_t groups = groups_in(op), splits = rn_splits(op);
-    layout all = {{.op = *op, .pooled = op->pool}, {saved, 0}, {scratch, 0}};
+    layout all = {{.op = *op, .pooled = op->has_pool}, {saved, 0}, {scratch, 0}};
     normalizing *norm = &all.norm;
 
     norm->strips = strips_for(rn_positions(op->in) / splits, splits * quads_in(op->in.c));
@@ -29,14 +29,14 @@ static layout lay_out(const rn_norm *op, void *saved, void *scratch)
     norm->variance = carve(&all.saved, groups, sizeof(float));
     norm->inverse_std = carve(&all.saved, groups, sizeof(float));
     norm->scale = carve(&all.saved, groups, sizeof(float));
-    if (op->pool)
+    if (op->has_pool)
         norm->pool = (rn_pool){.in = op->in,
                                .out = op->out,
-                               .window = *op->pool,
-                               .x = op->x,
-                               .y = op->y,
+                               .window = op->pool,
+                               .x.f32 = op->x.f32,
+                               .y.f32 = op->y.f32,
                                .winners = carve(&all.saved, rn_volume(op->out), 1),
-                               .dy = op->dy};
+                               .dy.f32 = op->dy.f32};
     norm->by_strip = carve(&all.scratch, norm->strips * groups, sizeof(pair));
     norm->own = carve(&all.scratch, groups, sizeof(pair));
     norm->shared = carve(&all.scratch, groups, sizeof(totals));
@@ -45,16 +45,18 @@ static layout lay_out(const rn_norm *op, void *saved, void *scratch)
     return all;
 }
 
-static size_t norm_saved(rn_backend *backend, const rn_norm *op)
+static bool accepts(rn_backend *backend, const void *op)
 {
     (void)backend;
-    return carved_bytes(lay_out(op, NULL, NULL).saved);
+    return ((const rn_batch_norm *)op)->activation <= RN_RELU;
 }
 
-static size_t norm_scratch(rn_backend *backend, const rn_norm *op)
+static rn_room room(rn_backend *backend, const void *op)
 {
+    const size_t scratch = carved_bytes(lay_out(op, NULL, NULL).scratch);
+
     (void)backend;
-    return carved_bytes(lay_out(op, NULL, NULL).scratch);
+    return (rn_room){carved_bytes(lay_out(op, NULL, NULL).saved), scratch, scratch};
 }
 
 static int64_t strip_quads(const normalizing *norm)
@@ -70,27 +72,28 @@ static void join_and_share(gpu *self, const normalizing *norm)
     rn_combine(norm->op.across, (double *)norm->shared, 3 * groups, RN_SUM);
 }
 
-static bool suits_cudnn(const rn_norm *op)
+static bool suits_cudnn(const rn_batch_norm *op)
 {
-    return !op->training && !op->relu && !op->residual && op->in.n > 0 &&
+    return !op->training && !op->activation && !op->residual.f32 && op->in.n > 0 &&
            op->in.n <= MOST_CUDNN_SAMPLES && rn_volume(op->in) <= INT_MAX;
 }
 
 static void normalize_by_cudnn(gpu *self, const normalizing *norm)
 {
-    const rn_norm *op = &norm->op;
+    const rn_batch_norm *op = &norm->op;
     const rn_extent pictures = {op->in.n, 1, op->in.t * op->in.h, op->in.w, op->in.c};
     const float one = 1, none = 0;
 
     if (describe_tensor(self, self->in, pictures, 4) &&
         CUDNN(self, cudnnDeriveBNTensorDescriptor, self->out, self->in, CUDNN_BATCHNORM_SPATIAL))
         (void)CUDNN(self, cudnnBatchNormalizationForwardInference, self->cudnn,
-                    CUDNN_BATCHNORM_SPATIAL, &one, &none, self->in, op->x, self->in, op->y,
+                    CUDNN_BATCHNORM_SPATIAL, &one, &none, self->in, op->x.f32, self->in, op->y.f32,
                     self->out, op->weight, op->bias, norm->mean, norm->variance, op->eps);
 }
 
-static void norm_forward(rn_backend *backend, const rn_norm *op)
+static void norm_forward(rn_backend *backend, const void *arguments)
 {
+    const rn_batch_norm *op = arguments;
     gpu *self = rn_state(backend);
     const normalizing norm = lay_out(op, op->saved, op->scratch).norm;
 
@@ -100,7 +103,7 @@ static void norm_forward(rn_backend *backend, const rn_norm *op)
     }
     if (!op->replay)
         LAUNCH(self, settle_statistics, op->in.c, &norm);
-    if (op->pool)
+    if (op->has_pool)
         LAUNCH(self, normalize_and_pool, quads_of(op->out), &norm);
     else if (suits_cudnn(op))
         normalize_by_cudnn(self, &norm);
@@ -108,8 +111,9 @@ static void norm_forward(rn_backend *backend, const rn_norm *op)
         LAUNCH(self, normalize, quads_of(op->in), &norm);
 }
 
-static void norm_backward(rn_backend *backend, const rn_norm *op)
+static void norm_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_batch_norm *op = arguments;
     gpu *self = rn_state(backend);
     const normalizing norm = lay_out(op, op->saved, op->scratch).norm;
 
@@ -118,14 +122,9 @@ static void norm_backward(rn_backend *backend, const rn_norm *op)
         join_and_share(self, &norm);
         LAUNCH(self, settle_gradients, op->in.c, &norm);
     }
-    if (op->dx || op->dresidual)
+    if (op->dx.f32 || op->dresidual.f32)
         LAUNCH(self, input_gradient, quads_of(op->in), &norm);
 }
 
-void install_norm(rn_backend_ops *ops)
-{
-    ops->norm_saved = norm_saved;
-    ops->norm_scratch = norm_scratch;
-    ops->norm_forward = norm_forward;
-    ops->norm_backward = norm_backward;
-}
+RN_KERNEL(batch_norm, RN_F32, .accepts = accepts, .room = room, .forward = norm_forward,
+          .backward = norm_backward);

@@ -51,18 +51,7 @@ static void close_cuda(rn_backend *backend)
     RELEASE(cudaStreamDestroy, self->compute);
 }
 
-static void install(rn_backend_ops *ops)
-{
-    install_memory(ops);
-    install_conv(ops);
-    install_norm(ops);
-    install_pool(ops);
-    install_linear(ops);
-    install_elementwise(ops);
-    install_loss(ops);
-    install_update(ops);
-    install_links(ops);
-}
+RN_LIST_BOUNDS(RN_KERNEL_LIST, rn_kernel, first_kernel, end_of_kernels);
 
 static rn_status open_cuda(rn_backend *backend)
 {
@@ -72,7 +61,9 @@ static rn_status open_cuda(rn_backend *backend)
     RN_TRY(choose_device(backend, device, sizeof device));
     RN_TRY(load_cublas(backend, &self->nvidia));
     RN_TRY(load_cudnn(backend, &self->nvidia));
-    install(&backend->ops);
+    install_memory(&backend->ops);
+    install_links(&backend->ops);
+    backend->kernels = (rn_kernels){first_kernel, end_of_kernels - first_kernel};
     if (!open_streams(self) || !open_handles(self)) {
         close_cuda(backend);
         return report(backend);

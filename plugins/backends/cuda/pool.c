@@ -21,31 +21,30 @@ static bool describe_average(gpu *self, const rn_pool *op)
                  kernel + first, pad + first, stride + first);
 }
 
-static void pool_forward(rn_backend *backend, const rn_pool *op)
+static void pool_forward(rn_backend *backend, const void *arguments)
 {
+    const rn_pool *op = arguments;
     gpu *self = rn_state(backend);
 
     if (!op->average)
         LAUNCH(self, max_pool, quads_of(op->out), op);
     else if (describe_average(self, op))
-        (void)CUDNN(self, cudnnPoolingForward, self->cudnn, self->pooling, &one, self->in, op->x,
-                    &none, self->out, op->y);
+        (void)CUDNN(self, cudnnPoolingForward, self->cudnn, self->pooling, &one, self->in,
+                    op->x.f32, &none, self->out, op->y.f32);
 }
 
 /* An average's gradient depends on neither x nor y, which are gone; their gradients stand in. */
-static void pool_backward(rn_backend *backend, const rn_pool *op)
+static void pool_backward(rn_backend *backend, const void *arguments)
 {
+    const rn_pool *op = arguments;
     gpu *self = rn_state(backend);
 
     if (!op->average)
         LAUNCH(self, unpool, quads_of(op->in), op);
     else if (describe_average(self, op))
-        (void)CUDNN(self, cudnnPoolingBackward, self->cudnn, self->pooling, &one, self->out, op->dy,
-                    self->out, op->dy, self->in, op->dx, &none, self->in, op->dx);
+        (void)CUDNN(self, cudnnPoolingBackward, self->cudnn, self->pooling, &one, self->out,
+                    op->dy.f32, self->out, op->dy.f32, self->in, op->dx.f32, &none, self->in,
+                    op->dx.f32);
 }
 
-void install_pool(rn_backend_ops *ops)
-{
-    ops->pool_forward = pool_forward;
-    ops->pool_backward = pool_backward;
-}
+RN_KERNEL(pool, RN_F32, .room = rn_pool_room, .forward = pool_forward, .backward = pool_backward);

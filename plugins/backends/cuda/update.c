@@ -81,8 +81,9 @@ static void prepare(rn_backend *backend, const rn_update *op)
     upload(backend, update->pieces, pieces, (size_t)cut(op, pieces) * sizeof *pieces);
 }
 
-static void update(rn_backend *backend, const rn_update *op)
+static void update(rn_backend *backend, const void *arguments)
 {
+    const rn_update *op = arguments;
     gpu *self = rn_state(backend);
     updating *update = &self->update;
 
@@ -102,7 +103,4 @@ static void update(rn_backend *backend, const rn_update *op)
     LAUNCH(self, step, update->piece_count * quads_in(PIECE), update);
 }
 
-void install_update(rn_backend_ops *ops)
-{
-    ops->update = update;
-}
+RN_KERNEL(update, RN_F32, .forward = update);

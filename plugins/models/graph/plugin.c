@@ -1,88 +1,121 @@
-/* The engine as the core sees it. */
-#include "onnx/translate.h"
-#include "parallel/parallel.h"
+/* The engine as the core sees it. Only this file knows all of its parts:
+ *
+ *   definition/   a config's lines and blocks become layers, whose types are in layers/
+ *   nodes/        layers and module hooks become nodes, and neighbours are fused
+ *   running/      the nodes' memory is planned for each shape of batch, and they run
+ *   learning/     the weights, the loss and the optimizer
+ *   parallel/     what several ranks must do together
+ *   onnx/         export */
+#include "layers/layers.h"
+#include "learning/loss.h"
+#include "learning/optimizer.h"
+#include "parallel/sharded_linear.h"
+#include "parallel/stages.h"
+#include "plugins/operations/standardize.h"
+#include "running/execute.h"
 
-#include <math.h>
-#include <stdlib.h>
+typedef struct engine {
+    settings settings; /* first, where the core stores the joined keys */
+    pool pool;
+    device device;
+    definition layers;
+    groups groups;
+    weights weights;
+    optimizer optimizer;
+    loss loss;
+    schedule schedule;
+    bool profiling;
+} engine;
 
-static rn_status graph_define(rn_model *model, const rn_model_spec *spec)
+static rn_status define_model(rn_model *model, const rn_model_spec *spec)
 {
-    graph *self = rn_state(model);
+    engine *self = rn_state(model);
+    const settings *settings = &self->settings;
 
     share_reasons(model->host->reason_buffer);
-    self->model = model;
-    self->backend = model->backend;
-    self->spec = spec;
-    return define(self);
+    self->device = (device){.pool = &self->pool, .model = model, .backend = model->backend};
+    self->layers = (definition){.pool = &self->pool, .model = model, .spec = spec};
+    self->optimizer = (optimizer){
+        .recipe = &settings->recipe, .weights = &self->weights, .groups = &self->groups};
+    self->loss = (loss){.recipe = &settings->recipe, .classes = spec->classes};
+    self->schedule = (schedule){.layers = &self->layers, .settings = settings};
+    self->schedule.pass = (pass){.seed = spec->seed,
+                                 .guard_batchnorm = settings->guard_batchnorm,
+                                 .device = &self->device,
+                                 .groups = &self->groups};
+    TRY(define(&self->layers));
+    TRY(spread_drop_path(&self->layers, settings->drop_path));
+    return set_rates(&self->layers, settings);
 }
 
-static rn_status graph_build(rn_model *model, const rn_tensor *input)
+static rn_status build(rn_model *model, const rn_tensor *input)
 {
-    graph *self = rn_state(model);
+    engine *self = rn_state(model);
+    definition *layers = &self->layers;
+    schedule *schedule = &self->schedule;
+    const rn_layout *layout = layers->spec->layout;
 
-    if (!self->layer_count)
+    if (!layers->count)
         return refuse("the model has no layers: write them in [model.backbone] and "
                       "[model.cls_head], or name a base such as runner://models/small.ini");
-    self->parameters =
-        host_memory(self, (size_t)self->layer_count * MAX_PARAMETERS * sizeof(parameter *));
-    self->attachments = host_memory(self, MAX_ATTACHMENTS * sizeof(attachment));
-    if (!self->parameters || !self->attachments)
-        return RN_FAILED;
-    TRY(form_teams(self));
-    TRY(compile(self, false));
-    TRY(infer_shapes(self, input, true));
-    TRY(cut_into_stages(self));
-    self->stale = true;
-    TRY(lay_out_parameters(self));
-    return check_class_weights(self);
+    TRY(form_groups(&self->groups, layout, &self->device));
+    NEED(schedule->pass.grid_samples = NEW(&self->pool, layout->grid_size, int64_t));
+    schedule->graph.stage = layout->stage;
+    TRY(compile(&schedule->graph, layers, &schedule->hooks));
+    TRY(build_layers(&schedule->graph, layers, input));
+    shard_layers(layers, &schedule->pass);
+    TRY(cut_into_stages(layers, &schedule->graph, layout));
+    if (layers->spec->classes)
+        mark_head(layers);
+    TRY(lay_out_weights(&self->weights, layers, &self->groups));
+    return check_loss(&self->loss);
 }
 
-static rn_status graph_plan(rn_model *model, const rn_tensor *input, rn_pass pass,
-                            rn_footprint *footprint)
+static rn_status plan(rn_model *model, const rn_tensor *input, rn_pass request,
+                      rn_footprint *footprint)
 {
-    graph *self = rn_state(model);
+    engine *self = rn_state(model);
+    weights *weights = &self->weights;
+    const int copies_in_training = 1 + moment_count(&self->settings.recipe);
 
-    for (int place = 0; place < self->spec->layout->grid_size; place++)
-        self->grid_samples[place] = input->shape[0];
-    self->most_splits = MAX(self->most_splits, pass.splits);
-    TRY(plan(self, input, pass));
+    for (int place = 0; place < self->groups.layout->grid_size; place++)
+        self->schedule.pass.grid_samples[place] = input->shape[0];
+    weights->most_splits = MAX(weights->most_splits, request.splits);
+    TRY(plan_batch(&self->schedule, input, request));
     *footprint = (rn_footprint){
-        .weights = (double)self->ends[FIXED] * sizeof(float),
-        .training_state = (double)self->ends[SHARDED] * sizeof(float) * (1 + moment_count(self)),
-        .activations = (double)self->planned_bytes,
+        .weights = (double)weights->ends[FIXED] * sizeof(float),
+        .training_state = (double)weights->ends[SHARDED] * sizeof(float) * copies_in_training,
+        .activations = (double)self->schedule.step_bytes,
     };
     return RN_OK;
 }
 
-static rn_status graph_check_batch(rn_model *model, const rn_tensor *input, rn_pass pass)
+static rn_status check_batch(rn_model *model, const rn_tensor *input, rn_pass request)
 {
-    return check_norms(rn_state(model), input, pass.splits);
+    return check_batches(&((engine *)rn_state(model))->schedule, input, request);
 }
 
-static rn_status graph_check_unloaded(rn_model *model, const rn_named_tensor *weight,
-                                      const char *why)
+static rn_status check_unloaded(rn_model *model, const rn_named_tensor *weight, const char *why)
 {
-    const graph *self = rn_state(model);
+    const engine *self = rn_state(model);
 
-    if (!((const parameter *)weight)->never_changes || self->settings.freeze_random)
+    if (!never_changes((const parameter *)weight) || self->settings.freeze_random)
         return RN_OK;
     return refuse("%s would never be trained, and %s; take it out of model.freeze (or give it a "
                   "rate in model.lr_factors), or set model.freeze_random = yes if that is meant",
                   weight->name, why);
 }
 
-static rn_status graph_check_start(rn_model *model, bool loads_weights)
+static rn_status check_start(rn_model *model, bool loads_weights)
 {
-    const graph *self = rn_state(model);
+    const engine *self = rn_state(model);
     bool learns = false, freezes = false;
 
-    for (int i = 0; i < self->parameter_count; i++) {
-        const parameter *each = self->parameters[i];
-
-        learns |= each->shown.role == RN_PARAMETER && !each->never_changes;
-        freezes |= each->never_changes;
+    EACH(each, self->weights.parameters) {
+        learns |= (*each)->tensor.role == RN_PARAMETER && !never_changes(*each);
+        freezes |= never_changes(*each);
         if (!loads_weights)
-            TRY(graph_check_unloaded(model, &each->shown, "model.init names no weights to load"));
+            TRY(check_unloaded(model, &(*each)->tensor, "model.init names no weights to load"));
     }
     if (self->settings.freeze.count && !freezes)
         return refuse("model.freeze names no layer that has weights, so everything would be "
@@ -91,18 +124,242 @@ static rn_status graph_check_start(rn_model *model, bool loads_weights)
                   : refuse("there is nothing to train: model.lr_factors leaves no layer a rate");
 }
 
-static void graph_log_scores(rn_model *model, const float *logits, double *log_scores)
+static rn_status allocate(rn_model *model)
 {
-    const int64_t classes = ((const graph *)rn_state(model))->spec->classes;
-    double highest = logits[0], total = 0;
+    engine *self = rn_state(model);
 
-    for (int64_t c = 1; c < classes; c++)
-        highest = MAX(highest, logits[c]);
-    for (int64_t c = 0; c < classes; c++)
-        total += exp(logits[c] - highest);
-    total = log(total);
-    for (int64_t c = 0; c < classes; c++)
-        log_scores[c] = logits[c] - highest - total;
+    TRY(allocate_weights(&self->weights, &self->layers, &self->device));
+    TRY(allocate_optimizer(&self->optimizer, &self->device));
+    TRY(allocate_loss(&self->loss, &self->device));
+    if (self->layers.spec->trains)
+        TRY(link_groups(&self->groups));
+    return fit_arena(&self->schedule);
+}
+
+static void initialize_tensor(rn_model *model, int64_t position)
+{
+    engine *self = rn_state(model);
+
+    initialize(&self->device, self->layers.spec->seed, self->weights.parameters.items[position]);
+}
+
+static void destroy(rn_model *model)
+{
+    engine *self = rn_state(model);
+
+    close_device(&self->device);
+    free_graph(&self->schedule.graph);
+    pool_free(&self->pool);
+}
+
+/* ---- A step ---- */
+
+static rn_status forward(rn_model *model, const rn_tensor *batch, rn_pass request,
+                         rn_tensor *logits)
+{
+    engine *self = rn_state(model);
+    schedule *schedule = &self->schedule;
+
+    if (request.splits > self->weights.most_splits)
+        return fail("a hook now plans %d splits, more than it did before the run",
+                    (int)request.splits);
+    rn_share(&self->groups.grid.ranks, batch->shape[0], schedule->pass.grid_samples);
+    TRY(plan_batch(schedule, batch, request));
+    TRY(fit_arena(schedule));
+    if (request.purpose == RN_LEARN)
+        self->loss.step = request.step;
+    if (schedule->pass.training && request.restart_splits && request.splits > 1)
+        restart_splits(&self->layers, &self->device, request.splits);
+    TRY(run_forward(schedule, self->profiling));
+    if (schedule->pass.training)
+        TRY(average_buffers(&self->weights, &schedule->pass));
+    if (request.purpose == RN_REHEARSE)
+        finish_sums(&self->groups);
+    rn_extent rows = last_node(&schedule->graph)->shape.extent;
+
+    rows.n = has_logits(&schedule->graph) ? batch->shape[0] : 0;
+    *logits = rn_view_of(rows.n ? logits_of(schedule) : (void *)schedule->arena, RN_F32,
+                         model->backend->device, rows, 2);
+    return check_groups(&self->groups);
+}
+
+static rn_status features(rn_model *model, rn_tensor *features)
+{
+    const schedule *schedule = &((const engine *)rn_state(model))->schedule;
+    const node *source = features_node(&schedule->graph);
+
+    if (schedule->pass.training || layout_of(&schedule->pass)->micro_batches > 1)
+        return fail("features are kept only in an evaluation without a pipeline");
+    if (source->shape.form != ROW)
+        return refuse(
+            "the model's last weights read a map or tokens, so it has no vector of features");
+    *features = view_of(&schedule->pass, source, data_of(&schedule->pass, source), RN_F32);
+    return RN_OK;
+}
+
+static rn_status find_loss(rn_model *model, const int32_t *labels, const float *targets,
+                           double gradient_scale, rn_tensor *loss)
+{
+    engine *self = rn_state(model);
+
+    *loss = rn_vector(&self->loss.health->loss, RN_F32, 1);
+    loss->device = model->backend->device;
+    return measure_loss(&self->loss, &self->schedule, labels, targets, gradient_scale);
+}
+
+static rn_status backward(rn_model *model)
+{
+    engine *self = rn_state(model);
+    gradient_sums sums = begin_gradient_sums(&self->weights, &self->schedule.pass);
+
+    TRY(run_backward(&self->schedule, &sums, self->profiling));
+    finish_gradient_sums(&sums);
+    return check_groups(&self->groups);
+}
+
+static rn_status update(rn_model *model, double rate, int64_t number)
+{
+    engine *self = rn_state(model);
+    const rn_update update = {
+        .rate = rate, .number = number, .step = self->loss.step, .health = self->loss.health};
+
+    return step_optimizer(&self->optimizer, &self->device, update);
+}
+
+static rn_status bad_step(rn_model *model, int64_t *step)
+{
+    const engine *self = rn_state(model);
+
+    TRY(BACKEND(&self->device, download, step, &self->loss.health->bad_step, sizeof *step));
+    int64_t negated = *step ? -*step : INT64_MIN; /* so that the maximum is the earliest */
+
+    rn_reduce(&self->groups.world.ranks, &negated, 1, RN_I64, RN_MAX);
+    *step = negated == INT64_MIN ? 0 : -negated;
+    return RN_OK;
+}
+
+static void log_scores(rn_model *model, const float *logits, double *log_scores)
+{
+    find_log_scores(&((const engine *)rn_state(model))->loss, logits, log_scores);
+}
+
+/* ---- For hooks ---- */
+
+static rn_status attach_hook(rn_model *model, const char *name, int32_t position, rn_tap *call,
+                             void *context, int64_t *handle)
+{
+    engine *self = rn_state(model);
+    attachment fresh = {.name = name, .position = position, .call = call, .context = context};
+
+    TRY(attach(&self->schedule.hooks, &self->layers, &fresh));
+    *handle = fresh.handle;
+    self->schedule.is_compiled = false;
+    return RN_OK;
+}
+
+static void detach_hook(rn_model *model, int64_t handle)
+{
+    engine *self = rn_state(model);
+
+    detach(&self->schedule.hooks, handle);
+    self->schedule.is_compiled = false;
+}
+
+static void send_bytes_to(rn_model *model, int64_t handle)
+{
+    engine *self = rn_state(model);
+
+    self->schedule.hooks.bytes_handle = handle > 0 ? handle : -1;
+    self->schedule.is_compiled = false;
+}
+
+static rn_status blend_tensors(rn_model *model, const rn_tensor *y, double a, const rn_tensor *x,
+                               double b)
+{
+    engine *self = rn_state(model);
+
+    return blend(&self->device, y->data, (float)a, x->data, (float)b, rn_elements(y));
+}
+
+static rn_status standardize(rn_model *model, const rn_tensor *to, const rn_tensor *bytes,
+                             int64_t axis, const rn_tensor *mean, const rn_tensor *std)
+{
+    const int64_t channels = to->shape[axis], inner = channels > 1 ? to->strides[axis] : 1;
+    const rn_standardize op = {rn_elements(to) / channels / inner,
+                               channels,
+                               inner,
+                               bytes->data,
+                               mean->data,
+                               std->data,
+                               {to->data}};
+
+    return run_operation(&((engine *)rn_state(model))->device, &rn_standardize_operation, &op);
+}
+
+/* ---- What it says of itself ---- */
+
+static const rn_named_tensor *tensor_at(rn_model *model, int64_t position)
+{
+    const engine *self = rn_state(model);
+    const named_tensors *moments = &self->optimizer.state, *splits = &self->weights.split_tensors;
+    size_t at = (size_t)position;
+
+    if (at < self->weights.parameters.count)
+        return &self->weights.parameters.items[at]->tensor;
+    at -= self->weights.parameters.count;
+    if (at < moments->count)
+        return &moments->items[at];
+    at -= moments->count;
+    return at < splits->count ? &splits->items[at] : NULL;
+}
+
+static bool report(rn_model *model, int64_t position, rn_layer_report *report)
+{
+    const schedule *schedule = &((const engine *)rn_state(model))->schedule;
+
+    if (position + 1 >= schedule->graph.count)
+        return false;
+    const node *node = &schedule->graph.items[position + 1];
+
+    *report = (rn_layer_report){
+        .name = node->attachment ? node->attachment->name : node->layer->name,
+        .type = node->label,
+        .output = view_of(&schedule->pass, node, NULL, RN_F32),
+        .forward_flops = node->needs.flops,
+        .backward_flops = node->needs.flops * (is_trained(node) + node->in[0]->needs_gradient),
+        .forward_seconds = node->forward_seconds,
+        .backward_seconds = node->backward_seconds,
+    };
+    EACH_PARAMETER(each, node)
+        if ((*each)->tensor.role == RN_PARAMETER)
+            report->parameters += rn_elements(&(*each)->tensor.value);
+    return true;
+}
+
+static void profile(rn_model *model, bool on)
+{
+    ((engine *)rn_state(model))->profiling = on;
+}
+
+static rn_status export_onnx(rn_model *model, const rn_onnx_request *request, FILE *out)
+{
+    engine *self = rn_state(model);
+
+    self->schedule.is_compiled = false;
+    return write_onnx(&self->layers, &self->schedule.hooks, request, out);
+}
+
+static const char *describe_type(int64_t position, const char **summary, const rn_option **options)
+{
+    static _Thread_local schema latest;
+    const layer_type *type = layer_type_at(position);
+
+    if (!type)
+        return NULL;
+    *summary = type->summary;
+    latest = schema_of(type);
+    *options = latest.options;
+    return type->name;
 }
 
 static bool rate_follows_batch(const void *state)
@@ -110,175 +367,13 @@ static bool rate_follows_batch(const void *state)
     return ((const settings *)state)->recipe.optimizer == RN_SGD;
 }
 
-static rn_status graph_allocate(rn_model *model)
-{
-    graph *self = rn_state(model);
-
-    TRY(allocate_parameters(self));
-    TRY(allocate_optimizer(self));
-    TRY(allocate_splits(self));
-    TRY(upload_class_weights(self));
-    TRY(link_teams(self));
-    return fit_arena(self);
-}
-
-static void graph_initialize(rn_model *model, int64_t position)
-{
-    graph *self = rn_state(model);
-
-    initialize(self, self->parameters[position]);
-}
-
-static void graph_destroy(rn_model *model)
-{
-    graph *self = rn_state(model);
-    void *taken[] = {self->weights,    self->gradients,       self->moments[0],
-                     self->moments[1], self->class_weights,   self->health,
-                     self->arena,      self->split_statistics};
-
-    for (size_t i = 0; i < sizeof taken / sizeof taken[0]; i++)
-        if (taken[i])
-            BACKEND(self, release, taken[i]);
-    free(self->nodes);
-    pool_free(&self->pool);
-}
-
-static rn_status graph_forward(rn_model *model, const rn_tensor *batch, rn_pass pass,
-                               rn_tensor *logits)
-{
-    return forward(rn_state(model), batch, pass, logits);
-}
-
-static rn_status graph_loss(rn_model *model, const int32_t *labels, const float *targets,
-                            double gradient_scale, rn_tensor *loss)
-{
-    graph *self = rn_state(model);
-
-    *loss = rn_vector(&self->health->loss, RN_F32, 1);
-    loss->device = self->backend->device;
-    return measure_loss(self, labels, targets, gradient_scale);
-}
-
-static rn_status graph_backward(rn_model *model)
-{
-    return backward(rn_state(model));
-}
-
-static void graph_update(rn_model *model, double rate, int64_t number)
-{
-    update(rn_state(model), rate, number);
-}
-
-static rn_status graph_bad_step(rn_model *model, int64_t *step)
-{
-    const graph *self = rn_state(model);
-
-    TRY(BACKEND(self, download, step, &self->health->bad_step, sizeof *step));
-    int64_t negated = *step ? -*step : INT64_MIN; /* so that the maximum is the earliest */
-
-    rn_reduce(&self->world.group, &negated, 1, RN_I64, RN_MAX);
-    *step = negated == INT64_MIN ? 0 : -negated;
-    return RN_OK;
-}
-
-static const rn_named_tensor *graph_tensor(rn_model *model, int64_t position)
-{
-    const graph *self = rn_state(model);
-
-    if (position < self->parameter_count)
-        return &self->parameters[position]->shown;
-    position -= self->parameter_count;
-    return position < self->state_count ? &self->optimizer_state[position] : NULL;
-}
-
-static bool graph_report(rn_model *model, int64_t position, rn_layer_report *report)
-{
-    const graph *self = rn_state(model);
-
-    if (position + 1 >= self->node_count)
-        return false;
-    const node *node = &self->nodes[position + 1];
-    const layer *layer = node->layer;
-
-    *report = (rn_layer_report){
-        .name = node->attachment ? node->attachment->name : layer->name,
-        .type = node->label,
-        .output = view_of(self, node, NULL, RN_F32),
-        .forward_flops = node->needs.flops,
-        .backward_flops = node->needs.flops * (is_trained(node) + node->in[0]->out.needs_gradient),
-        .forward_seconds = node->forward_seconds,
-        .backward_seconds = node->backward_seconds,
-    };
-    for (int i = 0; i < parameters_in(node); i++)
-        if (layer->parameters[i]->shown.role == RN_PARAMETER)
-            report->parameters += rn_elements(&layer->parameters[i]->shown.value);
-    return true;
-}
-
-static void graph_profile(rn_model *model, bool on)
-{
-    ((graph *)rn_state(model))->profiling = on;
-}
-
-static rn_status graph_attach(rn_model *model, const char *name, int32_t position, rn_tap *call,
-                              void *context, int64_t *handle)
-{
-    graph *self = rn_state(model);
-    attachment fresh = {
-        .name = format(self, "%s", name), .position = position, .call = call, .context = context};
-
-    TRY(fresh.name ? find_module(self, name, &fresh.module) : RN_FAILED);
-    if (position != RN_FORWARD_PRE &&
-        self->layers[fresh.module.first].stage != self->layers[fresh.module.last].stage)
-        return refuse("'%s' spans stages of the pipeline, so no rank has both its input and its "
-                      "output; attach to a smaller module, or set parallel.cuts",
-                      name);
-    if (self->attachment_count == MAX_ATTACHMENTS)
-        return refuse("more than the limit of %d module hooks", MAX_ATTACHMENTS);
-    *handle = fresh.handle = ++self->last_handle;
-    self->attachments[self->attachment_count++] = fresh;
-    self->stale = true;
-    return RN_OK;
-}
-
-static void graph_detach(rn_model *model, int64_t handle)
-{
-    graph *self = rn_state(model);
-
-    for (int i = 0; i < self->attachment_count; i++)
-        if (self->attachments[i].handle == handle)
-            self->attachments[i].detached = self->stale = true;
-}
-
-static void graph_send_bytes_to(rn_model *model, int64_t handle)
-{
-    graph *self = rn_state(model);
-
-    self->bytes_handle = handle > 0 ? handle : -1;
-    self->stale = true;
-}
-
-static const char *graph_layer_type(int64_t position, const char **summary,
-                                    const rn_option **schema)
-{
-    const layer_type *type = layer_type_at(position);
-
-    if (!type)
-        return NULL;
-    *summary = type->summary;
-    *schema = type->options;
-    return type->name;
-}
-
-RN_MODEL(graph, .summary = "Networks defined layer by layer in the config.",
+RN_MODEL(graph, sizeof(engine), .summary = "Networks defined layer by layer in the config.",
          .joining = {joined_keys, key_dependencies, check_keys},
-         .rate_follows_batch = rate_follows_batch, .check_start = graph_check_start,
-         .check_unloaded = graph_check_unloaded, .log_scores = graph_log_scores,
-         .define = graph_define, .build = graph_build, .plan = graph_plan,
-         .check_batch = graph_check_batch, .allocate = graph_allocate,
-         .initialize = graph_initialize, .destroy = graph_destroy, .forward = graph_forward,
-         .loss = graph_loss, .backward = graph_backward, .update = graph_update,
-         .bad_step = graph_bad_step, .tensor = graph_tensor, .report = graph_report,
-         .profile = graph_profile, .attach = graph_attach, .detach = graph_detach,
-         .send_bytes_to = graph_send_bytes_to, .write_onnx = write_onnx,
-         .layer_type = graph_layer_type);
+         .rate_follows_batch = rate_follows_batch, .define = define_model, .build = build,
+         .plan = plan, .check_batch = check_batch, .check_start = check_start,
+         .check_unloaded = check_unloaded, .allocate = allocate, .initialize = initialize_tensor,
+         .destroy = destroy, .forward = forward, .features = features, .loss = find_loss,
+         .backward = backward, .update = update, .bad_step = bad_step, .log_scores = log_scores,
+         .tensor = tensor_at, .report = report, .profile = profile, .attach = attach_hook,
+         .detach = detach_hook, .send_bytes_to = send_bytes_to, .blend = blend_tensors,
+         .standardize = standardize, .write_onnx = export_onnx, .layer_type = describe_type);

@@ -9,6 +9,13 @@ static const rn_option model_options[] = {
     RN_BOOL(settings, freeze_random, "no",
             "It is meant that frozen layers keep first values which no file gave them."),
     RN_TEXTS(settings, lr_factors, "", "Rates for modules or layers, such as backbone:0.1."),
+    RN_REAL(
+        settings, layer_decay, "1",
+        "Each block learns at this part of the rate of the next, and the head at the full rate.",
+        .range = "(0, 1]"),
+    RN_REAL(settings, drop_path, "0",
+            "The rate of the last block's droppath layers. It rises to that from 0 in the first.",
+            .range = FRACTION),
     RN_BOOL(settings, guard_batchnorm, "yes",
             "Refuse a run in which batch norm always sees a single value, and keep the statistics "
             "as they are in a short batch where it does."),
@@ -28,7 +35,8 @@ static const rn_option recipe_options[] = {
     RN_REALS(recipe, betas, "0.9, 0.999", "AdamW's two decay rates.", .range = FRACTION),
     RN_REAL(recipe, eps, "1e-8", "Added to AdamW's denominator.", .range = POSITIVE),
     RN_REAL(recipe, weight_decay, "0", "Weight decay.", .range = NOT_NEGATIVE),
-    RN_BOOL(recipe, decay_norm_and_bias, "yes", "Decay biases and batch-norm parameters too."),
+    RN_BOOL(recipe, decay_norm_and_bias, "yes",
+            "Decay biases, norms and other learnt vectors too."),
     RN_REAL(recipe, clip_norm, "0", "Scale the gradient down to this L2 norm; 0 is no limit.",
             .range = NOT_NEGATIVE),
     RN_REAL(recipe, label_smoothing, "0", "The part of each label spread over all classes.",

@@ -25,6 +25,7 @@ typedef struct settings {
     rn_texts freeze;
     bool freeze_random;
     rn_texts lr_factors;
+    double layer_decay, drop_path;
     bool guard_batchnorm;
     bool fuse;
     int32_t recompute;

@@ -59,7 +59,7 @@ static inline void transpose_at(const rn_transpose *op, int64_t i)
 {
     const int64_t size = op->rows * op->columns, within = i % size;
 
-    op->y[i] = op->x[i - within + within % op->rows * op->columns + within / op->rows];
+    op->y.f32[i] = op->x.f32[i - within + within % op->rows * op->columns + within / op->rows];
 }
 
 static inline void shift_at(const rn_shift *op, int64_t quad)
@@ -70,16 +70,16 @@ static inline void shift_at(const rn_shift *op, int64_t quad)
     floats values;
 
     if (at.column >= 2 * op->fold)
-        values = load(op->x, at);
+        values = load(op->x.f32, at);
     else
         EACH(k) {
             const int64_t c = at.column + k;
             const int64_t frames = c < op->fold ? ahead : c < 2 * op->fold ? -ahead : 0;
             const bool exists = k < at.count && t + frames >= 0 && t + frames < e.t;
 
-            values.at[k] = exists ? op->x[at.offset + k + frames * e.h * e.w * e.c] : 0;
+            values.at[k] = exists ? op->x.f32[at.offset + k + frames * e.h * e.w * e.c] : 0;
         }
-    deliver(op->y, at, values, op->add_to_y);
+    deliver(op->y.f32, at, values, op->add_to_y);
 }
 
 #endif

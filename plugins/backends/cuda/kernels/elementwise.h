@@ -6,7 +6,7 @@
 
 #include <runner/random.h>
 
-static inline void gate_at(const rn_gate *op, int64_t quad)
+static inline void gate_at(const gating *op, int64_t quad)
 {
     const cell at = in_vector(quad, op->count);
 
@@ -16,18 +16,18 @@ static inline void gate_at(const rn_gate *op, int64_t quad)
 static inline void axpby_at(const rn_axpby *op, int64_t quad)
 {
     const cell at = in_vector(quad, op->count);
-    const floats x = load(op->x, at);
-    floats y = op->a == 0 ? all_of(0) : load(op->y, at);
+    const floats x = load(op->x.f32, at);
+    floats y = op->a == 0 ? all_of(0) : load(op->y.f32, at);
 
     EACH(k)
         y.at[k] = op->a * y.at[k] + op->b * x.at[k];
-    store(op->y, at, y);
+    store(op->y.f32, at, y);
 }
 
 static inline void dropout_at(const rn_dropout *op, int64_t quad)
 {
     const cell at = in_vector(quad, op->count);
-    floats values = load(op->x, at);
+    floats values = load(op->x.f32, at);
 
     EACH(k) {
         const uint64_t bits = rn_scramble(op->key + (uint64_t)(at.offset + k));
@@ -35,7 +35,7 @@ static inline void dropout_at(const rn_dropout *op, int64_t quad)
 
         values.at[k] = draw < op->rate ? 0 : values.at[k] * (1 / (1 - op->rate));
     }
-    store(op->y, at, values);
+    store(op->y.f32, at, values);
 }
 
 /* Every layout of a batch is outer x channels x inner. A quad finds its first element's channel
@@ -43,7 +43,7 @@ static inline void dropout_at(const rn_dropout *op, int64_t quad)
 static inline void standardize_at(const rn_standardize *op, int64_t quad)
 {
     const cell at = in_vector(quad, op->outer * op->channels * op->inner);
-    const bytes x = load_bytes(op->x + at.offset, at.count);
+    const bytes x = load_bytes(op->bytes + at.offset, at.count);
     const int64_t run = at.offset / op->inner;
     int64_t within = at.offset - run * op->inner, c = run % op->channels;
     floats y;
@@ -55,7 +55,7 @@ static inline void standardize_at(const rn_standardize *op, int64_t quad)
             c = c + 1 == op->channels ? 0 : c + 1;
         }
     }
-    store(op->y, at, y);
+    store(op->y.f32, at, y);
 }
 
 #endif

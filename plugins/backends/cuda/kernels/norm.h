@@ -10,13 +10,13 @@ static inline int64_t rows_per_sample(rn_extent e)
     return e.t * e.h * e.w;
 }
 
-static inline int64_t rows_in_split(const rn_norm *op, int64_t split)
+static inline int64_t rows_in_split(const rn_batch_norm *op, int64_t split)
 {
     return divide_up(op->in.n - split, rn_splits(op)) * rows_per_sample(op->in);
 }
 
 /* The groups of the quad at `at` of an activation, as a place in the arrays of groups. */
-static inline cell groups_of(const rn_norm *op, rn_extent e, cell at)
+static inline cell groups_of(const rn_batch_norm *op, rn_extent e, cell at)
 {
     return cell_at(op->splits > 1 ? at.row / rows_per_sample(e) % op->splits : 0, at.column, e.c);
 }
@@ -46,7 +46,7 @@ static inline strip strip_at(const normalizing *norm, int64_t quad)
     return its;
 }
 
-static inline cell in_split(const rn_norm *op, cell groups, int64_t row)
+static inline cell in_split(const rn_batch_norm *op, cell groups, int64_t row)
 {
     const int64_t each = rows_per_sample(op->in);
 
@@ -76,7 +76,7 @@ static inline void sum_inputs_at(const normalizing *norm, int64_t quad)
     pair sums[QUAD] = {{0, 0}};
 
     for (int64_t row = its.first; row < its.rows; row += norm->strips) {
-        const floats x = load(norm->op.x, in_split(&norm->op, its.groups, row));
+        const floats x = load(norm->op.x.f32, in_split(&norm->op, its.groups, row));
 
         add_terms(sums, x, x);
     }
@@ -123,7 +123,7 @@ static inline void blend(float *running, double latest, double momentum)
 
 static inline void settle_group(const normalizing *norm, int64_t group, int64_t c)
 {
-    const rn_norm *op = &norm->op;
+    const rn_batch_norm *op = &norm->op;
     const totals sums = norm->shared[group];
     const double count = fmax(sums.count, 1.0), mean = sums.first / count;
     const double variance = fdim(sums.second / count, mean * mean);
@@ -136,7 +136,7 @@ static inline void settle_group(const normalizing *norm, int64_t group, int64_t 
           variance * count / fmax(count - 1, 1.0), op->momentum);
 }
 
-static inline void aggregate_splits(const rn_norm *op, int64_t c)
+static inline void aggregate_splits(const rn_batch_norm *op, int64_t c)
 {
     const int64_t groups = op->splits * op->in.c;
     double mean = 0, spread = 0;
@@ -155,7 +155,7 @@ static inline void aggregate_splits(const rn_norm *op, int64_t c)
 
 static inline void settle_statistics_at(const normalizing *norm, int64_t c)
 {
-    const rn_norm *op = &norm->op;
+    const rn_batch_norm *op = &norm->op;
 
     if (!op->training) {
         save_statistics(norm, c, c, op->running_mean[c], op->running_var[c]);
@@ -169,14 +169,14 @@ static inline void settle_statistics_at(const normalizing *norm, int64_t c)
 
 static inline void normalize_at(const normalizing *norm, int64_t quad)
 {
-    const rn_norm *op = &norm->op;
+    const rn_batch_norm *op = &norm->op;
     const cell at = in_matrix(quad, op->in.c);
     const affine by = affine_of(norm, groups_of(op, op->in, at));
-    floats y = transformed(load(op->x, at), &by);
+    floats y = transformed(load(op->x.f32, at), &by);
 
-    if (op->residual)
-        y = plus(y, load(op->residual, at));
-    store(op->y, at, op->relu ? rectified(y) : y);
+    if (op->residual.f32)
+        y = plus(y, load(op->residual.f32, at));
+    store(op->y.f32, at, op->activation ? rectified(y) : y);
 }
 
 static inline void normalize_and_pool_at(const normalizing *norm, int64_t quad)

@@ -7,10 +7,11 @@
 /* The gradient of what goes into the ReLU. */
 static inline floats gradient_at(const normalizing *norm, cell at, floats x, const affine *by)
 {
-    const rn_norm *op = &norm->op;
-    const floats dy = norm->pooled ? unpooled(&norm->pool, at) : load(op->dy, at);
+    const rn_batch_norm *op = &norm->op;
+    const floats dy = norm->pooled ? unpooled(&norm->pool, at) : load(op->dy.f32, at);
 
-    return op->relu ? gated(dy, op->residual ? load(op->y, at) : transformed(x, by)) : dy;
+    return op->activation ? gated(dy, op->has_residual ? load(op->y.f32, at) : transformed(x, by))
+                          : dy;
 }
 
 static inline floats centred(floats x, const affine *by)
@@ -28,7 +29,7 @@ static inline void sum_gradients_at(const normalizing *norm, int64_t quad)
 
     for (int64_t row = its.first; row < its.rows; row += norm->strips) {
         const cell at = in_split(&norm->op, its.groups, row);
-        const floats x = load(norm->op.x, at);
+        const floats x = load(norm->op.x.f32, at);
 
         add_terms(sums, gradient_at(norm, at, x, &by), centred(x, &by));
     }
@@ -37,7 +38,7 @@ static inline void sum_gradients_at(const normalizing *norm, int64_t quad)
 
 static inline void settle_gradients_at(const normalizing *norm, int64_t c)
 {
-    const rn_norm *op = &norm->op;
+    const rn_batch_norm *op = &norm->op;
     double dweight = 0, dbias = 0;
 
     for (int64_t group = c; group < rn_splits(op) * op->in.c; group += op->in.c) {
@@ -58,20 +59,20 @@ static inline void settle_gradients_at(const normalizing *norm, int64_t c)
 
 static inline void input_gradient_at(const normalizing *norm, int64_t quad)
 {
-    const rn_norm *op = &norm->op;
+    const rn_batch_norm *op = &norm->op;
     const cell at = in_matrix(quad, op->in.c), groups = groups_of(op, op->in, at);
     const affine by = affine_of(norm, groups);
-    const floats x = load(op->x, at), gradient = gradient_at(norm, at, x, &by);
+    const floats x = load(op->x.f32, at), gradient = gradient_at(norm, at, x, &by);
     const floats offset = op->training ? load(norm->offset, groups) : all_of(0);
     const floats tilt = op->training ? load(norm->tilt, groups) : all_of(0);
     floats dx = centred(x, &by);
 
     EACH(k)
         dx.at[k] = by.scale.at[k] * gradient.at[k] - offset.at[k] - tilt.at[k] * dx.at[k];
-    if (op->dx)
-        store(op->dx, at, dx);
-    if (op->dresidual)
-        store(op->dresidual, at, gradient);
+    if (op->dx.f32)
+        store(op->dx.f32, at, dx);
+    if (op->dresidual.f32)
+        store(op->dresidual.f32, at, gradient);
 }
 
 #endif

@@ -99,7 +99,7 @@ static inline void pool_into(const rn_pool *op, cell to, const affine *norm)
     for (in.t = ts.first; in.t < ts.end; in.t++)
         for (in.h = hs.first; in.h < hs.end; in.h++)
             for (in.w = ws.first; in.w < ws.end; in.w++) {
-                const floats read = load(op->x, cell_of(op->in, in, to.column));
+                const floats read = load(op->x.f32, cell_of(op->in, in, to.column));
                 const floats x = norm ? rectified(transformed(read, norm)) : read;
 
                 EACH(k)
@@ -108,7 +108,7 @@ static inline void pool_into(const rn_pool *op, cell to, const affine *norm)
                         winners.at[k] = (uint8_t)tap_between(&op->window, out, in);
                     }
             }
-    store(op->y, to, best);
+    store(op->y.f32, to, best);
     if (op->winners)
         store_bytes(op->winners + to.offset, to.count, winners);
 }
@@ -128,7 +128,7 @@ static inline floats unpooled(const rn_pool *op, cell of)
             for (out.w = ws.first; out.w < ws.end; out.w++) {
                 const cell from = cell_of(op->out, out, of.column);
                 const bytes winners = load_bytes(op->winners + from.offset, from.count);
-                const floats dy = load(op->dy, from);
+                const floats dy = load(op->dy.f32, from);
 
                 EACH(k)
                     if (winners.at[k] == tap_between(&op->window, out, in))
@@ -146,7 +146,7 @@ static inline void unpool_at(const rn_pool *op, int64_t quad)
 {
     const cell at = in_matrix(quad, op->in.c);
 
-    store(op->dx, at, unpooled(op, at));
+    store(op->dx.f32, at, unpooled(op, at));
 }
 
 #endif

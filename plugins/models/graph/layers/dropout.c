@@ -1,52 +1,104 @@
+/* Dropout and drop path. A mask is a function of the step and the place in the batch, so the
+ * backward pass makes it again, and ranks make what one process would. */
+#include "plugins/operations/dropout.h"
 #include "layers.h"
 
 #include <runner/random.h>
 
 typedef struct {
-    const char *from;
     double rate;
 } dropout;
 
-static const rn_option options[] = {
+static const rn_option dropout_options[] = {
     RN_REAL(dropout, rate, "0.5", "The chance that a value is dropped.", .range = "[0, 1)"),
-    FROM_OPTION(dropout),
     RN_OPTIONS_END,
 };
 
-/* The mask is a function of the step and the place in the batch, so the backward pass makes it
- * again, and ranks make what one process would. */
-static rn_status drop(graph *self, const node *node, const float *x, float *y)
-{
-    const dropout *dropout = node->layer->options;
-    const rn_random mask =
-        rn_random_for(self->spec->seed, "dropout", self->pass.step, node->layer - self->layers);
-    const rn_extent out = node->out.extent;
-    const int64_t earlier = first_sample(self) * (rn_volume(out) / out.n);
+static const rn_option path_options[] = {
+    RN_REAL(dropout, rate, "",
+            "The chance that a sample is dropped. Unset, model.drop_path decides.",
+            .range = "[0, 1)"),
+    RN_OPTIONS_END,
+};
 
-    if (self->training)
-        BACKEND(self, dropout,
-                &(rn_dropout){rn_volume(out), (float)dropout->rate,
-                              mask.position + (uint64_t)earlier, x, y});
-    else
-        BACKEND(self, copy, y, x, float_bytes(node));
+static bool is_evaluating(const node *node, const pass *pass)
+{
+    (void)node;
+    return !pass->training;
+}
+
+static rn_dropout dropping(const node *node, const pass *pass, rn_random mask, bool whole_samples)
+{
+    const rn_extent e = node->shape.extent;
+    const int64_t each = e.t * e.h * e.w * e.c;
+    const int64_t earlier_draws = first_sample(pass) * (whole_samples ? 1 : each);
+
+    return (rn_dropout){.count = rn_volume(e),
+                        .run = whole_samples ? each : 1,
+                        .rate = (float)((const dropout *)node->layer->options)->rate,
+                        .key = mask.position + (uint64_t)earlier_draws};
+}
+
+/* Checkpoints count on this one being keyed by the layer's position. */
+static void describe_dropout(const node *node, const pass *pass, void *op)
+{
+    const rn_random mask =
+        rn_random_for(pass->seed, "dropout", pass->request.step, node->layer->position);
+
+    *(rn_dropout *)op = dropping(node, pass, mask, false);
+}
+
+static void describe_path(const node *node, const pass *pass, void *op)
+{
+    const rn_random mask = rn_random_for(pass->seed, node->layer->name, pass->request.step, 1);
+
+    *(rn_dropout *)op = dropping(node, pass, mask, true);
+}
+
+#define DROPPING \
+    .operation = &rn_dropout_operation, .passes_through = is_evaluating, .to_onnx = leave_as_it_is
+
+LAYER_TYPE(dropout, .summary = "In training, zeroes values at random and scales up the rest.",
+           OPTIONS(dropout_options, dropout), .describe = describe_dropout, DROPPING);
+
+LAYER_TYPE(droppath,
+           .summary = "In training, zeroes whole samples at random and scales up the rest, so that "
+                      "a residual branch is skipped.",
+           OPTIONS(path_options, dropout), .describe = describe_path, DROPPING);
+
+static double *rate_of_path(const layer *layer)
+{
+    return layer->type == &droppath_layer ? &((dropout *)layer->options)->rate : NULL;
+}
+
+/* Counts the depths that have a layer with no rate of its own, among the first `count` layers. */
+static int depths_to_spread_over(const definition *layers, int count)
+{
+    int depths = 0, latest = -1;
+
+    for (const layer *layer = layers->items; layer < layers->items + count; layer++)
+        if (rate_of_path(layer) && isnan(*rate_of_path(layer)) && layer->depth != latest) {
+            depths++;
+            latest = layer->depth;
+        }
+    return depths;
+}
+
+rn_status spread_drop_path(definition *layers, double last_rate)
+{
+    const int depths = depths_to_spread_over(layers, layers->count);
+
+    if (last_rate > 0 && !depths && layers->count)
+        return refuse("model.drop_path would have no effect: the model has no droppath layer "
+                      "without a rate of its own");
+    for (int i = layers->count; i-- > 0;) {
+        double *rate = rate_of_path(&layers->items[i]);
+
+        if (rate && isnan(*rate))
+            *rate = depths == 1
+                        ? last_rate
+                        : last_rate * (depths_to_spread_over(layers, i + 1) - 1) / (depths - 1);
+        layers->items[i].does_nothing |= rate && *rate == 0;
+    }
     return RN_OK;
 }
-
-static rn_status dropout_forward(graph *self, node *node)
-{
-    return drop(self, node, data_of(self, node->in[0]), data_of(self, node));
-}
-
-static rn_status dropout_backward(graph *self, node *node)
-{
-    return drop(self, node, gradient_of(self, node), input_gradient(self, node, 0));
-}
-
-const layer_type dropout_layer = {
-    .name = "dropout",
-    .summary = "In training, zeroes values at random and scales up the rest.",
-    .options = options,
-    .options_size = sizeof(dropout),
-    .forward = dropout_forward,
-    .backward = dropout_backward,
-};

@@ -1,67 +1,53 @@
-/* Activations are channels-last and PyTorch flattens channels first, so this is a transposition. */
+/* Maps are channels-last and PyTorch flattens channels first, so this is a transposition. */
 #include "layers.h"
+#include "plugins/operations/transpose.h"
 
 typedef struct {
-    const char *from;
     bool per_frame;
 } flatten;
 
 static const rn_option options[] = {
     RN_BOOL(flatten, per_frame, "no", "Make a row of each frame of a clip, for `consensus`."),
-    FROM_OPTION(flatten),
     RN_OPTIONS_END,
 };
 
-static rn_status shape(graph *self, node *node)
+static rn_status find_shape(const layer *layer, shape *out, const shape *more)
 {
-    (void)self;
-    const bool per_frame = ((const flatten *)node->layer->options)->per_frame;
-    const rn_extent in = node->out.extent;
+    const bool per_frame = ((const flatten *)layer->options)->per_frame;
+    const rn_extent in = out->extent;
     const int64_t rows = per_frame ? in.t : 1;
 
+    (void)more;
     if (per_frame)
-        TRY(require_clips(&node->out));
-    node->out.extent = (rn_extent){in.n, rows, 1, 1, in.t / rows * in.h * in.w * in.c};
-    node->out.rank = per_frame ? 3 : 2;
+        TRY(require_frames(out));
+    *out =
+        (shape){{in.n, rows, 1, 1, in.t / rows * in.h * in.w * in.c}, ROW, .has_frames = per_frame};
     return RN_OK;
 }
 
-/* The rows of frames are N x T x C in PyTorch too, so they stay as they lie. */
-static rn_transpose matrices_of(const node *node)
+/* Rows and tokens have their channels last in PyTorch too. */
+static bool is_in_order(const node *node, const pass *pass)
 {
-    const value *in = &node->in[0]->out;
-    const rn_extent out = node->out.extent;
-    const int64_t columns = in->rank == 3 ? out.c : in->extent.c;
-
-    return (rn_transpose){.count = rn_positions(out), .rows = out.c / columns, .columns = columns};
+    (void)pass;
+    return node->in[0]->shape.form != MAP;
 }
 
-static rn_status flatten_forward(graph *self, node *node)
+static void describe(const node *node, const pass *pass, void *op)
 {
-    const rn_transpose in = matrices_of(node);
+    const rn_extent out = node->shape.extent;
+    const int64_t columns = input_extent(node, 0).c;
 
-    BACKEND(self, transpose,
-            &(rn_transpose){in.count, in.rows, in.columns, data_of(self, node->in[0]),
-                            data_of(self, node)});
-    return RN_OK;
+    (void)pass;
+    *(rn_transpose *)op =
+        (rn_transpose){.count = rn_positions(out), .rows = out.c / columns, .columns = columns};
 }
 
-static rn_status flatten_backward(graph *self, node *node)
+static rn_status to_onnx(translator *onnx, const node *node, onnx_value *x)
 {
-    const rn_transpose in = matrices_of(node);
-
-    BACKEND(self, transpose,
-            &(rn_transpose){in.count, in.columns, in.rows, gradient_of(self, node),
-                            input_gradient(self, node, 0)});
-    return RN_OK;
+    TRY(set_folded(onnx, x, node->shape.has_frames || x->shape->form != MAP));
+    return APPLY(onnx, x, "Reshape", .constants = {INTEGERS(-1, node->shape.extent.c)});
 }
 
-const layer_type flatten_layer = {
-    .name = "flatten",
-    .summary = "Makes each sample one row, in PyTorch's order.",
-    .options = options,
-    .options_size = sizeof(flatten),
-    .shape = shape,
-    .forward = flatten_forward,
-    .backward = flatten_backward,
-};
+LAYER_TYPE(flatten, .summary = "Makes each sample one row, in PyTorch's order.",
+           OPTIONS(options, flatten), .shape = find_shape, .operation = &rn_transpose_operation,
+           .describe = describe, .passes_through = is_in_order, .to_onnx = to_onnx);

@@ -1,132 +1,78 @@
-#include "../parallel/parallel.h"
-#include "layers.h"
-
-#include <inttypes.h>
-#include <math.h>
-
-enum { INIT_DEFAULT, INIT_KAIMING, INIT_ZEROS };
+#include "plugins/operations/linear.h"
+#include "product.h"
 
 typedef struct {
-    const char *from;
+    product_options product;
     int64_t out;
-    bool bias;
-    int32_t init;
-    double std;
+    bool pointwise;
 } linear;
 
 static const rn_option options[] = {
     RN_INT(linear, out, NULL, "Outputs, or `classes`.", .range = SIZE_RANGE),
-    RN_BOOL(linear, bias, "yes", "Add a learnt bias."),
-    INIT_OPTION(linear),
-    RN_REAL(linear, std, "",
-            "In place of init: normal weights with this deviation, and a bias of 0.",
-            .range = "(0, inf)"),
-    FROM_OPTION(linear),
+    PRODUCT_OPTIONS,
+    RN_BOOL(linear, pointwise, "no",
+            "Take a map, and treat the channels at each position by themselves."),
     RN_OPTIONS_END,
 };
 
-rn_status declare_weights(graph *self, layer *layer, rn_extent filters, int rank, bool bias,
-                          int32_t init)
+static rn_status find_shape(const layer *layer, shape *out, const shape *more)
 {
-    if (is_too_large(filters))
-        return refuse("its weights are too large for any memory");
-    const rn_tensor weight = rn_view_of(NULL, RN_F32, RN_HOST, filters, rank);
-    const double fan_in = (double)weight.strides[0];
-    const double fan_out = (double)weight.shape[0] * fan_in / (double)weight.shape[1];
-    const double bound = init == INIT_DEFAULT ? 1 / sqrt(fan_in) : 0;
+    const linear *linear = layer->options;
+    const parameter *weight = find_parameter(layer, "weight");
+    const int64_t inputs = out->extent.c;
+    const int64_t declared =
+        weight ? rn_whole_of(&weight->tensor.value, &weight->tensor.placement).shape[1] : inputs;
 
-    TRY(add_parameter(self, layer, "weight", RN_PARAMETER, weight,
-                      init == INIT_KAIMING ? NORMAL : UNIFORM,
-                      init == INIT_KAIMING ? sqrt(2 / fan_out) : bound));
-    return bias ? add_parameter(self, layer, "bias", RN_PARAMETER,
-                                rn_vector(NULL, RN_F32, weight.shape[0]), UNIFORM, bound)
-                : RN_OK;
-}
-
-static rn_status shape(graph *self, node *node)
-{
-    (void)self;
-    const layer *layer = node->layer;
-    const int64_t inputs = node->out.extent.c;
-    const int64_t declared = layer->parameter_count ? whole_weight(layer).shape[1] : inputs;
-
-    if (node->out.rank > 3)
-        return refuse("its input has a height and a width; put a flatten layer before it");
+    (void)more;
+    if (out->form == MAP && !linear->pointwise)
+        return refuse("its input has a height and a width; put a flatten layer before it, or set "
+                      "pointwise=yes");
     if (declared != inputs)
         return refuse("it has %" PRId64 " inputs and gets %" PRId64
                       " at this size; only a model with global pooling takes other sizes",
                       declared, inputs);
-    node->out.extent.c = ((const linear *)layer->options)->out;
+    out->extent.c = linear->out;
     return RN_OK;
 }
 
-static rn_status declare(graph *self, layer *layer, const node *node)
+static rn_status declare(pool *pool, layer *layer, const node *node)
 {
-    const linear *linear = layer->options;
-    const rn_extent filters = {linear->out, 1, 1, 1, node->in[0]->out.extent.c};
+    const rn_extent filters = {node->shape.extent.c, 1, 1, 1, input_extent(node, 0).c};
 
-    TRY(declare_weights(self, layer, filters, 2, linear->bias,
-                        isnan(linear->std) ? linear->init : INIT_KAIMING));
-    if (!isnan(linear->std))
-        layer->parameters[0]->scale = linear->std;
-    if (can_shard(self, node))
-        shard(self, layer->parameters[0]);
-    return RN_OK;
+    return declare_product(pool, layer, filters, 2);
 }
 
-static needs linear_needs(const graph *self, const node *node)
+static void describe(const node *node, const pass *pass, void *op)
 {
-    if (can_shard(self, node))
-        return sharded_needs(self, node);
-    return (needs){.input_for_backward = true,
-                   .flops =
-                       2 * (double)rn_volume(node->out.extent) * (double)node->in[0]->out.extent.c};
+    (void)pass;
+    *(rn_linear *)op = (rn_linear){.rows = rn_positions(node->shape.extent),
+                                   .inputs = input_extent(node, 0).c,
+                                   .outputs = node->shape.extent.c};
 }
 
-static rn_linear operation(const graph *self, const node *node)
+/* Tokens have their channels last, as MatMul wants, and for a map it is a 1 x 1 convolution. */
+static rn_status to_onnx(translator *onnx, const node *node, onnx_value *x)
 {
-    return (rn_linear){.rows = rn_positions(node->out.extent),
-                       .inputs = node->in[0]->out.extent.c,
-                       .outputs = node->out.extent.c,
-                       .x = data_of(self, node->in[0]),
-                       .weight = weights_at(node->layer, 0),
-                       .bias = weights_at(node->layer, 1),
-                       .y = data_of(self, node),
-                       .dy = gradient_of(self, node),
-                       .dx = input_gradient(self, node, 0),
-                       .dweight = gradients_at(node->layer, 0),
-                       .dbias = gradients_at(node->layer, 1)};
+    const parameter *weight = parameter_of(node, "weight"), *bias = parameter_of(node, "bias");
+    onnx_value matrix = {.name = weight->tensor.name};
+    rn_tensor values;
+
+    TRY(set_folded(onnx, x, true));
+    if (node->shape.form == ROW)
+        return apply_with_weights(onnx, node, x,
+                                  (onnx_node){"Gemm", .attributes = {{"transB", .integer = 1}}});
+    TRY(find_values(onnx, weight, &values));
+    TRY(add_constant(onnx, &values, &matrix.name));
+    if (node->shape.form == TOKENS)
+        TRY(APPLY(onnx, &matrix, "Transpose"));
+    else
+        TRY(APPLY(onnx, &matrix, "Reshape",
+                  .constants = {INTEGERS(node->shape.extent.c, -1, 1, 1)}));
+    TRY(APPLY(onnx, x, node->shape.form == TOKENS ? "MatMul" : "Conv", .inputs[1] = matrix.name));
+    return bias ? apply_with_vector(onnx, x, "Add", bias) : RN_OK;
 }
 
-static rn_status linear_forward(graph *self, node *node)
-{
-    if (can_shard(self, node))
-        return sharded_forward(self, node);
-    const rn_linear op = operation(self, node);
-
-    BACKEND(self, linear_forward, &op);
-    return RN_OK;
-}
-
-static rn_status linear_backward(graph *self, node *node)
-{
-    if (can_shard(self, node))
-        return sharded_backward(self, node);
-    const rn_linear op = operation(self, node);
-
-    BACKEND(self, linear_backward, &op);
-    return RN_OK;
-}
-
-const layer_type linear_layer = {
-    .name = "linear",
-    .summary = "A fully connected layer.",
-    .options = options,
-    .options_size = sizeof(linear),
-    .shape = shape,
-    .declare = declare,
-    .needs = linear_needs,
-    .forward = linear_forward,
-    .backward = linear_backward,
-    .is_collective = can_shard,
-};
+LAYER_TYPE(linear, .summary = "A fully connected layer, for a row or for each token.",
+           OPTIONS(options, linear), .shape = find_shape, .declare = declare,
+           .operation = &rn_linear_operation, .describe = describe, .to_onnx = to_onnx,
+           .starts_stage = true);

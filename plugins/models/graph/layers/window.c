@@ -1,7 +1,4 @@
-/* The sliding windows of convolution and pooling. */
-#include "layers.h"
-
-#include <inttypes.h>
+#include "window.h"
 
 enum { TIME, HEIGHT, WIDTH, AXES };
 
@@ -41,16 +38,15 @@ rn_window window_over(rn_extent in, const window_options *given)
     return window;
 }
 
-rn_status slide(const window_options *given, value *value)
+rn_status slide(const window_options *given, shape *shape)
 {
-    const rn_extent in = value->extent;
+    const rn_extent in = shape->extent;
     const rn_window window = window_over(in, given);
-    int64_t *sizes[AXES] = {&value->extent.t, &value->extent.h, &value->extent.w};
+    int64_t *sizes[AXES] = {&shape->extent.t, &shape->extent.h, &shape->extent.w};
 
-    if (value->rank < 4)
-        return refuse("its input is flat, and has no height or width");
+    TRY(require_map(shape));
     if (given->kernel.count == AXES)
-        TRY(require_clips(value));
+        TRY(require_frames(shape));
     for (int axis = TIME; axis < AXES; axis++) {
         const int64_t room = *sizes[axis] + 2 * window.pad[axis] - window.kernel[axis];
 
@@ -66,9 +62,17 @@ rn_status slide(const window_options *given, value *value)
     return RN_OK;
 }
 
-rn_status require_clips(const value *value)
+onnx_node sliding_operator(const char *type, const rn_window *window, bool in_time)
 {
-    return value->rank == 5 || value->rank == 3
-               ? RN_OK
-               : refuse("its input has no frames; for clips, set data.frames");
+    const size_t axes = in_time ? 3 : 2, first = 3 - axes;
+    integers kernel = {.count = axes}, strides = {.count = axes}, pads = {.count = 2 * axes};
+
+    for (size_t i = 0; i < axes; i++) {
+        kernel.items[i] = window->kernel[first + i];
+        strides.items[i] = window->stride[first + i];
+        pads.items[i] = pads.items[axes + i] = window->pad[first + i];
+    }
+    return (onnx_node){type, .attributes = {{"kernel_shape", .list = kernel},
+                                            {"strides", .list = strides},
+                                            {"pads", .list = pads}}};
 }

@@ -1,4 +1,4 @@
-/* Which block of each matrix a place on the grid holds, and moving from one spread to another.
+/* Which tile of each matrix a place on the grid holds, and moving from one spread to another.
  *
  * A place is (k, i, j), the last varying fastest; in 2D, k is 0.
  *
@@ -7,7 +7,7 @@
  *   3D        (i, j) x k                        j                i         k
  *
  * Parts differ by one where a size does not divide, and may be empty. */
-#include "parallel.h"
+#include "grid.h"
 
 typedef struct place {
     int k, i, j;
@@ -25,7 +25,7 @@ int turns_of(const rn_layout *layout)
     return layout->grid == RN_GRID_3D ? 1 : layout->side;
 }
 
-int row_team_of(const rn_layout *layout)
+int row_group_of(const rn_layout *layout)
 {
     const place at = place_of(layout, layout->place);
 
@@ -44,16 +44,16 @@ static rn_span rows_of(const product *product, int first_rank, int end_rank)
     rn_span rows = {0};
 
     for (int rank = 0; rank < end_rank; rank++) {
-        const int64_t count = micro_batch_of(product->graph, rank).count * product->frames;
+        const int64_t count = micro_batch_of(product->pass, rank).count * product->rows_per_sample;
 
         *(rank < first_rank ? &rows.first : &rows.count) += count;
     }
     return rows;
 }
 
-static block block_of(const product *product, holding holding, int rank)
+static tile tile_of(const product *product, holding holding, int rank)
 {
-    const rn_layout *layout = product->graph->spec->layout;
+    const rn_layout *layout = layout_of(product->pass);
     const int side = layout->side, size = layout->grid_size;
     const bool cube = layout->grid == RN_GRID_3D;
     const place at = place_of(layout, rank);
@@ -62,27 +62,28 @@ static block block_of(const product *product, holding holding, int rank)
     const rn_span its_inputs = part(inputs, cube ? at.k : product->turn, side);
 
     if (holding == OWN_INPUTS || holding == OWN_OUTPUTS)
-        return (block){rows_of(product, rank, rank + 1), holding == OWN_INPUTS ? inputs : outputs};
+        return (tile){rows_of(product, rank, rank + 1), holding == OWN_INPUTS ? inputs : outputs};
     if (holding == OWN_WEIGHTS || holding == WEIGHT_PANEL) {
         /* Each sheet of a 2.5D grid has all the weights, and asks no other for them. */
         if (!cube && at.k != place_of(layout, layout->place).k)
-            return (block){0};
+            return (tile){0};
         if (holding == WEIGHT_PANEL)
-            return (block){its_outputs, its_inputs};
-        return cube ? (block){part(its_outputs, at.j, side), its_inputs}
-                    : (block){its_outputs, part(inputs, at.i, side)};
+            return (tile){its_outputs, its_inputs};
+        return cube ? (tile){part(its_outputs, at.j, side), its_inputs}
+                    : (tile){its_outputs, part(inputs, at.i, side)};
     }
     const rn_span rows = rows_of(product, 0, size);
     const rn_span its_rows = cube ? part(rows, at.j, side) : part(rows, rank / side, size / side);
 
     if (holding == INPUT_PANEL)
-        return (block){its_rows, its_inputs};
-    return (block){holding == SCORES && cube ? part(its_rows, at.k, side) : its_rows, its_outputs};
+        return (tile){its_rows, its_inputs};
+    return (tile){holding == LOGIT_TILE && cube ? part(its_rows, at.k, side) : its_rows,
+                  its_outputs};
 }
 
-block own_block(const product *product, holding holding)
+tile own_tile(const product *product, holding holding)
 {
-    return block_of(product, holding, product->graph->spec->layout->place);
+    return tile_of(product, holding, layout_of(product->pass)->place);
 }
 
 static rn_span common_span(rn_span a, rn_span b)
@@ -92,16 +93,16 @@ static rn_span common_span(rn_span a, rn_span b)
     return (rn_span){first, MAX(0, end - first)};
 }
 
-/* The part of a block in back-end memory that another rank's block shares with it. */
+/* The part of a tile in back-end memory that another rank's tile shares with it. */
 typedef struct overlap {
     float *data;
-    block held, shared;
+    tile held, shared;
 } overlap;
 
-static overlap overlap_of(const float *data, block held, block other)
+static overlap overlap_of(const float *data, tile held, tile other)
 {
-    const block shared = {common_span(held.rows, other.rows),
-                          common_span(held.columns, other.columns)};
+    const tile shared = {common_span(held.rows, other.rows),
+                         common_span(held.columns, other.columns)};
 
     return (overlap){(float *)data, held, shared};
 }
@@ -115,7 +116,7 @@ static int64_t strip_length(const overlap *overlap, int64_t first)
 static rn_status copy_strip(rn_backend *backend, const overlap *overlap, int64_t first, float *host,
                             bool to_host)
 {
-    const block held = overlap->held, shared = overlap->shared;
+    const tile held = overlap->held, shared = overlap->shared;
     const int64_t width = shared.columns.count, end = first + strip_length(overlap, first);
 
     for (int64_t at = first, run; at < end; at += run, host += run) {
@@ -132,10 +133,10 @@ static rn_status copy_strip(rn_backend *backend, const overlap *overlap, int64_t
     return RN_OK;
 }
 
-static rn_status trade_overlaps(graph *self, const overlap *out, int to, const overlap *in,
+static rn_status trade_overlaps(const groups *self, const overlap *out, int to, const overlap *in,
                                 int from, bool add)
 {
-    const bool is_local = to == self->grid.group.rank;
+    const bool is_local = to == self->grid.ranks.rank;
     float *sent = self->staging, *before = sent + STRIP;
     float *arrived = is_local ? sent : before + STRIP;
 
@@ -143,15 +144,15 @@ static rn_status trade_overlaps(graph *self, const overlap *out, int to, const o
         const size_t leaving = (size_t)strip_length(out, first);
         const size_t coming = (size_t)strip_length(in, first);
 
-        TRY(copy_strip(self->backend, out, first, sent, true));
+        TRY(copy_strip(self->device->backend, out, first, sent, true));
         if (!is_local)
-            rn_trade(&self->grid.group, (rn_parcel){sent, leaving * sizeof(float), to},
+            rn_trade(&self->grid.ranks, (rn_parcel){sent, leaving * sizeof(float), to},
                      (rn_parcel){arrived, coming * sizeof(float), from});
         if (add)
-            TRY(copy_strip(self->backend, in, first, before, true));
+            TRY(copy_strip(self->device->backend, in, first, before, true));
         for (size_t i = 0; add && i < coming; i++)
             arrived[i] += before[i];
-        TRY(copy_strip(self->backend, in, first, arrived, false));
+        TRY(copy_strip(self->device->backend, in, first, arrived, false));
     }
     return RN_OK;
 }
@@ -160,16 +161,17 @@ static rn_status trade_overlaps(graph *self, const overlap *out, int to, const o
 rn_status move(const product *product, holding from, const float *source, holding to, float *target,
                bool add)
 {
-    const int rank = product->graph->grid.group.rank, size = product->graph->grid.group.size;
+    const int rank = product->pass->groups->grid.ranks.rank,
+              size = product->pass->groups->grid.ranks.size;
 
     for (int round = 0; round < size; round++) {
         const int ahead = (rank + round) % size, behind = (rank + size - round) % size;
         const overlap out =
-            overlap_of(source, own_block(product, from), block_of(product, to, ahead));
+            overlap_of(source, own_tile(product, from), tile_of(product, to, ahead));
         const overlap in =
-            overlap_of(target, own_block(product, to), block_of(product, from, behind));
+            overlap_of(target, own_tile(product, to), tile_of(product, from, behind));
 
-        TRY(trade_overlaps(product->graph, &out, ahead, &in, behind, add));
+        TRY(trade_overlaps(product->pass->groups, &out, ahead, &in, behind, add));
     }
     return RN_OK;
 }

@@ -1,74 +1,88 @@
-/* Data parallelism: ranks that hold the same weights add up their gradients, and so take the same
- * step. The gradients lie in the order of the layers, so the backward pass finishes them from the
- * end, and each bucket is on its way while the earlier layers are still at work. */
-#include "parallel.h"
+#include "replicas.h"
+
+#include "../running/pass.h"
 
 enum { BUCKET = 1 << 20 /* floats */ };
 
-static void average(graph *self, float *values, int64_t count)
+static rn_status average(const pass *pass, float *values, int64_t count)
 {
-    const float share = (float)self->batch.shape[0] / (float)self->pass.total;
+    const float share = (float)pass->batch.shape[0] / (float)pass->request.total;
 
-    if (count)
-        BACKEND(self, axpby, &(rn_axpby){count, 0, share, values, values});
-    start_sum(&self->replicas, values, count);
+    TRY(blend(pass->device, values, 0, values, share, count));
+    start_sum(&pass->groups->replicas, values, count);
+    return RN_OK;
 }
 
-/* Each rank's running statistics would otherwise drift apart, and a checkpoint holds one set. */
-void average_buffers(graph *self)
+rn_status average_buffers(const weights *weights, const pass *pass)
 {
-    if (self->replicas.group.size == 1 || self->spec->layout->sync_norm || !self->pass.total)
-        return;
-    average(self, self->weights + self->ends[SHARDED], self->ends[MOVING] - self->ends[SHARDED]);
-    if (self->pass.splits > 1)
-        average(self, self->split_statistics, self->split_count);
+    const int64_t *ends = weights->ends;
+
+    if (pass->groups->replicas.ranks.size == 1 || layout_of(pass)->sync_norm ||
+        !pass->request.total)
+        return RN_OK;
+    TRY(average(pass, weights->values + ends[SHARDED], ends[MOVING] - ends[SHARDED]));
+    return pass->request.splits > 1
+               ? average(pass, weights->split_statistics, weights->split_floats)
+               : RN_OK;
 }
 
-static void keep_once(graph *self, const team *team, int64_t first, int64_t end)
+static void keep_once(const weights *weights, const group *holders, int64_t first, int64_t end)
 {
-    if (team->group.rank > 0 && end > first)
-        BACKEND(self, zero, self->gradients + first, (size_t)(end - first) * sizeof(float));
+    if (holders->ranks.rank > 0 && end > first)
+        BACKEND(holders->all->device, zero, weights->gradients + first,
+                (size_t)(end - first) * sizeof(float));
 }
 
 /* Earlier batches' gradients have been summed already, and must enter this sum only once. */
-void begin_gradient_sums(graph *self)
+gradient_sums begin_gradient_sums(const weights *weights, const pass *pass)
 {
-    self->unsummed = self->ends[WHOLE];
-    if (!self->pass.accumulates)
-        return;
-    keep_once(self, &self->replicas, 0, self->ends[WHOLE]);
-    keep_once(self, &self->block_replicas, self->ends[WHOLE], self->ends[SHARDED]);
+    const int64_t *ends = weights->ends;
+
+    if (pass->request.accumulates) {
+        keep_once(weights, &pass->groups->replicas, 0, ends[WHOLE]);
+        keep_once(weights, &pass->groups->tile_replicas, ends[WHOLE], ends[SHARDED]);
+    }
+    return (gradient_sums){pass->groups, weights, ends[WHOLE]};
 }
 
-static int64_t end_of_unfinished(const graph *self, const node *finished)
+static int64_t end_of_unfinished(const graph *graph, const node *finished)
 {
     int64_t end = 0;
 
-    for (const node *node = self->first_own; node < finished; node++)
-        for (int i = 0; i < parameters_in(node); i++) {
-            const parameter *parameter = node->layer->parameters[i];
-
-            if (region_of(parameter) == WHOLE)
-                end = MAX(end, parameter->first + rn_elements(&parameter->shown.value));
-        }
+    for (const node *node = graph->first_own; node < finished; node++)
+        EACH_PARAMETER(each, node)
+            if (region_of(*each) == WHOLE)
+                end = MAX(end, (*each)->first + rn_elements(&(*each)->tensor.value));
     return end;
 }
 
-void sum_gradients_from(graph *self, const node *node)
+static void send_bucket(gradient_sums *self)
 {
-    if (self->replicas.group.size == 1)
+    const int64_t count = MIN(BUCKET, self->unsent);
+
+    self->unsent -= count;
+    start_sum(&self->groups->replicas, self->weights->gradients + self->unsent, count);
+}
+
+void sum_gradients_from(gradient_sums *self, const graph *graph, const node *finished)
+{
+    const rn_group *replicas = &self->groups->replicas.ranks;
+
+    if (replicas->size == 1)
         return;
-    const int64_t unfinished = node ? end_of_unfinished(self, node) : 0;
+    for (const int64_t unfinished = end_of_unfinished(graph, finished);
+         self->unsent - unfinished >= BUCKET;)
+        send_bucket(self);
+    replicas->calls->advance(false);
+}
 
-    while (self->unsummed - unfinished >= (node ? BUCKET : 1)) {
-        const int64_t count = MIN(BUCKET, self->unsummed);
+void finish_gradient_sums(gradient_sums *self)
+{
+    const int64_t *ends = self->weights->ends;
 
-        self->unsummed -= count;
-        start_sum(&self->replicas, self->gradients + self->unsummed, count);
-    }
-    if (node)
-        self->replicas.group.calls->advance(false);
-    else
-        start_sum(&self->block_replicas, self->gradients + self->ends[WHOLE],
-                  self->ends[SHARDED] - self->ends[WHOLE]);
+    while (self->unsent > 0)
+        send_bucket(self);
+    start_sum(&self->groups->tile_replicas, self->weights->gradients + ends[WHOLE],
+              ends[SHARDED] - ends[WHOLE]);
+    finish_sums(self->groups);
 }

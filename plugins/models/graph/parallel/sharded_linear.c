@@ -1,55 +1,60 @@
-/* Tensor parallelism: a linear layer whose weight is spread over the grid. Its bias is small, and
- * is kept whole like any other parameter. */
-#include "../layers/layers.h"
-#include "parallel.h"
+#include "sharded_linear.h"
+
+#include "../running/memory_plan.h"
+#include "grid.h"
+#include "plugins/operations/linear.h"
 
 #include <stdlib.h>
 
-enum { WEIGHT, BIAS };
-
-/* What the last layer saves in training: three blocks of the shape SCORES. */
-enum { LOGITS, DLOGITS, TARGETS, SAVED_BLOCKS };
+/* What the last layer saves in training: three tiles of the shape LOGIT_TILE. */
+enum { LOGITS, DLOGITS, TARGETS, SAVED_TILES };
 
 typedef struct workspace {
     float *inputs, *weights, *product;
     size_t bytes;
 } workspace;
 
-bool can_shard(const graph *self, const node *node)
+static void shard(const pass *pass, rn_named_tensor *weight)
 {
-    const rn_layout *layout = self->spec->layout;
+    const product whole = {pass, weight->value.shape[1], weight->value.shape[0], 0, 0};
+    const tile own = own_tile(&whole, OWN_WEIGHTS);
 
-    return layout->grid_size > 1 &&
-           MIN(node->in[0]->out.extent.c, node->out.extent.c) >= layout->side;
+    weight->placement = (rn_placement){.whole = {whole.outputs, whole.inputs},
+                                       .first = {own.rows.first, own.columns.first}};
+    weight->value = rn_array(NULL, RN_F32, 2, (int64_t[]){own.rows.count, own.columns.count});
 }
 
-void shard(graph *self, parameter *weight)
+void shard_layers(definition *layers, const pass *pass)
 {
-    rn_named_tensor *shown = &weight->shown;
-    const product whole = {self, shown->value.shape[1], shown->value.shape[0], 0, 0};
-    const block own = own_block(&whole, OWN_WEIGHTS);
+    const rn_layout *layout = layout_of(pass);
 
-    shown->placement = (rn_placement){.whole = {whole.outputs, whole.inputs},
-                                      .first = {own.rows.first, own.columns.first}};
-    shown->value = rn_array(NULL, RN_F32, 2, (int64_t[]){own.rows.count, own.columns.count});
+    EACH(layer, *layers) {
+        if (layout->grid_size == 1 || layer->type->operation != &rn_linear_operation)
+            continue;
+        rn_named_tensor *weight = &find_parameter(layer, "weight")->tensor;
+
+        layer->is_sharded = MIN(weight->value.shape[0], weight->value.shape[1]) >= layout->side;
+        if (layer->is_sharded)
+            shard(pass, weight);
+    }
 }
 
-static product product_of(const graph *self, const node *node)
+static product product_of(const node *node, const pass *pass)
 {
-    const rn_extent out = node->out.extent;
+    const rn_extent out = node->shape.extent;
 
-    return (product){(graph *)self, node->in[0]->out.extent.c, out.c, out.t, 0};
+    return (product){pass, input_extent(node, 0).c, out.c, out.t * out.h * out.w, 0};
 }
 
 static size_t bytes_of(const product *product, holding holding)
 {
-    return (size_t)area_of(own_block(product, holding)) * sizeof(float);
+    return (size_t)area_of(own_tile(product, holding)) * sizeof(float);
 }
 
-static void clear(const product *product, holding holding, float *block)
+static void clear(const product *product, holding holding, float *tile)
 {
     if (bytes_of(product, holding))
-        BACKEND(product->graph, zero, block, bytes_of(product, holding));
+        BACKEND(product->pass->device, zero, tile, bytes_of(product, holding));
 }
 
 /* For the first turn, whose panels are the widest. */
@@ -63,41 +68,58 @@ static workspace workspace_in(const product *product, char *scratch)
     return (workspace){(void *)scratch, (void *)(scratch + inputs), (void *)(scratch + panels), 0};
 }
 
-bool scores_are_split(const graph *self)
+bool keeps_logits_split(const node *node, const pass *pass)
 {
-    const node *last = last_node(self);
-
-    return self->pass.purpose == RN_LEARN && last->type == &linear_layer && can_shard(self, last);
+    return pass->request.purpose == RN_LEARN && node->type == &sharded_linear_node && node->is_last;
 }
 
-static bool keeps_scores(const graph *self, const node *node)
+static float *saved_tile(const product *product, const node *node, int which)
 {
-    return node == last_node(self) && scores_are_split(self);
+    const int64_t area = area_of(own_tile(product, LOGIT_TILE));
+
+    return area ? (float *)address(product->pass, &node->buffers.saved) + which * area : NULL;
 }
 
-static float *saved_block(const product *product, const node *node, int which)
+static needs sharded_needs(const node *node, const pass *pass)
 {
-    const int64_t area = area_of(own_block(product, SCORES));
-
-    return area ? (float *)address(product->graph, &node->saved) + which * area : NULL;
-}
-
-needs sharded_needs(const graph *self, const node *node)
-{
-    const product product = product_of(self, node);
+    const product product = product_of(node, pass);
     const size_t scratch = workspace_in(&product, NULL).bytes;
+    const size_t saved =
+        keeps_logits_split(node, pass) ? SAVED_TILES * bytes_of(&product, LOGIT_TILE) : 0;
 
-    return (needs){.input_for_backward = true,
-                   .saved =
-                       keeps_scores(self, node) ? SAVED_BLOCKS * bytes_of(&product, SCORES) : 0,
-                   .forward_scratch = scratch,
-                   .backward_scratch = scratch,
-                   .flops = 2 * (double)rn_volume(node->out.extent) * (double)product.inputs};
+    return (needs){.keeps_input = {true},
+                   .room = {saved, scratch, scratch},
+                   .flops = 2 * (double)rn_volume(node->shape.extent) * (double)product.inputs};
+}
+
+/* NULL if the layer has no such parameter; a gradient also if it is not being trained. */
+static float *values_of(const node *node, const char *operand)
+{
+    const parameter *found = parameter_of(node, operand);
+
+    return found ? found->tensor.value.data : NULL;
+}
+
+static float *gradients_of(const node *node, const char *operand)
+{
+    const parameter *found = parameter_of(node, operand);
+
+    return found ? found->tensor.gradient.data : NULL;
+}
+
+static rn_status multiply(const pass *pass, rn_linear op, rn_direction direction)
+{
+    rn_choice choice;
+
+    if (!op.rows)
+        return RN_OK;
+    TRY(choose_kernel(pass->device, &rn_linear_operation, &op, &choice));
+    return rn_call(pass->device->backend, &choice, direction, &op);
 }
 
 static rn_linear geometry(const product *product)
 {
-    const block x = own_block(product, INPUT_PANEL), w = own_block(product, WEIGHT_PANEL);
+    const tile x = own_tile(product, INPUT_PANEL), w = own_tile(product, WEIGHT_PANEL);
 
     return (rn_linear){.rows = x.rows.count, .inputs = x.columns.count, .outputs = w.rows.count};
 }
@@ -105,7 +127,7 @@ static rn_linear geometry(const product *product)
 /* Of the products that add up to an output, the one with the first inputs brings the bias. */
 static float *own_part(const product *product, float *bias)
 {
-    const block w = own_block(product, WEIGHT_PANEL);
+    const tile w = own_tile(product, WEIGHT_PANEL);
 
     return bias && w.columns.first == 0 ? bias + w.rows.first : NULL;
 }
@@ -116,123 +138,122 @@ static rn_status collect(const product *product, const float *sums, holding hold
     return move(product, PRODUCT, sums, holding, target, true);
 }
 
-rn_status sharded_forward(graph *self, node *node)
+static rn_status sharded_forward(const node *node, const pass *pass)
 {
-    product product = product_of(self, node);
-    const workspace work = workspace_in(&product, address(self, &node->forward_scratch));
+    product product = product_of(node, pass);
+    const workspace work = workspace_in(&product, address(pass, &node->buffers.forward_scratch));
 
-    for (; product.turn < turns_of(self->spec->layout); product.turn++) {
+    for (; product.turn < turns_of(layout_of(pass)); product.turn++) {
         rn_linear op = geometry(&product);
 
-        TRY(move(&product, OWN_INPUTS, data_of(self, node->in[0]), INPUT_PANEL, work.inputs,
+        TRY(move(&product, OWN_INPUTS, data_of(pass, node->in[0]), INPUT_PANEL, work.inputs,
                  false));
-        TRY(move(&product, OWN_WEIGHTS, weights_at(node->layer, WEIGHT), WEIGHT_PANEL, work.weights,
+        TRY(move(&product, OWN_WEIGHTS, values_of(node, "weight"), WEIGHT_PANEL, work.weights,
                  false));
-        op.x = work.inputs;
-        op.weight = work.weights;
-        op.bias = own_part(&product, weights_at(node->layer, BIAS));
-        op.y = work.product;
+        op.x.f32 = work.inputs;
+        op.weight.f32 = work.weights;
+        op.bias = own_part(&product, values_of(node, "bias"));
+        op.y.f32 = work.product;
         op.add_to_y = product.turn > 0;
-        if (op.rows)
-            BACKEND(self, linear_forward, &op);
+        TRY(multiply(pass, op, RN_GOING_FORWARD));
     }
-    if (keeps_scores(self, node))
-        TRY(collect(&product, work.product, SCORES, saved_block(&product, node, LOGITS)));
-    return collect(&product, work.product, OWN_OUTPUTS, data_of(self, node));
+    if (keeps_logits_split(node, pass))
+        TRY(collect(&product, work.product, LOGIT_TILE, saved_tile(&product, node, LOGITS)));
+    return collect(&product, work.product, OWN_OUTPUTS, data_of(pass, node));
 }
 
 static rn_status add_input_gradient(const product *product, const node *node, workspace work)
 {
-    graph *self = product->graph;
+    const pass *pass = product->pass;
     rn_linear op = geometry(product);
 
-    TRY(move(product, OWN_WEIGHTS, weights_at(node->layer, WEIGHT), WEIGHT_PANEL, work.weights,
-             false));
-    op.weight = work.weights;
-    op.dy = work.product;
-    op.dx = work.inputs;
-    if (op.rows)
-        BACKEND(self, linear_backward, &op);
-    return move(product, INPUT_PANEL, work.inputs, OWN_INPUTS, input_gradient(self, node, 0), true);
+    TRY(move(product, OWN_WEIGHTS, values_of(node, "weight"), WEIGHT_PANEL, work.weights, false));
+    op.weight.f32 = work.weights;
+    op.dy.f32 = work.product;
+    op.dx.f32 = work.inputs;
+    TRY(multiply(pass, op, RN_GOING_BACKWARD));
+    return move(product, INPUT_PANEL, work.inputs, OWN_INPUTS, input_gradient(pass, node, 0), true);
 }
 
 static rn_status add_weight_gradient(const product *product, const node *node, workspace work)
 {
-    graph *self = product->graph;
+    const pass *pass = product->pass;
     rn_linear op = geometry(product);
 
-    TRY(move(product, OWN_INPUTS, data_of(self, node->in[0]), INPUT_PANEL, work.inputs, false));
+    TRY(move(product, OWN_INPUTS, data_of(pass, node->in[0]), INPUT_PANEL, work.inputs, false));
     clear(product, WEIGHT_PANEL, work.weights);
-    op.x = work.inputs;
-    op.dy = work.product;
+    op.x.f32 = work.inputs;
+    op.dy.f32 = work.product;
     op.dweight = work.weights;
-    op.dbias = own_part(product, gradients_at(node->layer, BIAS));
-    if (op.rows)
-        BACKEND(self, linear_backward, &op);
-    return move(product, WEIGHT_PANEL, work.weights, OWN_WEIGHTS, gradients_at(node->layer, WEIGHT),
+    op.dbias = own_part(product, gradients_of(node, "bias"));
+    TRY(multiply(pass, op, RN_GOING_BACKWARD));
+    return move(product, WEIGHT_PANEL, work.weights, OWN_WEIGHTS, gradients_of(node, "weight"),
                 true);
 }
 
-rn_status sharded_backward(graph *self, node *node)
+static rn_status sharded_backward(const node *node, const pass *pass)
 {
-    product product = product_of(self, node);
-    const workspace work = workspace_in(&product, address(self, &node->backward_scratch));
-    const bool wants_dx = node->in[0]->out.needs_gradient;
+    product product = product_of(node, pass);
+    const workspace work = workspace_in(&product, address(pass, &node->buffers.backward_scratch));
+    const bool wants_dx = node->in[0]->needs_gradient;
 
-    if (keeps_scores(self, node))
-        TRY(move(&product, SCORES, saved_block(&product, node, DLOGITS), PRODUCT, work.product,
+    if (keeps_logits_split(node, pass))
+        TRY(move(&product, LOGIT_TILE, saved_tile(&product, node, DLOGITS), PRODUCT, work.product,
                  false));
     else
-        TRY(move(&product, OWN_OUTPUTS, gradient_of(self, node), PRODUCT, work.product, false));
+        TRY(move(&product, OWN_OUTPUTS, gradient_of(pass, node), PRODUCT, work.product, false));
     if (wants_dx)
-        clear(&product, OWN_INPUTS, input_gradient(self, node, 0));
-    for (; product.turn < turns_of(self->spec->layout); product.turn++) {
+        clear(&product, OWN_INPUTS, input_gradient(pass, node, 0));
+    for (; product.turn < turns_of(layout_of(pass)); product.turn++) {
         if (wants_dx)
             TRY(add_input_gradient(&product, node, work));
-        if (node->layer->parameters[WEIGHT]->trained)
+        if (is_trained(node))
             TRY(add_weight_gradient(&product, node, work));
     }
     return RN_OK;
 }
 
-static rn_status upload_labels(const product *product, const int32_t *own)
-{
-    graph *self = product->graph;
-    const rn_span mine = own_block(product, OWN_OUTPUTS).rows;
-    const rn_span wanted = own_block(product, SCORES).rows;
-    int32_t *all = calloc((size_t)self->grid_rows + 1, sizeof *all);
+const layer_type sharded_linear_node = {.name = "linear",
+                                        .needs = sharded_needs,
+                                        .forward = sharded_forward,
+                                        .backward = sharded_backward,
+                                        .is_collective = in_every_pass};
 
-    if (!all)
-        return fail("out of memory");
+static rn_status upload_labels(const product *product, int32_t *there, const int32_t *own)
+{
+    const pass *pass = product->pass;
+    const rn_span mine = own_tile(product, OWN_OUTPUTS).rows;
+    const rn_span wanted = own_tile(product, LOGIT_TILE).rows;
+    int32_t *all = calloc((size_t)samples_on_grid(pass) + 1, sizeof *all);
+
+    NEED(all);
     memcpy(all + mine.first, own, (size_t)mine.count * sizeof *all);
-    rn_reduce(&self->grid.group, all, self->grid_rows, RN_I32, RN_SUM);
+    rn_reduce(&pass->groups->grid.ranks, all, samples_on_grid(pass), RN_I32, RN_SUM);
     if (wanted.count)
-        BACKEND(self, upload, address(self, &self->labels), all + wanted.first,
+        BACKEND(pass->device, upload, there, all + wanted.first,
                 (size_t)wanted.count * sizeof *all);
     free(all);
     return RN_OK;
 }
 
-rn_status measure_split_loss(graph *self, rn_cross_entropy op, const int32_t *labels)
+rn_status split_loss(const node *node, const pass *pass, rn_cross_entropy *op,
+                     const int32_t *labels, bool has_targets)
 {
-    const node *node = last_node(self);
-    const product product = product_of(self, node);
-    const block scores = own_block(&product, SCORES);
+    const product product = product_of(node, pass);
+    const tile logits = own_tile(&product, LOGIT_TILE);
 
-    TRY(upload_labels(&product, labels));
-    if (self->has_targets) {
-        float *targets = saved_block(&product, node, TARGETS);
+    TRY(upload_labels(&product, (int32_t *)op->labels, labels));
+    if (has_targets) {
+        float *targets = saved_tile(&product, node, TARGETS);
 
-        TRY(move(&product, OWN_OUTPUTS, op.targets, SCORES, targets, false));
-        op.targets = targets;
+        TRY(move(&product, OWN_OUTPUTS, op->targets, LOGIT_TILE, targets, false));
+        op->targets = targets;
     }
-    op.rows = scores.rows.count;
-    op.first_class = scores.columns.first;
-    op.classes = scores.columns.count;
-    op.logits = saved_block(&product, node, LOGITS);
-    op.dlogits = saved_block(&product, node, DLOGITS);
-    op.across = across(&self->rows);
-    if (op.rows)
-        BACKEND(self, cross_entropy, &op);
+    op->rows = logits.rows.count;
+    op->first_class = logits.columns.first;
+    op->classes = logits.columns.count;
+    op->logits = saved_tile(&product, node, LOGITS);
+    op->dlogits = saved_tile(&product, node, DLOGITS);
+    op->across = across(&pass->groups->rows);
     return RN_OK;
 }

@@ -1,0 +1,40 @@
+/* The text of a layer line, such as "conv out=2x kernel=3", cut into a type and words. */
+#ifndef RUNNER_GRAPH_PHRASE_H
+#define RUNNER_GRAPH_PHRASE_H
+
+#include "../layer.h"
+
+/* Stands for the first input of whichever layer or block a word is given to. */
+enum { OWN_INPUT = -2 };
+
+/* A word remembers where it was written, since a block may hand it on to another. */
+typedef struct word {
+    const char *key, *value;
+    const struct scope *scope; /* whose names it means; NULL outside any block */
+    int width_from;            /* the layer whose width `in` and `4x` refer to */
+} word;
+
+typedef VECTOR(word) words;
+
+typedef struct phrase {
+    const char *type;
+    words words;
+    const char *section, *origin; /* for messages */
+} phrase;
+
+/* One use of a block. */
+typedef struct scope {
+    const char *block, *name; /* such as "mlp" and "blocks.3.mlp" */
+    const struct scope *outer;
+    int input; /* a layer, or FROM_INPUT */
+    words arguments;
+} scope;
+
+/* Fills in the type and the words, with the scope's arguments in place of each $NAME. */
+rn_status parse_phrase(pool *, const char *text, const scope *, phrase *);
+word *find_word(words, const char *key); /* or NULL */
+
+/* Whether it is `in` or a multiple such as 4x, and if so, how many times the width that is. */
+bool is_relative(const char *value, double *multiple);
+
+#endif

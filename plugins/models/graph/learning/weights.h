@@ -1,0 +1,38 @@
+/* All weights lie in one block, the trained ones first, so that one call can update them. */
+#ifndef RUNNER_GRAPH_WEIGHTS_H
+#define RUNNER_GRAPH_WEIGHTS_H
+
+#include "../definition/definition.h"
+#include "../parallel/groups.h"
+
+/* The parts of that block, in order. The first two are trained, and the third are statistics. */
+typedef enum region { WHOLE, SHARDED, MOVING, FIXED, ELSEWHERE } region;
+
+typedef VECTOR(rn_named_tensor) named_tensors;
+
+typedef struct weights {
+    VECTOR(parameter *) parameters; /* in the order of the layers */
+    int64_t ends[ELSEWHERE];        /* of each region, in floats */
+    float *values, *gradients;
+
+    /* Batch norm's statistics for each split, which only a resume has use for. */
+    int64_t most_splits, split_floats;
+    float *split_statistics;
+    named_tensors split_tensors;
+} weights;
+
+region region_of(const parameter *);
+/* Whether training leaves it as it is. */
+bool never_changes(const parameter *);
+rn_status lay_out_weights(weights *, definition *, const groups *);
+rn_status allocate_weights(weights *, definition *, device *);
+/* Starts the statistics of each of so many splits from the aggregate. */
+void restart_splits(const definition *, device *, int64_t splits);
+
+/* head.c: marks the layers that turn features into logits. */
+void mark_head(definition *);
+
+/* initialize.c. The parameter's memory is zero. */
+void initialize(device *, int64_t seed, const parameter *);
+
+#endif

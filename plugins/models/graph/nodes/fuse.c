@@ -1,0 +1,141 @@
+/* Joins neighbouring layers into one node, which saves a trip through memory for each. A module
+ * hook's node stands between them like any other, so fusion never crosses one. */
+#include "../running/pass.h"
+#include "graph.h"
+
+#include <stdio.h>
+
+#define ANY_ACTIVATION "*"
+
+/* The runs of layers that a node may do; so may it the start of one. The first layer's `describe`
+ * tells its operation of the others, and they are fused only if the back end accepts that. */
+static const char *const patterns[][MAX_FUSED] = {
+    {"batchnorm", ANY_ACTIVATION},
+    {"batchnorm", "add", ANY_ACTIVATION},
+    {"batchnorm", "relu", "maxpool"},
+};
+
+static bool fits(const char *wanted, const layer *layer)
+{
+    return wanted && (same(wanted, ANY_ACTIVATION) ? layer->type->activation != 0
+                                                   : same(wanted, layer->type->name));
+}
+
+static bool follows_a_pattern(const node *node)
+{
+    for (size_t i = 0; i < COUNT(patterns); i++) {
+        int matched = 0;
+
+        while (matched < node->layer_count && fits(patterns[i][matched], node->layers[matched]))
+            matched++;
+        if (matched == node->layer_count)
+            return true;
+    }
+    return false;
+}
+
+static int count_readers(const graph *self, const node *source)
+{
+    int readers = 0;
+
+    for (const node *node = source + 1; node <= last_node(self); node++)
+        for (int input = 0; input < node->input_count; input++)
+            readers += node->in[input] == source;
+    return readers;
+}
+
+static bool runs_its_layers(const node *node)
+{
+    return node->layer_count && node->type == node->layer->type;
+}
+
+/* No fused operation broadcasts a further input. */
+static bool has_inputs_alike(const node *node)
+{
+    for (int input = 1; input < node->input_count; input++)
+        if (!same_extent(input_extent(node, input), input_extent(node, 0)))
+            return false;
+    return true;
+}
+
+static node joined(const node *next, int input)
+{
+    node both = *next->in[input];
+    const size_t used = strlen(both.label);
+
+    both.layers[both.layer_count++] = next->layer;
+    both.shape = next->shape;
+    for (int other = 0; other < next->input_count; other++)
+        if (other != input)
+            both.in[both.input_count++] = next->in[other];
+    snprintf(both.label + used, sizeof both.label - used, "+%s", next->type->name);
+    return both;
+}
+
+static bool has_kernel(const node *node, const pass *pass)
+{
+    rn_arguments arguments = {0};
+
+    node->type->describe(node, pass, &arguments);
+    const rn_choice choice =
+        rn_choose(pass->device->backend, node->type->operation, RN_F32, &arguments);
+
+    return !is_unwelcome(pass->device, &choice);
+}
+
+/* The fused node takes the later place, where all of its inputs are ready. */
+static bool try_to_absorb(const graph *self, const pass *pass, node *next, int input)
+{
+    node *earlier = next->in[input];
+
+    if (!runs_its_layers(earlier) || earlier->layer_count == MAX_FUSED ||
+        earlier->input_count + next->input_count > MAX_INPUTS)
+        return false;
+    const node both = joined(next, input);
+
+    if (!follows_a_pattern(&both) || count_readers(self, earlier) != 1 || !has_kernel(&both, pass))
+        return false;
+    *next = both;
+    *earlier = (node){0};
+    return true;
+}
+
+static void redirect(graph *self, const node *from, node *to)
+{
+    EACH(node, *self) {
+        for (int input = 0; input < node->input_count; input++)
+            node->in[input] = node->in[input] == from ? to : node->in[input];
+        node->partner = node->partner == from ? to : node->partner;
+    }
+}
+
+static void close_gaps(graph *self)
+{
+    node *kept = self->items + 1;
+
+    for (node *moved = kept; moved <= last_node(self); moved++) {
+        if (!moved->type)
+            continue;
+        if (kept < moved)
+            redirect(self, moved, kept);
+        *kept++ = *moved;
+    }
+    self->count = (int)(kept - self->items);
+}
+
+void fuse(graph *self, const pass *pass)
+{
+    for (node *next = self->items + 1; next <= last_node(self); next++) {
+        if (!runs_its_layers(next) || !has_inputs_alike(next))
+            continue;
+        if (next->layer->does_nothing && next < last_node(self) && next->in[0] > self->items) {
+            redirect(self, next, next->in[0]);
+            *next = (node){0};
+        }
+        for (int input = 0; input < next->input_count; input++)
+            if (try_to_absorb(self, pass, next, input))
+                break;
+    }
+    close_gaps(self);
+    find_own_nodes(self);
+}

@@ -1,0 +1,56 @@
+/* The model as it runs: the layers and module hooks, compiled into nodes. */
+#ifndef RUNNER_GRAPH_GRAPH_H
+#define RUNNER_GRAPH_GRAPH_H
+
+#include "attachments.h"
+#include "node.h"
+
+typedef struct graph {
+    node *items; /* the batch, then the rest in order, ending with the logits */
+    int count;
+    int stage;                  /* this rank's */
+    node *first_own, *last_own; /* the nodes of that stage */
+} graph;
+
+/* Without attachments and before a pipeline is cut, node i + 1 is layer i. */
+rn_status compile(graph *, const definition *, attachments *);
+void free_graph(graph *);
+
+/* shapes.c. With no classes, any row will do as the output. */
+rn_status infer_shapes(graph *, const rn_tensor *batch, int64_t classes);
+/* The first time, on a graph that is the layers one for one: also declares their parameters. */
+rn_status build_layers(graph *, definition *, const rn_tensor *batch);
+
+/* fuse.c. It needs the shapes, and asks the back end what it has kernels for. */
+void fuse(graph *, const pass *);
+void find_own_nodes(graph *);
+
+/* The node whose output the head turns into logits; without a head, the last. */
+node *features_node(const graph *);
+
+static inline node *last_node(const graph *self)
+{
+    return &self->items[self->count - 1];
+}
+
+static inline bool has_logits(const graph *self)
+{
+    return self->last_own == last_node(self);
+}
+
+static inline bool is_own(const graph *self, const node *node)
+{
+    return node->stage == self->stage;
+}
+
+static inline int forward_moment(const graph *self, const node *node)
+{
+    return (int)(node - self->items);
+}
+
+static inline int backward_moment(const graph *self, const node *node)
+{
+    return 2 * self->count - forward_moment(self, node);
+}
+
+#endif

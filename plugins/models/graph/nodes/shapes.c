@@ -1,0 +1,72 @@
+/* Works out every node's shape from the batch's. */
+#include "graph.h"
+
+#include <inttypes.h>
+
+/* Each fused layer reads the one before it, and then its share of the node's further inputs. */
+static rn_status infer_shape(node *node)
+{
+    shape inputs[MAX_INPUTS + 1] = {0};
+    const shape *more = inputs + 1;
+
+    for (int input = 0; input < node->input_count; input++)
+        inputs[input] = node->in[input]->shape;
+    node->shape = inputs[0];
+    node->dtype = RN_F32;
+    for (int i = 0; i < node->layer_count; i++) {
+        const layer *layer = node->layers[i];
+
+        if (layer->type->shape)
+            TRY(blame(layer, layer->type->shape(layer, &node->shape, more)));
+        TRY(blame(layer, check_size("its output", node->shape.extent)));
+        more += layer->input_count - 1;
+    }
+    return RN_OK;
+}
+
+static rn_status take_batch(graph *self, const rn_tensor *batch)
+{
+    self->items->shape = shape_of_batch(batch);
+    self->items->dtype = batch->dtype;
+    return check_size("the batch", self->items->shape.extent);
+}
+
+static rn_status check_output(const node *last, int64_t classes)
+{
+    const shape *out = &last->shape;
+
+    if (out->form == ROW && !out->has_frames && (out->extent.c == classes || classes == 0))
+        return RN_OK;
+    if (classes == 0)
+        return refuse("the model must end with one row for each sample, as flatten or pick gives");
+    return refuse("the model must end with one score for each of the %" PRId64
+                  " classes, as flatten and then `linear out=classes` give",
+                  classes);
+}
+
+rn_status infer_shapes(graph *self, const rn_tensor *batch, int64_t classes)
+{
+    TRY(take_batch(self, batch));
+    for (node *node = self->items + 1; node <= last_node(self); node++)
+        TRY(infer_shape(node));
+    return blame(last_node(self)->layer, check_output(last_node(self), classes));
+}
+
+rn_status build_layers(graph *self, definition *layers, const rn_tensor *batch)
+{
+    int64_t *width_of = NEW(layers->pool, self->count, int64_t);
+
+    NEED(width_of++);
+    TRY(take_batch(self, batch));
+    width_of[FROM_INPUT] = self->items->shape.extent.c;
+    EACH(layer, *layers) {
+        node *node = &self->items[layer->position + 1];
+
+        TRY(settle_widths(layers, layer, width_of));
+        TRY(infer_shape(node));
+        width_of[layer->position] = node->shape.extent.c;
+        if (layer->type->declare)
+            TRY(blame(layer, layer->type->declare(layers->pool, layer, node)));
+    }
+    return blame(last_node(self)->layer, check_output(last_node(self), layers->spec->classes));
+}

@@ -1,0 +1,21 @@
+/* Zeroes runs of values at random, and scales the others by 1 / (1 - rate). Run i is dropped if the
+ * top 24 bits of rn_scramble(key + i), as a fraction, are under `rate`. */
+#ifndef RUNNER_OPERATIONS_DROPOUT_H
+#define RUNNER_OPERATIONS_DROPOUT_H
+
+#include "operation.h"
+
+typedef struct rn_dropout {
+    int64_t count;
+    int64_t run; /* how many values in a row share a draw: 1, or a whole sample for drop path */
+    float rate;
+    uint64_t key;
+    rn_in x;
+    rn_out y;
+    rn_in dy;
+    rn_out dx;
+} rn_dropout;
+
+extern const rn_operation rn_dropout_operation;
+
+#endif

@@ -1,0 +1,3 @@
+tests_run_tests_SOURCES += \
+	tests/e2e/models/blocks.c \
+	tests/e2e/models/layers.c
