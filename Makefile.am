@@ -49,12 +49,23 @@ noinst_HEADERS = \
 	include/runner/private/source.h
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
+	configs/bench/convnext_tiny.ini \
+	configs/bench/dinov2_small.ini \
+	configs/bench/efficientnet_b0.ini \
 	configs/bench/head.ini \
+	configs/bench/mobilenetv3.ini \
 	configs/bench/r3d18.ini \
 	configs/bench/resnet18.ini \
 	configs/bench/resnet50.ini \
 	configs/bench/small.ini \
 	configs/defaults.ini \
+	configs/families/common/timm.ini \
+	configs/families/common/transformers.ini \
+	configs/families/timm_convolutional.ini \
+	configs/families/timm_vit.ini \
+	configs/families/transformers_dinov2.ini \
+	configs/families/transformers_resnet.ini \
+	configs/families/transformers_vit.ini \
 	configs/fashion_mnist.ini \
 	configs/fashion_mnist_best.ini \
 	configs/finetune_resnet18.ini \
@@ -62,16 +73,49 @@ nobase_dist_pkgdata_DATA = \
 	configs/former/sources.ini \
 	configs/former/training.ini \
 	configs/former/video.ini \
+	configs/models/blocks/convnext.ini \
+	configs/models/blocks/efficientnet.ini \
+	configs/models/blocks/mobilenetv3.ini \
+	configs/models/blocks/residual.ini \
+	configs/models/blocks/transformer.ini \
+	configs/models/convnext_atto.ini \
+	configs/models/convnext_base.ini \
+	configs/models/convnext_femto.ini \
+	configs/models/convnext_large.ini \
+	configs/models/convnext_nano.ini \
+	configs/models/convnext_pico.ini \
+	configs/models/convnext_small.ini \
+	configs/models/convnext_tiny.ini \
+	configs/models/dinov2_base.ini \
+	configs/models/dinov2_large.ini \
+	configs/models/dinov2_small.ini \
+	configs/models/efficientnet_b0.ini \
+	configs/models/efficientnet_b1.ini \
+	configs/models/efficientnet_b2.ini \
+	configs/models/efficientnet_b3.ini \
+	configs/models/efficientnet_b4.ini \
+	configs/models/mobilenetv3_large.ini \
+	configs/models/mobilenetv3_small.ini \
 	configs/models/r3d18.ini \
+	configs/models/resnet101.ini \
+	configs/models/resnet152.ini \
 	configs/models/resnet18.ini \
 	configs/models/resnet34.ini \
 	configs/models/resnet50.ini \
 	configs/models/small.ini \
 	configs/models/tsm_resnet18.ini \
 	configs/models/tsm_resnet50.ini \
+	configs/models/vit_base_patch16.ini \
+	configs/models/vit_base_patch32.ini \
+	configs/models/vit_large_patch16.ini \
+	configs/models/vit_large_patch32.ini \
+	configs/models/vit_small_patch16.ini \
+	configs/models/vit_small_patch32.ini \
+	configs/models/vit_tiny_patch16.ini \
+	configs/models/vit_tiny_patch32.ini \
 	configs/video_multigrid.ini \
-	configs/video_tsm_small.ini
-nobase_dist_pkgdata_DATA += configs/weight_names.ini
+	configs/video_tsm_small.ini \
+	configs/weight_names.ini
 templatedir = $(pkgdatadir)/template
 dist_template_DATA = \
 	packaging/template/example.ini \

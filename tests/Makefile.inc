@@ -90,6 +90,7 @@ include tests/e2e/hub/Makefile.inc
 include tests/e2e/models/Makefile.inc
 include tests/e2e/packs/Makefile.inc
 include tests/e2e/pictures/Makefile.inc
+include tests/e2e/pretrained/Makefile.inc
 include tests/e2e/training/Makefile.inc
 include tests/e2e/video/Makefile.inc
 tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \

@@ -12,6 +12,7 @@ enum { MAX_BASE_DEPTH = 16, MAX_FILES = 64, MAX_PLUGIN_FOLDERS = 64 };
 typedef struct composer {
     config *config;
     pool *pool;
+    tree *result;
     const char *working_folder;
     const char *chain[MAX_BASE_DEPTH + 1]; /* the files being read, outermost first */
     int depth;
@@ -46,7 +47,7 @@ static rn_status add_overlay(composer *self, const tree *file, const char *pack)
         if (pack)
             APPEND(self->pool, self->config->pack_sections, (pack_section){pack, name});
         from->origin.overlay = number;
-        TRY(open_section(self->pool, &self->config->written, name, from->origin, &onto));
+        TRY(open_section(self->pool, self->result, name, from->origin, &onto));
         EACH(entry, from->entries) {
             entry->origin.overlay = number;
             TRY(put_entry(self->pool, onto, *entry));
@@ -228,10 +229,17 @@ static rn_status compose_text(composer *self, const config_request *request)
     return add_overlay(self, &file, NULL);
 }
 
+rn_status compose_alone(config *config, const char *name, tree *result)
+{
+    *result = (tree){0};
+    return compose_file(&(composer){config, &config->pool, result, .working_folder = "."}, name,
+                        ".", NULL);
+}
+
 rn_status compose_sources(config *config, const config_request *request)
 {
     char working_folder[PATH_MAX];
-    composer self = {.config = config, .pool = &config->pool};
+    composer self = {.config = config, .pool = &config->pool, .result = &config->written};
     tree *overrides = NEW(self.pool, request->overrides.count, tree);
 
     if (!getcwd(working_folder, sizeof working_folder))

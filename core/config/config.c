@@ -109,7 +109,6 @@ static rn_status resolve_core(config *config)
     };
     const char *type;
 
-    TRY(resolve_run(config));
     TRY(load_source(config));
     TRY(load_engine(config, &type));
     for (size_t i = 1; i < COUNT(core_sections); i++)
@@ -203,6 +202,8 @@ rn_status config_load(config *config, const config_request *request)
 {
     config->listener = request->listener;
     TRY(compose_sources(config, request));
+    TRY(resolve_run(config));
+    TRY(compose_pretrained(config, request));
     TRY(resolve_core(config));
     /* Hooks go last, so that a dump reads from the general to the particular. */
     for (int hooks = 0; hooks <= 1; hooks++)

@@ -17,6 +17,9 @@ typedef struct config_request {
     rn_texts plugin_dirs;
     const rn_hook_descriptor *const *own_hooks; /* an embedding program's; ends with NULL */
     listener listener;
+    /* Gives the config of the run or model that the job goes on from, if there is one. It is asked
+     * for model.pretrained alone, once [run] is read, with the listener's context. May be NULL. */
+    rn_status (*read_stored)(void *context, tree *);
 } config_request;
 
 typedef struct hook_settings {
@@ -90,8 +93,12 @@ rn_status config_dump(config *, int style, const char **text);
 /* Adapts values chosen for train.reference_world_size ranks, and reports each change. */
 rn_status config_scale(config *, int64_t world_size);
 
+/* One config with its bases, and no defaults. It does not become part of the config. */
+rn_status compose_alone(config *, const char *name, tree *);
+
 /* The stages of config_load. */
 rn_status compose_sources(config *, const config_request *);
+rn_status compose_pretrained(config *, const config_request *); /* beneath all that is written */
 rn_status resolve_hook(config *, const section *);
 rn_status check_settings(config *);
 rn_status parse_priority(const char *text, int *priority);

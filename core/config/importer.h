@@ -1,4 +1,4 @@
-/* The host's side of the plugin that reads other programs' models. */
+/* The host's side of the plugin that reads and writes other programs' models. */
 #ifndef RUNNER_IMPORTER_H
 #define RUNNER_IMPORTER_H
 
@@ -12,6 +12,7 @@ typedef struct importer {
     config *config;
 } importer;
 
+/* The config lends its memory, its listener and its registry. */
 rn_status importer_open(importer *, config *);
 
 #endif

@@ -20,6 +20,11 @@ const rn_option run_options[] = {
 
 const rn_option model_options[] = {
     RN_TEXT(model_settings, type, "graph", "The model plugin.", FIXED),
+    RN_TEXT(model_settings, pretrained, "",
+            "A published model, hf://OWNER/NAME or a folder, to take the layers, the first weights "
+            "and the preprocessing from."),
+    RN_TEXT(model_settings, origin, "",
+            "What that model's configs say. runner fills it in, for resumes and exports."),
     RN_PATH(model_settings, init, "", "A safetensors file with weights to start from."),
     RN_TEXT(model_settings, init_prefix, "",
             "Of a file that holds several models, take the tensors whose names start with this."),

@@ -16,6 +16,7 @@ typedef struct run_settings {
 
 typedef struct model_settings {
     const char *type;
+    const char *pretrained, *origin;
     const char *init, *init_prefix;
 } model_settings;
 

@@ -74,6 +74,14 @@ def finetune(folder):
     print(f"      speed: {median(ratios):.2f}x PyTorch ({min(ratios):.2f} to {max(ratios):.2f})")
 
 
+def families(folder):
+    from torch_families import RATES, runner_top1, torch_top1
+
+    for name in RATES:
+        ours, theirs = ([top1(folder, name, s) for s in SEEDS] for top1 in (runner_top1, torch_top1))
+        keep_up(f"{name}: top1", ours, theirs)
+
+
 def interruptions(folder):
     job = [RUNNER, "train", DEMO, "train.iters=600", "data.flip=yes", "data.pad=2", "--resume"]
     job += ["hook.checkpoint.unit=iter", "hook.checkpoint.interval=5", "hook.ema.momentum=0.01"]
@@ -183,4 +191,4 @@ def best(folder):
 
 
 if __name__ == "__main__":
-    run_parts(finetune, interruptions, tsm, direction, multigrid, best)
+    run_parts(finetune, families, interruptions, tsm, direction, multigrid, best)

@@ -15,6 +15,7 @@ from events import events
 from export import export_layers, export_models, export_recipe
 from graphs import random_models
 from PIL import Image, ImageOps
+from pretrained import PARTS as PRETRAINED_PARTS
 from safetensors.torch import load_file, save_file
 from small import MEAN, STD, fashion_mnist, small
 
@@ -159,6 +160,7 @@ if __name__ == "__main__":
     run_parts(
         checkpoint,
         resnets,
+        *PRETRAINED_PARTS,
         resize,
         decoding,
         *pictures.PARTS,

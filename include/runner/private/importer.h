@@ -1,12 +1,22 @@
-/* The plugin that reads what other programs have written. Versioned with the build. */
+/* The plugin that reads what other programs have written, and writes for them. A repository is a
+ * published model: hf://OWNER/NAME, or a folder with such files. Versioned with the build. */
 #ifndef RUNNER_PRIVATE_IMPORTER_H
 #define RUNNER_PRIVATE_IMPORTER_H
 
-#include <runner/private/kinds.h>
+#include <runner/private/hub.h>
 #include <runner/private/model.h>
+
+#include <jansson.h>
 
 #define RN_IMPORTER_NAME "pretrained"
 
+/* The file that makes a folder a repository. */
+#define RN_REPOSITORY_CONFIG "config.json"
+/* The note of an export whose tensors have another library's names. */
+#define RN_NAMES_NOTE "runner.names"
+
+struct named_view;
+struct pool;
 struct safetensors;
 
 typedef struct rn_importer_host rn_importer_host;
@@ -14,8 +24,12 @@ typedef struct rn_importer_host rn_importer_host;
 struct rn_importer_host {
     char *(*reason_buffer)(void); /* for share_reasons */
     void (*tell)(const rn_importer_host *, int32_t level, const char *text);
-    /* Every `name = text` of a bundled config, under its section's full name. */
+    /* Every `name = text` of PACK://FILE and its bases, under its section's full name. */
     rn_status (*read_config)(const rn_importer_host *, const char *name, rn_layer_lines *);
+    /* Each pack that has configs in turn, with the bundled one last; then a name of NULL. */
+    rn_status (*pack)(const rn_importer_host *, size_t position, const char **name,
+                      const char **folder);
+    rn_status (*open_hub)(const rn_importer_host *, const rn_hub_descriptor **);
 };
 
 /* A file of weights, and the model that is to receive them. */
@@ -31,9 +45,36 @@ typedef struct rn_weights_request {
     void *context;
 } rn_weights_request;
 
+typedef struct rn_definition_request {
+    const char *repository;
+    const char *origin;   /* a stored model.origin, to be read in place of it; or NULL */
+    const char *channels; /* data.channels, if the user has set it; or NULL */
+} rn_definition_request;
+
+/* A model that has a model.origin, as it would be written to a model file. */
+typedef struct rn_export_request {
+    const char *path; /* of a file; or with a slash at its end, of a repository */
+    const char *origin;
+    rn_layer_lines layers, blocks;
+    const struct named_view *tensors;
+    size_t tensor_count;
+    json_t *notes;
+    rn_backend *backend;
+} rn_export_request;
+
 typedef struct rn_importer_descriptor {
     RN_DESCRIPTOR_FIELDS;
     rn_status (*load_weights)(const rn_importer_host *, const rn_weights_request *);
+    /* INI text for what model.pretrained stands for: layers, preprocessing and model.origin. */
+    rn_status (*define)(const rn_importer_host *, const rn_definition_request *, struct pool *,
+                        char **text);
+    /* Opens a repository, or a file that has RN_NAMES_NOTE, so that it looks like a model file:
+     * it has runner's names and notes. A model without a head has no classes; nor has one that
+     * `is_start` for training, unless it names them. Close the file even after a failure. */
+    rn_status (*open)(const rn_importer_host *, const char *name, bool is_start,
+                      struct safetensors *);
+    /* Writes the model for the library that it came from. */
+    rn_status (*write)(const rn_importer_host *, const rn_export_request *);
 } rn_importer_descriptor;
 
 #define RN_IMPORTER(name, ...) \

@@ -150,7 +150,7 @@ rn_status offer_renamed(call *call, const safetensors *file, const char *prefix,
         return refuse("no name in %s starts with model.init_prefix, '%s'", file->path, prefix);
     TRY(rename_all(pool, (rn_layer_lines){0}, wanted, best, &most));
     if (most < wanted.count)
-        TRY(call->host->read_config(call->host, "weight_names.ini", &libraries));
+        TRY(call->host->read_config(call->host, "runner://weight_names.ini", &libraries));
     while (libraries.count) {
         TRY(list_under(pool, file, prefix, &other));
         TRY(rename_all(pool, next_section(&libraries), wanted, &other, &found));

@@ -2,7 +2,7 @@
 #ifndef RUNNER_PRETRAINED_NAMES_H
 #define RUNNER_PRETRAINED_NAMES_H
 
-#include "host.h"
+#include "call.h"
 
 typedef struct offered_weight {
     const char *name; /* as the model would have it */

@@ -1,28 +1,39 @@
+/* Start with family.h, for what a repository is matched with, and library.h, for how it is read. */
+#include "export.h"
+#include "model.h"
+#include "published.h"
 #include "weights.h"
 
-static void pass_on(void *host, int32_t level, const char *text)
+static rn_status on_load_weights(const rn_importer_host *host, const rn_weights_request *request)
 {
-    ((const rn_importer_host *)host)->tell(host, level, text);
+    call call = call_begin(host);
+
+    return call_end(&call, import_weights(&call, request));
 }
 
-static call begin(const rn_importer_host *host)
+static rn_status on_define(const rn_importer_host *host, const rn_definition_request *request,
+                           pool *pool, char **text)
 {
-    share_reasons(host->reason_buffer);
-    return (call){.host = host, .listener = {pass_on, (void *)host}};
+    call call = call_begin(host);
+
+    return call_end(&call, define_pretrained(&call, request, pool, text));
 }
 
-static rn_status end(call *call, rn_status status)
+static rn_status on_open(const rn_importer_host *host, const char *name, bool is_start,
+                         safetensors *file)
 {
-    pool_free(&call->memory);
-    return status;
+    call call = call_begin(host);
+
+    return call_end(&call, open_as_model(&call, name, is_start, file));
 }
 
-static rn_status load_weights(const rn_importer_host *host, const rn_weights_request *request)
+static rn_status on_write(const rn_importer_host *host, const rn_export_request *request)
 {
-    call call = begin(host);
+    call call = call_begin(host);
 
-    return end(&call, import_weights(&call, request));
+    return call_end(&call, export_to_library(&call, request));
 }
 
-RN_IMPORTER(pretrained, .summary = "Load the weights that other programs have written.",
-            .load_weights = load_weights);
+RN_IMPORTER(pretrained, .summary = "Read the models of timm and transformers, and write for them.",
+            .load_weights = on_load_weights, .define = on_define, .open = on_open,
+            .write = on_write);

@@ -2,7 +2,7 @@
 #ifndef RUNNER_PRETRAINED_WEIGHTS_H
 #define RUNNER_PRETRAINED_WEIGHTS_H
 
-#include "host.h"
+#include "call.h"
 
 rn_status import_weights(call *, const rn_weights_request *);
 

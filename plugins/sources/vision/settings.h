@@ -30,6 +30,7 @@ typedef struct decoding_settings {
 } decoding_settings;
 
 enum { RESIZE_CROP, RESIZE_PAD, RESIZE_STRETCH };
+enum { ROUND_DOWN, ROUND_TO_EVEN };
 enum { BILINEAR, BICUBIC };
 enum { SEGMENTS, DENSE };
 enum { ON_ERROR_STOP, ON_ERROR_SKIP };
@@ -50,6 +51,7 @@ typedef struct data_settings {
     int32_t resize;
     int32_t interpolation;
     double crop_ratio;
+    int32_t crop_rounding;
     rn_reals mean, std;
     bool faint;
 

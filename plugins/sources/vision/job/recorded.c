@@ -43,6 +43,9 @@ json_t *vision_preprocessing(const rn_source *source)
                             choice_as_json("interpolation", settings->interpolation), "crop_ratio",
                             settings->crop_ratio, "mean", mean, "std", std);
 
+    if (settings->crop_rounding != ROUND_DOWN)
+        json_object_set_new(all, "crop_rounding",
+                            choice_as_json("crop_rounding", settings->crop_rounding));
     if (settled->clips)
         json_object_update_new(
             all, json_pack("{si so so so sb si}", "frames", (int)settled->frames, "sampling",
@@ -74,6 +77,9 @@ const char *vision_changed_preprocessing(const rn_source *source, json_t *record
     json_object_foreach(recorded, key, theirs)
         if (!json_equal(theirs, json_object_get(ours, key)))
             break;
+    if (!key && recorded && json_object_get(ours, "crop_rounding") &&
+        !json_object_get(recorded, "crop_rounding"))
+        key = "crop_rounding";
     key = key ? key : newly_in_force(ours, recorded);
     json_decref(ours);
     return key;
@@ -82,7 +88,8 @@ const char *vision_changed_preprocessing(const rn_source *source, json_t *record
 bool vision_knows_preprocessing(const char *key)
 {
     static const char known[] = "size, channels, resize, interpolation, crop_ratio, mean, std, "
-                                "frames, sampling, frame_interval, fps, repeat_last, flow";
+                                "frames, sampling, frame_interval, fps, repeat_last, flow, "
+                                "crop_rounding";
     const rn_option *option = decoding_options;
 
     while (option->name && !same(option->name, key))

@@ -63,6 +63,15 @@ static void place_random_crop(const data_settings *settings, const rn_pixels *pi
     *x = (span){crop.left, crop.width, framing->width, 0};
 }
 
+/* Where a view starts in what it leaves over, if it is `step` of `grain` steps from the start. */
+static int64_t offset_in(const data_settings *settings, int64_t margin, int64_t step, int64_t grain)
+{
+    const bool is_centred = 2 * step == grain && margin > 0;
+
+    return is_centred && settings->crop_rounding == ROUND_TO_EVEN ? llrint((double)margin / 2)
+                                                                  : margin / grain * step;
+}
+
 static void place_view(const data_settings *settings, const rn_pixels *picture,
                        const framing *framing, rn_view view, span *y, span *x)
 {
@@ -77,8 +86,10 @@ static void place_view(const data_settings *settings, const rn_pixels *picture,
         else
             height = MAX(1, picture->height * width / picture->width);
     }
-    *y = (span){0, picture->height, height, (height - framing->height) / view.grain * view.y};
-    *x = (span){0, picture->width, width, (width - framing->width) / view.grain * view.x};
+    *y = (span){0, picture->height, height,
+                offset_in(settings, height - framing->height, view.y, view.grain)};
+    *x = (span){0, picture->width, width,
+                offset_in(settings, width - framing->width, view.x, view.grain)};
 }
 
 int64_t side_needed(const data_settings *settings, const framing *framing)

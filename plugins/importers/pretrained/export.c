@@ -1,0 +1,86 @@
+#include "export.h"
+
+#include "published.h"
+#include "renaming.h"
+
+#include "core/base/files.h"
+
+/* Ticks the lines off in `expected`, and gives the name of one that is not there; or NULL. */
+static const char *first_unexpected(call *call, const char *kind, rn_layer_lines lines,
+                                    json_t *expected)
+{
+    EACH(line, lines) {
+        const char *name = pool_format(&call->memory, "%s.%s", kind, line->section);
+        json_t *section = json_object_get(expected, name);
+
+        if (!same(text_at(section, line->name), line->text))
+            return line->name;
+        json_object_del(section, line->name);
+    }
+    return NULL;
+}
+
+/* A config.json that described other layers would give wrong answers, and no error. */
+static rn_status check_layers(call *call, const published *model, const rn_export_request *request)
+{
+    const char *changed, *name;
+    json_t *expected, *section;
+
+    TRY(layers_of(call, &model->family, model->classes > 0, &expected));
+    if (!(changed = first_unexpected(call, "model", request->layers, expected)))
+        changed = first_unexpected(call, "block", request->blocks, expected);
+    json_object_foreach(expected, name, section)
+        if (!changed && after_prefix(name, "model."))
+            changed = json_object_iter_key(json_object_iter(section));
+    return changed
+               ? refuse("the layer '%s' is not that of '%s' in %s, so no config of theirs "
+                        "describes this model; export the weights alone, to a .safetensors file",
+                        changed, model->family.architecture, model->library->name)
+               : RN_OK;
+}
+
+static rn_status write_weights(call *call, const published *model, const rn_export_request *request,
+                               const char *path)
+{
+    json_t *notes = keep(call, json_copy(request->notes)), *rules;
+    named_views theirs;
+
+    TRY(rules_of(call, &model->family, model->classes > 0, &rules));
+    TRY(rename_to_theirs(call, rules, request->tensors, request->tensor_count, &theirs));
+    NEED(notes);
+    if (renames_any(rules))
+        NEED(json_object_set_new(notes, RN_NAMES_NOTE, json_string(as_json(call, rules, 0))) == 0);
+    return safetensors_write(path, request->backend, theirs, notes);
+}
+
+/* The weights go first, since they mark the folder as an export that may be replaced. */
+static rn_status write_repository(call *call, const published *model,
+                                  const rn_export_request *request)
+{
+    json_t *files = keep(call, json_object()), *content;
+    const char *name, *path, *text;
+
+    NEED(files && (path = pool_format(&call->memory, "%s" WEIGHTS_FILE, request->path)));
+    TRY(check_layers(call, model, request));
+    TRY(model->library->write(call, model, files));
+    TRY(make_folders(request->path));
+    TRY(write_weights(call, model, request, path));
+    json_object_foreach(files, name, content) {
+        NEED((path = pool_format(&call->memory, "%s%s", request->path, name)) &&
+             (text = as_json(call, content, JSON_INDENT(2))));
+        TRY(write_text_atomically(path, text));
+    }
+    return RN_OK;
+}
+
+rn_status export_to_library(call *call, const rn_export_request *request)
+{
+    published model;
+
+    TRY(read_origin(call, request->origin, &model));
+    NEED((model.data = parse_setting(call, text_at(request->notes, "preprocessing"))) &&
+         (model.labels = parse_setting(call, text_at(request->notes, "classes"))));
+    model.classes = (int64_t)json_array_size(model.labels);
+    return has_suffix(request->path, "/") ? write_repository(call, &model, request)
+                                          : write_weights(call, &model, request, request->path);
+}

@@ -1,0 +1,130 @@
+#include "published.h"
+
+#include <stdlib.h>
+
+static const library *const libraries[] = {&timm_library, &transformers_library};
+
+static rn_status adopt_config(call *call, const json_t *config, published *model)
+{
+    *model = (published){0};
+    for (size_t i = COUNT(libraries); i-- > 0;)
+        if (*text_at(config, libraries[i]->architecture_key))
+            model->library = libraries[i];
+    if (!model->library)
+        return refuse(RN_REPOSITORY_CONFIG " has neither timm's `architecture` nor transformers' "
+                                           "`model_type`");
+    const char *key = model->library->architecture_key, *architecture = text_at(config, key);
+
+    TRY(find_family(call, model->library->name, architecture, &model->family));
+    NEED(model->config = keep(call, json_pack("{ss}", key, architecture)));
+    TRY(check_config(call, &model->family, config, model->config));
+    NEED(json_object_update_missing(model->family.facts, model->config) == 0);
+    return model->library->derive ? model->library->derive(&model->family) : RN_OK;
+}
+
+static rn_status review_config(call *call, const json_t *config, size_t *file_count)
+{
+    published model;
+
+    TRY(adopt_config(call, config, &model));
+    *file_count = model.library->file_count;
+    return RN_OK;
+}
+
+static rn_status read_published(call *call, const repository *repository, published *model)
+{
+    json_t *config;
+
+    TRY(read_json(call, repository, RN_REPOSITORY_CONFIG, &config));
+    TRY(adopt_config(call, config, model));
+    TRY(values_of(call, &model->family, "data", &model->data));
+    return model->library->read(call, repository, config, model);
+}
+
+rn_status open_published(call *call, const char *name, repository *repository, published *model)
+{
+    TRY(repository_open(call, name, review_config, repository));
+    TRY_IN(read_published(call, repository, model), "%s", name);
+    return RN_OK;
+}
+
+rn_status read_origin(call *call, const char *origin, published *model)
+{
+    json_t *parsed = keep(call, json_loads(origin, 0, NULL)), *config, *data;
+
+    if (json_unpack(parsed, "{so so}", "config", &config, "data", &data) != 0)
+        return refuse("model.origin is damaged");
+    TRY(adopt_config(call, config, model));
+    model->config = config;
+    model->data = data;
+    return RN_OK;
+}
+
+/* ---- As INI ---- */
+
+/* A ';' or a '#' can only be inside a JSON string, and must not start a comment there. */
+static void write_value(call *call, const json_t *value, FILE *out)
+{
+    for (const char *c = as_json(call, value, JSON_COMPACT); c && *c; c++)
+        fprintf(out, strchr(";#", *c) ? "\\u%04x" : "%c", *c);
+    fputc('\n', out);
+}
+
+rn_status write_definition(call *call, const published *model, bool has_head, const json_t *data,
+                           pool *pool, char **text)
+{
+    json_t *origin = keep(call, json_pack("{sO sO}", "config", model->config, "data", model->data));
+    json_t *layers, *section, *value;
+    const char *name, *key;
+    draft draft;
+
+    TRY(layers_of(call, &model->family, has_head, &layers));
+    NEED(origin && draft_open(&draft));
+    fputs("[model]\norigin = ", draft.out);
+    write_value(call, origin, draft.out);
+    fputs(data ? "[data]\n" : "", draft.out);
+    json_object_foreach((json_t *)data, key, value) {
+        fprintf(draft.out, "%s = ", key);
+        write_value(call, value, draft.out);
+    }
+    json_object_foreach(layers, name, section) {
+        fprintf(draft.out, "[%s]\n", name);
+        json_object_foreach(section, key, value)
+            fprintf(draft.out, "%s = %s\n", key, text_at(section, key));
+    }
+    NEED(*text = draft_close(&draft, pool));
+    return RN_OK;
+}
+
+/* Pictures with other channels than the repository's get one mean and one deviation for all. */
+static rn_status average_channels(json_t *data)
+{
+    for (const char *const *key = (const char *[]){"mean", "std", NULL}; *key; key++) {
+        const json_t *values = json_object_get(data, *key);
+        const size_t count = json_array_size(values);
+        double mean = 0;
+
+        for (size_t i = 0; i < count; i++)
+            mean += json_number_value(json_array_get(values, i)) / (double)count;
+        NEED(json_object_set_new(data, *key, json_real(mean)) == 0);
+    }
+    return RN_OK;
+}
+
+rn_status define_pretrained(call *call, const rn_definition_request *request, pool *pool,
+                            char **text)
+{
+    repository repository;
+    published model;
+
+    if (request->origin)
+        TRY(read_origin(call, request->origin, &model));
+    else
+        TRY(open_published(call, request->repository, &repository, &model));
+    json_t *data = keep(call, json_copy(model.data));
+
+    NEED(data);
+    if (request->channels && strtod(request->channels, NULL) != number_at(data, "channels"))
+        TRY(average_channels(data));
+    return write_definition(call, &model, true, data, pool, text);
+}
