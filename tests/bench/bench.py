@@ -103,6 +103,37 @@ def r3d18(_):
     training_step("r3d18", 1.8)
 
 
+def mobilenetv3(_):
+    training_step("mobilenetv3", 2.5, 0.4)
+
+
+def efficientnet_b0(_):
+    training_step("efficientnet_b0", 2.5, 0.4)
+
+
+def convnext_tiny(_):
+    training_step("convnext_tiny", 1.35, 0.55)
+
+
+def dinov2_small(_):
+    training_step("dinov2_small", 1.15, 0.55)
+
+
+def against_before(_):
+    """BEFORE names the program of another build. A twentieth is within a machine's noise."""
+    if "BEFORE" not in os.environ:
+        print("      set BEFORE to another build's runner to compare with it")
+        return
+    jobs = [(model,) for model in ("small", "resnet18", "resnet50", "r3d18")]
+    for model, *options in [*jobs, ("resnet18", "--inference", "train.batch=1")]:
+        theirs = (os.environ["BEFORE"], "bench", f"runner://bench/{model}.ini", "--json", *options)
+        pairs = [(our_step(model, *options), timed(*theirs)) for _ in range(ROUNDS)]
+        speed = [speed_of(now) / speed_of(before) for now, before in pairs]
+        memory = [now.peak_mib / before.peak_mib for now, before in pairs]
+        name = " ".join([model, *options])
+        verdict(median(speed) >= 0.95, f"{name}: {spread(speed)}, in {spread(memory)} the memory")
+
+
 def inference(_):
     for batch in (1, 32):
         ratios = [
@@ -127,5 +158,6 @@ def threads(_):
 
 if __name__ == "__main__":
     print(f"{THREADS} threads, {ROUNDS} rounds: median (least to greatest)")
-    steps = (small, resnet18, resnet50, r3d18)
+    resnets = (small, resnet18, resnet50, r3d18)
+    steps = (*resnets, mobilenetv3, efficientnet_b0, convnext_tiny, dinov2_small, against_before)
     run_parts(dispatch, demo, hooks, photos, *steps, inference, threads, scaling, head, network)

@@ -14,10 +14,22 @@ import torch.nn.functional as F
 from common import THREADS
 from small import small
 
+IN_TIMM = {
+    "mobilenetv3": ("mobilenetv3_large_100", {}),
+    "efficientnet_b0": ("efficientnet_b0", {}),
+    "convnext_tiny": ("convnext_tiny", {}),
+    "dinov2_small": ("vit_small_patch14_dinov2", {"img_size": 224}),
+}
+
 
 def build(name, batch):
     if name == "small":
         return small(), torch.randn(batch, 1, 28, 28)
+    if name in IN_TIMM:
+        import timm
+
+        model = timm.create_model(IN_TIMM[name][0], num_classes=10, **IN_TIMM[name][1])
+        return model, torch.randn(batch, 3, 224, 224)
     import torchvision
 
     if name == "r3d18":

@@ -9,6 +9,7 @@ import timm
 import torch
 import torchvision
 import video
+from blocks import random_blocks
 from common import DEMO, SOURCE, pretrained, run_parts, runner, shared_data, verdict
 from copies import planted_copies
 from events import events
@@ -166,6 +167,7 @@ if __name__ == "__main__":
         *pictures.PARTS,
         *video.PARTS,
         random_models,
+        random_blocks,
         export_models,
         export_layers,
         export_recipe,

@@ -57,7 +57,42 @@ k = batchnorm
 l = shift div=4
 m = relu
 """
+MAPS_AND_TOKENS = """
+[model.backbone]
+a = conv out=6 kernel=4 stride=4
+b = layernorm
+c = hardswish
+d = avgpool
+e = flatten
+f = hardsigmoid
+g = multiply with=c
+h = avgpool per_frame=yes
+i = sigmoid
+j = multiply with=g
+k = linear out=2x pointwise=yes
+l = scale value=0.7
+m = concat with=a,c
+n = silu
+o = tokens
+p = tensor tokens=2 std=0.5
+q = concat with=o axis=tokens
+r = positions grid=4x2 prefix=2 std=0.5
+s = batchnorm
+t = linear out=3x
+u = attention heads=2
+v = gelu
+w = layernorm
+x = droppath rate=0.1
+y = pick first=1
+z = tanh
+gated = multiply with=x
+wide = concat with=r
+flat = flatten
+fc = linear out=classes
+"""
 ODD_MODELS = {
+    "maps and tokens": "[data]\nsize = 12x20\n" + MAPS_AND_TOKENS,
+    "maps and tokens of clips": "[data]\nsize = 12x20\nframes = 3\n" + MAPS_AND_TOKENS,
     "odd picture layers": ODD_PICTURES,
     "odd clip layers, then consensus": ODD_CLIPS + "n = linear out=classes\no = consensus\n",
     "odd clip layers, then flatten": ODD_CLIPS + "n = flatten\no = linear out=classes\n",

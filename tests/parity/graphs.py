@@ -115,9 +115,13 @@ class Model:
 
 
 def error_of(folder, model, labels):
-    """The largest in any gradient, as a part of the model's largest gradient."""
     for _ in range(model.dice.randint(2, 7)):
         model.grow()
+    return gradient_error(folder, model, labels)
+
+
+def gradient_error(folder, model, labels):
+    """The largest in any gradient, as a part of the model's largest gradient."""
     F.cross_entropy(model.logits(), labels).backward()
     start = {name: weight.detach().float() for name, weight in model.weights.items()}
     save_file(start, folder / "start.safetensors")

@@ -200,3 +200,15 @@ Test(layers, shapes_that_do_not_fit_are_refused)
         fails(2, cases[i][1], "runner plan every.ini model.drop_path=0 'model.backbone.%s'",
               cases[i][0]);
 }
+
+/* Each of its blocks of C starts with the name of its file. */
+Test(layers, the_manuals_new_layer_compiles)
+{
+    succeeds("mkdir -p plugins/operations plugins/models/graph/layers && "
+             "awk '/^```/ { file = \"\" } /^\\/\\* plugins/ { file = $2 } file { print > file }' "
+             "$SOURCE/docs/layers.md");
+    succeeds("cc -std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror -fsyntax-only -I. -I$SOURCE "
+             "-I$SOURCE/include "
+             "-I$SOURCE/plugins/operations -I$SOURCE/plugins/models/graph/layers "
+             "plugins/operations/prelu.c plugins/models/graph/layers/prelu.c");
+}

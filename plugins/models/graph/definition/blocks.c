@@ -1,4 +1,4 @@
-/* Writes a use of a [block.NAME] out as layers. docs/models.md has the rules. */
+/* Writes a use of a [block.NAME] out as layers. docs/networks.md has the rules. */
 #include "definition.h"
 
 #include <math.h>
