@@ -34,6 +34,7 @@ pkginclude_HEADERS = \
 	include/runner/random.h \
 	include/runner/reader.h \
 	include/runner/runner.h \
+	include/runner/scores.h \
 	include/runner/tensor.h
 noinst_HEADERS = \
 	include/runner/private/across.h \
@@ -46,7 +47,8 @@ noinst_HEADERS = \
 	include/runner/private/joining.h \
 	include/runner/private/kinds.h \
 	include/runner/private/model.h \
-	include/runner/private/source.h
+	include/runner/private/source.h \
+	include/runner/private/store.h
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
 	configs/bench/convnext_tiny.ini \
@@ -130,6 +132,7 @@ include plugins/backends/cpu/Makefile.inc
 include plugins/backends/cuda/Makefile.inc
 include plugins/backends/reference/Makefile.inc
 include plugins/comms/mpi/Makefile.inc
+include plugins/formats/safetensors/Makefile.inc
 include plugins/hooks/best_checkpoint/Makefile.inc
 include plugins/hooks/checkpoint/Makefile.inc
 include plugins/hooks/early_stop/Makefile.inc
@@ -155,6 +158,7 @@ include plugins/readers/image/Makefile.inc
 include plugins/readers/pnm/Makefile.inc
 include plugins/readers/video/Makefile.inc
 include plugins/sources/vision/Makefile.inc
+include plugins/stores/run_folder/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/faults/Makefile.inc

@@ -11,12 +11,12 @@ core_libbase_la_SOURCES = \
 	core/base/macros.h \
 	core/base/pool.c \
 	core/base/pool.h \
-	core/base/safetensors.c \
-	core/base/safetensors.h \
 	core/base/shuffle.h \
 	core/base/tensor.c \
 	core/base/tensor.h \
 	core/base/text.c \
-	core/base/text.h
+	core/base/text.h \
+	core/base/tree.c \
+	core/base/tree.h
 core_libbase_la_CPPFLAGS = $(CORE_CPPFLAGS)
 core_libbase_la_LIBADD = $(JANSSON_LIBS) $(XXHASH_LIBS) $(UTF8PROC_LIBS) -lm

@@ -40,6 +40,11 @@ bool pool_grow(pool *, void *items_pointer, size_t count, size_t *capacity, size
 
 #define LAST(vector) ((vector).items[(vector).count - 1])
 
+typedef struct bytes {
+    char *data;
+    size_t size;
+} bytes;
+
 static inline rn_texts texts_of(name_list list)
 {
     return (rn_texts){list.items, (int64_t)list.count};

@@ -6,6 +6,16 @@
 #include <math.h>
 #include <stdio.h>
 
+static const char *const dtype_names[] = {
+    [RN_U8] = "U8",   [RN_I32] = "I32", [RN_I64] = "I64",   [RN_F32] = "F32",
+    [RN_F64] = "F64", [RN_F16] = "F16", [RN_BF16] = "BF16",
+};
+
+const char *dtype_name(int32_t dtype)
+{
+    return dtype_names[dtype];
+}
+
 shape_text shape_of(const rn_tensor *tensor)
 {
     shape_text shape = {"a single value"};
@@ -158,8 +168,8 @@ static void copy_axes(const rn_tensor *to, char *target, const rn_tensor *from, 
             memcpy(target + i * to_step, source + i * from_step, (size_t)rn_dtype_size(to->dtype));
 }
 
-static rn_status stage(rn_backend *backend, pool *scratch, const rn_tensor *tensor, bool fill,
-                       char **memory)
+static rn_status reach_from_host(rn_backend *backend, pool *scratch, const rn_tensor *tensor,
+                                 bool fill, char **memory)
 {
     *memory = tensor->data;
     if (tensor->device == RN_HOST)
@@ -175,8 +185,8 @@ static rn_status convert(rn_backend *backend, pool *scratch, const rn_tensor *to
 
     if (to->dtype != from->dtype && rn_dtype_size(to->dtype) == 2)
         return fail("16-bit floats can be read, but not made");
-    TRY(stage(backend, scratch, from, true, &source));
-    TRY(stage(backend, scratch, to, !is_gapless(to), &target));
+    TRY(reach_from_host(backend, scratch, from, true, &source));
+    TRY(reach_from_host(backend, scratch, to, !is_gapless(to), &target));
     copy_axes(to, target, from, source, 0);
     if (to->device != RN_HOST)
         backend->ops.upload(backend, to->data, target, span_bytes(to));

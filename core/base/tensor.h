@@ -4,12 +4,25 @@
 
 #include "core/base/pool.h"
 
-#include <runner/private/backend.h>
+#include <runner/private/model.h>
+
+typedef struct named_view {
+    const char *name;
+    rn_tensor view;
+    bool any_value; /* may be written even if it is not finite */
+    rn_placement placement;
+    /* If set, the view has no data here, and this fills in rows of it from `first` on. */
+    rn_status (*fetch)(const void *source, pool *scratch, int64_t first, const rn_tensor *rows);
+    const void *source;
+} named_view;
+
+typedef VECTOR(named_view) named_views;
 
 typedef struct shape_text {
     char text[24 * RN_MAX_RANK];
 } shape_text;
 
+const char *dtype_name(int32_t dtype);
 shape_text shape_of(const rn_tensor *); /* "32 x 1 x 3 x 3" */
 bool same_shape(const rn_tensor *, const rn_tensor *);
 bool same_layout(const rn_tensor *, const rn_tensor *);

@@ -129,6 +129,9 @@ job job_from(const command_line *line, int32_t kind)
                  .resume_from = line->resume_from,
                  .weights = line->weights,
                  .tta = line->tta,
+                 .no_views =
+                     "--tta has no views: add flip = yes, scales or crops to [hook.tta], or "
+                     "pass hook.tta.flip=yes",
                  .columns = terminal_columns()};
 }
 

@@ -12,13 +12,14 @@ typedef VECTOR(double) durations;
 
 static rn_status make_batch(run *run, pool *pool, step *step)
 {
-    const batch_spec spec = own_share(run, standard_spec(&run->source, run->config.train.batch), 1);
+    const batch_spec spec =
+        share_of(&run->ranks.layout.data, standard_spec(&run->source, run->config.train.batch), 1);
     batch *batch = &step->batch;
     rn_random random = rn_random_for(run->info.seed, "bench", spec.first, 0);
     rn_tensor *input = &batch->input;
 
-    step->shown.first = spec.first;
-    step->shown.total = run->config.train.batch;
+    step->public.first = spec.first;
+    step->public.total = run->config.train.batch;
     batch->count = spec.count;
     *input = input_like(&run->source, spec);
     NEED((input->data = NEW(pool, tensor_bytes(input), char)) &&
@@ -38,10 +39,10 @@ static rn_status take_step(const command_line *line, step *step)
     run *run = step->run;
 
     if (line->inference)
-        TRY(forward(run, &step->batch.input, evaluation_pass, &step->logits));
+        TRY(network_forward(&run->network, &step->batch.input, evaluation_pass, &step->logits));
     else {
         TRY(compute_gradients(step));
-        apply_update(run, run->config.train.lr);
+        TRY(apply_update(run, run->config.train.lr));
         run->progress.at.iter++;
     }
     return run->network.backend.ops.wait(&run->network.backend);
@@ -118,7 +119,7 @@ static rn_status bench(command_line *line, run *run)
     struct rusage usage;
     size_t profiled;
 
-    initialize_weights(run);
+    initialize_weights(&run->network);
     TRY(make_batch(run, &line->pool, &step));
     TRY(time_steps(line, &step, &times, &profiled));
     getrusage(RUSAGE_SELF, &usage);
@@ -129,10 +130,11 @@ static rn_status bench(command_line *line, run *run)
         return RN_OK;
     const double median = (times.items[times.count / 2] + times.items[(times.count - 1) / 2]) / 2;
     json_t *layers = layer_rows(run, (double)profiled, line->inference);
-    json_t *result = json_pack(
-        "{sf sf sI sI sI ss}", "samples_per_s", tidy((double)step.shown.total / median), "step_ms",
-        tidy(1e3 * median), "batch", (json_int_t)step.shown.total, "steps", (json_int_t)times.count,
-        "peak_mib", (json_int_t)peak_kib / 1024, "backend", run->network.backend.description);
+    json_t *result =
+        json_pack("{sf sf sI sI sI ss}", "samples_per_s", tidy((double)step.public.total / median),
+                  "step_ms", tidy(1e3 * median), "batch", (json_int_t)step.public.total, "steps",
+                  (json_int_t)times.count, "peak_mib", (json_int_t)peak_kib / 1024, "backend",
+                  run->network.backend.description);
 
     if (line->json) {
         json_object_set(result, "layers", layers);

@@ -2,7 +2,7 @@
 #ifndef RUNNER_CLI_H
 #define RUNNER_CLI_H
 
-#include "core/run/run.h"
+#include "core/run/step.h"
 
 typedef struct command_line {
     pool pool;

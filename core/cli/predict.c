@@ -3,6 +3,8 @@
 
 #include "core/run/ranking.h"
 
+#include <runner/scores.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -75,8 +77,10 @@ static rn_status after_test_iter(rn_hook *hook, const rn_step *step)
     TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
     for (int64_t i = 0; i < step->count; i++) {
         const char *path = rn_sample_path(hook, RN_TEST, step->samples[i]);
+        const double *log_scores =
+            rn_model_scores(hook)->log_scores(hook, rn_slice(&logits, i, 1).data);
 
-        if (rank_classes(rn_slice(&logits, i, 1).data, hook->run, self->top, self->top_count)) {
+        if (rank_classes(log_scores, hook->run, self->top, self->top_count)) {
             explain_context("%s", path);
             show_message(NULL, RN_WARNING, reason());
             self->unanswered++;

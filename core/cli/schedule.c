@@ -21,7 +21,7 @@ static bool repeats_every(const rn_step_plan *plans, int count, int period)
 }
 
 /* Fills in an epoch's first plans, and returns after how many their shapes repeat. */
-static int find_cycle(const timeline *timeline, cursor at, rn_step_plan plans[2 * MAX_CYCLE])
+static int find_cycle(const timeline *timeline, rn_cursor at, rn_step_plan plans[2 * MAX_CYCLE])
 {
     int period = 1;
 
@@ -42,7 +42,7 @@ static json_t *shape_fields(const rn_step_plan *plan)
 }
 
 /* An epoch's own shape is the last of its cycle, and its rate is that of its first step. */
-static json_t *epoch_row(const timeline *timeline, cursor at, json_int_t iters)
+static json_t *epoch_row(const timeline *timeline, rn_cursor at, json_int_t iters)
 {
     rn_step_plan plans[2 * MAX_CYCLE];
     const int period = find_cycle(timeline, at, plans);
@@ -63,7 +63,7 @@ json_t *epoch_rows(const run *run)
 {
     json_t *rows = json_array();
 
-    for (cursor at = {0}; run->info.samples[RN_TRAIN] && at.iter < run->info.iters; at.pass++) {
+    for (rn_cursor at = {0}; run->info.samples[RN_TRAIN] && at.iter < run->info.iters; at.pass++) {
         if (at.pass == MAX_EPOCHS_LISTED) {
             tell(&run->config.listener, RN_WARNING, "only the first %d epochs are listed",
                  MAX_EPOCHS_LISTED);

@@ -64,7 +64,7 @@ static void say_scores(const run *run, const json_t *scores)
 {
     char line[LINE_WIDTH - TITLE_WIDTH + 1] = "";
 
-    EACH(scalar, run->scalars) {
+    EACH(scalar, run->scalars.list) {
         const rn_scalar *about = *scalar;
         const json_t *value = json_object_get(scores, about->name);
         const size_t used = strlen(line), room = sizeof line - used;
@@ -113,20 +113,20 @@ static rn_status say_next_command(run *run)
 
 rn_status sum_up(run *run)
 {
-    const json_t *scores = json_object_get(run->shipped, "scores");
-    const json_int_t step = integer_at(run->shipped, "iter");
-    const bool is_chosen = json_is_true(json_object_get(run->shipped, "chosen"));
+    const json_t *scores = json_object_get(run->store.shipped, "scores");
+    const json_int_t step = integer_at(run->store.shipped, "iter");
+    const bool is_chosen = json_is_true(json_object_get(run->store.shipped, "chosen"));
     char line[2 * LINE_WIDTH];
     const char *model;
 
-    TRY(folder_path(run, &run->config.pool, MODEL_FILE, &model));
+    TRY(run->store.calls->path_of(&run->store, &run->config.pool, RN_MODEL_FILE, &model));
     say_scores(run, scores);
     say_what_was_scored(run, scores);
     say(run, "model", shortened(model));
     snprintf(line, sizeof line, "from step %lld of %lld%s", step, (json_int_t)run->progress.at.iter,
              is_chosen ? ", which validated best" : "");
     say(run, "", line);
-    EACH(file, run->folder.mentions)
+    EACH(file, run->store.mentions)
         if (is_taken(file->path))
             say(run, file->title, shortened(file->path));
     if (json_is_null(json_object_get(scores, "loss")))

@@ -33,7 +33,7 @@ static void print_results(const run *run, json_t *scores)
     json_t *table;
 
     print_fields(scores);
-    json_object_foreach(run->tables, name, table) {
+    json_object_foreach(run->scalars.tables, name, table) {
         putchar('\n');
         if (json_object_get(json_array_get(table, 0), "predicted") &&
             run->source.classes.count <= WIDEST_MATRIX)
@@ -51,7 +51,7 @@ static rn_status show_scores(const command_line *line, const run *run)
 
     clear_progress();
     if (scored && line->json) {
-        json_object_update_missing(scores, run->tables);
+        json_object_update_missing(scores, run->scalars.tables);
         print_json(scores);
     } else if (scored)
         print_results(run, scores);

@@ -7,7 +7,7 @@ rn_status command_train(command_line *line)
 {
     job job = job_from(line, RN_JOB_TRAIN);
     run *run;
-    const char *own_config = absolute_path(&line->pool, job.config.path, CONFIG_FILE);
+    const char *own_config = absolute_path(&line->pool, job.config.path, RN_CONFIG_FILE);
 
     NEED(own_config);
     /* A run folder stands for its config. */
@@ -24,7 +24,7 @@ rn_status command_train(command_line *line)
     if (status == RN_OK) {
         clear_progress();
         write_printable(stdout, run->info.dir);
-        puts("/" LAST_CHECKPOINT);
+        puts("/" RN_LAST_CHECKPOINT);
         fflush(stdout);
     }
     if (status == RN_INTERRUPTED || (status == RN_OK && *run->requests.stop))

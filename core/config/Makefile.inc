@@ -12,10 +12,9 @@ core_libcore_la_SOURCES += \
 	core/config/importer.c \
 	core/config/importer.h \
 	core/config/ini.c \
+	core/config/ini.h \
 	core/config/scale.c \
 	core/config/schema.c \
 	core/config/schema.h \
 	core/config/settings.c \
-	core/config/settings.h \
-	core/config/tree.c \
-	core/config/tree.h
+	core/config/settings.h

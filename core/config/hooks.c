@@ -94,6 +94,14 @@ static rn_status bind_hook(config *config, const section *section, rn_option *co
     return RN_OK;
 }
 
+static bool is_missing_from_model(config *config, const char *type, origin typed)
+{
+    const module_file *file;
+
+    return typed.overlay && typed.overlay == config->model_overlay &&
+           find_module(&config->registry, type, NULL, &file) == RN_OK && !file;
+}
+
 rn_status resolve_hook(config *config, const section *section)
 {
     hook_settings *hook = NEW(&config->pool, 1, hook_settings);
@@ -128,6 +136,9 @@ rn_status resolve_hook(config *config, const section *section)
         config->registry.chosen.count = choices_before;
         return RN_OK;
     }
+    if (chosen == RN_OK && loaded != RN_OK && is_missing_from_model(config, hook->type, typed))
+        explain_further(". The hook is part of the model: install it, give its folder to "
+                        "--plugin-dir, or name it by hook.NAME.type");
     TRY_IN(loaded, "%s", typed.place);
     return bind_hook(config, section, common, hook, recorded_type);
 }

@@ -1,6 +1,6 @@
 /* <runner/runner.h> */
 #include "core/run/ranking.h"
-#include "core/run/run.h"
+#include "core/run/step.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -53,7 +53,8 @@ static rn_status open_run(rn_classifier *self, const job *job)
     step step = step_for(self->run, RN_TEST);
 
     EACH(hook, self->run->hooks.all)
-        if (hook->calls->before_test_iter && is_model_hook(&self->run->loaded, hook->handle.name))
+        if (hook->calls->before_test_iter &&
+            self->run->store.calls->is_model_hook(&self->run->store, hook->handle.name))
             return refuse("hook '%s' is part of the model and acts on whole batches, which only "
                           "`runner predict` gives it",
                           hook->handle.name);
@@ -111,13 +112,17 @@ static rn_status classify_in(pool *scratch, rn_classifier *self, const char *nam
     if (count < 1 || count > source->classes.count)
         return refuse("expected a count from 1 to the %" PRId64 " classes", source->classes.count);
     pthread_mutex_lock(&self->model_lock);
-    rn_status status = forward(run, &input, evaluation_pass, &logits);
+    rn_status status = network_forward(&run->network, &input, evaluation_pass, &logits);
 
     if (status == RN_OK)
         status = fetch_tensor(&run->network.backend, scratch, &logits, &fetched);
     pthread_mutex_unlock(&self->model_lock);
     TRY(status);
-    TRY_IN(rank_classes(fetched.data, &run->info, top, count), "%s", name);
+    double *log_scores = NEW(scratch, source->classes.count, double);
+
+    NEED(log_scores);
+    run->network.calls->log_scores(&run->network.model, fetched.data, log_scores);
+    TRY_IN(rank_classes(log_scores, &run->info, top, count), "%s", name);
     return RN_OK;
 }
 

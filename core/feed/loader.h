@@ -35,6 +35,14 @@ static inline rn_tensor input_like(const rn_source *source, batch_spec spec)
     return source->calls->input_like(source, spec.shape, spec.count);
 }
 
+/* One rank's part of a batch, in whole rounds of batch norm's groups if it has them. */
+static inline batch_spec share_of(const rn_group *ranks, batch_spec spec, int64_t norm_groups)
+{
+    const rn_span part = rn_part_of(spec.count, norm_groups, ranks->rank, ranks->size);
+
+    return (batch_spec){spec.pass, spec.first + part.first, part.count, spec.shape};
+}
+
 typedef struct batch {
     int64_t count, skipped;
     int64_t *samples;

@@ -1,7 +1,5 @@
 #include "core/feed/source.h"
 
-#include "core/modules/bundled.h"
-
 static rn_status open_plugin(rn_source *source, uint32_t kind, const char *name,
                              const rn_descriptor **descriptor, void **state)
 {
@@ -38,18 +36,4 @@ void source_close(rn_source *self)
 {
     if (self->calls)
         self->calls->close(self);
-}
-
-rn_status check_preprocessing(json_t *recorded, const char *path)
-{
-    const rn_source_descriptor *source;
-    const char *key;
-    const json_t *value;
-
-    TRY(load_bundled(RN_KIND_SOURCE, SOURCE_PLUGIN, (const void **)&source));
-    json_object_foreach(recorded, key, value)
-        if (!source->knows_preprocessing(key))
-            return refuse("%s needs the preprocessing '%s', which this runner lacks; upgrade it",
-                          path, key);
-    return RN_OK;
 }

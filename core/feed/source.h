@@ -9,8 +9,4 @@ rn_source source_of(config *);
 /* Also for one that is all zeros. */
 void source_close(rn_source *);
 
-/* A later runner may add keys to a model's preprocessing. To pass over one would be to prepare the
- * samples wrongly, so this refuses the file at `path`. It needs no config. */
-rn_status check_preprocessing(json_t *recorded, const char *path);
-
 #endif

@@ -10,7 +10,8 @@ const char *kind_name(uint32_t kind)
     static const char *const names[] = {
         [RN_KIND_HOOK] = "hook",       [RN_KIND_READER] = "reader",     [RN_KIND_MODEL] = "model",
         [RN_KIND_BACKEND] = "backend", [RN_KIND_COMM] = "comm",         [RN_KIND_AUDIT] = "audit",
-        [RN_KIND_SOURCE] = "source",   [RN_KIND_IMPORTER] = "importer", [RN_KIND_HUB] = "hub"};
+        [RN_KIND_SOURCE] = "source",   [RN_KIND_IMPORTER] = "importer", [RN_KIND_HUB] = "hub",
+        [RN_KIND_STORE] = "store"};
 
     return kind < COUNT(names) ? names[kind] : NULL;
 }

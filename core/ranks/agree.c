@@ -47,3 +47,12 @@ rn_status share_text(const ranks *self, pool *pool, const char **text)
     *text = all.size ? all.data : NULL;
     return RN_OK;
 }
+
+int64_t stage_check(const ranks *self, uint64_t value)
+{
+    const rn_layout *layout = &self->layout;
+    const int64_t hash =
+        (int64_t)(rn_scramble(rn_scramble(value) + (uint64_t)layout->data.rank) >> 34);
+
+    return layout->stage == layout->stages - 1 ? hash * (layout->stages - 1) : -hash;
+}

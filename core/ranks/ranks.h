@@ -28,20 +28,19 @@ rn_status agree(const ranks *, rn_status);
 /* Gives all the leader's text, or NULL. */
 rn_status share_text(const ranks *, pool *, const char **text);
 
-typedef struct bytes {
-    char *data;
-    size_t size;
-} bytes;
-
 /* Joins the ranks' bytes, in their order. */
 rn_status gather(const rn_group *, pool *, const void *mine, size_t size, bytes *all);
+
+/* Adds up to 0 over all ranks if the stages of a pipeline agree on `value`, place by place. Any
+ * rank may ask alone. */
+int64_t stage_check(const ranks *, uint64_t value);
 
 static inline bool leads(const ranks *self)
 {
     return self->layout.world.rank == self->leader;
 }
 
-static inline bool is_model_split(const ranks *self)
+static inline bool is_model_spread(const ranks *self)
 {
     return self->layout.stages > 1 || self->layout.grid_size > 1;
 }

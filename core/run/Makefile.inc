@@ -1,32 +1,32 @@
 core_libcore_la_SOURCES += \
-	core/run/announce.c \
+	core/run/checkpoints.c \
+	core/run/clocks.h \
 	core/run/evaluate.c \
 	core/run/hook_table.c \
 	core/run/hook_table.h \
 	core/run/host.c \
 	core/run/host.h \
-	core/run/host_folder.c \
+	core/run/host_attach.c \
 	core/run/host_model.c \
-	core/run/host_modules.c \
 	core/run/host_ranks.c \
 	core/run/host_tensors.c \
-	core/run/job_config.c \
 	core/run/messages.c \
-	core/run/model_hooks.c \
+	core/run/messages.h \
 	core/run/network.c \
 	core/run/network.h \
 	core/run/ranking.c \
 	core/run/ranking.h \
 	core/run/rehearse.c \
 	core/run/requests.c \
+	core/run/requests.h \
 	core/run/run.c \
 	core/run/run.h \
-	core/run/sanity.c \
-	core/run/sanity.h \
 	core/run/scalars.c \
 	core/run/scalars.h \
 	core/run/step.c \
+	core/run/step.h \
 	core/run/timeline.c \
 	core/run/timeline.h \
 	core/run/train.c \
-	core/run/weights.c
+	core/run/views.c \
+	core/run/views.h

@@ -3,6 +3,7 @@
 #include "core/base/machine.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 const char *const point_names[POINT_COUNT] = {
     "before_run",
@@ -110,7 +111,7 @@ rn_status hooks_create(hook_table *table, config *config, hook pattern)
 }
 
 /* For calls that cannot fail, and so must leave the reason for an earlier failure alone. */
-static void note_activity(const hook *hook, const char *point)
+static void set_activity(const hook *hook, const char *point)
 {
     *current_activity() = (activity){"hook", hook->handle.name, point};
 }
@@ -120,7 +121,7 @@ void hooks_destroy(hook_table *table)
     for (size_t i = table->all.count; i-- > 0;) {
         hook *hook = &table->all.items[i];
 
-        note_activity(hook, "destroy");
+        set_activity(hook, "destroy");
         if (hook->created && hook->calls->destroy)
             hook->calls->destroy(&hook->handle);
         hook->created = false;
@@ -161,6 +162,34 @@ rn_status hooks_fire_some(hook_table *table, point point, const rn_step *step, s
     return RN_OK;
 }
 
+void record_influence(hook *hook, bool is_training)
+{
+    hook->influence = MAX(hook->influence, is_training ? RN_CHANGES_TRAINING : RN_CHANGES_ANSWERS);
+}
+
+void settle_influences(hook_table *table)
+{
+    EACH(hook, table->all)
+        if (hook->influence == RN_CHANGES_TRAINING)
+            hook->influence = RN_CHANGES_TRAINING_ONLY;
+}
+
+rn_status hooks_fire_watching(hook_table *table, point point, const rn_step *step,
+                              const rn_tensor *batch)
+{
+    uint64_t before = XXH3_64bits(batch->data, tensor_bytes(batch));
+
+    for (size_t i = 0; i < table->at[point].count; i++) {
+        TRY(hooks_fire_some(table, point, step, i, 1));
+        const uint64_t after = XXH3_64bits(batch->data, tensor_bytes(batch));
+
+        if (after != before)
+            record_influence(table->at[point].items[i].hook, false);
+        before = after;
+    }
+    return RN_OK;
+}
+
 void hooks_relay(hook_table *table, int32_t level, const char *text)
 {
     const activity outer = *current_activity();
@@ -171,7 +200,7 @@ void hooks_relay(hook_table *table, int32_t level, const char *text)
     table->relaying = true;
     EACH(hook, table->all)
         if (hook->created && hook->calls->on_message) {
-            note_activity(hook, "on_message");
+            set_activity(hook, "on_message");
             hook->calls->on_message(&hook->handle, level, line);
         }
     *current_activity() = outer;

@@ -4,6 +4,8 @@
 
 #include "core/config/config.h"
 
+#include <runner/private/store.h>
+
 /* In the order of the descriptor's fields. */
 typedef enum point {
     BEFORE_RUN,
@@ -36,22 +38,14 @@ typedef enum point {
 extern const char *const point_names[POINT_COUNT];
 rn_callback *callback_at(const rn_hook_descriptor *, point);
 
-/* What a hook has been seen to do to the model's values. Checkpoints hold these numbers. */
-enum {
-    CHANGES_NOTHING,
-    CHANGES_TRAINING,      /* and no validation has yet shown what it does there */
-    CHANGES_TRAINING_ONLY, /* as a kind of dropout would */
-    CHANGES_ANSWERS,
-};
-
 typedef struct hook {
     rn_hook handle; /* first, for the host's functions to find the rest */
     struct run *run;
     const rn_hook_descriptor *calls;
     int priority;
     bool created;
-    int32_t influence;
-    uint64_t ticks; /* spent in its callbacks */
+    int32_t influence; /* RN_CHANGES_NOTHING or a fellow */
+    uint64_t ticks;    /* spent in its callbacks */
 } hook;
 
 typedef struct subscription {
@@ -78,6 +72,14 @@ static inline rn_status hooks_fire(hook_table *table, point point, const rn_step
 {
     return hooks_fire_some(table, point, step, 0, table->at[point].count);
 }
+
+/* Hooks that change the model's answers, by replacing a layer's input or output or by writing to
+ * the batch, are part of the model. They are found by watching. */
+void record_influence(hook *, bool is_training);
+/* After a validation, in which those that changed training alone have left the answers as they are.
+ */
+void settle_influences(hook_table *);
+rn_status hooks_fire_watching(hook_table *, point, const rn_step *, const rn_tensor *batch);
 
 void hooks_relay(hook_table *, int32_t level, const char *text);
 

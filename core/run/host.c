@@ -1,8 +1,6 @@
 /* The host table, and its functions for messages, requests and scalars. */
 #include "core/run/host.h"
 
-#include "core/base/machine.h"
-
 #include <math.h>
 #include <stdarg.h>
 
@@ -28,7 +26,7 @@ static void host_request_validation(rn_hook *hook)
 
 static rn_status host_request_save(rn_hook *hook, const char *name)
 {
-    return request_save(run_of(hook), name);
+    return request_save(&run_of(hook)->requests, name);
 }
 
 RN_PRINTF(2) static void host_request_stop(rn_hook *hook, const char *format, ...)
@@ -55,13 +53,13 @@ static void host_scale_rate(rn_hook *hook, double factor)
         host_log(hook, RN_WARNING, "the rate cannot be scaled by %g", factor);
 }
 
-static double host_loss(const rn_step *shown)
+static double host_loss(const rn_step *public)
 {
     float loss = NAN;
     const rn_tensor target = rn_vector(&loss, RN_F32, 1);
 
-    if (shown->loss)
-        copy_tensor(&((const step *)shown)->run->network.backend, &target, shown->loss);
+    if (public->loss)
+        copy_tensor(&((const step *)public)->run->network.backend, &target, public->loss);
     return loss;
 }
 
@@ -77,7 +75,7 @@ static rn_status host_declare(rn_hook *hook, int32_t phase, const char *name, in
 
     if (better < RN_NEITHER || better > RN_TIMING)
         return fail("a scalar is RN_NEITHER, RN_GREATER, RN_LESS or RN_TIMING");
-    TRY(declare_scalar(&run->config.pool, &run->scalars, as_publisher(hook), phase, name, &scalar));
+    TRY(declare_scalar(&run->scalars, as_publisher(hook), phase, name, &scalar));
     scalar->better = better;
     return RN_OK;
 }
@@ -87,24 +85,13 @@ static rn_status host_publish(rn_hook *hook, int32_t phase, const char *name, do
     run *run = run_of(hook);
 
     return set_scalar(
-        &run->config.pool, &run->scalars, as_publisher(hook),
+        &run->scalars, as_publisher(hook),
         (rn_scalar){.name = name, .phase = phase, .value = value, .iter = run->progress.at.iter});
 }
 
 static rn_status host_publish_table(rn_hook *hook, const char *name, const char *json)
 {
-    run *run = run_of(hook);
-    const char *type = as_publisher(hook).calls->name;
-    const char *owner = json_string_value(json_object_get(run->table_owners, name));
-
-    if (owner && !same(owner, type))
-        return refuse("the table '%s' belongs to hook '%s'; choose another name", name, owner);
-    json_t *table = json_loads(json, 0, NULL);
-    const bool stored = json_is_array(table) && json_object_set(run->tables, name, table) == 0 &&
-                        json_object_set_new(run->table_owners, name, json_string(type)) == 0;
-
-    json_decref(table);
-    return stored ? RN_OK : fail("the table '%s' is not a JSON array", name);
+    return set_table(&run_of(hook)->scalars, as_publisher(hook), name, json);
 }
 
 static rn_status host_watch(rn_hook *hook, int32_t phase, const char *name, const rn_scalar **found)
@@ -112,7 +99,7 @@ static rn_status host_watch(rn_hook *hook, int32_t phase, const char *name, cons
     run *run = run_of(hook);
     rn_scalar *scalar;
 
-    TRY(require_scalar(&run->config.pool, &run->scalars, phase, name, &scalar));
+    TRY(require_scalar(&run->scalars, phase, name, &scalar));
     *found = scalar;
     return RN_OK;
 }
@@ -121,30 +108,30 @@ static const rn_scalar *host_scalar_at(rn_hook *hook, int64_t position)
 {
     const scalars *all = &run_of(hook)->scalars;
 
-    return (size_t)position < all->count ? all->items[position] : NULL;
+    return (size_t)position < all->list.count ? all->list.items[position] : NULL;
 }
 
 static const char *host_time_spent(rn_hook *handle, int64_t position, double *seconds)
 {
-    static const char *const names[CLOCK_COUNT] = {"data", "compute", "saving"};
+    static const char *const names[] = {"data", "compute", "saving"};
     run *run = run_of(handle);
-    const double tick =
-        (seconds_now() - run->opened_seconds) / (double)(ticks_now() - run->opened_ticks);
+    const uint64_t ticks[] = {run->clocks.data, run->network.ticks, run->clocks.saving};
+    const size_t place = (size_t)position;
 
     run->hooks.timed = true;
-    if ((size_t)position >= CLOCK_COUNT + run->hooks.all.count)
+    if (place >= COUNT(names) + run->hooks.all.count)
         return NULL;
-    const hook *hook =
-        position < CLOCK_COUNT ? NULL : &run->hooks.all.items[position - CLOCK_COUNT];
+    const hook *hook = place < COUNT(names) ? NULL : &run->hooks.all.items[place - COUNT(names)];
 
-    *seconds = tick * (double)(hook ? hook->ticks : run->clocks[position]);
-    return hook ? hook->handle.name : names[position];
+    *seconds = seconds_in(&run->clocks, hook ? hook->ticks : ticks[place]);
+    return hook ? hook->handle.name : names[place];
 }
 
 static const void *host_extension(rn_hook *hook, const char *name)
 {
-    (void)hook;
-    return same(name, RN_FOLDER) ? &folder_extension : NULL;
+    if (same(name, RN_FOLDER))
+        return run_of(hook)->store.calls->for_hooks;
+    return same(name, RN_SCORES) ? &scores_extension : NULL;
 }
 
 const rn_hook_host hook_host = {

@@ -2,9 +2,9 @@
 #ifndef RUNNER_HOST_H
 #define RUNNER_HOST_H
 
-#include "core/run/run.h"
+#include "core/run/step.h"
 
-#include <runner/folder.h>
+#include <runner/scores.h>
 
 static inline run *run_of(rn_hook *handle)
 {
@@ -44,13 +44,11 @@ HOST_FUNCTION(sample_pixels);
 HOST_FUNCTION(forward);
 HOST_FUNCTION(rehearse);
 HOST_FUNCTION(wrap_test);
+extern const rn_scores scores_extension;
 
-/* host_modules.c */
+/* host_attach.c */
 HOST_FUNCTION(attach);
 HOST_FUNCTION(detach);
 HOST_FUNCTION(take_bytes);
-
-/* host_folder.c */
-extern const rn_folder folder_extension;
 
 #endif

@@ -45,13 +45,13 @@ rn_status host_gather(rn_hook *hook, const char *name, const void *mine, uint64_
                       uint64_t *all_size)
 {
     run *run = run_of(hook);
-    pool earlier = run->gathered; /* `mine` may lie in it */
+    pool earlier = run->holdings.gathered; /* `mine` may lie in it */
     const rn_group *group;
     bytes joined = {0};
 
     TRY(find_ranks(hook, name, &group));
-    run->gathered = (pool){0};
-    const rn_status status = gather(group, &run->gathered, mine, size, &joined);
+    run->holdings.gathered = (pool){0};
+    const rn_status status = gather(group, &run->holdings.gathered, mine, size, &joined);
 
     pool_free(&earlier);
     *all = joined.data;

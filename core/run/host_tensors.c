@@ -10,7 +10,9 @@ const rn_weight *host_weight_at(rn_hook *hook, int64_t position)
 {
     const run *run = run_of(hook);
 
-    return (size_t)position < run->weights.count ? &run->weights.items[position].shown : NULL;
+    return (size_t)position < run->network.weights.count
+               ? &run->network.weights.items[position].public
+               : NULL;
 }
 
 static bool is_same_tensor(const rn_tensor *one, const rn_tensor *other)
@@ -21,11 +23,11 @@ static bool is_same_tensor(const rn_tensor *one, const rn_tensor *other)
 /* What is made like a block of a sharded weight is a block of something as large. */
 static rn_placement placement_of(const run *run, const rn_tensor *tensor)
 {
-    EACH(weight, run->weights)
+    EACH(weight, run->network.weights)
         if (is_same_tensor(tensor, &weight->tensor->value) ||
             is_same_tensor(tensor, &weight->tensor->gradient))
             return weight->tensor->placement;
-    EACH(made, run->made)
+    EACH(made, run->holdings.made)
         if (is_same_tensor(tensor, &made->view))
             return made->placement;
     return (rn_placement){.is_copy = run->ranks.layout.data.rank > 0};
@@ -43,12 +45,12 @@ rn_status host_new_tensor(rn_hook *hook, const rn_tensor *like, const rn_tensor 
     tensor->device = backend->device;
     const named_view record = {.placement = placement_of(run, like)};
 
-    APPEND(&run->config.pool, run->made, record);
+    APPEND(&run->config.pool, run->holdings.made, record);
     if (!(tensor->data = backend->ops.allocate(backend, MAX(1, tensor_bytes(tensor))))) {
-        run->made.count--;
+        run->holdings.made.count--;
         return fail("there is no memory left for a tensor of %s", shape_of(tensor).text);
     }
-    LAST(run->made).view = *tensor;
+    LAST(run->holdings.made).view = *tensor;
     backend->ops.zero(backend, tensor->data, tensor_bytes(tensor));
     *made = tensor;
     return RN_OK;
@@ -145,32 +147,32 @@ rn_status host_keep(rn_hook *hook, const char *name, const rn_tensor *tensor)
     TRY(check_tensor(tensor));
     if (strlen(name) > 256 || !is_utf8(name))
         return fail("a kept tensor's name must be UTF-8, within the limit of 256 bytes");
-    EACH(kept, run->kept)
+    EACH(kept, run->holdings.kept)
         if (same(kept->name, full.text)) {
             kept->view = *tensor;
             kept->placement = placement_of(run, tensor);
             return RN_OK;
         }
-    APPEND(&run->config.pool, run->kept,
+    APPEND(&run->config.pool, run->holdings.kept,
            (named_view){.name = pool_format(&run->config.pool, "%s", full.text),
                         .view = *tensor,
                         .any_value = true,
                         .placement = placement_of(run, tensor)});
-    NEED(LAST(run->kept).name);
+    NEED(LAST(run->holdings.kept).name);
     return RN_OK;
 }
 
-rn_status host_keep_in_place_of(rn_hook *hook, const rn_weight *shown, const rn_tensor *tensor)
+rn_status host_keep_in_place_of(rn_hook *hook, const rn_weight *public, const rn_tensor *tensor)
 {
     TRY(check_tensor(tensor));
-    if (is_model_split(&run_of(hook)->ranks))
+    if (is_model_spread(&run_of(hook)->ranks))
         TRY(require_all_ranks(hook, "standing in for a weight of a split model"));
-    EACH(weight, run_of(hook)->weights)
-        if (&weight->shown == shown) {
+    EACH(weight, run_of(hook)->network.weights)
+        if (&weight->public == public) {
             if (weight->stand_in.data)
-                return refuse("another hook already stands in for %s", shown->name);
-            if (!same_shape(tensor, shown->value) || tensor->dtype != shown->value->dtype)
-                return fail("a stand-in for %s must have its shape and type", shown->name);
+                return refuse("another hook already stands in for %s", public->name);
+            if (!same_shape(tensor, public->value) || tensor->dtype != public->value->dtype)
+                return fail("a stand-in for %s must have its shape and type", public->name);
             weight->stand_in = *tensor;
             return RN_OK;
         }
@@ -182,6 +184,6 @@ const rn_tensor *host_saved(rn_hook *hook, const char *name)
     const run *run = run_of(hook);
 
     return run->resumed || hook->saved_version >= 0
-               ? safetensors_find(&run->loaded.file, name_state(hook, name).text)
+               ? run->store.calls->saved(&run->store, name_state(hook, name).text)
                : NULL;
 }

@@ -73,6 +73,25 @@ rn_status network_plan(network *self, const rn_tensor *input, rn_pass pass)
     return RN_OK;
 }
 
+static rn_status list_weights(network *self)
+{
+    const rn_named_tensor *tensor;
+
+    for (int64_t i = 0; (tensor = self->calls->tensor(&self->model, i)); i++)
+        if (tensor->role != RN_OPTIMIZER_STATE && !tensor->placement.elsewhere) {
+            const rn_weight public = {.size = sizeof public,
+                                      .name = tensor->name,
+                                      .value = &tensor->value,
+                                      .gradient = tensor->gradient.data ? &tensor->gradient : NULL,
+                                      .is_buffer = tensor->role == RN_BUFFER,
+                                      .is_copy = tensor->placement.is_copy};
+
+            APPEND(&self->config->pool, self->weights,
+                   (rn_held_weight){.public = public, .tensor = tensor});
+        }
+    return RN_OK;
+}
+
 rn_status network_allocate(network *self, const rn_group *host, double other_bytes)
 {
     enum { WEIGHTS, STATE, BATCHES, PARTS };
@@ -95,7 +114,9 @@ rn_status network_allocate(network *self, const rn_group *host, double other_byt
                       total - need[BATCHES] > available
                           ? "smaller layers, or [parallel] on more hosts"
                           : "a smaller train.batch, with train.accumulate");
-    return self->calls->allocate(&self->model);
+    TRY(self->calls->allocate(&self->model));
+    self->is_allocated = true;
+    return list_weights(self);
 }
 
 void network_close(network *self)
@@ -104,4 +125,47 @@ void network_close(network *self)
         self->calls->destroy(&self->model);
     if (self->close_backend)
         self->close_backend(&self->backend);
+}
+
+void initialize_weights(network *self)
+{
+    const rn_named_tensor *tensor;
+
+    for (int64_t i = 0; (tensor = self->calls->tensor(&self->model, i)); i++)
+        if (tensor->role != RN_OPTIMIZER_STATE)
+            self->calls->initialize(&self->model, i);
+}
+
+static uint64_t enter_model(network *self)
+{
+    self->is_running = true;
+    return ticks_now();
+}
+
+static rn_status leave_model(network *self, uint64_t entered, rn_status status)
+{
+    self->is_running = false;
+    self->ticks += ticks_now() - entered;
+    return status;
+}
+
+rn_status network_forward(network *self, const rn_tensor *input, rn_pass pass, rn_tensor *logits)
+{
+    const uint64_t entered = enter_model(self);
+
+    return leave_model(self, entered, self->calls->forward(&self->model, input, pass, logits));
+}
+
+rn_status network_backward(network *self)
+{
+    const uint64_t entered = enter_model(self);
+
+    return leave_model(self, entered, self->calls->backward(&self->model));
+}
+
+rn_status network_update(network *self, double rate, int64_t number)
+{
+    const uint64_t entered = enter_model(self);
+
+    return leave_model(self, entered, self->calls->update(&self->model, rate, number));
 }

@@ -4,6 +4,8 @@
 
 #include "core/ranks/ranks.h"
 
+#include <runner/private/store.h>
+
 typedef struct network {
     rn_model model; /* first, for the host's functions to find the rest */
     const rn_model_descriptor *calls;
@@ -11,8 +13,14 @@ typedef struct network {
     rn_backend backend;
     void (*close_backend)(rn_backend *);
     config *config;
-    rn_footprint footprint; /* the largest of the plans so far */
+    rn_footprint footprint;  /* the largest of the plans so far */
+    rn_held_weights weights; /* those that this rank holds, once they have memory */
+    bool is_allocated;
+    bool is_running; /* so any hook that is called is inside the model */
+    uint64_t ticks;  /* spent running */
 } network;
+
+static const rn_pass evaluation_pass = {.purpose = RN_EVALUATE};
 
 /* Reads the layers, which checks them as far as can be done without data. */
 rn_status network_define(network *, config *, int64_t classes, bool trains);
@@ -22,5 +30,10 @@ rn_status network_plan(network *, const rn_tensor *input, rn_pass);
  * ranks of the host if it lives there. */
 rn_status network_allocate(network *, const rn_group *host, double other_bytes);
 void network_close(network *);
+
+void initialize_weights(network *);
+rn_status network_forward(network *, const rn_tensor *input, rn_pass, rn_tensor *logits);
+rn_status network_backward(network *);
+rn_status network_update(network *, double rate, int64_t number);
 
 #endif

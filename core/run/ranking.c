@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Of equal logits, the lowest class ranks first. */
+/* Of equal scores, the lowest class ranks first. */
 static bool is_worse(rn_prediction one, rn_prediction other)
 {
     return one.score < other.score || (one.score == other.score && one.index > other.index);
@@ -22,13 +22,14 @@ static void sift(rn_prediction *heap, int64_t count, int64_t hole, rn_prediction
     heap[hole] = entry;
 }
 
-rn_status rank_classes(const float *logits, const rn_run_info *run, rn_prediction *top,
+rn_status rank_classes(const double *log_scores, const rn_run_info *run, rn_prediction *top,
                        int64_t count)
 {
-    double total = 0;
-
+    if (isnan(log_scores[0]))
+        return fail(
+            "the model's answer is not finite; look at data.mean, data.std and the weights");
     for (int64_t c = 0; c < run->classes; c++) {
-        const rn_prediction entry = {run->class_names[c], c, logits[c]};
+        const rn_prediction entry = {run->class_names[c], c, log_scores[c]};
 
         if (c < count)
             sift(top, count, count - 1 - c, entry);
@@ -41,13 +42,7 @@ rn_status rank_classes(const float *logits, const rn_run_info *run, rn_predictio
         sift(top, last, 0, top[last]);
         top[last] = worst;
     }
-    const double highest = top[0].score;
-
-    for (int64_t c = 0; c < run->classes; c++)
-        total += exp(logits[c] - highest);
     for (int64_t i = 0; i < count; i++)
-        top[i].score = exp(top[i].score - highest) / total;
-    return isnan(total) ? fail("the model's answer is not finite; look at data.mean, data.std and "
-                               "the weights")
-                        : RN_OK;
+        top[i].score = exp(top[i].score);
+    return RN_OK;
 }

@@ -4,7 +4,8 @@
 #include <runner/runner.h>
 
 /* The `count` likeliest classes, of at least as many. Of equal ones, the lower comes first.
- * Fails if the logits give no scores, as they are not finite. */
-rn_status rank_classes(const float *logits, const rn_run_info *, rn_prediction *top, int64_t count);
+ * Fails if there are no scores, as the logits were not finite. */
+rn_status rank_classes(const double *log_scores, const rn_run_info *, rn_prediction *top,
+                       int64_t count);
 
 #endif

@@ -1,5 +1,5 @@
 /* Training batches sent forward for their batch-norm statistics alone. */
-#include "core/run/run.h"
+#include "core/run/step.h"
 
 #include <inttypes.h>
 
@@ -13,32 +13,32 @@ static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callb
 {
     TRY(take_batch(step, loader, RN_OK));
     const rn_pass pass = {.purpose = RN_REHEARSE,
-                          .step = step->shown.index + 1,
+                          .step = step->public.index + 1,
                           .splits = 1,
-                          .first = step->shown.first,
-                          .total = step->shown.total};
+                          .first = step->public.first,
+                          .total = step->public.total};
 
     show_batch(step);
-    TRY(forward(step->run, &step->batch.input, pass, &step->logits));
-    return after_batch(&hook->handle, &step->shown);
+    TRY(network_forward(&step->run->network, &step->batch.input, pass, &step->logits));
+    return after_batch(&hook->handle, &step->public);
 }
 
 static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_callback *after_batch)
 {
     run *run = step->run;
-    rn_step *shown = &step->shown;
+    rn_step *public = &step->public;
     batch_spec spec = standard_spec(&run->source, batch_size(run));
     const pool lent = run->hooks.lent;
     int64_t requested = 0;
 
     /* A pass that training never makes, so that the shuffle and the augmentation are fresh. */
     spec.pass = -1 - run->progress.at.iter;
-    for (; shown->index < shown->batches; shown->index++) {
-        for (; requested < shown->batches && loader_has_room(loader); spec.first += spec.count) {
-            TRY(loader_request(loader, own_share(run, spec, 1)));
+    for (; public->index < public->batches; public->index++) {
+        for (; requested < public->batches && loader_has_room(loader); spec.first += spec.count) {
+            TRY(loader_request(loader, share_of(&run->ranks.layout.data, spec, 1)));
             requested++;
         }
-        shown->first = own_share(run, spec, 1).first - spec.first;
+        public->first = share_of(&run->ranks.layout.data, spec, 1).first - spec.first;
         show_progress(step);
         const rn_status status = rehearse_batch(step, loader, hook, after_batch);
 
@@ -53,7 +53,7 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
 rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_batch)
 {
     const int64_t samples = run->info.samples[RN_TRAIN];
-    const uint64_t compute = run->clocks[CLOCK_COMPUTE]; /* this time is the hook's */
+    const uint64_t compute = run->network.ticks; /* this time is the hook's */
     feed feed = feed_for(run, RN_TRAIN);
     step step = step_for(run, RN_TRAIN);
     loader *loader = NULL;
@@ -65,12 +65,12 @@ rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_bat
     /* Statistics can spare a sample, and a failure here would cost the steps since the last save.
      */
     feed.skips = true;
-    step.shown.batches = batches;
+    step.public.batches = batches;
     rn_status status = loader_open(&feed, &loader);
 
     if (status == RN_OK)
         status = rehearse_batches(&step, loader, hook, after_batch);
     loader_close(loader);
-    run->clocks[CLOCK_COMPUTE] = compute;
+    run->network.ticks = compute;
     return status;
 }

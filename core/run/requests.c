@@ -1,93 +1,84 @@
-/* What hooks and signals have asked of the loop. Whatever one rank is asked, all do. */
-#include "core/run/run.h"
+#include "core/run/requests.h"
 
-enum { MAX_SAVE_NAME = 200, WARNINGS_REMEMBERED = 4096 };
+#include <runner/private/store.h>
 
-/* A note is one of these letters, a text and a NUL. */
+enum { MAX_SAVE_NAME = 200 };
+
+/* Between ranks, an item is one of these letters, a text and a NUL. */
 enum { SAVE = 's', STOP = 'x', WARNING = 'w' };
 
-static rn_status add_save(requests *requests, const char *file)
+typedef VECTOR(char) packet;
+
+static rn_status add_save(requests *self, const char *file)
 {
-    EACH(asked, requests->saves)
+    EACH(asked, self->saves)
         if (same(*asked, file))
             return RN_OK;
-    APPEND(&requests->memory, requests->saves, pool_format(&requests->memory, "%s", file));
-    NEED(LAST(requests->saves));
+    APPEND(&self->memory, self->saves, pool_format(&self->memory, "%s", file));
+    NEED(LAST(self->saves));
     return RN_OK;
 }
 
-rn_status request_save(run *self, const char *name)
+rn_status request_save(requests *self, const char *name)
 {
-    char file[MAX_SAVE_NAME + sizeof CHECKPOINT_SUFFIX];
+    char file[MAX_SAVE_NAME + sizeof RN_CHECKPOINT_SUFFIX];
 
     if (!*name || *name == '.' || strchr(name, '/') || strlen(name) > MAX_SAVE_NAME ||
         !is_utf8(name))
         return refuse("'%s' cannot be a checkpoint's name", name);
-    snprintf(file, sizeof file, "%s" CHECKPOINT_SUFFIX, name);
-    return add_save(&self->requests, file);
+    snprintf(file, sizeof file, "%s" RN_CHECKPOINT_SUFFIX, name);
+    return add_save(self, file);
 }
 
-static rn_status add_note(notes *notes, char kind, const char *text)
+static rn_status pack_item(pool *scratch, packet *mine, char kind, const char *text)
 {
-    APPEND(&notes->memory, notes->text, kind);
+    APPEND(scratch, *mine, kind);
     do
-        APPEND(&notes->memory, notes->text, *text);
+        APPEND(scratch, *mine, *text);
     while (*text++);
     return RN_OK;
 }
 
-bool note_warning(run *self, const char *text)
+static rn_status exchange(requests *self, pool *scratch)
 {
-    if (self->info.world_size == 1)
-        return true;
-    if (json_object_get(self->warnings, text))
-        return false;
-    if (json_object_size(self->warnings) == WARNINGS_REMEMBERED)
-        json_object_clear(self->warnings);
-    json_object_set_new_nocheck(self->warnings, text, json_true());
-    if (!leads(&self->ranks))
-        add_note(&self->notes, WARNING, text);
-    return true;
-}
-
-static rn_status read_notes(run *self)
-{
-    requests *requests = &self->requests;
-    notes *notes = &self->notes;
+    packet mine = {0};
     bytes all;
 
-    EACH(file, requests->saves)
-        TRY(add_note(notes, SAVE, *file));
-    if (*requests->stop)
-        TRY(add_note(notes, STOP, requests->stop));
-    TRY(gather(&self->ranks.layout.world, &notes->memory, notes->text.items, notes->text.count,
-               &all));
-    requests->saves.count = 0;
-    *requests->stop = '\0';
-    for (const char *note = all.data; note < all.data + all.size; note += strlen(note) + 1)
-        if (*note == SAVE)
-            TRY(add_save(requests, note + 1));
-        else if (*note == STOP && !*requests->stop)
-            snprintf(requests->stop, sizeof requests->stop, "%s", note + 1);
-        else if (*note == WARNING && self->info.leads)
-            tell(&self->config.listener, RN_WARNING, "%s", note + 1);
+    EACH(warning, self->messages->for_leader.list)
+        TRY(pack_item(scratch, &mine, WARNING, warning->text));
+    EACH(file, self->saves)
+        TRY(pack_item(scratch, &mine, SAVE, *file));
+    if (*self->stop)
+        TRY(pack_item(scratch, &mine, STOP, self->stop));
+    TRY(gather(&self->ranks->layout.world, scratch, mine.items, mine.count, &all));
+    self->saves.count = 0;
+    *self->stop = '\0';
+    for (const char *item = all.data; item < all.data + all.size; item += strlen(item) + 1)
+        if (*item == SAVE)
+            TRY(add_save(self, item + 1));
+        else if (*item == STOP && !*self->stop)
+            snprintf(self->stop, sizeof self->stop, "%s", item + 1);
+        else if (*item == WARNING && leads(self->ranks))
+            hear(self->messages, RN_WARNING, item + 1);
     return RN_OK;
 }
 
-rn_status merge_requests(run *self, bool *interrupted)
+rn_status merge_requests(requests *self, bool *interrupted)
 {
-    enum { VALIDATION, INTERRUPT, NOTES, FLAGS };
-    requests *requests = &self->requests;
-    int32_t any[FLAGS] = {requests->validation, is_interrupted(self),
-                          requests->saves.count || *requests->stop || self->notes.text.count};
+    enum { VALIDATION, INTERRUPT, ITEMS, FLAGS };
+    const rn_group *world = &self->ranks->layout.world;
+    int32_t any[FLAGS] = {self->validation, is_interrupted(self),
+                          self->saves.count || *self->stop ||
+                              self->messages->for_leader.list.count};
+    pool scratch = {0};
 
-    rn_reduce(&self->ranks.layout.world, any, FLAGS, RN_I32, RN_MAX);
-    requests->validation = any[VALIDATION];
+    rn_reduce(world, any, FLAGS, RN_I32, RN_MAX);
+    self->validation = any[VALIDATION];
     if (interrupted)
         *interrupted = any[INTERRUPT];
-    const rn_status status = any[NOTES] && self->info.world_size > 1 ? read_notes(self) : RN_OK;
+    const rn_status status = any[ITEMS] && world->size > 1 ? exchange(self, &scratch) : RN_OK;
 
-    pool_free(&self->notes.memory);
-    self->notes = (notes){0};
+    pool_free(&scratch);
+    empty_queue(&self->messages->for_leader);
     return status;
 }

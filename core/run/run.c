@@ -1,25 +1,23 @@
 /* Sets a job up, in an order that finds every fault it can before the first step. */
 #include "core/run/run.h"
 
-#include "core/base/machine.h"
-#include "core/run/sanity.h"
+#include "core/base/files.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 int64_t eval_batch(const run *self)
 {
     const train_settings *train = &self->config.train;
     /* The loader holds every view of a batch, and a clip may have dozens. */
-    const int64_t views = self->info.batch_axes == 5 ? MAX(1, self->test_wrap.count) : 1;
+    const int64_t views = self->info.batch_axes == 5 ? MAX(1, self->views.count) : 1;
 
     return train->eval_batch ? train->eval_batch : MAX(1, train->batch / views);
 }
 
 feed feed_for(run *self, int32_t phase)
 {
-    const bool wrapped = phase == RN_TEST && self->test_wrap.count;
+    const bool wrapped = phase == RN_TEST && self->views.count;
     const int workers = self->source.workers;
 
     return (feed){.source = &self->source,
@@ -28,29 +26,14 @@ feed feed_for(run *self, int32_t phase)
                   .augment = phase == RN_TRAIN,
                   .shuffle = phase == RN_TRAIN && self->config.train.shuffle,
                   .skips = self->source.skips,
-                  .views = wrapped ? self->test_wrap.views : NULL,
-                  .view_count = wrapped ? self->test_wrap.count : 1,
+                  .views = wrapped ? self->views.items : NULL,
+                  .view_count = wrapped ? self->views.count : 1,
                   .workers = workers ? workers : self->network.backend.threads};
 }
 
 static bool learns(const run *self)
 {
     return self->job.kind != RN_JOB_TEST && self->job.kind != RN_JOB_PREDICT;
-}
-
-/* What could not be read back must not be written. */
-static rn_status read_back_config(run *self)
-{
-    json_t *as_saved = json_text(self->resolved);
-    char *text =
-        as_saved ? pool_format(&self->config.pool, "%s", json_string_value(as_saved)) : NULL;
-
-    json_decref(as_saved);
-    NEED(text);
-    if (strlen(text) > MAX_CONFIG_BYTES / 2)
-        return refuse("the resolved config is larger than the limit of 0.5 MiB");
-    return parse_ini(&self->config.pool, text, (origin){"the resolved config", ".", 0},
-                     &self->recorded);
 }
 
 /* The other jobs look at a config or a checkpoint as one process would, whatever its layout. */
@@ -94,11 +77,56 @@ static rn_status check_same_data(run *self)
                                           self->info.rank, self->ranks.leader));
 }
 
+/* The user's, or else the one that the model in job.weights holds. */
+static rn_status load_config(run *self)
+{
+    rn_store *store = &self->store;
+    config_request request = self->job.config;
+    const char *given = self->job.weights;
+
+    request.listener = (listener){hear, &self->messages};
+    if (given)
+        TRY(store->calls->load(store, given));
+    if (given && !request.path) {
+        request.path = store->loaded.path;
+        TRY(store->calls->model_as_config(store, self->job.tta, &request.text));
+        if (self->job.kind == RN_JOB_TEST && is_folder(given))
+            TRY(store->calls->add_data_of_run(store, given, self->job.has_own_data, &request.text));
+        return config_load(&self->config, &request);
+    }
+    TRY(config_load(&self->config, &request));
+    return store->calls->follow_moved_run(store, setting_of(&self->config, "run", "dir")->origin,
+                                          &self->config.run.dir);
+}
+
+static void introduce_to_store(run *self)
+{
+    self->store.job = (rn_store_job){.config_path = self->job.config.path,
+                                     .dir = self->config.run.dir,
+                                     .init = self->config.model.init,
+                                     .seed = self->config.run.seed,
+                                     .resume = self->job.resume,
+                                     .resume_from = self->job.resume_from};
+    self->store.run = (rn_run_state){.info = &self->info,
+                                     .ranks = &self->ranks,
+                                     .layout = &self->ranks.layout,
+                                     .leader = self->ranks.leader,
+                                     .source = &self->source,
+                                     .model = &self->network.model,
+                                     .model_calls = self->config.engine.descriptor,
+                                     .weights = &self->network.weights,
+                                     .kept = &self->holdings.kept,
+                                     .progress = &self->progress};
+}
+
 static rn_status open_config(run *self)
 {
     const train_settings *train = &self->config.train;
+    rn_store *store = &self->store;
+    const char *resolved;
 
-    TRY(load_job_config(self));
+    TRY(store_open(store, &self->config, &store_services));
+    TRY(load_config(self));
     if (is_shared(self))
         TRY(ranks_arrange(&self->ranks, &self->config));
     describe_ranks(self);
@@ -106,14 +134,13 @@ static rn_status open_config(run *self)
         return refuse("the run has no length: set train.epochs or train.iters");
     if (self->job.resume && !*self->config.run.dir)
         return refuse("--resume needs run.dir, the folder of the run to continue");
-    TRY(find_resume_point(self));
-    TRY(keep_stored_values(self));
-    TRY(config_dump(&self->config, 0, &self->resolved));
-    TRY(read_back_config(self));
-    if (self->job.kind == RN_JOB_TEST && self->loaded.facts)
-        TRY_IN(compare_layers(self), "the config does not fit %s", self->job.weights);
+    introduce_to_store(self);
+    TRY(store->calls->find_resume_point(store));
+    TRY(keep_stored_values(store, &self->config, self->job.config.path));
+    TRY(config_dump(&self->config, 0, &resolved));
+    TRY(store->calls->take_config(store, resolved));
     if (self->job.weights)
-        TRY(check_model_hooks(self));
+        TRY(store->calls->check_config_fits(store, &self->config.written));
     return config_scale(&self->config, self->info.world_size);
 }
 
@@ -124,7 +151,7 @@ static rn_status open_data(run *self)
                                .wants_digests = self->job.kind == RN_JOB_TRAIN && self->info.leads,
                                .inputs = self->job.inputs,
                                .parent = self->job.parent ? &self->job.parent->source : NULL,
-                               .stored = data_of(&self->loaded)};
+                               .stored = self->store.loaded.data};
 
     self->source = source_of(&self->config);
     TRY(agree(&self->ranks, self->source.calls->open(&self->source, &job)));
@@ -162,27 +189,29 @@ static rn_status plan_memory(run *self, double *loader_bytes)
         return RN_OK;
     TRY(timeline_build(&self->timeline, &self->config, &self->hooks, &self->source, &self->info));
     EACH(shape, self->timeline.shapes)
-        TRY(plan_batches(self, shape->spec, (rn_pass){.purpose = RN_LEARN, .splits = shape->splits},
+        TRY(plan_batches(self, shape->spec,
+                         (rn_pass){.purpose = RN_LEARN, .splits = shape->norm_groups},
                          loader_bytes));
     return RN_OK;
 }
 
-static rn_status list_weights(run *self)
+/* Finds a run whose result would mean nothing. */
+static rn_status check_training(run *self)
 {
     network *network = &self->network;
-    const rn_named_tensor *tensor;
 
-    for (int64_t i = 0; (tensor = network->calls->tensor(&network->model, i)); i++)
-        if (tensor->role != RN_OPTIMIZER_STATE && !tensor->placement.elsewhere) {
-            const rn_weight shown = {.size = sizeof shown,
-                                     .name = tensor->name,
-                                     .value = &tensor->value,
-                                     .gradient = tensor->gradient.data ? &tensor->gradient : NULL,
-                                     .is_buffer = tensor->role == RN_BUFFER,
-                                     .is_copy = tensor->placement.is_copy};
+    /* A run that has begun may go on, but on other ranks its batches are shared out anew. */
+    if (!self->store.loaded.is_checkpoint) {
+        TRY(self->source.calls->check_start(&self->source));
+        TRY(network->calls->check_start(&network->model, *self->config.model.init));
+    }
+    EACH(shape, self->timeline.shapes) {
+        const rn_tensor input = input_like(&self->source, shape->spec);
+        const rn_pass pass = {.purpose = RN_LEARN, .splits = shape->norm_groups};
 
-            APPEND(&self->config.pool, self->weights, (weight){.shown = shown, .tensor = tensor});
-        }
+        TRY(network->calls->check_batch(&network->model, &input, pass));
+    }
+    remark_on_schedule(&self->timeline, &self->config.listener);
     return RN_OK;
 }
 
@@ -199,19 +228,23 @@ static rn_status open_model(run *self)
     TRY(network->calls->build(&network->model, &input));
     TRY(network_open_backend(network, &self->ranks));
     TRY(hooks_create(&self->hooks, &self->config, pattern));
-    pass_on_early_messages(self);
+    pass_on_early_messages(&self->messages, &self->hooks);
+    EACH(hook, self->hooks.all)
+        APPEND(&self->config.pool, self->store.run.hooks,
+               (rn_stored_hook){&hook->handle, hook->calls, &hook->influence});
     TRY(plan_memory(self, &loader_bytes));
-    TRY(check_sanity(self));
+    if (self->job.kind == RN_JOB_TRAIN)
+        TRY(check_training(self));
     if (self->job.kind == RN_JOB_PLAN)
         return RN_OK;
     loader_bytes +=
         self->source.calls->plan_memory(&self->source, feed_for(self, RN_TRAIN).workers);
     TRY(network_allocate(network, &self->ranks.host, loader_bytes));
-    self->is_allocated = true;
     /* A cache must not take what a batch or a save will need. */
     self->source.calls->limit_cache(&self->source,
                                     llround(((double)free_host_memory() - loader_bytes) / 2));
-    return list_weights(self);
+    NEED(self->holdings.log_scores = NEW(&self->config.pool, self->info.classes, double));
+    return RN_OK;
 }
 
 rn_status run_open(run **opened, const job *job)
@@ -228,11 +261,12 @@ rn_status run_open(run **opened, const job *job)
     self->ranks = one_rank();
     describe_ranks(self);
     self->progress.rate_factor = 1;
-    self->folder.lock = -1;
-    self->opened_ticks = ticks_now();
-    self->opened_seconds = seconds_now();
-    NEED((self->tables = json_object()) && (self->table_owners = json_object()) &&
-         (self->warnings = json_object()) && (self->folder.records = json_object()));
+    self->clocks = start_clocks();
+    self->messages = (messages){job->config.listener, &self->ranks, .warnings = json_object()};
+    self->requests = (requests){&self->ranks, &self->messages, .interrupt = job->interrupt};
+    self->scalars =
+        (scalars){&self->config.pool, .tables = json_object(), .table_owners = json_object()};
+    NEED(self->messages.warnings && self->scalars.tables && self->scalars.table_owners);
     TRY(join_ranks(self));
     TRY(open_config(self));
     TRY(open_data(self));
@@ -254,22 +288,16 @@ void run_close(run *self)
     rn_backend *backend = &self->network.backend;
 
     hooks_destroy(&self->hooks);
-    EACH(tensor, self->made)
+    EACH(tensor, self->holdings.made)
         backend->ops.release(backend, tensor->view.data);
     network_close(&self->network);
     source_close(&self->source);
-    checkpoint_close(&self->loaded);
-    if (self->folder.lock >= 0)
-        close(self->folder.lock);
-    json_decref(self->tables);
-    json_decref(self->table_owners);
-    json_decref(self->shipped);
-    json_decref(self->folder.records);
-    pool_free(&self->early.memory);
-    json_decref(self->warnings);
+    store_close(&self->store);
+    json_decref(self->scalars.tables);
+    json_decref(self->scalars.table_owners);
+    messages_free(&self->messages);
     pool_free(&self->requests.memory);
-    pool_free(&self->notes.memory);
-    pool_free(&self->gathered);
+    pool_free(&self->holdings.gathered);
     config_free(&self->config);
     free(self);
 }

@@ -1,4 +1,4 @@
-/* The named values that hooks publish and read. */
+/* The named values and the tables that hooks publish. */
 #ifndef RUNNER_SCALARS_H
 #define RUNNER_SCALARS_H
 
@@ -12,14 +12,20 @@ typedef struct publisher {
     const rn_hook_descriptor *calls;
 } publisher;
 
-typedef VECTOR(rn_scalar *) scalars;
+typedef struct scalars {
+    pool *pool;
+    VECTOR(rn_scalar *) list;
+    json_t *tables, *table_owners; /* both by the table's name */
+} scalars;
 
 /* Finds or adds. A scalar belongs to the hook that first names it, and another is refused. */
-rn_status declare_scalar(pool *, scalars *, publisher, int32_t phase, const char *name,
-                         rn_scalar **);
-rn_status set_scalar(pool *, scalars *, publisher, rn_scalar latest);
+rn_status declare_scalar(scalars *, publisher, int32_t phase, const char *name, rn_scalar **);
+rn_status set_scalar(scalars *, publisher, rn_scalar latest);
 /* Finds, or refuses with the valid names. */
-rn_status require_scalar(pool *, const scalars *, int32_t phase, const char *name, rn_scalar **);
+rn_status require_scalar(const scalars *, int32_t phase, const char *name, rn_scalar **);
+
+/* `json` is an array. A table, too, belongs to the hook that first names it. */
+rn_status set_table(scalars *, publisher, const char *name, const char *json);
 
 /* An object of the values that were published in `phase` at iteration `iter`. */
 json_t *scalars_as_json(const scalars *, int32_t phase, int64_t iter);

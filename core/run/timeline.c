@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MAX_SIDE = 16384, MAX_SPLITS = 4096, MAX_EPOCHS = 1000000 };
+enum { MAX_SIDE = 16384, MAX_NORM_GROUPS = 4096, MAX_EPOCHS = 1000000 };
 
 #define MAX_ITERS INT64_C(1000000000000)
 #define MAX_PLANNED_ITERS INT64_C(100000000)
 
-rn_step_plan plan_at(const timeline *self, cursor at)
+rn_step_plan plan_at(const timeline *self, rn_cursor at)
 {
     rn_step_plan plan = self->standard;
 
@@ -25,7 +25,7 @@ rn_step_plan plan_at(const timeline *self, cursor at)
 }
 
 /* The count is 0 once the pass is over. */
-batch_spec spec_at(const timeline *self, cursor at)
+batch_spec spec_at(const timeline *self, rn_cursor at)
 {
     const rn_step_plan plan = plan_at(self, at);
     const int64_t left = self->samples - at.offset;
@@ -35,14 +35,15 @@ batch_spec spec_at(const timeline *self, cursor at)
         at.pass, at.offset, count, {plan.frames, plan.height, plan.width, plan.frame_interval}};
 }
 
-cursor cursor_after(const timeline *self, cursor at)
+rn_cursor cursor_after(const timeline *self, rn_cursor at)
 {
-    const cursor next = {at.iter + 1, at.pass, at.index + 1, at.offset + spec_at(self, at).count};
+    const rn_cursor next = {at.iter + 1, at.pass, at.index + 1,
+                            at.offset + spec_at(self, at).count};
 
-    return spec_at(self, next).count > 0 ? next : (cursor){next.iter, at.pass + 1, 0, 0};
+    return spec_at(self, next).count > 0 ? next : (rn_cursor){next.iter, at.pass + 1, 0, 0};
 }
 
-int64_t batches_in(const timeline *self, cursor at)
+int64_t batches_in(const timeline *self, rn_cursor at)
 {
     const int64_t batch = self->standard.batch, pass = at.pass, first = at.iter - at.index;
 
@@ -54,16 +55,16 @@ int64_t batches_in(const timeline *self, cursor at)
 }
 
 /* Where no hook plans, all passes are alike, and whole ones need no walk. */
-static cursor walk(const timeline *self, int64_t iters, double *work)
+static rn_cursor walk(const timeline *self, int64_t iters, double *work)
 {
-    cursor at = {0};
+    rn_cursor at = {0};
 
     *work = 0;
     if (!self->planners.count) {
         batch_spec pass = spec_at(self, at);
         const int64_t batches = batches_in(self, at);
 
-        at = (cursor){iters - iters % batches, iters / batches, 0, 0};
+        at = (rn_cursor){iters - iters % batches, iters / batches, 0, 0};
         pass.count = MIN(self->samples, batches * pass.count);
         *work = (double)at.pass * work_in(pass);
     }
@@ -72,27 +73,28 @@ static cursor walk(const timeline *self, int64_t iters, double *work)
     return at;
 }
 
-bool is_on_timeline(const timeline *self, cursor wanted, double *work)
+bool is_on_timeline(const timeline *self, rn_cursor wanted, double *work)
 {
     if (wanted.iter < 0)
         return false;
-    const cursor at = walk(self, wanted.iter, work);
+    const rn_cursor at = walk(self, wanted.iter, work);
 
     return memcmp(&at, &wanted, sizeof at) == 0;
 }
 
-rn_pass pass_at(const timeline *self, cursor at)
+rn_pass pass_at(const timeline *self, rn_cursor at)
 {
-    const int64_t splits = plan_at(self, at).splits;
-    const cursor before = {.iter = at.iter - 1, .pass = at.pass, .index = at.index - 1};
+    const int64_t norm_groups = plan_at(self, at).splits;
+    const rn_cursor before = {.iter = at.iter - 1, .pass = at.pass, .index = at.index - 1};
 
     return (rn_pass){.purpose = RN_LEARN,
                      .step = at.iter + 1,
-                     .splits = splits,
-                     .restart_splits = at.index == 0 || plan_at(self, before).splits != splits};
+                     .splits = norm_groups,
+                     .restart_splits =
+                         at.index == 0 || plan_at(self, before).splits != norm_groups};
 }
 
-double rate_at(const timeline *self, cursor at)
+double rate_at(const timeline *self, rn_cursor at)
 {
     const train_settings *train = self->settings;
     const rn_length *length = &self->length;
@@ -119,11 +121,11 @@ static bool is_possible(const timeline *self, rn_step_plan plan)
     return plan.batch >= 1 && MIN(plan.frames, MIN(plan.height, plan.width)) >= 1 &&
            MAX(plan.frames, MAX(plan.height, plan.width)) <= MAX_SIDE &&
            (self->clips || plan.frames == 1) && plan.frame_interval >= 0 &&
-           plan.frame_interval <= 1e9 && plan.splits >= 1 && plan.splits <= MAX_SPLITS &&
+           plan.frame_interval <= 1e9 && plan.splits >= 1 && plan.splits <= MAX_NORM_GROUPS &&
            plan.lr_factor >= 0 && isfinite(plan.lr_factor);
 }
 
-static rn_status note_shape(timeline *self, pool *pool, cursor at)
+static rn_status add_shape(timeline *self, pool *pool, rn_cursor at)
 {
     const rn_step_plan plan = plan_at(self, at);
     const batch_spec spec = spec_at(self, at);
@@ -139,7 +141,7 @@ static rn_status note_shape(timeline *self, pool *pool, cursor at)
     EACH(known, self->shapes)
         if (known->spec.shape.frames == spec.shape.frames &&
             known->spec.shape.height == spec.shape.height &&
-            known->spec.shape.width == spec.shape.width && known->splits == plan.splits) {
+            known->spec.shape.width == spec.shape.width && known->norm_groups == plan.splits) {
             known->spec.count = MAX(known->spec.count, spec.count);
             return RN_OK;
         }
@@ -151,9 +153,9 @@ static rn_status note_shape(timeline *self, pool *pool, cursor at)
 static rn_status survey(timeline *self, pool *pool)
 {
     rn_length *length = &self->length;
-    cursor at = {0};
+    rn_cursor at = {0};
 
-    TRY(note_shape(self, pool, at));
+    TRY(add_shape(self, pool, at));
     const int64_t if_all_alike =
         length->epochs ? length->epochs * batches_in(self, at) : length->iters;
 
@@ -165,7 +167,7 @@ static rn_status survey(timeline *self, pool *pool)
                       self->planners.items[0]->handle.name, if_all_alike, MAX_PLANNED_ITERS);
     for (; length->epochs ? at.pass < length->epochs : at.iter < length->iters;
          at = cursor_after(self, at)) {
-        TRY(note_shape(self, pool, at));
+        TRY(add_shape(self, pool, at));
         self->work += work_in(spec_at(self, at));
     }
     length->iters = at.iter;
@@ -228,4 +230,29 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, cons
     TRY(survey(self, &config->pool));
     info->iters = self->length.iters;
     return RN_OK;
+}
+
+/* These are only said, because a short trial of a long recipe has them by design. */
+void remark_on_schedule(const timeline *self, const listener *listener)
+{
+    const train_settings *train = self->settings;
+    const rn_length *length = &self->length;
+    const int64_t end = length->epochs ? length->epochs : length->iters;
+
+    if (train->warmup >= length->iters)
+        tell(listener, RN_WARNING,
+             "train.warmup is %" PRId64 " iterations, and the run ends after %" PRId64
+             ", so it never reaches its rate",
+             train->warmup, length->iters);
+    for (int64_t i = 0; i < length->milestone_count; i++)
+        if (length->milestones[i] >= end) {
+            tell(listener, RN_WARNING,
+                 "train.steps has %" PRId64 ", and the run ends after %" PRId64
+                 " %s, so the rate never falls there",
+                 length->milestones[i], end, length->epochs ? "epochs" : "iterations");
+            break;
+        }
+    if (train->lr_end > train->lr)
+        tell(listener, RN_WARNING, "train.lr_end is above train.lr, so the run ends at %g, not %g",
+             train->lr_end, train->lr);
 }

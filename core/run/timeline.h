@@ -5,17 +5,10 @@
 #include "core/feed/loader.h"
 #include "core/run/hook_table.h"
 
-/* The next batch. */
-typedef struct cursor {
-    int64_t iter;
-    int64_t pass, index; /* passes over the data completed, and batches in this one */
-    int64_t offset;      /* samples used in this one */
-} cursor;
-
-/* The largest batch of one shape and number of splits. */
+/* The largest batch of one shape and number of norm groups. */
 typedef struct step_shape {
     batch_spec spec;
-    int64_t splits;
+    int64_t norm_groups; /* that batch norm parts the batch into: `splits` in the ABI */
 } step_shape;
 
 typedef struct timeline {
@@ -32,15 +25,18 @@ typedef struct timeline {
 /* Also settles the length in the info. With no data, an epoch is one batch. */
 rn_status timeline_build(timeline *, config *, hook_table *, const rn_source *, rn_run_info *);
 
-rn_step_plan plan_at(const timeline *, cursor);
-batch_spec spec_at(const timeline *, cursor);
-rn_pass pass_at(const timeline *, cursor);
-double rate_at(const timeline *, cursor);
-cursor cursor_after(const timeline *, cursor);
+/* Warns of parts of the schedule that the run never comes to. */
+void remark_on_schedule(const timeline *, const listener *);
+
+rn_step_plan plan_at(const timeline *, rn_cursor);
+batch_spec spec_at(const timeline *, rn_cursor);
+rn_pass pass_at(const timeline *, rn_cursor);
+double rate_at(const timeline *, rn_cursor);
+rn_cursor cursor_after(const timeline *, rn_cursor);
 /* In the whole of that cursor's pass. */
-int64_t batches_in(const timeline *, cursor);
+int64_t batches_in(const timeline *, rn_cursor);
 /* Also finds the work of the steps before it. */
-bool is_on_timeline(const timeline *, cursor, double *work);
+bool is_on_timeline(const timeline *, rn_cursor, double *work);
 
 /* In pixels, which is what a step's time goes by. */
 static inline double work_in(batch_spec spec)

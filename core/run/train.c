@@ -1,10 +1,10 @@
 /* The training loop. */
-#include "core/run/run.h"
+#include "core/run/step.h"
 
 #include "core/base/files.h"
-#include "core/base/machine.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* Asking a device whether all is finite stalls it, so that is done only this often, and before
  * anything depends on the weights. Meanwhile the device itself withholds a bad update. */
@@ -14,9 +14,10 @@ typedef struct trainer {
     run *run;
     feed feed;
     loader *loader;
-    cursor requested;
+    rn_cursor requested;
     batch_spec recent[HEALTH_INTERVAL]; /* by iteration */
     step step;
+    int64_t saved_iter;
     bool interrupted;
 } trainer;
 
@@ -34,7 +35,7 @@ static rn_status check_health(trainer *self)
 {
     network *network = &self->run->network;
     const rn_source *source = &self->run->source;
-    char *name = self->run->sample_name;
+    char name[PATH_MAX + 32];
     int64_t bad;
 
     TRY(network->calls->bad_step(&network->model, &bad));
@@ -48,7 +49,7 @@ static rn_status check_health(trainer *self)
     for (int64_t i = 0; i < MIN(spec->count, SAMPLES_NAMED); i++) {
         source->calls->name_sample(source, RN_TRAIN,
                                    sample_at(&self->feed, spec->pass, spec->first + i), name,
-                                   sizeof self->run->sample_name);
+                                   sizeof name);
         explain_further("%s %s", i ? "," : "",
                         source->splits[RN_TRAIN].is_one_file ? last_component(name) : name);
     }
@@ -63,17 +64,18 @@ static rn_status save_and_fail(trainer *self)
     char cause[REASON_SIZE];
 
     snprintf(cause, sizeof cause, "%s", reason());
-    if (self->run->progress.at.iter > self->run->saved_iter) {
-        TRY_IN(merge_requests(self->run, NULL), "%s; also", cause);
+    if (self->run->progress.at.iter > self->saved_iter) {
+        TRY_IN(merge_requests(&self->run->requests, NULL), "%s; also", cause);
         TRY_IN(check_health(self), "%s; also", cause);
         TRY_IN(save_checkpoint(self->run), "%s; also", cause);
     }
     return fail("%s", cause);
 }
 
-static batch_spec share_at(const run *run, cursor at)
+static batch_spec share_at(const run *run, rn_cursor at)
 {
-    return own_share(run, spec_at(&run->timeline, at), plan_at(&run->timeline, at).splits);
+    return share_of(&run->ranks.layout.data, spec_at(&run->timeline, at),
+                    plan_at(&run->timeline, at).splits);
 }
 
 /* Files that the ranks before this one have skipped leave no gap in the batch. */
@@ -82,16 +84,16 @@ static rn_status find_first_sample(step *step)
     const run *run = step->run;
     const rn_group *data = &run->ranks.layout.data;
 
-    step->shown.first = share_at(run, run->progress.at).first - run->progress.at.offset;
+    step->public.first = share_at(run, run->progress.at).first - run->progress.at.offset;
     if (!step->skipped)
         return RN_OK;
     int64_t *counts = NEW(&step->memory, data->size, int64_t);
 
     NEED(counts);
     rn_share(data, step->batch.count, counts);
-    step->shown.first = 0;
+    step->public.first = 0;
     for (int rank = 0; rank < data->rank; rank++)
-        step->shown.first += counts[rank];
+        step->public.first += counts[rank];
     return RN_OK;
 }
 
@@ -107,7 +109,7 @@ static rn_status fetch_batch(trainer *self)
     if (take_batch(&self->step, self->loader, RN_OK) != RN_OK)
         return save_and_fail(self);
     TRY(find_first_sample(&self->step));
-    run->clocks[CLOCK_DATA] += ticks_now() - started;
+    run->clocks.data += ticks_now() - started;
     run->progress.skipped += self->step.skipped;
     return run->source.skips ? publish(run, RN_TRAIN, "skipped", (double)run->progress.skipped)
                              : RN_OK;
@@ -117,11 +119,11 @@ static rn_status learn_from_batch(trainer *self)
 {
     run *run = self->run;
     step *step = &self->step;
-    progress *progress = &run->progress;
+    rn_progress *progress = &run->progress;
     const double scheduled = rate_at(&run->timeline, progress->at);
 
     show_batch(step);
-    step->shown.lr = scheduled * progress->rate_factor;
+    step->public.lr = scheduled * progress->rate_factor;
     TRY(fire(step, BEFORE_TRAIN_ITER));
     TRY(compute_gradients(step));
     if (progress->accumulated >= run->config.train.accumulate ||
@@ -130,7 +132,7 @@ static rn_status learn_from_batch(trainer *self)
         /* Hooks may have scaled the rate on some ranks only. */
         rn_broadcast(&run->ranks.layout.world, &progress->rate_factor, sizeof(double),
                      run->ranks.leader);
-        apply_update(run, step->shown.lr = scheduled * progress->rate_factor);
+        TRY(apply_update(run, step->public.lr = scheduled * progress->rate_factor));
     }
     if (run->network.backend.device == RN_HOST || (progress->at.iter + 1) % HEALTH_INTERVAL == 0)
         TRY(check_health(self));
@@ -140,18 +142,18 @@ static rn_status learn_from_batch(trainer *self)
 static rn_status train_iteration(trainer *self)
 {
     run *run = self->run;
-    const cursor at = run->progress.at, next = cursor_after(&run->timeline, at);
-    rn_step *shown = &self->step.shown;
+    const rn_cursor at = run->progress.at, next = cursor_after(&run->timeline, at);
+    rn_step *public = &self->step.public;
 
     TRY(fetch_batch(self));
     self->recent[at.iter % HEALTH_INTERVAL] = spec_at(&run->timeline, at);
-    shown->passes = next.pass > at.pass ? next.pass : 0;
+    public->passes = next.pass > at.pass ? next.pass : 0;
     const rn_status status = learn_from_batch(self);
 
     end_batch(&self->step);
     loader_release(self->loader);
-    shown->index++;
-    run->progress.work += work_in(self->recent[at.iter % HEALTH_INTERVAL]);
+    public->index++;
+    run->work += work_in(self->recent[at.iter % HEALTH_INTERVAL]);
     run->progress.at = next;
     return status;
 }
@@ -161,21 +163,22 @@ static rn_status serve_requests(trainer *self)
     run *run = self->run;
     requests *requests = &run->requests;
 
-    TRY(merge_requests(run, &self->interrupted));
+    TRY(merge_requests(&run->requests, &self->interrupted));
     if (requests->validation && run->info.samples[RN_VAL]) {
         TRY(check_health(self));
         const rn_status status = evaluate(run, RN_VAL);
 
         if (status != RN_OK && status != RN_INTERRUPTED)
             return requests->set_aside ? save_and_fail(self) : status;
-        TRY(merge_requests(run, &self->interrupted));
+        TRY(merge_requests(&run->requests, &self->interrupted));
     }
     requests->validation = false;
     if (!requests->saves.count && !is_stopping(self))
         return RN_OK;
     TRY(check_health(self));
     TRY(save_checkpoint(run));
-    return merge_requests(run, NULL);
+    self->saved_iter = run->progress.at.iter;
+    return merge_requests(&run->requests, NULL);
 }
 
 /* A run measured in iterations is one long epoch. */
@@ -183,10 +186,10 @@ static rn_status train_epoch(trainer *self)
 {
     run *run = self->run;
     const bool by_epoch = run->info.epochs > 0;
-    rn_step *shown = &self->step.shown;
+    rn_step *public = &self->step.public;
 
-    shown->index = by_epoch ? run->progress.at.index : run->progress.at.iter;
-    shown->batches = by_epoch ? batches_in(&run->timeline, run->progress.at) : run->info.iters;
+    public->index = by_epoch ? run->progress.at.index : run->progress.at.iter;
+    public->batches = by_epoch ? batches_in(&run->timeline, run->progress.at) : run->info.iters;
     TRY(fire(&self->step, BEFORE_TRAIN_EPOCH));
     do {
         TRY(train_iteration(self));
@@ -203,28 +206,47 @@ static rn_status train_epoch(trainer *self)
 
 static rn_status load_init(run *run)
 {
-    const char *path;
+    rn_store *store = &run->store;
 
-    TRY(find_model(&run->config.pool, run->config.model.init, &path));
-    TRY(checkpoint_open(&run->loaded, path));
-    const rn_stored_data stored = data_of(&run->loaded);
-
-    run->progress.seen_by_init = run->source.calls->compare_first_weights(&run->source, &stored);
+    TRY(store->calls->load(store, run->config.model.init));
+    run->progress.seen_by_init =
+        run->source.calls->compare_first_weights(&run->source, &store->loaded.data);
     return load_weights(run, true);
 }
 
 static rn_status load_start(run *run, step *step)
 {
-    if (run->loaded.progress)
+    if (run->store.loaded.is_checkpoint)
         TRY(restore_checkpoint(run));
     else if (*run->config.model.init)
         TRY_IN(load_init(run), "model.init");
     else
         return RN_OK;
-    step->shown.checkpoint = run->loaded.file.path;
+    step->public.checkpoint = run->store.loaded.path;
     TRY(fire(step, AFTER_LOAD_CHECKPOINT));
-    step->shown.checkpoint = NULL;
-    checkpoint_close(&run->loaded);
+    step->public.checkpoint = NULL;
+    run->store.calls->unload(&run->store);
+    return RN_OK;
+}
+
+static rn_status announce(run *run)
+{
+    const rn_layout *layout = &run->ranks.layout;
+    const listener *listener = &run->config.listener;
+
+    TRY(run->source.calls->announce(&run->source));
+    tell(listener, RN_INFO, "training in %s on %s", run->info.dir,
+         run->network.backend.description);
+    if (layout->world.size > 1)
+        tell(listener, RN_INFO, "%d ranks: %d data x %d pipeline x %d tensor", layout->world.size,
+             layout->data.size / layout->grid_size, layout->stages, layout->grid_size);
+    json_t *versions = run->store.host->versions(&run->store);
+    char *text = json_dumps(versions, 0);
+
+    json_decref(versions);
+    NEED(text);
+    tell(listener, RN_DETAIL, "versions: %s", text);
+    free(text);
     return RN_OK;
 }
 
@@ -233,26 +255,21 @@ static rn_status load_start(run *run, step *step)
 static rn_status start(trainer *self)
 {
     run *run = self->run;
-    bool changed;
+    rn_store *store = &run->store;
 
-    if (run->loaded.progress)
-        TRY(compare_with_checkpoint(run, false, &changed));
-    else if (!*run->config.model.init)
-        initialize_weights(run);
-    TRY(claim_folder(run));
+    if (!store->loaded.is_checkpoint && !*run->config.model.init)
+        initialize_weights(&run->network);
+    TRY(store->calls->claim_folder(store));
+    run->info.dir = store->dir;
     TRY(fire(&self->step, BEFORE_RUN));
-    TRY(announce_run(run));
+    TRY(announce(run));
     TRY(load_start(run, &self->step));
-    self->step.shown.index = run->progress.at.index;
-    const bool is_new_here = !run->resumed || !run->folder.held_this_run;
-
-    if (is_new_here)
-        TRY(record_config(run));
+    self->step.public.index = run->progress.at.index;
+    self->saved_iter = run->progress.at.iter;
+    TRY(store->calls->record_config(store, false));
     TRY(fire(&self->step, BEFORE_TRAIN));
-    TRY(merge_requests(run, NULL));
-    /* A resume that has nothing to do leaves the config that made the run. */
-    return is_new_here || (is_stopping(self) && !run->requests.validation) ? RN_OK
-                                                                           : record_config(run);
+    TRY(merge_requests(&run->requests, NULL));
+    return store->calls->record_config(store, !is_stopping(self) || run->requests.validation);
 }
 
 static rn_status train(trainer *self)
@@ -280,7 +297,7 @@ static rn_status train(trainer *self)
         tell(listener, RN_INFO, "stopped at step %" PRId64 " by %s", run->progress.at.iter,
              run->requests.stop);
     if (is_over)
-        TRY(ship_model(run));
+        TRY(run->store.calls->ship(&run->store));
     TRY(fire(&self->step, AFTER_TRAIN));
     TRY(fire(&self->step, AFTER_RUN));
     return is_over ? RN_OK : RN_INTERRUPTED;

@@ -11,6 +11,7 @@
 #include <runner/folder.h>
 #include <runner/random.h>
 #include <runner/runner.h>
+#include <runner/scores.h>
 
 FIXED(rn_pixels, 40);
 AT(rn_pixels, data, 0);
@@ -215,6 +216,9 @@ AT(rn_folder, validation_changed, 24);
 AT(rn_folder, choose, 32);
 AT(rn_folder, chosen, 40);
 AT(rn_folder, mention, 48);
+
+FIXED(rn_scores, 8);
+AT(rn_scores, log_scores, 0);
 
 SIZE(rn_hook, 40);
 AT(rn_hook, host, 0);

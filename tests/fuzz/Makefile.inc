@@ -14,7 +14,8 @@ FUZZ_HARNESSES = \
 check_PROGRAMS += quick-fuzz
 quick_fuzz_SOURCES = $(FUZZ_HARNESSES) tests/fuzz/quick.c
 quick_fuzz_CPPFLAGS = $(CORE_CPPFLAGS) $(ZLIB_CFLAGS)
-quick_fuzz_LDADD = plugins/sources/vision/libvision.la core/libcore.la $(ZLIB_LIBS)
+quick_fuzz_LDADD = plugins/sources/vision/libvision.la plugins/stores/librun_folder.la \
+	core/libcore.la $(ZLIB_LIBS)
 
 EXTRA_PROGRAMS += fuzzer
 fuzzer_SOURCES = $(FUZZ_HARNESSES) tests/fuzz/libfuzzer.c

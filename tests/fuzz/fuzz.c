@@ -1,5 +1,8 @@
 #include "fuzz.h"
 
+#include "core/store/store.h"
+#include "plugins/stores/run_folder/checkpoint.h"
+
 #include <ctype.h>
 #include <ftw.h>
 #include <locale.h>
@@ -180,7 +183,7 @@ char *confined(pool *pool, input given)
 
 config *lasting_config(const char *text)
 {
-    static config kept[8];
+    static config kept[10];
     static size_t count;
 
     CHECK(count < COUNT(kept));
@@ -195,6 +198,17 @@ readers *lasting_readers(const char *text)
     CHECK(source);
     *source = source_of(lasting_config(text));
     return &start_source(source)->readers;
+}
+
+void prepare_store(void)
+{
+    config *config = lasting_config("");
+    rn_store store;
+
+    MUST(store_open(&store, config, NULL));
+    store_host = store.host;
+    source_calls = config->source.descriptor;
+    store_close(&store);
 }
 
 config config_knowing(const config *known)

@@ -69,6 +69,8 @@ char *confined(pool *, input);
 config *lasting_config(const char *text);
 /* Those of such a config, of which none is loaded yet. */
 readers *lasting_readers(const char *text);
+/* Lets the copy of the store that this program links read files. */
+void prepare_store(void);
 /* An empty config that starts with the plugins of a lasting one, to spare the search for them. */
 config config_knowing(const config *);
 

@@ -3,7 +3,7 @@
  * written again, and the config that a checkpoint yields must name no path. */
 #include "fuzz.h"
 
-#include "core/store/model_file.h"
+#include "plugins/stores/run_folder/model_file.h"
 
 #define FILE_NAME "in.safetensors"
 #define BYTES(name, shape, offsets) \
@@ -36,6 +36,7 @@ static void prepare(void)
 {
     pool pool = {0};
 
+    prepare_store();
     known = lasting_config("[hook.tta]\n");
     add_checkpoint_seeds(&pool);
     add_seed(text_input("{\"a1\":{\"dtype\":\"BF16\",\"shape\":[2,1,3],\"data_offsets\":[0,12]},"

@@ -10,6 +10,7 @@
 #include "fuzz.h"
 
 #include "core/run/run.h"
+#include "plugins/stores/run_folder/checkpoint.h"
 
 #include <runner/runner.h>
 
@@ -17,7 +18,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define LAST_FILE "run/last" CHECKPOINT_SUFFIX
+#define LAST_FILE "run/last" RN_CHECKPOINT_SUFFIX
 
 enum { MOST_VALUES = 4096 };
 
@@ -65,7 +66,7 @@ static int keep_file(const char *path, const struct stat *status, int type, stru
     pool *pool = &original.file.memory;
 
     (void)status, (void)walk;
-    if (!has_suffix(path, CHECKPOINT_SUFFIX))
+    if (!has_suffix(path, RN_CHECKPOINT_SUFFIX))
         APPEND(pool, run_files,
                (kept_file){pool_format(pool, "%s", path),
                            type == FTW_D ? (input){0} : file_input(pool, path)});
@@ -95,7 +96,7 @@ static void add_seeds(pool *pool)
     const char *key;
     json_t *value;
 
-    json_object_foreach(original.progress, key, value) {
+    json_object_foreach(original.facts, key, value) {
         char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
 
         add_seed(text_input(pool_format(pool, "%s %s\n", key, text)));
@@ -123,11 +124,12 @@ static void prepare(void)
                                  "  zz  zz";
     static const char labels[] = "\0\0\x08\x01\0\0\0\x04\0\x01\x01\0";
 
+    prepare_store();
     put_file("images", (input){images, sizeof images - 1});
     put_file("labels", (input){labels, sizeof labels - 1});
     put_file("recipe.ini", text_input(recipe));
     MUST(resume(false));
-    MUST(checkpoint_open(&original, "run/iter_3" CHECKPOINT_SUFFIX));
+    MUST(checkpoint_open(&original, "run/iter_3" RN_CHECKPOINT_SUFFIX));
     CHECK(nftw("run", keep_file, 8, FTW_PHYS) == 0);
     add_seeds(&original.file.memory);
 }
@@ -203,7 +205,7 @@ static void write_changed(pool *pool, char *changes)
     const size_t count = original.file.tensors.count;
     named_views tensors = {NEW(pool, count, named_view), count, count};
     json_t *notes = json_deep_copy(json_object_get(original.file.header, "__metadata__"));
-    json_t *progress = json_deep_copy(original.progress);
+    json_t *progress = json_deep_copy(original.facts);
 
     for (size_t i = 0; i < count; i++) {
         tensors.items[i] = original.file.tensors.items[i];

@@ -3,7 +3,7 @@
 # cannot see how OpenMP's threads wait for each other.
 RACES_CFLAGS = -O1 -g1 -fsanitize=thread
 RACES_PLUGINS = best_checkpoint checkpoint evaluation graph idx image logger metrics multigrid \
-	precise_bn reference report timer tta vision
+	precise_bn reference report run_folder timer tta vision
 if HAVE_FFMPEG
 RACES_PLUGINS += video extra_video
 endif

@@ -94,10 +94,10 @@ static rn_status check_conformance(checker *self)
 }
 
 /* A hook's own state may differ, as a place in a file does. What it brings about may not. */
-static const char *first_difference(const safetensors *unbroken, const safetensors *resumed)
+static const char *first_difference(const rn_store *unbroken, const rn_store *resumed)
 {
-    EACH(tensor, unbroken->tensors) {
-        const rn_tensor *other = safetensors_find(resumed, tensor->name);
+    EACH(tensor, unbroken->loaded.tensors) {
+        const rn_tensor *other = resumed->calls->saved(resumed, tensor->name);
 
         if (after_prefix(tensor->name, "hook/"))
             continue;
@@ -108,17 +108,24 @@ static const char *first_difference(const safetensors *unbroken, const safetenso
     return NULL;
 }
 
+static rn_status load_into(rn_store *store, config *empty, const char *path)
+{
+    TRY(store_open(store, empty, NULL));
+    return store->calls->load(store, path);
+}
+
 static rn_status compare_runs(checker *self, const char *unbroken_path)
 {
-    const char *path = absolute_path(self->pool, self->folder, "resumed/last" CHECKPOINT_SUFFIX);
-    safetensors unbroken = {0}, resumed = {0};
+    const char *path = absolute_path(self->pool, self->folder, "resumed/last" RN_CHECKPOINT_SUFFIX);
+    config empty = {0};
+    rn_store unbroken = {0}, resumed = {0};
     const char *differs = NULL, *name;
     json_t *value;
 
     NEED(path);
-    rn_status status = safetensors_open(&unbroken, unbroken_path);
+    rn_status status = load_into(&unbroken, &empty, unbroken_path);
 
-    if (status == RN_OK && (status = safetensors_open(&resumed, path)) == RN_OK)
+    if (status == RN_OK && (status = load_into(&resumed, &empty, path)) == RN_OK)
         differs = first_difference(&unbroken, &resumed);
     json_object_foreach(json_object_get(self->scalars, "resumed"), name, value)
         if (!differs &&
@@ -128,15 +135,16 @@ static rn_status compare_runs(checker *self, const char *unbroken_path)
         explain("%s differs; keep state with rn_keep, and draw with rn_random_for", differs);
     if (status == RN_OK)
         report(self, "a resumed run ends as an unbroken one does", differs ? reason() : "");
-    safetensors_close(&unbroken);
-    safetensors_close(&resumed);
+    store_close(&unbroken);
+    store_close(&resumed);
+    config_free(&empty);
     return status;
 }
 
 static rn_status run_trials(checker *self)
 {
     const char *weights =
-        absolute_path(self->pool, self->folder, "unbroken/last" CHECKPOINT_SUFFIX);
+        absolute_path(self->pool, self->folder, "unbroken/last" RN_CHECKPOINT_SUFFIX);
     const struct {
         const char *rule, *run_name;
         trial trial;
@@ -229,6 +237,8 @@ static const struct kind_of_check {
     {"comm", {0}, NULL, "all of its callbacks; train under mpirun to try them"},
     {"hub", {0}, NULL, "fetch; a model named hf://OWNER/NAME calls it"},
     {"importer", {0}, NULL, "all of its callbacks; model.init and model.pretrained call them"},
+    {"source", {0}, NULL, "all of its callbacks; every job calls them"},
+    {"store", {0}, NULL, "all of its callbacks; every job calls them"},
     {"audit", {0}, NULL, "examine; `runner check-data` calls it"},
 };
 

@@ -93,10 +93,10 @@ static const rn_hook_descriptor *watcher_of_all_points(void)
 static bool has_pure_plans(const run *run)
 {
     const timeline *timeline = &run->timeline;
-    const rn_step_plan first = plan_at(timeline, (cursor){0});
+    const rn_step_plan first = plan_at(timeline, (rn_cursor){0});
 
-    for (cursor at = {0}; at.iter < run->info.iters; at = cursor_after(timeline, at)) {
-        const rn_step_plan again = plan_at(timeline, (cursor){0});
+    for (rn_cursor at = {0}; at.iter < run->info.iters; at = cursor_after(timeline, at)) {
+        const rn_step_plan again = plan_at(timeline, (rn_cursor){0});
 
         if (again.batch != first.batch || again.height != first.height ||
             again.width != first.width || again.lr_factor != first.lr_factor)
@@ -110,7 +110,7 @@ static rn_status do_job(run *run, json_t *scalars)
     if (run->job.kind == RN_JOB_PLAN)
         return has_pure_plans(run) ? RN_OK : fail("plan_step gave two answers for one step");
     TRY(run->job.kind == RN_JOB_TEST ? run_test(run) : run_training(run));
-    EACH(scalar, run->scalars)
+    EACH(scalar, run->scalars.list)
         if ((*scalar)->iter >= 0 && (*scalar)->better != RN_TIMING) {
             char key[256];
 

@@ -11,7 +11,8 @@ enum {
     RN_KIND_AUDIT,
     RN_KIND_SOURCE,
     RN_KIND_IMPORTER,
-    RN_KIND_HUB
+    RN_KIND_HUB,
+    RN_KIND_STORE
 };
 
 #endif

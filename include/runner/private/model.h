@@ -94,7 +94,7 @@ typedef struct rn_onnx_request {
     const void *context;
 } rn_onnx_request;
 
-typedef rn_status rn_tap(void *context, rn_module_call *);
+typedef rn_status rn_module_hook(void *context, rn_module_call *);
 
 /* Keys with their values as text, and where they were written. */
 typedef struct rn_pairs {
@@ -165,8 +165,8 @@ typedef struct rn_model_descriptor {
     bool (*report)(rn_model *, int64_t position, rn_layer_report *);
     void (*profile)(rn_model *, bool on);
 
-    rn_status (*attach)(rn_model *, const char *module, int32_t position, rn_tap *, void *context,
-                        int64_t *handle);
+    rn_status (*attach)(rn_model *, const char *module, int32_t position, rn_module_hook *,
+                        void *context, int64_t *handle);
     void (*detach)(rn_model *, int64_t handle);
     /* From now on batches are bytes, which must reach this attachment and nothing else. */
     void (*send_bytes_to)(rn_model *, int64_t handle);

@@ -2,6 +2,8 @@
  * smoothing or class weights of training, so that recipes can be compared. */
 #include "confusion.h"
 
+#include <runner/scores.h>
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -102,18 +104,16 @@ static rn_status before_pass(rn_hook *hook, const rn_step *step)
 }
 
 /* Of equal logits, the lowest class ranks first. */
-static void score(metrics *self, const float *logits, int32_t classes, int32_t label)
+static void score(metrics *self, const float *logits, const double *log_scores, int32_t classes,
+                  int32_t label)
 {
     int32_t predicted = 0, ahead = 0;
-    double total = 0;
 
     for (int32_t c = 0; c < classes; c++) {
         predicted = logits[c] > logits[predicted] ? c : predicted;
         ahead += c < label ? !(logits[c] < logits[label]) : !(logits[c] <= logits[label]);
     }
-    for (int32_t c = 0; c < classes; c++)
-        total += exp((double)logits[c] - logits[predicted]);
-    self->loss += log(total) + logits[predicted] - logits[label];
+    self->loss -= log_scores[label];
     if (self->verdicts)
         self->verdicts[self->counts[SAMPLES]] = (verdict){label, predicted};
     self->counts[SAMPLES]++;
@@ -124,13 +124,17 @@ static void score(metrics *self, const float *logits, int32_t classes, int32_t l
 static rn_status after_batch(rn_hook *hook, const rn_step *step)
 {
     const int64_t classes = hook->run->classes;
+    const rn_scores *scores = rn_model_scores(hook);
     rn_tensor logits, labels;
 
     RN_TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
     RN_TRY(rn_fetch(hook, step->labels, RN_I32, &labels));
-    for (int64_t i = 0; i < step->count; i++)
-        score(rn_state(hook), (float *)logits.data + i * classes, (int32_t)classes,
+    for (int64_t i = 0; i < step->count; i++) {
+        const float *row = (float *)logits.data + i * classes;
+
+        score(rn_state(hook), row, scores->log_scores(hook, row), (int32_t)classes,
               ((int32_t *)labels.data)[i]);
+    }
     return RN_OK;
 }
 

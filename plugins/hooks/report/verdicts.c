@@ -3,6 +3,8 @@
 #include "samples.h"
 #include "text.h"
 
+#include <runner/scores.h>
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -28,18 +30,19 @@ typedef struct matrix {
 } matrix;
 
 /* Of equal logits, the lowest class wins. */
-static verdict judge(const float *logits, int32_t classes, int64_t sample, int32_t label)
+static verdict judge(rn_hook *hook, const float *logits, int64_t sample, int32_t label)
 {
+    const int32_t classes = (int32_t)hook->run->classes;
     int32_t predicted = 0;
     float highest = logits[0];
-    double total = 0;
 
     for (int32_t c = 1; c < classes; c++)
         if (logits[c] > highest)
             highest = logits[predicted = c];
-    for (int32_t c = 0; predicted != label && c < classes; c++)
-        total += expf(logits[c] - highest);
-    return (verdict){sample, label, predicted, total >= 1 ? 1 / total : 0};
+    const double score =
+        predicted == label ? 0 : exp(rn_model_scores(hook)->log_scores(hook, logits)[predicted]);
+
+    return (verdict){sample, label, predicted, isnan(score) ? 0 : score};
 }
 
 rn_status judge_batch(rn_hook *hook, const rn_step *step, verdict *verdicts)
@@ -50,7 +53,7 @@ rn_status judge_batch(rn_hook *hook, const rn_step *step, verdict *verdicts)
     RN_TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
     RN_TRY(rn_fetch(hook, step->labels, RN_I32, &labels));
     for (int64_t i = 0; i < step->count; i++)
-        verdicts[i] = judge((float *)logits.data + i * classes, (int32_t)classes, step->samples[i],
+        verdicts[i] = judge(hook, (float *)logits.data + i * classes, step->samples[i],
                             ((int32_t *)labels.data)[i]);
     return RN_OK;
 }

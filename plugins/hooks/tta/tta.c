@@ -1,8 +1,9 @@
 /* Test-time augmentation: scores several views of each sample and merges the results. */
-#include <runner/hook.h>
+#include <runner/scores.h>
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { CENTRE, THREE, TEN };
 enum { MEAN_PROBABILITY, MEAN_LOGIT };
@@ -15,6 +16,7 @@ typedef struct {
     int64_t clips;
     rn_view views[MAX_VIEWS];
     int64_t count;
+    float *log_scores; /* of one sample: by view, then class */
 } tta;
 
 static const rn_option options[] = {
@@ -81,39 +83,51 @@ static rn_status create(rn_hook *hook)
                                                 .grain = crops[kind].grain,
                                                 .flip = flip}));
     }
-    return RN_OK;
+    self->log_scores = calloc((size_t)(self->count * hook->run->classes), sizeof(float));
+    return self->log_scores ? RN_OK : rn_fail(hook, "out of memory");
 }
 
-static double log_sum_exp(const float *logits, int64_t classes)
+static void destroy(rn_hook *hook)
 {
-    double highest = logits[0], total = 0;
-
-    for (int64_t c = 1; c < classes; c++)
-        highest = fmax(highest, logits[c]);
-    for (int64_t c = 0; c < classes; c++)
-        total += exp(logits[c] - highest);
-    return highest + log(total);
+    free(((tta *)rn_state(hook))->log_scores);
 }
 
-/* A mean probability is returned as its logarithm, whose softmax is that mean again. */
+static float mean_of(const float *values, int64_t count, int64_t stride)
+{
+    double total = 0;
+
+    for (int64_t i = 0; i < count; i++)
+        total += values[i * stride];
+    return (float)(total / (double)count);
+}
+
+/* From the logarithms of some values to that of their mean, without underflow. */
+static float log_of_mean(const float *logs, int64_t count, int64_t stride)
+{
+    float highest = logs[0];
+    double total = 0;
+
+    for (int64_t i = 1; i < count; i++)
+        highest = logs[i * stride] > highest ? logs[i * stride] : highest;
+    for (int64_t i = 0; i < count; i++)
+        total += exp((double)logs[i * stride] - highest);
+    return (float)(highest + log(total) - log((double)count));
+}
+
+/* A mean score is returned as its logarithm, which is a logit with that score. */
 static void merge(rn_hook *hook, const float *logits, int64_t views, int64_t classes, float *merged)
 {
-    const bool of_logits = ((const tta *)rn_state(hook))->merge == MEAN_LOGIT;
-    double normalisers[MAX_VIEWS];
-    float terms[MAX_VIEWS] = {0};
+    const tta *self = rn_state(hook);
 
-    for (int64_t view = 0; view < views; view++)
-        normalisers[view] = log_sum_exp(logits + view * classes, classes);
-    for (int64_t c = 0; c < classes; c++) {
-        double total = 0;
+    for (int64_t view = 0; view < views && self->merge == MEAN_PROBABILITY; view++) {
+        const double *row = rn_model_scores(hook)->log_scores(hook, logits + view * classes);
 
-        for (int64_t view = 0; view < views; view++) {
-            total += logits[view * classes + c];
-            terms[view] = (float)(logits[view * classes + c] - normalisers[view]);
-        }
-        merged[c] = (float)(of_logits ? total / (double)views
-                                      : log_sum_exp(terms, views) - log((double)views));
+        for (int64_t c = 0; c < classes; c++)
+            self->log_scores[view * classes + c] = (float)row[c];
     }
+    for (int64_t c = 0; c < classes; c++)
+        merged[c] = self->merge == MEAN_LOGIT ? mean_of(logits + c, views, classes)
+                                              : log_of_mean(self->log_scores + c, views, classes);
 }
 
 static rn_status before_test(rn_hook *hook, const rn_step *step)
@@ -135,4 +149,5 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
 }
 
 RN_HOOK(tta, .summary = "Under --tta, merge the scores of flips, scales, crops and clips.",
-        .options = options, .create = create, .before_test = before_test, .after_test = after_test);
+        .options = options, .create = create, .destroy = destroy, .before_test = before_test,
+        .after_test = after_test);

@@ -25,4 +25,4 @@ plugins_pretrained_la_SOURCES = \
 	plugins/importers/pretrained/weights.h
 plugins_pretrained_la_CPPFLAGS = $(CORE_CPPFLAGS)
 plugins_pretrained_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_pretrained_la_LIBADD = core/libbase.la
+plugins_pretrained_la_LIBADD = plugins/formats/libsafetensors.la core/libbase.la

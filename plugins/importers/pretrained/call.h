@@ -2,7 +2,7 @@
 #ifndef RUNNER_PRETRAINED_CALL_H
 #define RUNNER_PRETRAINED_CALL_H
 
-#include "core/base/safetensors.h"
+#include "plugins/formats/safetensors/safetensors.h"
 
 #include <runner/private/importer.h>
 

@@ -117,7 +117,7 @@ static rn_status open_repository(call *call, const repository *repository, publi
 static rn_status open_export(call *call, const char *path, safetensors *file)
 {
     TRY(open_weights(path, file));
-    const char *rules = safetensors_note(file, RN_NAMES_NOTE);
+    const char *rules = safetensors_metadata(file, RN_NAMES_NOTE);
 
     TRY_IN(rename_to_ours(call, rules ? parse_setting(call, rules) : NULL, file), "%s", path);
     return RN_OK;

@@ -245,8 +245,8 @@ static void log_scores(rn_model *model, const float *logits, double *log_scores)
 
 /* ---- For hooks ---- */
 
-static rn_status attach_hook(rn_model *model, const char *name, int32_t position, rn_tap *call,
-                             void *context, int64_t *handle)
+static rn_status attach_hook(rn_model *model, const char *name, int32_t position,
+                             rn_module_hook *call, void *context, int64_t *handle)
 {
     engine *self = rn_state(model);
     attachment fresh = {.name = name, .position = position, .call = call, .context = context};

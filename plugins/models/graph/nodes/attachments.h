@@ -9,7 +9,7 @@ typedef struct attachment {
     const char *name;
     layer_range range;
     int32_t position; /* RN_FORWARD_PRE and its fellows */
-    rn_tap *call;
+    rn_module_hook *call;
     void *context;
     bool detached;
 } attachment;

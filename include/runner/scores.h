@@ -1,0 +1,24 @@
+/* From the model's logits to the scores of the classes. The model's loss decides how one becomes
+ * the other, so a hook that reads scores here, and takes no softmax of its own, suits every loss.
+ */
+#ifndef RUNNER_SCORES_H
+#define RUNNER_SCORES_H
+
+#include <runner/hook.h>
+
+#define RN_SCORES "runner.scores/1"
+
+typedef struct rn_scores {
+    /* The natural logarithm of each class's score, from one sample's logits in host memory. They
+     * are NaN if the logits give no scores. The host owns them until any hook's next call of this.
+     * From before_run on. */
+    const double *(*log_scores)(rn_hook *, const float *logits);
+} rn_scores;
+
+/* NULL on a host of ABI 1.0: compile with -DRN_ABI_NEEDED=1 to rule that out. */
+static inline const rn_scores *rn_model_scores(rn_hook *hook)
+{
+    return (const rn_scores *)rn_extension(hook, RN_SCORES);
+}
+
+#endif
