@@ -21,6 +21,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/dense.h \
 	plugins/backends/cpu/depthwise.c \
 	plugins/backends/cpu/dropout.c \
+	plugins/backends/cpu/functions.h \
 	plugins/backends/cpu/grey.c \
 	plugins/backends/cpu/grey.h \
 	plugins/backends/cpu/kernels.h \

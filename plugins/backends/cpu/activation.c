@@ -1,25 +1,29 @@
-#include "plugins/operations/activation.h"
+#include "functions.h"
 #include "kernels.h"
 
-static bool accepts(rn_backend *backend, const void *op)
+/* y = function(x) or, given dy, y = dy times the slope at x. */
+INLINE void map_values(int32_t function, span values, const float *x, const float *dy, float *y)
 {
-    (void)backend;
-    return ((const rn_activation *)op)->function == RN_RELU;
+    for (int64_t i = values.first; i < values.end; i += LANES) {
+        const int64_t left = values.end - i;
+        const vector at = stream_some(x + i, left);
+
+        store_some(y + i,
+                   dy ? through_slope(function, at, stream_some(dy + i, left))
+                      : activate(function, at),
+                   left);
+    }
 }
 
-static void gate(const rn_backend *backend, int64_t count, const float *x, const float *gates,
-                 float *y)
+static void map_all(const rn_backend *backend, const rn_activation *op, const float *x,
+                    const float *dy, float *y)
 {
-    const int workers = workers_for(count, backend->threads);
+    const int workers = workers_for(op->count, backend->threads);
 
     EACH_WORKER(worker, workers) {
-        const span mine = aligned_part_of(count, CACHE_LINE, worker, workers);
+        const span mine = aligned_part_of(op->count, CACHE_LINE, worker, workers);
 
-        for (int64_t i = mine.first; i < mine.end; i += LANES) {
-            const int64_t left = mine.end - i;
-
-            store_some(y + i, gated(stream_some(x + i, left), stream_some(gates + i, left)), left);
-        }
+        WITH_FUNCTION(op->function, map_values, mine, x, dy, y);
     }
 }
 
@@ -27,14 +31,14 @@ static void forward(rn_backend *backend, const void *arguments)
 {
     const rn_activation *op = arguments;
 
-    gate(backend, op->count, op->x.f32, op->x.f32, op->y.f32);
+    map_all(backend, op, op->x.f32, NULL, op->y.f32);
 }
 
 static void backward(rn_backend *backend, const void *arguments)
 {
     const rn_activation *op = arguments;
 
-    gate(backend, op->count, op->dy.f32, op->y.f32, op->dx.f32);
+    map_all(backend, op, op->function == RN_RELU ? op->y.f32 : op->x.f32, op->dy.f32, op->dx.f32);
 }
 
-RN_KERNEL(activation, RN_F32, .accepts = accepts, .forward = forward, .backward = backward);
+RN_KERNEL(activation, RN_F32, .forward = forward, .backward = backward);

@@ -1,15 +1,9 @@
-/* Batch normalization with its residual, ReLU and pooling: one pass over x for the statistics,
- * and one for everything else. */
+/* Batch normalization with its residual, activation and pooling: one pass over x for the
+ * statistics, and one for everything else. */
 #include "norm.h"
 
 #include <math.h>
 #include <string.h>
-
-static bool accepts(rn_backend *backend, const void *op)
-{
-    (void)backend;
-    return ((const rn_batch_norm *)op)->activation <= RN_RELU;
-}
 
 static rn_room room(rn_backend *backend, const void *arguments)
 {
@@ -171,7 +165,7 @@ static void use_running_statistics(const rn_batch_norm *op)
     }
 }
 
-static void normalize(const rn_batch_norm *shared, int64_t split, span rows)
+INLINE void normalize_with(int32_t function, const rn_batch_norm *shared, int64_t split, span rows)
 {
     const rn_batch_norm op = *shared;
     const affine map = affine_of(shared, split);
@@ -185,8 +179,13 @@ static void normalize(const rn_batch_norm *shared, int64_t split, span rows)
             if (op.residual.f32)
                 y += stream_some(op.residual.f32 + i, left);
             fetch_ahead(op.y.f32 + i);
-            store_some(op.y.f32 + i, op.activation ? gated(y, y) : y, left);
+            store_some(op.y.f32 + i, activate(function, y), left);
         }
+}
+
+static void normalize(const rn_batch_norm *op, int64_t split, span rows)
+{
+    WITH_FUNCTION(op->activation, normalize_with, op, split, rows);
 }
 
 static void normalize_and_pool(const rn_batch_norm *op, int64_t split, span lines)
@@ -211,5 +210,4 @@ static void norm_forward(rn_backend *backend, const void *arguments)
         run_norm_pass(op, normalize, op->in.t * op->in.h * op->in.w, backend->threads);
 }
 
-RN_KERNEL(batch_norm, RN_F32, .accepts = accepts, .room = room, .forward = norm_forward,
-          .backward = norm_backward);
+RN_KERNEL(batch_norm, RN_F32, .room = room, .forward = norm_forward, .backward = norm_backward);

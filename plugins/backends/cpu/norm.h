@@ -2,6 +2,7 @@
 #ifndef CPU_NORM_H
 #define CPU_NORM_H
 
+#include "functions.h"
 #include "plugins/operations/batch_norm.h"
 #include "pool.h"
 #include "sums.h"

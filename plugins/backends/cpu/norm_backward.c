@@ -1,29 +1,37 @@
-/* The gradient of batch normalization with its residual, ReLU and pooling.
+/* The gradient of batch normalization with its residual, activation and pooling.
  *
- * With g for the gradient behind the ReLU, dx = scale * g + slope * (x - mean) + offset. One pass
- * takes the sums that give the slope and the offset, and a second writes dx. */
+ * With g for the gradient behind the activation, dx = scale * g + slope * (x - mean) + offset. One
+ * pass takes the sums that give the slope and the offset, and a second writes dx. */
 #include "norm.h"
 
-INLINE vector behind_relu(const rn_batch_norm *op, affine map, vector x, int64_t i, int64_t c)
+INLINE vector behind_activation(int32_t function, const rn_batch_norm *op, affine map, vector x,
+                                int64_t i, int64_t c)
 {
     const int64_t left = op->in.c - c;
     const vector dy = stream_some(op->dy.f32 + i, left);
 
-    if (!op->activation)
+    if (function == RN_IDENTITY)
         return dy;
-    return gated(dy, op->has_residual ? stream_some(op->y.f32 + i, left) : apply(map, x, c, left));
+    if (!op->has_residual)
+        return through_slope(function, apply(map, x, c, left), dy);
+    if (function == RN_RELU)
+        return gated(dy, stream_some(op->y.f32 + i, left));
+    return through_slope(function, apply(map, x, c, left) + stream_some(op->residual.f32 + i, left),
+                         dy);
 }
 
-static void add_products(const void *norm, int64_t split, span rows, float *sums, float *products)
+INLINE void add_products_with(int32_t function, const rn_batch_norm *norm, int64_t split, span rows,
+                              float *sums, float *products)
 {
-    const rn_batch_norm op = *(const rn_batch_norm *)norm;
+    const rn_batch_norm op = *norm;
     const affine map = affine_of(norm, split);
     const int64_t channels = op.in.c;
 
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
-            const vector x = stream_some(op.x.f32 + i, left), g = behind_relu(&op, map, x, i, c);
+            const vector x = stream_some(op.x.f32 + i, left);
+            const vector g = behind_activation(function, &op, map, x, i, c);
 
             accumulate(sums + c, g);
             accumulate(products + c, g * (x - load_some(map.mean + c, left)));
@@ -32,6 +40,13 @@ static void add_products(const void *norm, int64_t split, span rows, float *sums
                 store_some(op.dresidual.f32 + i, g, left);
             }
         }
+}
+
+static void add_products(const void *norm, int64_t split, span rows, float *sums, float *products)
+{
+    const rn_batch_norm *op = norm;
+
+    WITH_FUNCTION(op->activation, add_products_with, op, split, rows, sums, products);
 }
 
 static void add_pooled_products(const void *norm, int64_t split, span rows, float *sums,
@@ -61,27 +76,35 @@ static affine through_statistics_of(const rn_batch_norm *op, int64_t split)
     return (affine){record.mean, record.slope, record.offset};
 }
 
-static void write_dx(const rn_batch_norm *shared, int64_t split, span rows)
+INLINE void write_dx_with(int32_t function, const rn_batch_norm *shared, int64_t split, span rows)
 {
-    rn_batch_norm op = *shared;
+    const rn_batch_norm op = *shared;
     const affine map = affine_of(shared, split);
     const affine through_statistics = through_statistics_of(shared, split);
     const int64_t channels = op.in.c;
 
-    if (op.dresidual.f32) {
-        op.dy.f32 = op.dresidual.f32;
-        op.activation = false;
-    }
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
             const int64_t i = row * channels + c, left = channels - c;
             const vector x = stream_some(op.x.f32 + i, left);
-            const vector dx = load_some(map.scale + c, left) * behind_relu(&op, map, x, i, c) +
-                              apply(through_statistics, x, c, left);
+            const vector dx =
+                load_some(map.scale + c, left) * behind_activation(function, &op, map, x, i, c) +
+                apply(through_statistics, x, c, left);
 
             fetch_ahead(op.dx.f32 + i);
             store_some(op.dx.f32 + i, dx, left);
         }
+}
+
+static void write_dx(const rn_batch_norm *shared, int64_t split, span rows)
+{
+    rn_batch_norm op = *shared;
+
+    if (op.dresidual.f32) {
+        op.dy.f32 = op.dresidual.f32;
+        op.activation = RN_IDENTITY;
+    }
+    WITH_FUNCTION(op.activation, write_dx_with, &op, split, rows);
 }
 
 static void write_unpooled_dx(const rn_batch_norm *op, int64_t split, span lines)

@@ -157,6 +157,34 @@ INLINE vector choose(integers where, vector then, vector otherwise)
     return (vector)((where & (integers)then) | (~where & (integers)otherwise));
 }
 
+/* These two keep a NaN. */
+INLINE vector at_most(vector value, float limit)
+{
+#if LANES == 16
+    return _mm512_min_ps(splat(limit), value);
+#elif LANES == 8
+    return _mm256_min_ps(splat(limit), value);
+#else
+    return choose(value > limit, splat(limit), value);
+#endif
+}
+
+INLINE vector at_least(vector value, float limit)
+{
+#if LANES == 16
+    return _mm512_max_ps(splat(limit), value);
+#elif LANES == 8
+    return _mm256_max_ps(splat(limit), value);
+#else
+    return choose(value < limit, splat(limit), value);
+#endif
+}
+
+INLINE vector magnitude(vector value)
+{
+    return (vector)((integers)value & INT32_MAX);
+}
+
 INLINE integers lane_numbers(void)
 {
     integers numbers;
