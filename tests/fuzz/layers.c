@@ -26,6 +26,12 @@ static void prepare(void)
         "t = shift div=2\ns = stage width=2 blocks=1 shift=2 shift_place=block\n"
         "p = avgpool per_frame=yes\nf = flatten per_frame=yes\nl = linear out=classes\n"
         "m = consensus\n[data]\nframes = 3\n",
+        "t = tokens\nc = tensor width=in\nj = concat with=t axis=tokens\np = positions grid=2 "
+        "prefix=1\n"
+        "b = b repeat=2 drop=0..0.5\nm = pick count=1\n" HEAD
+        "[block.b]\ntakes = drop, act=gelu\nn = layernorm\nq = linear out=3x\na = attention "
+        "heads=1\n"
+        "f = $act\ns = scale\nd = droppath rate=$drop\nm = multiply with=in\n",
     };
     config *plugins = lasting_config("[backend.reference]\n");
     const module *graph;
@@ -106,5 +112,6 @@ static bool feed_layers(pool *scratch, input given)
 const harness layers_harness = {
     "layers", prepare, feed_layers,
     "\nx = |\ny = conv out=1 kernel=| from=| with=|input|classes| out=| kernel=| stride=| pad=|"
-    " groups=| blocks=| width=|x|4096|16384|256|none|backbone|cls_head|\n[model.other]\n",
+    " groups=| blocks=| width=|x|4096|16384|256|none|backbone|cls_head|\n[model.other]\n|"
+    "\n[block.b]\n|takes = |$drop| repeat=| first=|..|in|2x",
     .quick_rounds = 1000};

@@ -32,6 +32,7 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/layers/tokens.c \
 	plugins/models/graph/layers/window.c \
 	plugins/models/graph/layers/window.h \
+	plugins/models/graph/learning/frozen.c \
 	plugins/models/graph/learning/head.c \
 	plugins/models/graph/learning/initialize.c \
 	plugins/models/graph/learning/loss.c \
@@ -57,6 +58,7 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/parallel/grid.h \
 	plugins/models/graph/parallel/groups.c \
 	plugins/models/graph/parallel/groups.h \
+	plugins/models/graph/parallel/handover.c \
 	plugins/models/graph/parallel/replicas.c \
 	plugins/models/graph/parallel/replicas.h \
 	plugins/models/graph/parallel/sharded_linear.c \

@@ -32,7 +32,7 @@ void close_device(device *self)
 }
 
 rn_status choose_kernel(device *self, const rn_operation *operation, const void *arguments,
-                        rn_choice *choice)
+                        const char *layer, rn_choice *choice)
 {
     *choice = rn_choose(self->backend, operation, RN_F32, arguments);
     if (!is_unwelcome(self, choice))
@@ -41,10 +41,11 @@ rn_status choose_kernel(device *self, const rn_operation *operation, const void 
         if (*known == operation)
             return RN_OK;
     APPEND(self->pool, self->declined, operation);
-    const char *text = pool_format(self->pool,
-                                   "the back end has no kernel for this model's %s, so the slow "
-                                   "reference loop runs on the processor",
-                                   operation->name);
+    const char *text =
+        pool_format(self->pool,
+                    "the back end has no kernel for the operation %s%s%s, so its slow reference "
+                    "loop runs on the processor",
+                    operation->name, layer ? " as it is in the layer " : "", layer ? layer : "");
 
     NEED(text);
     self->model->host->tell(self->model, RN_WARNING, text);
@@ -55,7 +56,7 @@ rn_status run_operation(device *self, const rn_operation *operation, const void 
 {
     rn_choice choice;
 
-    TRY(choose_kernel(self, operation, arguments, &choice));
+    TRY(choose_kernel(self, operation, arguments, NULL, &choice));
     return rn_call(self->backend, &choice, RN_GOING_FORWARD, arguments);
 }
 

@@ -25,8 +25,9 @@ rn_status take_memory(device *, size_t bytes, void *pointer);
 void give_back_memory(device *, void *memory);
 void close_device(device *);
 
-/* Tells the user the first time that the back end declines each operation. */
-rn_status choose_kernel(device *, const rn_operation *, const void *arguments, rn_choice *);
+/* Tells the user the first time that the back end declines each operation. `layer` may be NULL. */
+rn_status choose_kernel(device *, const rn_operation *, const void *arguments, const char *layer,
+                        rn_choice *);
 /* A forward pass that needs no room but what the caller has bound. */
 rn_status run_operation(device *, const rn_operation *, const void *arguments);
 /* y = a * y + b * x. */

@@ -97,31 +97,14 @@ static rn_status check_batch(rn_model *model, const rn_tensor *input, rn_pass re
 
 static rn_status check_unloaded(rn_model *model, const rn_named_tensor *weight, const char *why)
 {
-    const engine *self = rn_state(model);
-
-    if (!never_changes((const parameter *)weight) || self->settings.freeze_random)
-        return RN_OK;
-    return refuse("%s would never be trained, and %s; take it out of model.freeze (or give it a "
-                  "rate in model.lr_factors), or set model.freeze_random = yes if that is meant",
-                  weight->name, why);
+    return check_may_stay_random(rn_state(model), (const parameter *)weight, why);
 }
 
 static rn_status check_start(rn_model *model, bool loads_weights)
 {
     const engine *self = rn_state(model);
-    bool learns = false, freezes = false;
 
-    EACH(each, self->weights.parameters) {
-        learns |= (*each)->tensor.role == RN_PARAMETER && !never_changes(*each);
-        freezes |= never_changes(*each);
-        if (!loads_weights)
-            TRY(check_unloaded(model, &(*each)->tensor, "model.init names no weights to load"));
-    }
-    if (self->settings.freeze.count && !freezes)
-        return refuse("model.freeze names no layer that has weights, so everything would be "
-                      "trained; it freezes the layers that it names, and not those before them");
-    return learns ? RN_OK
-                  : refuse("there is nothing to train: model.lr_factors leaves no layer a rate");
+    return check_frozen(&self->settings, &self->weights, loads_weights);
 }
 
 static rn_status allocate(rn_model *model)

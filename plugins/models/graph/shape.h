@@ -17,7 +17,8 @@ typedef struct shape {
     rn_extent extent;
     form form;
     bool has_frames;
-    int64_t grid[2]; /* of tokens that were cut from a map: its height and width */
+    /* Of tokens that were cut from a map: its height and width, and where they start. */
+    int64_t grid[2], grid_start;
 } shape;
 
 shape shape_of_batch(const rn_tensor *);

@@ -72,6 +72,15 @@ Test(blocks, a_width_or_a_name_means_what_it_did_where_it_was_written)
                 "y:conv:9 x 4 x 4\n");
 }
 
+Test(blocks, each_name_in_a_list_keeps_its_meaning)
+{
+    assert_same(
+        layers_of(
+            "[block.b]\ntakes = skip\na = conv out=100 kernel=1\nall = concat with=in,$skip,a\n",
+            "a = conv out=7 kernel=1\nx = b skip=a,pool1"),
+        "a:conv:7 x 4 x 4\nx.a:conv:100 x 4 x 4\nx.all:concat:218 x 4 x 4\n");
+}
+
 Test(blocks, repetitions_are_numbered_and_each_has_its_own_width)
 {
     const char *blocks = "[block.step]\ntakes = out=2x, act=relu, stride=\n"
@@ -133,7 +142,7 @@ Test(blocks, mistakes_are_named_with_their_lines)
          "its width must be a number, not 'in'"},
         {"[block.a]\nx = relu\n", "b = a repeat=4096", "more than the limit of 4096 layers"},
         {"[block.a]\nx = none\n[block.b]\nx = a repeat=4096\n[block.c]\nx = b repeat=4096\n",
-         "z = c repeat=4096", "more than the limit of 32768 lines"},
+         "z = c repeat=4096", "larger than the limit of 2 MiB"},
     };
 
     for (size_t i = 0; i < COUNT(cases); i++) {

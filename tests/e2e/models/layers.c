@@ -154,8 +154,10 @@ Test(layers, a_declined_operation_is_told_once)
     const char *job = "runner train tiny.ini data.val= 'model.backbone.again=dropout' run.backend=";
     const char *log = succeeds("%sfaulty train.lr=0", job).err;
 
-    cr_assert_eq(occurrences(log, "no kernel for this model's dropout"), 1, "%s", log);
-    assert_lacks(log, "model's conv");
+    cr_assert_eq(
+        occurrences(log, "no kernel for the operation dropout as it is in the layer again"), 1,
+        "%s", log);
+    assert_lacks(log, "operation conv");
     assert_lacks(succeeds("%sreference", job).err, "no kernel");
 }
 
@@ -192,6 +194,12 @@ Test(layers, shapes_that_do_not_fit_are_refused)
         {"wide=concat with=layer1,conv1",
          "its inputs must be alike but for the number of their channels"},
         {"square=multiply with=conv1", "it cannot multiply 4 x 8 x 8 by 4 x 4 x 4"},
+        {"joined=concat from=patches with=cls_token axis=tokens",
+         "the map's tokens must come last"},
+        {"pos_embed=add with=patches", "it cannot add 16 x 8 to 17 x 8 (tokens x channels)"},
+        {"conv1=stage width=4 blocks=1 from=input", "it cannot add 1 x 8 x 8 to 4 x 8 x 8"},
+        {"depth.bias=scale", "that name is taken by a tensor of the layer depth"},
+        {"__metadata__=scale", "a weights file has its own use for that name"},
         {"joined=add with=wide", "it cannot combine tokens with a map"},
         {"first=conv out=1 kernel=1", "its input is tokens, and has no height or width"},
     };

@@ -4,26 +4,81 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Blocks that repeat blocks multiply, and lines that say `none` would never meet MAX_LAYERS. */
-enum { MAX_NESTING = 16, MAX_LINES_READ = 8 * MAX_LAYERS };
+/* Blocks that repeat blocks multiply, and lines that say `none` would never meet MAX_LAYERS. So
+ * what they come to is limited too, and each line or argument counts for some bytes besides its
+ * own. */
+enum { MAX_NESTING = 16, MAX_WRITTEN_MIB = 2, OVERHEAD_BYTES = 32 };
 
 static const char *const own_keys = "repeat, first, from";
 
+static rn_status add_taken(pool *pool, block_template *block, char *item)
+{
+    char *equals = strchr(item, '=');
+
+    if (equals)
+        *equals = '\0';
+    const word taken = {lowercase(trim(item)), equals ? trim(equals + 1) : NULL,
+                        .width_from = OWN_INPUT};
+
+    if (!*taken.key || taken.key[strspn(taken.key, "abcdefghijklmnopqrstuvwxyz0123456789_")] ||
+        (taken.value && strpbrk(taken.value, "= \t")))
+        return refuse("expected names and their defaults between commas, such as "
+                      "`takes = out, stride=1`");
+    if (position_in(own_keys, taken.key) >= 0 || find_word(block->takes, taken.key))
+        return refuse("it has '%s' already", taken.key);
+    if (block->takes.count == MAX_WORDS)
+        return refuse("more than the limit of %d parameters", MAX_WORDS);
+    APPEND(pool, block->takes, taken);
+    return RN_OK;
+}
+
+static rn_status read_takes(pool *pool, block_template *block, const rn_layer_line *line)
+{
+    char *rest = pool_format(pool, "%s", line->text);
+
+    NEED(rest);
+    while (rest && *rest)
+        TRY_IN(add_taken(pool, block, strsep(&rest, ",")), "%s: block.%s.takes", line->origin,
+               line->section);
+    return RN_OK;
+}
+
+static const block_template *find_template(const definition *self, const char *name)
+{
+    EACH(block, self->templates)
+        if (strcasecmp(block->name, name) == 0)
+            return block;
+    return NULL;
+}
+
+rn_status read_templates(definition *self)
+{
+    EACH(line, self->spec->blocks) {
+        if (!self->templates.count || !same(LAST(self->templates).name, line->section)) {
+            const block_template *twin = find_template(self, line->section);
+
+            if (twin)
+                return refuse("%s: [block.%s] differs from [block.%s] only in its letters' case",
+                              line->origin, line->section, twin->name);
+            APPEND(self->pool, self->templates, (block_template){.name = line->section});
+        }
+        if (strcasecmp(line->name, "takes") == 0)
+            TRY(read_takes(self->pool, &LAST(self->templates), line));
+        else
+            APPEND(self->pool, LAST(self->templates).lines, line);
+    }
+    return RN_OK;
+}
+
 /* A line that names a block, and how often it repeats it. */
 typedef struct use {
-    rn_layer_lines body;
+    const block_template *block;
     const phrase *phrase;
     const scope *outer;
     const char *name;
-    words parameters; /* those of `takes`; a required one has no value */
     int64_t first, count;
     bool is_numbered;
 } use;
-
-static bool is_takes(const rn_layer_line *line)
-{
-    return strcasecmp(line->name, "takes") == 0;
-}
 
 static bool is_within(const scope *scope, const char *block)
 {
@@ -32,68 +87,26 @@ static bool is_within(const scope *scope, const char *block)
     return scope;
 }
 
-/* Within a block, its own name means the layer type, so [block.attention] can use `attention`. */
-static rn_layer_lines find_block(const definition *self, const scope *within, const char *name)
+static rn_status refuse_argument(pool *pool, const block_template *block, const char *key)
 {
-    rn_layer_lines body = {0};
+    name_list names = {0};
 
-    if (is_within(within, name))
-        return body;
-    EACH(line, self->spec->blocks)
-        if (body.count ? same(line->section, body.items->section)
-                       : strcasecmp(line->section, name) == 0)
-            body = (rn_layer_lines){body.count ? body.items : line, body.count + 1};
-    return body;
-}
-
-static rn_status add_parameter_of_block(pool *pool, use *use, char *item)
-{
-    char *equals = strchr(item, '=');
-
-    if (equals)
-        *equals = '\0';
-    const word taken = {lowercase(trim(item)), equals ? trim(equals + 1) : NULL, NULL, OWN_INPUT};
-
-    if (!*taken.key || taken.key[strspn(taken.key, "abcdefghijklmnopqrstuvwxyz0123456789_")] ||
-        (taken.value && strpbrk(taken.value, "= \t")))
-        return refuse("expected names and their defaults between commas, such as "
-                      "`takes = out, stride=1`");
-    if (position_in(own_keys, taken.key) >= 0 || find_word(use->parameters, taken.key))
-        return refuse("it has '%s' already", taken.key);
-    APPEND(pool, use->parameters, taken);
-    return RN_OK;
-}
-
-static rn_status read_takes(pool *pool, use *use)
-{
-    EACH(line, use->body) {
-        char *rest = is_takes(line) ? pool_format(pool, "%s", line->text) : NULL;
-
-        NEED(rest || !is_takes(line));
-        while (rest && *rest)
-            TRY_IN(add_parameter_of_block(pool, use, strsep(&rest, ",")), "%s: block.%s.takes",
-                   line->origin, line->section);
-    }
-    return RN_OK;
+    EACH(taken, block->takes)
+        APPEND(pool, names, taken->key);
+    APPEND(pool, names, "repeat");
+    explain("the block '%s' takes no '%s'", block->name, key);
+    suggest(key, names.items, names.count);
+    return RN_INVALID;
 }
 
 static rn_status check_arguments(pool *pool, const use *use)
 {
-    const char *block = use->body.items->section;
-    name_list names = {0};
-
-    EACH(taken, use->parameters)
-        APPEND(pool, names, taken->key);
-    APPEND(pool, names, "repeat");
     EACH(given, use->phrase->words)
-        if (position_in(own_keys, given->key) < 0 && !find_word(use->parameters, given->key)) {
-            explain("the block '%s' takes no '%s'", block, given->key);
-            suggest(given->key, names.items, names.count);
-            return RN_INVALID;
-        }
-    EACH(taken, use->parameters)
+        if (position_in(own_keys, given->key) < 0 && !find_word(use->block->takes, given->key))
+            return refuse_argument(pool, use->block, given->key);
+    EACH(taken, use->block->takes)
         if (!taken->value && !find_word(use->phrase->words, taken->key))
-            return refuse("the block '%s' needs '%s'", block, taken->key);
+            return refuse("the block '%s' needs '%s'", use->block->name, taken->key);
     return RN_OK;
 }
 
@@ -157,15 +170,16 @@ static rn_status follow_ramp(pool *pool, const use *use, int64_t repetition, wor
 
 static rn_status open_scope(definition *self, const use *use, int64_t repetition, scope *scope)
 {
-    *scope = (struct scope){use->body.items->section, use->name, use->outer, self->latest, {0}};
+    *scope = (struct scope){use->block->name, use->name, use->outer, self->latest, {0}};
     if (use->is_numbered)
         NEED(scope->name =
                  pool_format(self->pool, "%s.%d", use->name, (int)(use->first + repetition)));
-    EACH(taken, use->parameters) {
+    EACH(taken, use->block->takes) {
         const word *given = find_word(use->phrase->words, taken->key);
         word argument = given ? *given : *taken;
 
-        argument.scope = given ? given->scope : scope;
+        if (!given)
+            set_scope(&argument, scope);
         if (argument.width_from == OWN_INPUT)
             argument.width_from = scope->input;
         TRY(follow_ramp(self->pool, use, repetition, &argument));
@@ -184,11 +198,15 @@ void end_block(definition *self)
     self->end_of_blocks = self->count;
 }
 
-static rn_status count_line(definition *self)
+static rn_status count_written(definition *self, const char *text, words words)
 {
-    return ++self->lines_read <= MAX_LINES_READ
+    self->bytes_written += OVERHEAD_BYTES + strlen(text);
+    EACH(word, words)
+        self->bytes_written += OVERHEAD_BYTES + strlen(word->value);
+    return self->bytes_written <= MAX_WRITTEN_MIB << 20
                ? RN_OK
-               : refuse("the blocks come to more than the limit of %d lines", MAX_LINES_READ);
+               : refuse("the blocks, once written out, are larger than the limit of %d MiB",
+                        MAX_WRITTEN_MIB);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): blocks nest at most MAX_NESTING deep. */
@@ -199,19 +217,18 @@ static rn_status add_repetitions(definition *self, use *use)
 
     TRY(read_use(self->pool, use));
     if (from)
-        TRY(find_source(self, from->scope, from->value, &self->latest));
+        TRY(find_source(self, from->scopes[0], from->value, &self->latest));
     for (int64_t repetition = 0; repetition < use->count; repetition++) {
         const bool sets_depth = use->is_numbered || !use->outer;
         scope *scope = NEW(self->pool, 1, struct scope);
 
         NEED(scope);
-        TRY(count_line(self));
         TRY(open_scope(self, use, repetition, scope));
+        TRY(count_written(self, scope->name, scope->arguments));
         if (sets_depth)
             begin_block(self);
-        EACH(line, use->body)
-            if (!is_takes(line))
-                TRY(add_line(self, scope, line));
+        EACH(line, use->block->lines)
+            TRY(add_line(self, scope, *line));
         if (sets_depth)
             end_block(self);
     }
@@ -237,17 +254,21 @@ rn_status add_line(definition *self, const scope *scope, const rn_layer_line *li
 
     NEED(name && (phrase.section = pool_format(pool, "%s.%s.%s", scope ? "block" : "model",
                                                line->section, line->name)));
-    TRY(count_line(self));
     TRY(parse_phrase(pool, line->text, scope, &phrase));
+    if (scope) {
+        TRY(count_written(self, name, (words){0}));
+        TRY(count_written(self, line->text, phrase.words));
+    }
     if (is_left_out(self, scope, &phrase))
         return RN_OK;
-    use use = {find_block(self, scope, phrase.type), &phrase, scope, name, .count = 1};
+    use use = {find_template(self, phrase.type), &phrase, scope, name, .count = 1};
 
     if (is_within(scope, phrase.type) && !find_layer_type(phrase.type))
         return refuse("%s: the block '%s' cannot use itself", line->origin, phrase.type);
-    if (!use.body.count)
+    /* Within a block, its own name means the layer type, so [block.attention] can use `attention`.
+     */
+    if (!use.block || is_within(scope, phrase.type))
         return define_layer(self, name, &phrase);
-    TRY(read_takes(pool, &use));
     TRY_IN(add_repetitions(self, &use), "%s: %s", line->origin, name);
     return RN_OK;
 }

@@ -12,9 +12,8 @@ static rn_status find_type(const definition *self, const char *word, const layer
         return RN_OK;
     for (int64_t i = 0; layer_type_at(i); i++)
         APPEND(self->pool, names, layer_type_at(i)->name);
-    EACH(line, self->spec->blocks)
-        if (line == self->spec->blocks.items || !same(line->section, line[-1].section))
-            APPEND(self->pool, names, line->section);
+    EACH(block, self->templates)
+        APPEND(self->pool, names, block->name);
     explain("unknown layer type '%.63s'", word);
     suggest(word, names.items, names.count);
     return RN_INVALID;
@@ -81,7 +80,7 @@ static rn_status add_inputs(const definition *self, layer *layer, const phrase *
     EACH(name, names) {
         if (layer->input_count == MAX_INPUTS)
             return refuse("more than the limit of %d inputs", MAX_INPUTS);
-        TRY(find_source(self, word ? word->scope : NULL, *name,
+        TRY(find_source(self, word ? word->scopes[name - names.items] : NULL, *name,
                         &layer->inputs[layer->input_count++]));
     }
     return RN_OK;
@@ -152,12 +151,12 @@ rn_status settle_widths(definition *self, layer *layer, const int64_t *width_of)
 
 static rn_status check_all_read(const definition *self)
 {
-    bool *is_read = NEW(self->pool, self->count + 1, bool);
+    bool is_read[MAX_LAYERS] = {0};
 
-    NEED(is_read++);
     EACH(layer, *self)
         for (int i = 0; i < layer->input_count; i++)
-            is_read[layer->inputs[i]] = true;
+            if (layer->inputs[i] != FROM_INPUT)
+                is_read[layer->inputs[i]] = true;
     for (int i = 0; i < self->count - 1; i++)
         if (!is_read[i])
             return blame(&self->items[i], refuse("nothing reads its output"));
@@ -168,6 +167,7 @@ rn_status define(definition *self)
 {
     NEED(self->items = NEW(self->pool, MAX_LAYERS, layer));
     self->latest = FROM_INPUT;
+    TRY(read_templates(self));
     EACH(line, self->spec->layers)
         TRY(add_line(self, NULL, self->line = line));
     for (int i = self->end_of_blocks; self->end_of_blocks && i < self->count; i++)

@@ -6,6 +6,13 @@
 
 enum { MAX_LAYERS = 4096 };
 
+/* A [block.NAME] section. */
+typedef struct block_template {
+    const char *name;
+    words takes; /* a required one has no value */
+    VECTOR(const rn_layer_line *) lines;
+} block_template;
+
 typedef struct definition {
     pool *pool;
     rn_model *model; /* whose host binds options */
@@ -17,7 +24,8 @@ typedef struct definition {
     const rn_layer_line *line; /* the one in [model.SECTION] */
     int latest;                /* the layer that the next one reads unless told otherwise */
     int depth, end_of_blocks;
-    int64_t lines_read;
+    VECTOR(block_template) templates;
+    size_t bytes_written; /* by the blocks */
 } definition;
 
 /* Consecutive layers: what PyTorch, and so the hook interface, calls a module. */
@@ -37,7 +45,9 @@ rn_status find_range(const definition *, const char *name, layer_range *);
 /* The layer that `from=NAME` means in that scope. */
 rn_status find_source(const definition *, const scope *, const char *name, int *source);
 
-/* blocks.c. Adds the layers of a line, which may name a block or a layer type. */
+/* blocks.c */
+rn_status read_templates(definition *);
+/* Adds the layers of a line, which may name a block or a layer type. */
 rn_status add_line(definition *, const scope *, const rn_layer_line *);
 /* Around the layers of one block, so that they get their `depth`. */
 void begin_block(definition *);

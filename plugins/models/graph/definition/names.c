@@ -19,7 +19,7 @@ rn_status check_name(const definition *self, const char *name)
                                     : refuse("more than the limit of %d layers", MAX_LAYERS);
 }
 
-static bool is_within(const layer *layer, const char *name)
+static bool starts_with_name(const layer *layer, const char *name)
 {
     const size_t length = strlen(name);
 
@@ -50,7 +50,7 @@ static bool has_range(const definition *self, const char *name, layer_range *fou
     *found = (layer_range){-1, -1};
     for (int kind = LAYER; kind <= PREFIX && found->first < 0; kind++)
         EACH(layer, *self)
-            if (kind == PREFIX ? is_within(layer, name)
+            if (kind == PREFIX ? starts_with_name(layer, name)
                                : same(kind == LAYER ? layer->name : layer->line->section, name))
                 *found = (layer_range){found->first < 0 ? layer->position : found->first,
                                        layer->position};

@@ -4,7 +4,13 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-enum { MAX_WORDS = 64, MAX_SUBSTITUTED_BYTES = 1024 };
+enum { MAX_SUBSTITUTED_BYTES = 1024 };
+
+void set_scope(word *word, const scope *scope)
+{
+    for (int item = 0; item < MAX_INPUTS; item++)
+        word->scopes[item] = scope;
+}
 
 word *find_word(words list, const char *key)
 {
@@ -58,35 +64,59 @@ static rn_status find_argument(const scope *scope, const char *name, size_t leng
                   (int)length, name);
 }
 
-static rn_status substitute(pool *pool, word *word)
+/* The text so far of a value whose parameters are being replaced. */
+typedef struct rewriting {
+    word *word;
+    char text[MAX_SUBSTITUTED_BYTES];
+    size_t length;
+    int item;
+} rewriting;
+
+/* Items that come from an argument keep its scopes. */
+static rn_status append(rewriting *self, const char *text, size_t length, const word *argument)
 {
-    const scope *scope = word->scope;
-
-    for (const char *sign = scope ? strchr(word->value, '$') : NULL; sign;) {
-        const size_t before = (size_t)(sign - word->value);
-        const size_t length = strspn(sign + 1, NAME_CHARACTERS);
-        const struct word *argument;
-
-        TRY(find_argument(scope, sign + 1, length, &argument));
-        if (before == 0 && !sign[1 + length]) {
-            *word =
-                (struct word){word->key, argument->value, argument->scope, argument->width_from};
-            break;
-        }
-        NEED(word->value = pool_format(pool, "%.*s%s%s", (int)before, word->value, argument->value,
-                                       sign + 1 + length));
-        if (strlen(word->value) > MAX_SUBSTITUTED_BYTES)
-            return refuse("a value grows past the limit of %d bytes", MAX_SUBSTITUTED_BYTES);
-        sign = strchr(word->value + before + strlen(argument->value), '$');
+    if (length > sizeof self->text - self->length)
+        return refuse("a value grows past the limit of %d bytes", MAX_SUBSTITUTED_BYTES);
+    for (size_t i = 0, its_item = 0; i < length; i++) {
+        self->item += text[i] == ',';
+        its_item += text[i] == ',';
+        if (argument && self->item < MAX_INPUTS)
+            self->word->scopes[self->item] = argument->scopes[its_item];
+        self->text[self->length++] = text[i];
     }
     return RN_OK;
 }
 
-static rn_status add_words(pool *pool, char *rest, word pattern, words *list)
+static rn_status substitute(pool *pool, const scope *scope, word *word)
+{
+    const char *rest = word->value;
+
+    if (!scope || !strchr(rest, '$'))
+        return RN_OK;
+    rewriting self = {.word = word};
+
+    for (const char *sign; (sign = strchr(rest, '$'));) {
+        const size_t length = strspn(sign + 1, NAME_CHARACTERS);
+        const struct word *argument;
+
+        TRY(find_argument(scope, sign + 1, length, &argument));
+        TRY(append(&self, rest, (size_t)(sign - rest), NULL));
+        TRY(append(&self, argument->value, strlen(argument->value), argument));
+        rest = sign + 1 + length;
+        if (sign == word->value && !*rest)
+            word->width_from = argument->width_from;
+    }
+    TRY(append(&self, rest, strlen(rest), NULL));
+    NEED(word->value = pool_copy(pool, self.text, self.length));
+    return RN_OK;
+}
+
+static rn_status add_words(pool *pool, char *rest, const scope *scope, words *list)
 {
     for (rest = trim(rest); *rest;) {
-        word next = pattern;
+        word next = {.width_from = scope ? scope->input : OWN_INPUT};
 
+        set_scope(&next, scope);
         TRY(next_pair(&rest, &next));
         const bool was_written = *next.value;
 
@@ -94,7 +124,7 @@ static rn_status add_words(pool *pool, char *rest, word pattern, words *list)
             return refuse("'%s' is given twice", next.key);
         if (list->count == MAX_WORDS)
             return refuse("more than the limit of %d options", MAX_WORDS);
-        TRY(substitute(pool, &next));
+        TRY(substitute(pool, scope, &next));
         /* An argument that was left empty leaves the option at its default. */
         if (*next.value || !was_written)
             APPEND(pool, *list, next);
@@ -105,14 +135,12 @@ static rn_status add_words(pool *pool, char *rest, word pattern, words *list)
 rn_status parse_phrase(pool *pool, const char *text, const scope *scope, phrase *phrase)
 {
     const size_t type_length = strcspn(text, " \t");
-    word type = {.value = pool_copy(pool, text, type_length), .scope = scope};
+    word type = {.value = pool_copy(pool, text, type_length)};
     char *rest = pool_format(pool, "%s", text + type_length);
-    const word pattern = {.scope = scope, .width_from = scope ? scope->input : OWN_INPUT};
 
     NEED(type.value && rest);
-    TRY_IN(substitute(pool, &type), "%s: %s", phrase->origin, phrase->section);
+    TRY_IN(substitute(pool, scope, &type), "%s: %s", phrase->origin, phrase->section);
     phrase->type = type.value;
-    TRY_IN(add_words(pool, rest, pattern, &phrase->words), "%s: %s", phrase->origin,
-           phrase->section);
+    TRY_IN(add_words(pool, rest, scope, &phrase->words), "%s: %s", phrase->origin, phrase->section);
     return RN_OK;
 }

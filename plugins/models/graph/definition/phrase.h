@@ -6,12 +6,14 @@
 
 /* Stands for the first input of whichever layer or block a word is given to. */
 enum { OWN_INPUT = -2 };
+enum { MAX_WORDS = 64 };
 
 /* A word remembers where it was written, since a block may hand it on to another. */
 typedef struct word {
     const char *key, *value;
-    const struct scope *scope; /* whose names it means; NULL outside any block */
-    int width_from;            /* the layer whose width `in` and `4x` refer to */
+    /* Whose names each item of its list means; NULL outside any block. */
+    const struct scope *scopes[MAX_INPUTS];
+    int width_from; /* the layer whose width `in` and `4x` refer to */
 } word;
 
 typedef VECTOR(word) words;
@@ -32,6 +34,7 @@ typedef struct scope {
 
 /* Fills in the type and the words, with the scope's arguments in place of each $NAME. */
 rn_status parse_phrase(pool *, const char *text, const scope *, phrase *);
+void set_scope(word *, const scope *);
 word *find_word(words, const char *key); /* or NULL */
 
 /* Whether it is `in` or a multiple such as 4x, and if so, how many times the width that is. */

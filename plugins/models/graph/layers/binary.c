@@ -4,11 +4,12 @@
 
 typedef struct {
     const char *with;
+    bool broadcast;
 } binary;
 
 static const rn_option options[] = {
-    RN_TEXT(binary, with, NULL,
-            "An earlier layer, or `input`. Each axis has the same size in both, or 1 in either."),
+    RN_TEXT(binary, with, NULL, "An earlier layer, or `input`."),
+    RN_BOOL(binary, broadcast, "yes", "Repeat an axis of size 1 in either input to fit the other."),
     RN_OPTIONS_END,
 };
 
@@ -25,24 +26,38 @@ static bool broadcast(int64_t *size, int64_t other)
     return fits;
 }
 
+static rn_status refuse_sizes(const layer *layer, const shape *a, const shape *b)
+{
+    const rn_extent one = a->extent, other = b->extent;
+    const char *verb = layer->type->name, *link = multiplies(layer) ? "by" : "to";
+
+    if (one.t != other.t)
+        return refuse("it cannot %s %" PRId64 " frames %s %" PRId64, verb, other.t, link, one.t);
+    if (a->form == TOKENS || b->form == TOKENS)
+        return refuse("it cannot %s %" PRId64 " x %" PRId64 " %s %" PRId64 " x %" PRId64
+                      " (tokens x channels)",
+                      verb, other.w, other.c, link, one.w, one.c);
+    return refuse("it cannot %s %" PRId64 " x %" PRId64 " x %" PRId64 " %s %" PRId64 " x %" PRId64
+                  " x %" PRId64 " (channels x height x width)",
+                  verb, other.c, other.h, other.w, link, one.c, one.h, one.w);
+}
+
+/* It is the same with the inputs swapped, as fusion may have them. */
 static rn_status find_shape(const layer *layer, shape *out, const shape *other)
 {
+    const bool has_frames = out->has_frames || other->has_frames;
     const rn_extent a = out->extent, b = other->extent;
     rn_extent both = a;
 
     if (out->form != other->form && out->form != ROW && other->form != ROW)
         return refuse("it cannot combine tokens with a map");
-    if (!broadcast(&both.t, b.t))
-        return refuse("it cannot combine %" PRId64 " frames with %" PRId64, a.t, b.t);
-    if (!broadcast(&both.h, b.h) || !broadcast(&both.w, b.w) || !broadcast(&both.c, b.c))
-        return refuse("it cannot %s %" PRId64 " x %" PRId64 " x %" PRId64 " %s %" PRId64
-                      " x %" PRId64 " x %" PRId64 " (channels x height x width)",
-                      layer->type->name, b.c, b.h, b.w, multiplies(layer) ? "by" : "to", a.c, a.h,
-                      a.w);
-    const bool has_frames = out->has_frames || other->has_frames;
-
-    if (out->form == ROW || b.w > a.w)
-        *out = other->form == ROW ? *out : *other;
+    if (!((const binary *)layer->options)->broadcast && !same_extent(a, b))
+        return refuse_sizes(layer, out, other);
+    if (!broadcast(&both.t, b.t) || !broadcast(&both.h, b.h) || !broadcast(&both.w, b.w) ||
+        !broadcast(&both.c, b.c))
+        return refuse_sizes(layer, out, other);
+    if (other->form != ROW && (out->form == ROW || b.w > a.w || (b.w == a.w && !out->grid[0])))
+        *out = *other;
     out->extent = both;
     out->has_frames = has_frames;
     return RN_OK;

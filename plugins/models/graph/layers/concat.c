@@ -32,13 +32,15 @@ static rn_status find_shape(const layer *layer, shape *out, const shape *more)
         rn_extent e = part->extent;
         int64_t *its_length = joins_tokens(layer) ? &e.w : &e.c;
 
+        if (part->grid[0] && !out->grid[0]) {
+            memcpy(out->grid, part->grid, sizeof out->grid);
+            out->grid_start = part->grid_start + (joins_tokens(layer) ? out->extent.w : 0);
+        }
         *its_length = *length += *its_length;
         if (part->form != out->form || part->has_frames != out->has_frames ||
             !same_extent(e, out->extent))
             return refuse("its inputs must be alike but for the number of their %s",
                           joins_tokens(layer) ? "tokens" : "channels");
-        if (part->grid[0])
-            memcpy(out->grid, part->grid, sizeof out->grid);
     }
     return RN_OK;
 }

@@ -36,7 +36,10 @@ static rn_status find_shape(const layer *layer, shape *out, const shape *more)
         return refuse("its input has %" PRId64 " tokens, of which %" PRId64
                       " are a map's, but its prefix is %" PRId64,
                       out->extent.w, on_grid, prefix);
-    return RN_OK;
+    return out->grid_start == prefix
+               ? RN_OK
+               : refuse("the map's tokens must come last; put the others first, as in "
+                        "`concat from=cls_token with=patches axis=tokens`");
 }
 
 static rn_embedding geometry(const node *node)

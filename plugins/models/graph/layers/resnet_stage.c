@@ -116,8 +116,9 @@ static rn_status add_block(const block *block, bool is_first, const char *input)
         TRY(add_part(block, "downsample.1", "batchnorm"));
         shortcut = latest_part(block);
     }
-    TRY(add_part(block, "add",
-                 pool_format(block->layers->pool, "add from=%s with=%s", branch, shortcut)));
+    TRY(add_part(
+        block, "add",
+        pool_format(block->layers->pool, "add from=%s with=%s broadcast=no", branch, shortcut)));
     return add_part(block, "relu", "relu");
 }
 

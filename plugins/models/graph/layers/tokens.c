@@ -9,7 +9,8 @@ static rn_status tokens_shape(const layer *layer, shape *out, const shape *more)
 
     (void)layer, (void)more;
     TRY(require_map(out));
-    *out = (shape){{in.n, in.t, 1, in.h * in.w, in.c}, TOKENS, out->has_frames, {in.h, in.w}};
+    *out =
+        (shape){{in.n, in.t, 1, in.h * in.w, in.c}, TOKENS, out->has_frames, .grid = {in.h, in.w}};
     return RN_OK;
 }
 

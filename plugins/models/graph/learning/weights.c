@@ -13,10 +13,15 @@ region region_of(const parameter *parameter)
     return tensor->role == RN_BUFFER && !parameter->layer->frozen ? MOVING : FIXED;
 }
 
-bool never_changes(const parameter *parameter)
+/* Only a tensor that is named as its layer can take another's name: layers' names differ. */
+static rn_status check_own_name(const weights *self, const parameter *parameter)
 {
-    return parameter->tensor.role == RN_PARAMETER &&
-           (parameter->layer->frozen || parameter->layer->rate_factor == 0);
+    if (same(parameter->tensor.name, "__metadata__"))
+        return refuse("a weights file has its own use for that name");
+    EACH(other, self->parameters)
+        if (*other != parameter && same((*other)->tensor.name, parameter->tensor.name))
+            return refuse("that name is taken by a tensor of the layer %s", (*other)->layer->name);
+    return RN_OK;
 }
 
 static rn_status list_parameters(weights *self, definition *layers)
@@ -35,6 +40,9 @@ static rn_status list_parameters(weights *self, definition *layers)
             any_trained |= parameter->trained;
             APPEND(layers->pool, self->parameters, parameter);
         }
+    EACH(each, self->parameters)
+        if ((*each)->has_layers_name)
+            TRY(blame((*each)->layer, check_own_name(self, *each)));
     if (trains && !any_trained)
         return refuse("there is nothing to train: every layer is frozen or has no weights");
     return RN_OK;

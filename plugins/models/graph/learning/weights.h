@@ -4,6 +4,7 @@
 
 #include "../definition/definition.h"
 #include "../parallel/groups.h"
+#include "../settings.h"
 
 /* The parts of that block, in order. The first two are trained, and the third are statistics. */
 typedef enum region { WHOLE, SHARDED, MOVING, FIXED, ELSEWHERE } region;
@@ -22,12 +23,14 @@ typedef struct weights {
 } weights;
 
 region region_of(const parameter *);
-/* Whether training leaves it as it is. */
-bool never_changes(const parameter *);
 rn_status lay_out_weights(weights *, definition *, const groups *);
 rn_status allocate_weights(weights *, definition *, device *);
 /* Starts the statistics of each of so many splits from the aggregate. */
 void restart_splits(const definition *, device *, int64_t splits);
+
+/* frozen.c: `check_start` and `check_unloaded` of the model interface. */
+rn_status check_frozen(const settings *, const weights *, bool loads_weights);
+rn_status check_may_stay_random(const settings *, const parameter *, const char *why);
 
 /* head.c: marks the layers that turn features into logits. */
 void mark_head(definition *);

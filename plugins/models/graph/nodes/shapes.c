@@ -24,7 +24,7 @@ static rn_status infer_shape(node *node)
     return RN_OK;
 }
 
-static rn_status take_batch(graph *self, const rn_tensor *batch)
+static rn_status set_input(graph *self, const rn_tensor *batch)
 {
     self->items->shape = shape_of_batch(batch);
     self->items->dtype = batch->dtype;
@@ -46,7 +46,7 @@ static rn_status check_output(const node *last, int64_t classes)
 
 rn_status infer_shapes(graph *self, const rn_tensor *batch, int64_t classes)
 {
-    TRY(take_batch(self, batch));
+    TRY(set_input(self, batch));
     for (node *node = self->items + 1; node <= last_node(self); node++)
         TRY(infer_shape(node));
     return blame(last_node(self)->layer, check_output(last_node(self), classes));
@@ -54,10 +54,12 @@ rn_status infer_shapes(graph *self, const rn_tensor *batch, int64_t classes)
 
 rn_status build_layers(graph *self, definition *layers, const rn_tensor *batch)
 {
-    int64_t *width_of = NEW(layers->pool, self->count, int64_t);
+    int64_t *widths = NEW(layers->pool, self->count, int64_t);
 
-    NEED(width_of++);
-    TRY(take_batch(self, batch));
+    NEED(widths);
+    int64_t *width_of = widths - FROM_INPUT;
+
+    TRY(set_input(self, batch));
     width_of[FROM_INPUT] = self->items->shape.extent.c;
     EACH(layer, *layers) {
         node *node = &self->items[layer->position + 1];

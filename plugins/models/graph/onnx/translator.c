@@ -75,8 +75,11 @@ rn_status find_values(const translator *self, const parameter *parameter, rn_ten
     return RN_OK;
 }
 
+/* A tensor that is named as its layer might otherwise be taken for `logits`, say. */
 rn_status add_constant(translator *self, const rn_tensor *values, const char **name)
 {
+    if (*name && same(*name, self->scope))
+        NEED(*name = pool_format(self->pool, "%s/weight", self->scope));
     if (!*name)
         NEED(*name = pool_format(self->pool, "%s/constant_%d", self->scope, self->constants++));
     return onnx_add_tensor(self->file, *name, values);

@@ -113,7 +113,7 @@ static rn_status multiply(const pass *pass, rn_linear op, rn_direction direction
 
     if (!op.rows)
         return RN_OK;
-    TRY(choose_kernel(pass->device, &rn_linear_operation, &op, &choice));
+    TRY(choose_kernel(pass->device, &rn_linear_operation, &op, NULL, &choice));
     return rn_call(pass->device->backend, &choice, direction, &op);
 }
 

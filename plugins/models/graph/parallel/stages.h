@@ -7,7 +7,7 @@
 /* Gives each layer its stage. The graph is still the layers, one for one. */
 rn_status cut_into_stages(definition *, const graph *, const rn_layout *);
 
-/* A cut is two such nodes: the last of one stage, and the first of the next. */
+/* handover.c. A cut is two such nodes: the last of one stage, and the first of the next. */
 extern const layer_type handover_node;
 
 #endif

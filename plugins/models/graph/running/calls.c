@@ -74,7 +74,7 @@ rn_status prepare_node(node *node, const pass *pass)
     const rn_operands operands = describe(node, pass, &arguments);
 
     TRY(blame(node->layer, read_operands(node, &operands)));
-    TRY(choose_kernel(pass->device, operation, &arguments, &node->choice));
+    TRY(choose_kernel(pass->device, operation, &arguments, node->layer->name, &node->choice));
     node->needs.room = node->choice.room;
     node->needs.flops = operation->flops ? operation->flops(&arguments) : 0;
     return RN_OK;
