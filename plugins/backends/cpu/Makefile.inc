@@ -13,18 +13,22 @@ noinst_LTLIBRARIES += $(CPU_KERNELS)
 CPU_KERNEL_CFLAGS = $(AM_CFLAGS) -I$(top_srcdir) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno
 CPU_KERNEL_FILES = \
 	plugins/backends/cpu/activation.c \
+	plugins/backends/cpu/attention.c \
 	plugins/backends/cpu/axpby.c \
 	plugins/backends/cpu/binary.c \
+	plugins/backends/cpu/concat.c \
 	plugins/backends/cpu/conv.c \
 	plugins/backends/cpu/conv.h \
 	plugins/backends/cpu/dense.c \
 	plugins/backends/cpu/dense.h \
 	plugins/backends/cpu/depthwise.c \
 	plugins/backends/cpu/dropout.c \
+	plugins/backends/cpu/embedding.c \
 	plugins/backends/cpu/functions.h \
 	plugins/backends/cpu/grey.c \
 	plugins/backends/cpu/grey.h \
 	plugins/backends/cpu/kernels.h \
+	plugins/backends/cpu/layer_norm.c \
 	plugins/backends/cpu/linear.c \
 	plugins/backends/cpu/lines.h \
 	plugins/backends/cpu/loss.c \
@@ -48,6 +52,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/taps_gradient.c \
 	plugins/backends/cpu/tile.c \
 	plugins/backends/cpu/tile.h \
+	plugins/backends/cpu/token_mean.c \
 	plugins/backends/cpu/transpose.c \
 	plugins/backends/cpu/update.c \
 	plugins/backends/cpu/vector.h \

@@ -1,0 +1,280 @@
+/* Attention, for one head and one panel of queries at a time, so that the scores never leave the
+ * cache. The backward pass works them out again.
+ *
+ * The scores have a row for each key and a column for each query. A softmax then runs down the
+ * columns, one query in each lane, and takes no sum across a vector. */
+#include "plugins/operations/attention.h"
+#include "functions.h"
+#include "multiply.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { QUERY, KEY, VALUE, PARTS };
+
+/* One head of one sequence, and a worker's copies of it. */
+typedef struct head {
+    int64_t tokens, width;
+    int64_t stride;             /* of the copies that have a row for each token */
+    int64_t x_stride, y_stride; /* from one token to the next in the operands */
+    int64_t in_x, in_y;         /* where the head begins in them */
+    float scale;                /* of the scores */
+    float *log_totals;          /* saved: the logarithm of each query's denominator */
+
+    float *keys, *values;   /* tokens x stride */
+    float *scores;          /* tokens x PANEL */
+    float *turned;          /* width x PANEL: the transpose of some queries, or of their dy */
+    float *rows;            /* PANEL x stride: the same, not transposed */
+    float *dkeys, *dvalues; /* these three are for the backward pass */
+    float *dscores;
+} head;
+
+static int64_t floats_per_worker(const rn_attention *op, bool backward)
+{
+    const int64_t stride = round_up(op->width, PANEL);
+
+    return 2 * stride * PANEL + (backward ? 2 : 1) * op->tokens * (2 * stride + PANEL);
+}
+
+static int workers_of(const rn_backend *backend, const rn_attention *op)
+{
+    return workers_for(op->sequences * op->heads * op->tokens * op->tokens, backend->threads);
+}
+
+static rn_room room(rn_backend *backend, const void *arguments)
+{
+    const rn_attention *op = arguments;
+    const size_t each = (size_t)workers_of(backend, op) * sizeof(float);
+    const int64_t queries = op->sequences * op->heads * round_up(op->tokens, LANES);
+
+    return (rn_room){(size_t)queries * sizeof(float), each * (size_t)floats_per_worker(op, false),
+                     each * (size_t)floats_per_worker(op, true)};
+}
+
+static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int64_t rows, int64_t width, float factor)
+{
+    for (int64_t row = 0; row < rows; row++, to += to_stride, from += from_stride)
+        for (int64_t i = 0; i < width; i += LANES) {
+            __builtin_prefetch(from + 8 * from_stride + i);
+            store_some(to + i, factor * load_some(from + i, width - i), width - i);
+        }
+}
+
+/* Pads the rows with zeros to whole vectors, as `multiply` reads them. */
+static void take_rows(const head *h, float *to, const float *from, int64_t from_stride,
+                      int64_t rows, float factor)
+{
+    for (int64_t row = 0; h->width % LANES && row < rows; row++)
+        store(to + row * h->stride + h->width / LANES * LANES, splat(0));
+    copy_rows(to, h->stride, from, from_stride, rows, h->width, factor);
+}
+
+/* `number` counts the heads of all sequences. The keys carry the scale of the scores. */
+static head take_head(const rn_attention *op, int64_t number, int worker, bool backward)
+{
+    const int64_t channels = op->heads * op->width, stride = round_up(op->width, PANEL);
+    const int64_t sequence = number / op->heads * op->tokens * channels;
+    head h = {.tokens = op->tokens,
+              .width = op->width,
+              .stride = stride,
+              .x_stride = PARTS * channels,
+              .y_stride = channels,
+              .in_x = PARTS * sequence + number % op->heads * op->width,
+              .in_y = sequence + number % op->heads * op->width,
+              .scale = 1 / sqrtf((float)op->width),
+              .log_totals = (float *)op->saved + number * round_up(op->tokens, LANES),
+              .turned = (float *)op->scratch + worker * floats_per_worker(op, backward)};
+
+    h.rows = h.turned + stride * PANEL;
+    h.keys = h.rows + stride * PANEL;
+    h.values = h.keys + h.tokens * stride;
+    h.scores = h.values + h.tokens * stride;
+    if (backward) {
+        h.dkeys = h.scores + h.tokens * PANEL;
+        h.dvalues = h.dkeys + h.tokens * stride;
+        h.dscores = h.dvalues + h.tokens * stride;
+    }
+    take_rows(&h, h.keys, op->x.f32 + h.in_x + KEY * channels, h.x_stride, h.tokens, h.scale);
+    take_rows(&h, h.values, op->x.f32 + h.in_x + VALUE * channels, h.x_stride, h.tokens, 1);
+    return h;
+}
+
+/* ---- The three kinds of product ---- */
+
+/* scores[key][query] = of_keys[key] . of_queries[query], and h->rows becomes of_queries. */
+static void score(const head *h, float *scores, const float *of_keys, const float *of_queries,
+                  int64_t stride, int64_t queries, lookahead *ahead)
+{
+    take_rows(h, h->rows, of_queries, stride, queries, 1);
+    pack_transposed(h->turned, h->rows, h->stride, h->width, queries);
+    multiply(&(product){h->tokens, round_up(queries, LANES), h->width, .a = of_keys,
+                        .a_rows.stride = h->stride, .a_depth.stride = 1, .b = h->turned,
+                        .b_stride = PANEL, .c = scores, .c_rows.stride = PANEL, .ahead = ahead});
+}
+
+static void multiply_across_width(const head *h, product p)
+{
+    p.b_stride = h->stride;
+    for (int64_t done = 0; done < h->width; done += PANEL, p.b += PANEL, p.c += PANEL) {
+        p.columns = least(PANEL, h->width - done);
+        multiply(&p);
+    }
+}
+
+/* sums[query] = the sum of weights[key][query] * of_keys[key]. */
+static void sum_over_keys(const head *h, float *sums, int64_t stride, const float *weights,
+                          const float *of_keys, int64_t queries, lookahead *ahead)
+{
+    multiply_across_width(h, (product){queries, .depth = h->tokens, .a = weights,
+                                       .a_rows.stride = 1, .a_depth.stride = PANEL, .b = of_keys,
+                                       .c = sums, .c_rows.stride = stride, .ahead = ahead});
+}
+
+/* sums[key] += the sum of weights[key][query] * h->rows[query]. The first queries start it. */
+static void sum_over_queries(const head *h, float *sums, const float *weights, span queries,
+                             lookahead *ahead)
+{
+    multiply_across_width(h, (product){h->tokens, .depth = length(queries), .a = weights,
+                                       .a_rows.stride = PANEL, .a_depth.stride = 1, .b = h->rows,
+                                       .c = sums, .c_rows.stride = h->stride,
+                                       .add = queries.first > 0, .ahead = ahead});
+}
+
+/* ---- Forward ---- */
+
+/* Turns a vector's width of columns into exponentials, and returns their totals. */
+static vector exponentiate(float *scores, int64_t keys, float *log_totals)
+{
+    vector highest = load(scores), totals = {0};
+
+    for (int64_t key = 1; key < keys; key++)
+        highest = choose(load(scores + key * PANEL) > highest, load(scores + key * PANEL), highest);
+    for (float *at = scores; at < scores + keys * PANEL; at += PANEL) {
+        const vector weight = exponential(load(at) - highest);
+
+        store(at, weight);
+        totals += weight;
+    }
+    for (int lane = 0; lane < LANES; lane++)
+        log_totals[lane] = highest[lane] + logf(totals[lane]);
+    return totals;
+}
+
+static void attend(const rn_attention *op, const head *h, span queries)
+{
+    const int64_t count = length(queries);
+    const float *q = op->x.f32 + h->in_x + queries.first * h->x_stride;
+    float *y = op->y.f32 + h->in_y + queries.first * h->y_stride, shares[PANEL];
+    lookahead ahead = {{region_of(y, h->y_stride, count, h->width),
+                        region_of(q + count * h->x_stride, h->x_stride,
+                                  least(PANEL, h->tokens - queries.end), h->width)}};
+
+    score(h, h->scores, h->keys, q, h->x_stride, count, &ahead);
+    for (int64_t i = 0; i < count; i += LANES)
+        store(shares + i,
+              1 / exponentiate(h->scores + i, h->tokens, h->log_totals + queries.first + i));
+    sum_over_keys(h, h->rows, h->stride, h->scores, h->values, count, NULL);
+    for (int64_t i = 0; i < count; i++)
+        copy_rows(y + i * h->y_stride, 0, h->rows + i * h->stride, 0, 1, h->width, shares[i]);
+}
+
+static span panel_of(const rn_attention *op, int64_t panel)
+{
+    return (span){panel * PANEL, least(op->tokens, (panel + 1) * PANEL)};
+}
+
+static void forward(rn_backend *backend, const void *arguments)
+{
+    const rn_attention *op = arguments;
+    const int64_t panels = divide_up(op->tokens, PANEL);
+    const int workers = workers_of(backend, op);
+
+    EACH_WORKER(worker, workers) {
+        const span tasks = part_of(op->sequences * op->heads * panels, worker, workers);
+
+        for (int64_t task = tasks.first; task < tasks.end;) {
+            const head h = take_head(op, task / panels, worker, false);
+
+            do
+                attend(op, &h, panel_of(op, task % panels));
+            while (++task < tasks.end && task % panels);
+        }
+    }
+}
+
+/* ---- Backward ---- */
+
+/* Turns the scores into weights, and the weights' gradients into the scores'. */
+static void differentiate(const head *h, int64_t column, vector log_totals, vector means)
+{
+    float *scores = h->scores + column, *dscores = h->dscores + column;
+
+    for (int64_t at = 0, end = h->tokens * PANEL; at < end; at += PANEL) {
+        const vector weight = exponential(load(scores + at) - log_totals);
+
+        store(scores + at, weight);
+        store(dscores + at, weight * (load(dscores + at) - means));
+    }
+}
+
+/* y . dy for a vector's width of queries: the mean gradient of each one's weights. */
+static vector mean_gradients(const head *h, const float *y, int64_t column, int64_t queries)
+{
+    vector products[LANES] = {0}, means = {0};
+
+    for (int64_t i = column; i < least(column + LANES, queries); i++)
+        for (int64_t c = 0; c < h->width; c += LANES)
+            products[i - column] += load_some(y + i * h->y_stride + c, h->width - c) *
+                                    load(h->rows + i * h->stride + c);
+    transpose_square(products);
+    for (int i = 0; i < LANES; i++)
+        means += products[i];
+    return means;
+}
+
+static void attend_backward(const rn_attention *op, const head *h, span queries)
+{
+    const int64_t count = length(queries), next = least(PANEL, h->tokens - queries.end);
+    const int64_t in_x = h->in_x + queries.first * h->x_stride;
+    const int64_t in_y = h->in_y + queries.first * h->y_stride;
+    const float *q = op->x.f32 + in_x, *y = op->y.f32 + in_y, *dy = op->dy.f32 + in_y;
+    float *dq = op->dx.f32 + in_x;
+    lookahead soon = {
+        {region_of(dy, h->y_stride, count, h->width), region_of(y, h->y_stride, count, h->width)}};
+    lookahead later = {{region_of(dq, h->x_stride, count, h->width),
+                        region_of(q + count * h->x_stride, h->x_stride, next, h->width)}};
+
+    score(h, h->scores, h->keys, q, h->x_stride, count, &soon);
+    score(h, h->dscores, h->values, dy, h->y_stride, count, &later);
+    for (int64_t i = 0; i < count; i += LANES)
+        differentiate(h, i, load(h->log_totals + queries.first + i),
+                      mean_gradients(h, y, i, count));
+    sum_over_queries(h, h->dvalues, h->scores, queries, NULL);
+    take_rows(h, h->rows, q, h->x_stride, count, h->scale);
+    sum_over_queries(h, h->dkeys, h->dscores, queries, NULL);
+    sum_over_keys(h, dq, h->x_stride, h->dscores, h->keys, count, NULL);
+}
+
+static void backward(rn_backend *backend, const void *arguments)
+{
+    const rn_attention *op = arguments;
+    const int workers = workers_of(backend, op);
+
+    EACH_WORKER(worker, workers) {
+        const span heads = part_of(op->sequences * op->heads, worker, workers);
+
+        for (int64_t number = heads.first; number < heads.end; number++) {
+            const head h = take_head(op, number, worker, true);
+            float *dx = op->dx.f32 + h.in_x;
+
+            for (int64_t panel = 0; panel * PANEL < h.tokens; panel++)
+                attend_backward(op, &h, panel_of(op, panel));
+            copy_rows(dx + KEY * h.y_stride, h.x_stride, h.dkeys, h.stride, h.tokens, h.width, 1);
+            copy_rows(dx + VALUE * h.y_stride, h.x_stride, h.dvalues, h.stride, h.tokens, h.width,
+                      1);
+        }
+    }
+}
+
+RN_KERNEL(attention, RN_F32, .room = room, .forward = forward, .backward = backward);
