@@ -2,17 +2,50 @@
 #include "plugins/operations/activation.h"
 
 #include <criterion/criterion.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-TestSuite(kernels, .timeout = 600);
+static char playing[400];
 
-/* OPERATION=conv in the environment narrows these tests to that one. */
+static void explain_crash(int signal_number)
+{
+    if (write(STDERR_FILENO, playing, strlen(playing)) >= 0)
+        signal(signal_number, SIG_DFL);
+}
+
+static void announce(const rn_operation *operation, const rn_cases *cases)
+{
+    snprintf(
+        playing, sizeof playing,
+        "crashed in '%s' of the operation %s. Does its backward pass read an operand that is not "
+        ".kept, or write a gradient that is NULL? Does it have its .room, and the right counts?\n",
+        cases->name, operation ? operation->name : "(none)");
+}
+
+/* OPERATION=conv in the environment narrows these tests to that one, and has them say what they
+ * did. */
+static const char *only;
+
 static bool is_chosen(const rn_operation *operation)
 {
-    const char *only = getenv("OPERATION");
-
     return !only || (operation && strcmp(operation->name, only) == 0);
 }
+
+static void prepare(void)
+{
+    int64_t position = 0;
+
+    only = getenv("OPERATION");
+    while (rn_operation_at(position) && !is_chosen(rn_operation_at(position)))
+        position++;
+    cr_assert(rn_operation_at(position), "there is no operation '%s' in this build", only);
+    signal(SIGSEGV, explain_crash);
+    signal(SIGABRT, explain_crash);
+}
+
+TestSuite(kernels, .init = prepare, .timeout = 600);
 
 Test(kernels, conform_at_every_instruction_set_on_1_2_and_5_threads)
 {
@@ -28,9 +61,15 @@ Test(kernels, conform_at_every_instruction_set_on_1_2_and_5_threads)
     for (int i = 0; (part = suite_part_at(i)).cases; i++) {
         bool declined;
 
-        if (is_chosen(part.operation))
-            cr_expect_eq(compare_backends(all, part.operation, part.cases, &declined), RN_OK,
-                         "%s: %s", part.cases->name, reason);
+        if (!is_chosen(part.operation))
+            continue;
+        announce(part.operation, part.cases);
+        cr_expect_eq(compare_backends(all, part.operation, part.cases, &declined), RN_OK, "%s: %s",
+                     part.cases->name, reason);
+        if (only)
+            fprintf(stderr, "%s: %s\n", part.cases->name,
+                    declined ? "cpu has no kernel that accepts these"
+                             : "cpu's kernel was compared");
     }
 }
 
@@ -49,10 +88,14 @@ Test(kernels, reference_gradients_match_finite_differences)
 
         if (!is_chosen(operation))
             continue;
-        for (const rn_cases *cases = operation->cases; cases->name; cases++)
+        for (const rn_cases *cases = operation->cases; cases->name; cases++) {
+            announce(operation, cases);
             if (!cases->at_scale)
                 cr_expect_eq(check_gradients(&test_host, operation, cases, &checked), RN_OK,
                              "%s: %s", cases->name, reason);
+        }
+        if (only)
+            fprintf(stderr, "%s: %d slopes were checked\n", only, (int)checked);
         cr_expect(checked >= 10 || !has_gradients(operation),
                   "the cases of %s had only %d slopes to check", operation->name, (int)checked);
     }

@@ -176,6 +176,8 @@ void try_backward(trial *t, const void *arguments)
     int input = 0;
 
     EACH_OPERAND(operand, operands) {
+        require(t, operand->role > RN_OUTPUT || operand->gradient,
+                "its operand %s has no .gradient", operand->name);
         if (operand->gradient)
             make_gradient(t, operand, !has_several || !is_frozen(t, operand, input));
         input += operand->role == RN_INPUT;

@@ -89,11 +89,11 @@ Test(blocks, repetitions_are_numbered_and_each_has_its_own_width)
     assert_same(layers_of(blocks, "s.0 = step stride=2 act=none\n"
                                   "s = STEP repeat=2 first=1 ACT=silu\n"
                                   "nothing = step repeat=0\n"
-                                  "r = step repeat=3 out=2..6 act=none"),
+                                  "r = step repeat=3, out=2..5,act=none"),
                 "s.0.conv:conv:8 x 2 x 2\n"
                 "s.1.conv:conv:16 x 2 x 2\ns.1.act:silu:16 x 2 x 2\n"
                 "s.2.conv:conv:32 x 2 x 2\ns.2.act:silu:32 x 2 x 2\n"
-                "r.0.conv:conv:2 x 2 x 2\nr.1.conv:conv:4 x 2 x 2\nr.2.conv:conv:6 x 2 x 2\n");
+                "r.0.conv:conv:2 x 2 x 2\nr.1.conv:conv:4 x 2 x 2\nr.2.conv:conv:5 x 2 x 2\n");
 }
 
 Test(blocks, may_read_an_earlier_layer_and_have_a_layer_types_name)
@@ -150,6 +150,8 @@ Test(blocks, mistakes_are_named_with_their_lines)
         fails(2, cases[i][2], "runner config model.ini");
     }
     write_model(MLP, "b = mlp");
+    fails(2, "the model uses no block 'mpl'; did you mean 'mlp'?",
+          "runner config model.ini block.mpl.act=silu");
     fails(2, "model.ini:6: layer b.fc1: its input has a height and a width",
           "runner plan model.ini");
 }

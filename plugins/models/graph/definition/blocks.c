@@ -43,7 +43,7 @@ static rn_status read_takes(pool *pool, block_template *block, const rn_layer_li
     return RN_OK;
 }
 
-static const block_template *find_template(const definition *self, const char *name)
+static block_template *find_template(const definition *self, const char *name)
 {
     EACH(block, self->templates)
         if (strcasecmp(block->name, name) == 0)
@@ -70,9 +70,26 @@ rn_status read_templates(definition *self)
     return RN_OK;
 }
 
+/* A file may hold blocks for several models, but an override that does nothing is a slip. */
+rn_status check_overrides_used(const definition *self)
+{
+    name_list used = {0};
+
+    EACH(block, self->templates)
+        if (block->is_used)
+            APPEND(self->pool, used, block->name);
+    EACH(line, self->spec->blocks)
+        if (same(line->origin, "command line") && !find_template(self, line->section)->is_used) {
+            explain("%s: the model uses no block '%s'", line->origin, line->section);
+            suggest(line->section, used.items, used.count);
+            return RN_INVALID;
+        }
+    return RN_OK;
+}
+
 /* A line that names a block, and how often it repeats it. */
 typedef struct use {
-    const block_template *block;
+    block_template *block;
     const phrase *phrase;
     const scope *outer;
     const char *name;
@@ -164,6 +181,7 @@ static rn_status follow_ramp(pool *pool, const use *use, int64_t repetition, wor
                       argument->key, argument->value);
     const double part = (double)repetition / (double)MAX(1, use->count - 1);
 
+    argument->is_from_ramp = true;
     NEED(argument->value = pool_format(pool, "%.12g", from + (to - from) * part));
     return RN_OK;
 }
@@ -215,6 +233,7 @@ static rn_status add_repetitions(definition *self, use *use)
     const word *from = find_word(use->phrase->words, "from");
     const int previous = self->latest, had = self->count;
 
+    use->block->is_used = true;
     TRY(read_use(self->pool, use));
     if (from)
         TRY(find_source(self, from->scopes[0], from->value, &self->latest));

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 static rn_status find_type(const definition *self, const char *word, const layer_type **type)
 {
@@ -26,11 +27,16 @@ static const rn_option *find_option(const rn_option *options, const char *name)
     return options && options->name ? options : NULL;
 }
 
-static bool counts_in_widths(const layer *layer, const word *word, double *multiple)
+static bool takes_whole_number(const layer *layer, const word *word)
 {
     const rn_option *option = find_option(layer->type->options, word->key);
 
-    return option && option->type == RN_TYPE_INT && is_relative(word->value, multiple);
+    return option && option->type == RN_TYPE_INT;
+}
+
+static bool counts_in_widths(const layer *layer, const word *word, double *multiple)
+{
+    return takes_whole_number(layer, word) && is_relative(word->value, multiple);
 }
 
 /* Until the widths are known, any will do to check the rest of the line. */
@@ -42,6 +48,8 @@ static const char *value_of(const definition *self, const layer *layer, const wo
 
     if (strcasecmp(word->value, "classes") == 0)
         return pool_format(self->pool, "%" PRId64, self->spec->classes);
+    if (word->is_from_ramp && takes_whole_number(layer, word))
+        return pool_format(self->pool, "%.0f", round(strtod(word->value, NULL)));
     if (!counts_in_widths(layer, word, &multiple))
         return word->value;
     const double width = width_of ? (double)width_of[source] * multiple : 2;
@@ -172,5 +180,6 @@ rn_status define(definition *self)
         TRY(add_line(self, NULL, self->line = line));
     for (int i = self->end_of_blocks; self->end_of_blocks && i < self->count; i++)
         self->items[i].depth++;
+    TRY(check_overrides_used(self));
     return check_all_read(self);
 }

@@ -11,6 +11,7 @@ typedef struct block_template {
     const char *name;
     words takes; /* a required one has no value */
     VECTOR(const rn_layer_line *) lines;
+    bool is_used;
 } block_template;
 
 typedef struct definition {
@@ -47,6 +48,7 @@ rn_status find_source(const definition *, const scope *, const char *name, int *
 
 /* blocks.c */
 rn_status read_templates(definition *);
+rn_status check_overrides_used(const definition *);
 /* Adds the layers of a line, which may name a block or a layer type. */
 rn_status add_line(definition *, const scope *, const rn_layer_line *);
 /* Around the layers of one block, so that they get their `depth`. */

@@ -32,20 +32,39 @@ bool is_relative(const char *value, double *multiple)
     return digits && end == value + digits && strcasecmp(end, "x") == 0;
 }
 
-/* Cuts "key=value" off the front of `*rest`. A value goes on past a blank that follows a comma. */
+static bool starts_pair(const char *text)
+{
+    text += strspn(text, " \t");
+    const size_t key_length = strspn(text, NAME_CHARACTERS);
+
+    return key_length && text[key_length + strspn(text + key_length, " \t")] == '=';
+}
+
+/* A value goes on past a blank that follows a comma, unless that comma stands between two pairs. */
+static char *end_of_value(char *value)
+{
+    char *end = value + strcspn(value, ", \t");
+
+    while (*end == ',' && !starts_pair(end + 1)) {
+        end += 1 + strspn(end + 1, " \t");
+        end += strcspn(end, ", \t");
+    }
+    return end;
+}
+
+/* Cuts "key=value" off the front of `*rest`. */
 static rn_status next_pair(char **rest, word *found)
 {
     char *key = *rest, *key_end = key + strcspn(key, "= \t");
-    char *value = key_end + strspn(key_end, " \t"), *end;
+    char *value = key_end + strspn(key_end, " \t");
 
     if (*value != '=')
         return refuse("expected key=value, not '%.*s'", (int)(key_end - key), key);
     value += 1 + strspn(value + 1, " \t");
-    for (end = value + strcspn(value, " \t"); *end && end[-1] == ',';) {
-        end += strspn(end, " \t");
-        end += strcspn(end, " \t");
-    }
-    *rest = end + strspn(end, " \t");
+    char *end = end_of_value(value);
+
+    *rest = end + (*end == ',');
+    *rest += strspn(*rest, " \t");
     *key_end = *end = '\0';
     found->key = lowercase(key);
     found->value = value;
@@ -55,6 +74,8 @@ static rn_status next_pair(char **rest, word *found)
 static rn_status find_argument(const scope *scope, const char *name, size_t length,
                                const word **found)
 {
+    if (!length)
+        return refuse("expected a parameter's name after '$', as in $out");
     EACH(argument, scope->arguments)
         if (strlen(argument->key) == length && strncasecmp(argument->key, name, length) == 0) {
             *found = argument;
@@ -103,8 +124,10 @@ static rn_status substitute(pool *pool, const scope *scope, word *word)
         TRY(append(&self, rest, (size_t)(sign - rest), NULL));
         TRY(append(&self, argument->value, strlen(argument->value), argument));
         rest = sign + 1 + length;
-        if (sign == word->value && !*rest)
+        if (sign == word->value && !*rest) {
             word->width_from = argument->width_from;
+            word->is_from_ramp = argument->is_from_ramp;
+        }
     }
     TRY(append(&self, rest, strlen(rest), NULL));
     NEED(word->value = pool_copy(pool, self.text, self.length));

@@ -13,7 +13,8 @@ typedef struct word {
     const char *key, *value;
     /* Whose names each item of its list means; NULL outside any block. */
     const struct scope *scopes[MAX_INPUTS];
-    int width_from; /* the layer whose width `in` and `4x` refer to */
+    int width_from;    /* the layer whose width `in` and `4x` refer to */
+    bool is_from_ramp; /* it is rounded if the option takes a whole number */
 } word;
 
 typedef VECTOR(word) words;

@@ -65,6 +65,8 @@ rn_status set_folded(translator *self, onnx_value *x, bool folded)
 
 rn_status find_values(const translator *self, const parameter *parameter, rn_tensor *values)
 {
+    if (!parameter)
+        return fail("its to_onnx asks for a parameter that it has not declared");
     const char *name = parameter->tensor.name;
     const rn_tensor *found = self->request->weight(self->request->context, name);
 

@@ -25,9 +25,11 @@ static rn_status check_weight(const node *node, const rn_operand *operand)
 {
     const parameter *weight = parameter_of(node, operand->name);
 
-    return !weight && operand->optional
-               ? RN_OK
-               : check_count(operand, weight ? rn_elements(&weight->tensor.value) : 0);
+    if (!weight)
+        return operand->optional || !operand->count
+                   ? RN_OK
+                   : fail("it has declared no parameter for its operand %s", operand->name);
+    return check_count(operand, rn_elements(&weight->tensor.value));
 }
 
 /* An operand that has no values takes no input, and an input may serve for its shape alone. */
@@ -35,6 +37,24 @@ static bool takes_an_input(const rn_operand *operand, const node *node, int inpu
 {
     return operand->role == RN_INPUT && input < node->input_count &&
            (operand->count > 0 || node->shape.extent.n == 0);
+}
+
+/* Either mistake would leave a weight untrained, with no other sign. */
+static rn_status check_gradients_arrive(const node *node, const rn_operands *operands)
+{
+    EACH_OPERAND(operand, *operands)
+        if (operand->role <= RN_OUTPUT && operand->count && !operand->gradient)
+            return fail("its operand %s has no .gradient in the operation's table", operand->name);
+    EACH_PARAMETER(each, node) {
+        bool is_bound = false;
+
+        EACH_OPERAND(operand, *operands)
+            is_bound |= same(operand->name, (*each)->operand);
+        if (!is_bound)
+            return fail("its operation has no operand %s for the parameter %s", (*each)->operand,
+                        (*each)->tensor.name);
+    }
+    return RN_OK;
 }
 
 static rn_status read_operands(node *node, const rn_operands *operands)
@@ -73,6 +93,7 @@ rn_status prepare_node(node *node, const pass *pass)
     }
     const rn_operands operands = describe(node, pass, &arguments);
 
+    TRY(blame(node->layer, check_gradients_arrive(node, &operands)));
     TRY(blame(node->layer, read_operands(node, &operands)));
     TRY(choose_kernel(pass->device, operation, &arguments, node->layer->name, &node->choice));
     node->needs.room = node->choice.room;
