@@ -258,22 +258,22 @@ rn_status write_text_atomically(const char *path, const char *text)
     return write_atomically(path, write_text, text);
 }
 
-static rn_status write_copy(FILE *file, const void *source_path)
+static rn_status write_copy(FILE *file, const void *original_path)
 {
-    FILE *source = fopen(source_path, "rbe");
+    FILE *original = fopen(original_path, "rbe");
     char block[1 << 16];
 
-    if (!source)
-        return fail_errno("open", (const char *)source_path);
-    while (!feof(source) && !ferror(source) && !ferror(file))
-        fwrite(block, 1, fread(block, 1, sizeof block, source), file);
-    const rn_status status = ferror(source) || ferror(file) ? fail("%s", strerror(errno)) : RN_OK;
+    if (!original)
+        return fail_errno("open", (const char *)original_path);
+    while (!feof(original) && !ferror(original) && !ferror(file))
+        fwrite(block, 1, fread(block, 1, sizeof block, original), file);
+    const rn_status status = ferror(original) || ferror(file) ? fail("%s", strerror(errno)) : RN_OK;
 
-    fclose(source);
+    fclose(original);
     return status;
 }
 
-rn_status copy_atomically(const char *path, const char *source)
+rn_status copy_atomically(const char *path, const char *original)
 {
-    return write_atomically(path, write_copy, source);
+    return write_atomically(path, write_copy, original);
 }

@@ -32,6 +32,6 @@ rn_status read_text(pool *, const char *path, size_t limit, char **text);
 typedef rn_status file_writer(FILE *, const void *context);
 rn_status write_atomically(const char *path, file_writer *write, const void *context);
 rn_status write_text_atomically(const char *path, const char *text);
-rn_status copy_atomically(const char *path, const char *source);
+rn_status copy_atomically(const char *path, const char *original);
 
 #endif

@@ -46,22 +46,6 @@ size_t tensor_bytes(const rn_tensor *tensor)
     return (size_t)(rn_elements(tensor) * rn_dtype_size(tensor->dtype));
 }
 
-int64_t rows_in_strip(const rn_tensor *tensor)
-{
-    const int64_t row_bytes = (int64_t)tensor_bytes(tensor) / MAX(1, row_count(tensor));
-
-    return MAX(1, (4 << 20) / MAX(1, row_bytes));
-}
-
-rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count)
-{
-    rn_tensor part = *matrix;
-
-    part.data = (char *)part.data + first * part.strides[1] * rn_dtype_size(part.dtype);
-    part.shape[1] = count;
-    return part;
-}
-
 /* From the first element to the end of the last. */
 static size_t span_bytes(const rn_tensor *tensor)
 {
@@ -149,7 +133,7 @@ static void store(char *at, int32_t dtype, double number)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each axis. */
-static void copy_axes(const rn_tensor *to, char *target, const rn_tensor *from, const char *source,
+static void copy_axes(const rn_tensor *to, char *target, const rn_tensor *from, const char *start,
                       int64_t axis)
 {
     const bool none = axis >= to->rank;
@@ -159,13 +143,13 @@ static void copy_axes(const rn_tensor *to, char *target, const rn_tensor *from, 
 
     for (int64_t i = 0; i < count; i++)
         if (axis + 1 < to->rank)
-            copy_axes(to, target + i * to_step, from, source + i * from_step, axis + 1);
+            copy_axes(to, target + i * to_step, from, start + i * from_step, axis + 1);
         else if (to->dtype != from->dtype)
-            store(target + i * to_step, to->dtype, load(source + i * from_step, from->dtype));
+            store(target + i * to_step, to->dtype, load(start + i * from_step, from->dtype));
         else if (to->dtype == RN_F32)
-            memcpy(target + i * to_step, source + i * from_step, sizeof(float));
+            memcpy(target + i * to_step, start + i * from_step, sizeof(float));
         else
-            memcpy(target + i * to_step, source + i * from_step, (size_t)rn_dtype_size(to->dtype));
+            memcpy(target + i * to_step, start + i * from_step, (size_t)rn_dtype_size(to->dtype));
 }
 
 static rn_status reach_from_host(rn_backend *backend, pool *scratch, const rn_tensor *tensor,
@@ -181,13 +165,13 @@ static rn_status reach_from_host(rn_backend *backend, pool *scratch, const rn_te
 static rn_status convert(rn_backend *backend, pool *scratch, const rn_tensor *to,
                          const rn_tensor *from)
 {
-    char *target, *source;
+    char *target, *start;
 
     if (to->dtype != from->dtype && rn_dtype_size(to->dtype) == 2)
         return fail("16-bit floats can be read, but not made");
-    TRY(reach_from_host(backend, scratch, from, true, &source));
+    TRY(reach_from_host(backend, scratch, from, true, &start));
     TRY(reach_from_host(backend, scratch, to, !is_gapless(to), &target));
-    copy_axes(to, target, from, source, 0);
+    copy_axes(to, target, from, start, 0);
     if (to->device != RN_HOST)
         backend->ops.upload(backend, to->data, target, span_bytes(to));
     return RN_OK;

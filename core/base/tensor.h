@@ -12,8 +12,8 @@ typedef struct named_view {
     bool any_value; /* may be written even if it is not finite */
     rn_placement placement;
     /* If set, the view has no data here, and this fills in rows of it from `first` on. */
-    rn_status (*fetch)(const void *source, pool *scratch, int64_t first, const rn_tensor *rows);
-    const void *source;
+    rn_status (*fetch)(const void *context, pool *scratch, int64_t first, const rn_tensor *rows);
+    const void *context;
 } named_view;
 
 typedef VECTOR(named_view) named_views;
@@ -32,16 +32,6 @@ size_t tensor_bytes(const rn_tensor *);
 /* For a view from a plugin. The first does not ask for data. */
 rn_status check_form(const rn_tensor *);
 rn_status check_tensor(const rn_tensor *);
-
-/* Along the first axis; a single value is one row. */
-static inline int64_t row_count(const rn_tensor *tensor)
-{
-    return tensor->rank ? tensor->shape[0] : 1;
-}
-
-/* How many rows make a few megabytes. Large tensors go to and from files in such strips. */
-int64_t rows_in_strip(const rn_tensor *);
-rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count);
 
 rn_status copy_tensor(rn_backend *, const rn_tensor *to, const rn_tensor *from);
 /* A copy in host memory, the last axis varying fastest. */

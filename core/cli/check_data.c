@@ -18,18 +18,18 @@ static json_t *cell_for(json_t *value)
 
 static void print_first_rows(const json_t *rows)
 {
-    const size_t count = json_array_size(rows), shown = MIN(count, MOST_ROWS);
+    const size_t count = json_array_size(rows), listed = MIN(count, MOST_ROWS);
     json_t *first = json_array(), *value;
     const char *key;
 
-    for (size_t i = 0; i < shown; i++) {
+    for (size_t i = 0; i < listed; i++) {
         json_array_append_new(first, json_object());
         json_object_foreach(json_array_get(rows, i), key, value)
             json_object_set_new(json_array_get(first, i), key, cell_for(value));
     }
     print_table(first);
-    if (count > shown)
-        printf("and %zu more, which --json lists\n", count - shown);
+    if (count > listed)
+        printf("and %zu more, which --json lists\n", count - listed);
     if (count)
         putchar('\n');
     json_decref(first);

@@ -101,8 +101,8 @@ rn_status command_test(command_line *line)
 
     if (status == RN_OK)
         status = run_test(run);
-    const rn_status shown = status == RN_OK && run->info.leads ? show_scores(line, run) : RN_OK;
+    const rn_status printed = status == RN_OK && run->info.leads ? show_scores(line, run) : RN_OK;
 
     status = end_run(run, status);
-    return status == RN_OK ? shown : status;
+    return status == RN_OK ? printed : status;
 }

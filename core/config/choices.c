@@ -18,9 +18,9 @@ static rn_status remember(registry *registry, const char *type)
     return RN_OK;
 }
 
-static rn_status add_choices(config *config, const tree *source)
+static rn_status add_choices(config *config, const tree *given)
 {
-    const entry *entry = find_entry(find_section(source, "run"), "plugins");
+    const entry *entry = find_entry(find_section(given, "run"), "plugins");
     rn_texts types;
 
     if (!entry)
@@ -35,7 +35,7 @@ static rn_status add_choices(config *config, const tree *source)
                           *type);
         const char *earlier = choice_for(&config->registry, slash + 1);
 
-        if (earlier && !same(earlier, *type) && source == &config->written)
+        if (earlier && !same(earlier, *type) && given == &config->written)
             return refuse("%s: run.plugins has both %s and %s; keep one", entry->origin.place,
                           earlier, *type);
         TRY(remember(&config->registry, *type));
@@ -84,7 +84,7 @@ static rn_status prefer_pack(config *config, const char *pack, const char **name
 
 /* A model file names a pack's module in full. A plain name there means the bundled module, if there
  * is one, whatever has been installed since. */
-static rn_status prefer_source(config *config, origin from, const char **name)
+static rn_status prefer_origin(config *config, origin from, const char **name)
 {
     const module_file *file;
 
@@ -128,7 +128,7 @@ static rn_status choose_one(config *config, const char *section, const char *key
     const origin from = setting_of(config, section, key)->origin;
     const char *type;
 
-    TRY(prefer_source(config, from, name));
+    TRY(prefer_origin(config, from, name));
     TRY_IN(settle(config, "run.plugins", name, &type), "%s.%s", section, key);
     return RN_OK;
 }
@@ -158,7 +158,7 @@ rn_status choose_engine(config *config, const char **name)
 
     TRY_IN(parse_value(&config->pool, option, written ? written->text : option->initial, ".", name),
            "model.type");
-    TRY(prefer_source(config, written ? written->origin : (origin){0}, name));
+    TRY(prefer_origin(config, written ? written->origin : (origin){0}, name));
     TRY_IN(settle(config, "run.plugins", name, &type), "model.type");
     return RN_OK;
 }
@@ -181,7 +181,7 @@ rn_status choose_hook(config *config, const section *section, origin from, const
 
     NEED(key);
     *recorded = *type;
-    TRY(find_entry(section, "type") ? prefer_source(config, from, recorded)
+    TRY(find_entry(section, "type") ? prefer_origin(config, from, recorded)
                                     : prefer_packs_with(config, section, recorded));
     return settle(config, key, recorded, type);
 }

@@ -80,7 +80,7 @@ static rn_status compose_bases(composer *self, const tree *file, const char *pac
 }
 
 /* A file may name a pack's config as its base, and say in the same breath where the pack is. */
-static rn_status note_plugin_path(composer *self, const tree *file)
+static rn_status add_plugin_path(composer *self, const tree *file)
 {
     const entry *entry = find_entry(find_section(file, "run"), "plugin_path");
     rn_texts folders;
@@ -158,7 +158,7 @@ static rn_status compose_file(composer *self, const char *name, const char *fold
     TRY(locate(self, name, folder, &pack, &path));
     TRY(enter_file(self, path));
     TRY(read_tree(self, path, self->chain[self->depth - 1], &file));
-    TRY(note_plugin_path(self, &file));
+    TRY(add_plugin_path(self, &file));
     if (!strstr(name, "://"))
         TRY(find_pack_of_config(&self->config->registry, self->chain[self->depth - 1], &pack));
     TRY(compose_bases(self, &file, pack));
@@ -236,7 +236,7 @@ rn_status compose_alone(config *config, const char *name, tree *result)
                         ".", NULL);
 }
 
-rn_status compose_sources(config *config, const config_request *request)
+rn_status compose_overlays(config *config, const config_request *request)
 {
     char working_folder[PATH_MAX];
     composer self = {.config = config, .pool = &config->pool, .result = &config->written};
@@ -249,7 +249,7 @@ rn_status compose_sources(config *config, const config_request *request)
     TRY(registry_open(&config->registry, self.pool, self.working_folder, request->plugin_dirs));
     for (int64_t i = 0; i < request->overrides.count; i++) {
         TRY(parse_override(&self, request->overrides.items[i], &overrides[i]));
-        TRY(note_plugin_path(&self, &overrides[i]));
+        TRY(add_plugin_path(&self, &overrides[i]));
     }
     TRY(compose_defaults(&self, request));
     if (request->text)

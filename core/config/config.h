@@ -96,8 +96,8 @@ rn_status config_scale(config *, int64_t world_size);
 /* One config with its bases, and no defaults. It does not become part of the config. */
 rn_status compose_alone(config *, const char *name, tree *);
 
-/* The stages of config_load. */
-rn_status compose_sources(config *, const config_request *);
+/* The steps of config_load. */
+rn_status compose_overlays(config *, const config_request *);
 rn_status compose_pretrained(config *, const config_request *); /* beneath all that is written */
 rn_status resolve_hook(config *, const section *);
 rn_status check_settings(config *);

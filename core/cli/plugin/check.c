@@ -256,7 +256,7 @@ static void report_unreached(const checker *self, const json_t *description)
 }
 
 /* The module's own folder comes first and its selector last, so it is the one that is tried. */
-static rn_status select_module(checker *self, const struct kind_of_check *how, const char *path)
+static rn_status select_module(checker *self, const struct kind_of_check *kind, const char *path)
 {
     const char *file = last_component(path);
 
@@ -267,35 +267,35 @@ static rn_status select_module(checker *self, const struct kind_of_check *how, c
     EACH(override, self->line->overrides)
         APPEND(self->pool, self->overrides, *override);
     APPEND(self->pool, self->overrides,
-           pool_format(self->pool, "%s%.*s%s", how->selector[0], (int)strcspn(file, "."), file,
-                       how->selector[1]));
+           pool_format(self->pool, "%s%.*s%s", kind->selector[0], (int)strcspn(file, "."), file,
+                       kind->selector[1]));
     NEED(LAST(self->overrides));
     return RN_OK;
 }
 
 static rn_status check(checker *self, const char *path, const json_t *description)
 {
-    const struct kind_of_check *how = kinds_of_check;
+    const struct kind_of_check *kind = kinds_of_check;
 
     if (!report(self, "it loads, with a valid descriptor", string_at(description, "error")))
         return RN_OK;
-    while (how < &kinds_of_check[COUNT(kinds_of_check) - 1] &&
-           !same(how->kind, string_at(description, "kind")))
-        how++;
-    if (self->line->operands.count > 1 && how->run != check_reader)
+    while (kind < &kinds_of_check[COUNT(kinds_of_check) - 1] &&
+           !same(kind->kind, string_at(description, "kind")))
+        kind++;
+    if (self->line->operands.count > 1 && kind->run != check_reader)
         return refuse("unexpected '%s': only a reader is tried on sample files",
                       self->line->operands.items[1]);
     report(self, "it has a summary", *string_at(description, "summary") ? "" : "set .summary");
-    if (how->run) {
-        TRY(select_module(self, how, path));
+    if (kind->run) {
+        TRY(select_module(self, kind, path));
         TRY(prepare_trial(self->pool, self->folder));
-        TRY(how->run(self));
+        TRY(kind->run(self));
     }
     if (self->failures)
         return RN_OK;
     report_unreached(self, description);
-    if (how->never_tried)
-        report_untried(how->never_tried, "");
+    if (kind->never_tried)
+        report_untried(kind->never_tried, "");
     return RN_OK;
 }
 

@@ -66,7 +66,7 @@ static rn_status find_modules(command_line *line, config *config, json_t *found)
     registry *registry = &config->registry;
 
     request.path = NULL;
-    TRY(compose_sources(config, &request));
+    TRY(compose_overlays(config, &request));
     TRY(read_choices(config));
     TRY(list_modules(registry));
     if (line->operands.count)

@@ -95,7 +95,7 @@ static json_t *split_row(const audit *self, int split)
 {
     enum { MEASURES = 4, OF_PICTURES = 2 };
     static const char *const measures[MEASURES] = {"height", "width", "frames", "seconds"};
-    const size_t shown = self->data->clips ? MEASURES : OF_PICTURES;
+    const size_t kinds = self->data->clips ? MEASURES : OF_PICTURES;
     range ranges[MEASURES] = {0};
     json_int_t unreadable = 0;
 
@@ -105,13 +105,13 @@ static json_t *split_row(const audit *self, int split)
                                  round(sample->length.seconds * 1000) / 1000};
 
         unreadable += sample->split == split && sample->fault;
-        for (size_t i = 0; i < shown && sample->split == split && !sample->fault; i++)
+        for (size_t i = 0; i < kinds && sample->split == split && !sample->fault; i++)
             widen(&ranges[i], values[i]);
     }
     json_t *row = json_pack("{ss sI sI}", "split", self->data->splits[split].name, "samples",
                             (json_int_t)self->data->splits[split].count, "unreadable", unreadable);
 
-    for (size_t i = 0; i < shown; i++)
+    for (size_t i = 0; i < kinds; i++)
         json_object_set_new(row, measures[i],
                             ranges[i].most ? json_pack("[oo]", self->host->number(ranges[i].least),
                                                        self->host->number(ranges[i].most))

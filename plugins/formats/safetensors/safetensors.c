@@ -25,6 +25,22 @@ enum { HASHED_AT_ONCE = 8 << 20 };
 
 #define PAST_MAX_HEADER "a header past the limit of 100 MB"
 
+int64_t rows_in_strip(const rn_tensor *tensor)
+{
+    const int64_t row_bytes = (int64_t)tensor_bytes(tensor) / MAX(1, row_count(tensor));
+
+    return MAX(1, (4 << 20) / MAX(1, row_bytes));
+}
+
+rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count)
+{
+    rn_tensor part = *matrix;
+
+    part.data = (char *)part.data + first * part.strides[1] * rn_dtype_size(part.dtype);
+    part.shape[1] = count;
+    return part;
+}
+
 typedef struct contents {
     rn_backend *backend;
     named_views tensors;
@@ -41,7 +57,7 @@ static rn_status fetch_strip(rn_backend *backend, pool *scratch, const named_vie
     copy->shape[0] = count;
     NEED(copy->data = NEW(scratch, tensor_bytes(copy), char));
     if (tensor->fetch)
-        return tensor->fetch(tensor->source, scratch, first, copy);
+        return tensor->fetch(tensor->context, scratch, first, copy);
     const rn_tensor rows = rn_slice(view, first, count);
 
     return copy_tensor(backend, copy, &rows);

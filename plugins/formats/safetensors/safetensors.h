@@ -5,6 +5,16 @@
 #include "core/base/tensor.h"
 #include "core/base/text.h"
 
+/* Along the first axis; a single value is one row. */
+static inline int64_t row_count(const rn_tensor *tensor)
+{
+    return tensor->rank ? tensor->shape[0] : 1;
+}
+
+/* How many rows make a few megabytes. Large tensors go to and from files in such strips. */
+int64_t rows_in_strip(const rn_tensor *);
+rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count);
+
 /* Replaces `path` atomically. Refuses a float32 value that is not finite. */
 rn_status safetensors_write(const char *path, rn_backend *, named_views, json_t *metadata);
 

@@ -76,11 +76,11 @@ void format_line(const record *self, char *line)
     for (size_t i = 0; i < leading; i++)
         append_named(self, pace[i], line);
     for (int i = 0; i < self->count; i++) {
-        size_t shown = 0;
+        size_t place = 0;
 
-        while (shown < leading && strcmp(self->fields[i].name, pace[shown]) != 0)
-            shown++;
-        if (shown == leading)
+        while (place < leading && strcmp(self->fields[i].name, pace[place]) != 0)
+            place++;
+        if (place == leading)
             append_field(&self->fields[i], line);
     }
 }

@@ -15,7 +15,7 @@ typedef struct slot {
     int64_t side, batch_factor;
 } slot;
 
-/* A stage of the long cycle. */
+/* A phase of the long cycle. */
 typedef struct shape {
     double time_factor, side_factor;
     int64_t frames, batch_factor;

@@ -68,7 +68,7 @@ void history_add_scores(history *self, const rn_step *step, moment now)
             curve_add(&self->curves[FIRST_SCORE + i], now, self->scores[i]->value);
 }
 
-static void note_unreadable(history *self, const char *clipped)
+static void add_unreadable(history *self, const char *clipped)
 {
     json_t *known = json_object_get(self->notes, "unreadable");
 
@@ -80,7 +80,7 @@ void history_add_unreadable(history *self, const char *message)
 {
     json_t *text = clipped_text(message, MAX_LINE);
 
-    note_unreadable(self, json_string_value(text));
+    add_unreadable(self, json_string_value(text));
     json_decref(text);
 }
 
@@ -104,7 +104,7 @@ rn_status history_share_unreadable(rn_hook *hook, history *self)
 
     free(mine);
     for (uint64_t at = 0; status == RN_OK && at < size; at += strlen(message) + 1)
-        note_unreadable(self, message = (const char *)all + at);
+        add_unreadable(self, message = (const char *)all + at);
     return status;
 }
 

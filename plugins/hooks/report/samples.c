@@ -58,14 +58,15 @@ static json_t *input_picture(rn_hook *hook, const rn_tensor *input)
 json_t *show_batch(rn_hook *hook, const rn_step *step)
 {
     const int64_t most = shows_strips(hook->run) ? MAX_STRIPS : MAX_PICTURES;
-    const rn_tensor shown = rn_slice(step->labels, 0, step->count < most ? step->count : most);
+    const rn_tensor first_labels =
+        rn_slice(step->labels, 0, step->count < most ? step->count : most);
     float labels[MAX_PICTURES];
 
-    if (rn_read(hook, &shown, labels) != RN_OK)
+    if (rn_read(hook, &first_labels, labels) != RN_OK)
         return NULL;
     json_t *rows = json_array();
 
-    for (int64_t i = 0; i < shown.shape[0]; i++) {
+    for (int64_t i = 0; i < first_labels.shape[0]; i++) {
         const rn_tensor input = rn_slice(step->batch, i, 1);
         const char *label = hook->run->class_names[(int64_t)labels[i]];
 

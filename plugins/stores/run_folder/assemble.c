@@ -144,7 +144,7 @@ static rn_status join_pieces(rn_store *self, pool *pool, const piece *piece,
 
         tensor.view = rn_whole_of(&tensor.view, &tensor.placement);
         tensor.fetch = fetch_rows;
-        tensor.source = holders;
+        tensor.context = holders;
         APPEND(pool, *whole, tensor);
         piece = holders->end;
     }

@@ -129,12 +129,12 @@ static rn_status make_copy(rn_store *self, const char *path)
 }
 
 /* Equal headers hold equal checksums. */
-static bool is_copy_of(const checkpoint *copy, const checkpoint *source)
+static bool is_copy_of(const checkpoint *copy, const checkpoint *original)
 {
-    return json_equal(copy->file.header, source->file.header) ||
+    return json_equal(copy->file.header, original->file.header) ||
            (json_object_get(copy->facts, "measured_again") &&
             json_equal(json_object_get(copy->facts, "iter"),
-                       json_object_get(source->facts, "iter")));
+                       json_object_get(original->facts, "iter")));
 }
 
 static rn_status finish_copy(rn_store *self, const char *name)

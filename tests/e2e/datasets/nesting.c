@@ -62,6 +62,21 @@ Test(nesting, a_stale_list_shrinks_no_set)
         4, 0);
 }
 
+Test(nesting, a_list_does_not_overrule_the_class_folders_unasked)
+{
+    write_pictures("s/cat/1.png|s/cat/2.png|s/dog/3.png|s/dog/4.png");
+    write_file("s/train.csv", "file,label\n1.png,cat\n2.png,dog\n3.png,dog\n4.png,dog\n");
+    assert_refused("they give cat/2.png the class 'dog': give the list itself", "data.train=s");
+    assert_same(census("data.train=s/train.csv"), "cat 1; dog 3");
+    assert_same(census("data.train=s data.label_column=label"), "cat 1; dog 3");
+    assert_same(census("data.train=s data.layout=literal"), "cat 2; dog 2");
+    succeeds("mv s/cat s/monday; mv s/dog s/tuesday");
+    assert_same(census("data.train=s"), "cat 1; dog 3");
+    succeeds("mv s/monday s/1; mv s/tuesday s/2");
+    write_file("s/train.csv", "file,label\n1/1.png,0\n1/2.png,0\n2/3.png,1\n2/4.png,1\n");
+    assert_same(census("data.train=s"), "0 2; 1 2");
+}
+
 Test(nesting, names_of_splits_among_classes_are_classes)
 {
     write_pictures("f/train/1.png|f/test/1.png");
@@ -113,8 +128,18 @@ Test(nesting, initials_and_versions_are_classes_only_if_named)
     succeeds("mv v/color v/one; mv v/gray v/two");
     write_pictures("v/one/dusk/1.png|v/two/dusk/2.png");
     assert_same(census("data.train=v"), "one 3; two 3");
-    succeeds("mv v/two/dusk/2.png v/two/dusk/1.png");
+    succeeds("mv v/one/dusk/1.png v/one/dusk/owl.png; mv v/two/dusk/2.png v/two/dusk/owl.png");
     assert_refused("look like versions of one set", "data.train=v");
+}
+
+Test(nesting, a_cameras_numbers_may_repeat_in_every_class)
+{
+    for (const char *const *class = (const char *[]){"cat", "dog", NULL}; *class; class ++)
+        write_pictures(text("s/%s/morning/IMG_1.png|s/%s/noon/IMG_1.png|s/%s/evening/IMG_2.png",
+                            *class, *class, *class));
+    assert_same(census("data.train=s"), "cat 3; dog 3");
+    succeeds("cp -r s/cat/. s/dog");
+    assert_refused("look like versions of one set", "data.train=s");
 }
 
 Test(nesting, splits_inside_the_classes_are_not_merged_unasked)

@@ -62,7 +62,7 @@ void survey_sizes(const dataset *data)
     canvas_free(&canvas);
 }
 
-static rn_status note_values(findings *self, const rn_raster *raster)
+static rn_status add_values(findings *self, const rn_raster *raster)
 {
     NEED(self->values ||
          (self->values = malloc((size_t)MOST_PICTURES * PICKED_VALUES * sizeof(double))));
@@ -81,7 +81,7 @@ static rn_status gather(const dataset *data, canvas *canvas, findings *found)
         forget_reason();
         peek_at(data, turn, canvas);
         if (canvas->peeked_values)
-            TRY(note_values(found, &canvas->raster));
+            TRY(add_values(found, &canvas->raster));
         else if (lacked_memory()) /* the range must not depend on the machine */
             return RN_FAILED;
         else

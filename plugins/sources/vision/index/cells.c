@@ -83,7 +83,7 @@ static rn_status cut_boxes(char *text)
 }
 
 /* The # of "item #3" starts none, nor does that of "C #". */
-static char *drop_note(char *text)
+static char *drop_remark(char *text)
 {
     for (char *mark = text; (mark = strchr(mark, '#')); mark++)
         if (mark > text && isblank((uint8_t)mark[-1]) && mark[1] && !isdigit((uint8_t)mark[1]))
@@ -130,7 +130,7 @@ rn_status label_in(const columns *self, const row *row, const location *location
                     "'%s'; data.label_column picks one by its column's number",
                     memory);
     if (strpbrk(memory, "#.+") && !location->is_verbatim && !is_known_class(location, memory))
-        shorten_whole_number(memory = drop_note(memory));
+        shorten_whole_number(memory = drop_remark(memory));
     *label = memory;
     return RN_OK;
 }

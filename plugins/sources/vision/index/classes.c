@@ -46,9 +46,10 @@ static int by_key(const void *a, const void *b)
 
 static int by_key_and_name(const void *a, const void *b)
 {
-    const int order = by_key(a, b);
+    const int comparison = by_key(a, b);
 
-    return order ? order : strcmp(((const named_number *)a)->name, ((const named_number *)b)->name);
+    return comparison ? comparison
+                      : strcmp(((const named_number *)a)->name, ((const named_number *)b)->name);
 }
 
 static const char *key_for_matching(pool *pool, const char *name)

@@ -45,7 +45,7 @@ static rn_status choose_split(columns *self, const location *location, const pro
     const index_settings *keys = &location->readers->settings->index;
     const char *key = keys->split_column;
 
-    if (keys->split_names.count > SPLITS)
+    if (keys->split_names.count > RN_SPLITS)
         return refuse("data.split_names: expected the words for train, val and test, and no more");
     /* The key is for the training list, and another need not have that column. */
     if (same(key, "none") ||
@@ -99,7 +99,7 @@ static rn_status choose_times(columns *self, const location *location, const pro
 
 static bool has_few_values(const probe *probe, int column)
 {
-    const char *values[SPLITS + 1];
+    const char *values[RN_SPLITS + 1];
     size_t count = 0;
 
     EACH(row, probe->samples) {

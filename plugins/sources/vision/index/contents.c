@@ -60,10 +60,10 @@ static void find_split_folder(contents *self, const location *location, int32_t 
 
 static rn_status find_splits(contents *self, const location *location)
 {
-    const char *rivals[SPLITS] = {0};
+    const char *rivals[RN_SPLITS] = {0};
     size_t found = 0, plain = 0;
 
-    for (int32_t split = 0; split < SPLITS; split++) {
+    for (int32_t split = 0; split < RN_SPLITS; split++) {
         find_split_folder(self, location, split, &rivals[split]);
         found += self->splits[split] != NULL;
         plain += self->splits[split] && split_called(self->splits[split]) == split;
@@ -73,7 +73,7 @@ static rn_status find_splits(contents *self, const location *location)
     self->is_root = self->splits[RN_TRAIN] && found > 1 ? others <= MOST_OTHER_FOLDERS || plain > 1
                                                         : plain && plain == self->folders.count;
     self->is_crowded = others > MOST_OTHER_FOLDERS;
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->is_root && rivals[split] && split != RN_TEST)
             return fail("%s has both %s and %s: give one of them as data.%s, or if they are "
                         "classes, name them in data.classes",

@@ -7,9 +7,9 @@
 typedef struct contents {
     const char *folder;
     name_list folders, media;
-    name_list lists;            /* as paths; also those in a subfolder that is meant for them */
-    bool has_classes;           /* some subfolder's name could be that of a class */
-    const char *splits[SPLITS]; /* the subfolder for each, if this is a data set's root */
+    name_list lists;               /* as paths; also those in a subfolder that is meant for them */
+    bool has_classes;              /* some subfolder's name could be that of a class */
+    const char *splits[RN_SPLITS]; /* the subfolder for each, if this is a data set's root */
     bool is_root;
     bool is_crowded; /* it has too many other folders for that to be sure */
 } contents;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { GLIMPSE_BYTES = 1024, BLOCK_BYTES = 1 << 16 };
+enum { GLIMPSE_BYTES = 4096, BLOCK_BYTES = 1 << 16 };
 
 /* A larger set file is compared by its path alone, since its reader may be slow. */
 static const double most_set_bytes = 1024 * MIB;
@@ -80,26 +80,40 @@ static void add_suspects(inquiry *self, const dataset *data, bool is_scored)
     forget_reason();
 }
 
-/* A glimpse is from the middle, since headers are often alike. */
-static bool hash_file(const char *path, bool whole, uint64_t *hash)
+bool hash_middle(const char *path, uint64_t *hash)
 {
     const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    char block[BLOCK_BYTES];
+    char block[GLIMPSE_BYTES];
     struct stat status;
     ssize_t size = -1;
 
     if (file < 0)
         return false;
     if (fstat(file, &status) == 0)
-        for (off_t at = whole ? 0 : status.st_size / 2; at < status.st_size; at += size) {
-            if ((size = pread(file, block, whole ? BLOCK_BYTES : GLIMPSE_BYTES, at)) <= 0)
-                break;
-            *hash = XXH3_64bits_withSeed(block, (size_t)size, *hash);
-            if (!whole)
-                break;
-        }
+        size = pread(file, block, sizeof block, MAX(0, status.st_size - GLIMPSE_BYTES) / 2);
     close(file);
+    *hash = XXH3_64bits_withSeed(block, (size_t)MAX(0, size), *hash);
     return size > 0;
+}
+
+static bool hash_whole(const char *path, uint64_t *hash)
+{
+    const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char block[BLOCK_BYTES];
+    ssize_t size;
+    off_t at = 0;
+
+    if (file < 0)
+        return false;
+    for (; (size = pread(file, block, sizeof block, at)) > 0; at += size)
+        *hash = XXH3_64bits_withSeed(block, (size_t)size, *hash);
+    close(file);
+    return size == 0 && at > 0;
+}
+
+static bool hash_file(const char *path, bool whole, uint64_t *hash)
+{
+    return whole ? hash_whole(path, hash) : hash_middle(path, hash);
 }
 
 static bool hash_frames(const readers *readers, const char *folder, bool whole, uint64_t *hash)

@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "formats.h"
+#include "labels.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -112,60 +113,121 @@ static identity identity_of(const char *path)
     return stat(path, &status) == 0 ? (identity){status.st_dev, status.st_ino} : (identity){0};
 }
 
-static int by_bytes(const void *a, const void *b)
+/* A row of a list. */
+typedef struct listed_file {
+    identity file; /* first, so that it can be sought by this alone */
+    int64_t label;
+} listed_file;
+
+static int by_file(const void *a, const void *b)
 {
     return memcmp(a, b, sizeof(identity));
 }
 
+static int by_file_and_label(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(listed_file));
+}
+
 /* Every row, of whatever split. A list that cannot be read names no more than it got to. */
-static void gather_listed(location list, const char *const parts[SPLITS], dataset *listed)
+static void gather_listed(location list, const char *const parts[RN_SPLITS], dataset *listed)
 {
     listener *listener = list.readers->listener;
     const struct listener kept = *listener;
 
     listener->hear = NULL;
     list.keeps_missing = true;
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         list.into[split] = listed;
-    for (list.split = 0; list.split < SPLITS; list.split++)
+    for (list.split = 0; list.split < RN_SPLITS; list.split++)
         if ((list.path = parts[list.split]) && index_list(&list) != RN_OK)
             forget_reason();
     *listener = kept;
 }
 
-static rn_status find_unlisted(const contents *root, const dataset *listed, dataset *present,
-                               const char **file)
+typedef struct comparison {
+    const contents *root;
+    const location *location;
+    dataset listed;
+    listed_file *rows; /* of `listed`, sorted */
+} comparison;
+
+static const listed_file *find_row(const comparison *self, listed_file wanted,
+                                   int (*compare)(const void *, const void *))
 {
-    const size_t count = listed->records.count;
-    identity *named = NEW(present->pool, count + 1, identity);
+    return bsearch(&wanted, self->rows, self->listed.records.count, sizeof wanted, compare);
+}
 
-    NEED(named);
-    for (size_t i = 0; i < count; i++)
-        named[i] = identity_of(listed->records.items[i].file);
-    qsort(named, count, sizeof *named, by_bytes);
-    EACH(name, root->folders) {
-        const char *folder = path_in(present->pool, root->folder, *name);
+/* The label that is named as this folder is, unless the user has said where labels come from. */
+static const label *namesake_of(const comparison *self, const char *folder)
+{
+    const location *location = self->location;
 
-        NEED(folder);
+    return location->label_pattern || *location->readers->settings->index.label_column
+               ? NULL
+               : find_label(&self->listed, folder);
+}
+
+#define EITHER_READING \
+    ": give the list itself, such as %s, or set data.layout = literal to take each folder for a " \
+    "class"
+
+static rn_status compare_folder(const comparison *self, const char *name)
+{
+    const char *top = self->root->folder, *list = self->location->into[self->location->split]->path;
+    const char *folder = path_in(self->listed.pool, top, name), *stray = NULL;
+    const label *own = namesake_of(self, name), *given = NULL;
+    dataset present = {.path = top, .readers = self->listed.readers, .pool = self->listed.pool};
+    bool some_agree = false;
+
+    NEED(folder);
+    TRY(catalogue_files_under(&present, folder));
+    EACH(record, present.records) {
+        const listed_file expected = {identity_of(record->file),
+                                      own ? own - self->listed.labels.items : 0};
+        const listed_file *row = find_row(self, expected, by_file);
+
+        if (!row)
+            return fail("%s has lists beside its folders, and none of them names %s" EITHER_READING,
+                        top, path_below(top, record->file), list);
+        if (own && find_row(self, expected, by_file_and_label))
+            some_agree = true;
+        else if (own && !stray) {
+            stray = record->file;
+            given = &self->listed.labels.items[row->label];
+        }
+    }
+    /* Folders that count from 1 may have labels that count from 0. */
+    if (!stray || (is_number(name) && !some_agree))
+        return RN_OK;
+    return fail("%s has lists beside its folders, and they give %s the class '%s'" EITHER_READING,
+                top, path_below(top, stray), given->name, list);
+}
+
+static rn_status compare_folders(comparison *self)
+{
+    const size_t count = self->listed.records.count;
+
+    NEED(self->rows = NEW(self->listed.pool, count + 1, listed_file));
+    for (size_t i = 0; i < count; i++) {
+        const record *record = &self->listed.records.items[i];
+
+        self->rows[i] = (listed_file){identity_of(record->file), record->label};
+    }
+    qsort(self->rows, count, sizeof *self->rows, by_file_and_label);
+    EACH(name, self->root->folders)
         if (!is_container(*name))
-            TRY(catalogue_files_under(present, folder));
-    }
-    EACH(record, present->records) {
-        const identity wanted = identity_of(record->file);
-
-        if (!*file && !bsearch(&wanted, named, count, sizeof *named, by_bytes))
-            *file = record->file;
-    }
+            TRY(compare_folder(self, *name));
     return RN_OK;
 }
 
-rn_status expect_all_listed(const contents *root, const location *location,
-                            const char *const parts[SPLITS])
+rn_status expect_lists_to_agree(const contents *root, const location *location,
+                                const char *const parts[RN_SPLITS])
 {
     pool scratch = {0};
-    dataset listed = {.path = root->folder, .readers = location->readers, .pool = &scratch};
-    dataset present = listed;
-    const char *file = NULL;
+    comparison self = {
+        root, location,
+        .listed = {.path = root->folder, .readers = location->readers, .pool = &scratch}};
     size_t classes = 0;
 
     /* One folder holds the lists' files, and is no set of classes unless it is known as one. */
@@ -173,16 +235,10 @@ rn_status expect_all_listed(const contents *root, const location *location,
         classes += is_known_class(location, *name) ? 2 : !is_for_lists(*name);
     if (classes < 2)
         return RN_OK;
-    gather_listed(*location, parts, &listed);
-    rn_status status = find_unlisted(root, &listed, &present, &file);
+    gather_listed(*location, parts, &self.listed);
+    const rn_status status = compare_folders(&self);
 
-    if (status == RN_OK && file)
-        status = fail("%s has lists beside its folders, and none of them names %s: give the list "
-                      "itself, such as %s, or set data.layout = literal to take each folder for a "
-                      "class",
-                      root->folder, path_below(root->folder, file),
-                      location->into[location->split]->path);
-    dataset_close(&listed);
+    dataset_close(&self.listed);
     pool_free(&scratch);
     return status;
 }

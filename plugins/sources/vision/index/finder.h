@@ -11,7 +11,7 @@ typedef struct finder {
     const char *folder;
     struct listing *listings;
     size_t count;
-    bool has_split[SPLITS]; /* a folder for it */
+    bool has_split[RN_SPLITS]; /* a folder for it */
 } finder;
 
 rn_status make_catalogue(finder *, pool *);

@@ -12,9 +12,9 @@ enum { MOST_WRAPPERS = 3 };
 typedef struct layout {
     location *location;
     contents root;
-    const char *parts[SPLITS]; /* a list, or a folder of classes */
-    bool present[SPLITS], has_lists;
-    dataset *routes[SPLITS];
+    const char *parts[RN_SPLITS]; /* a list, or a folder of classes */
+    bool present[RN_SPLITS], has_lists;
+    dataset *routes[RN_SPLITS];
 } layout;
 
 static pool *pool_of(const layout *self)
@@ -92,7 +92,7 @@ static rn_status find_parts(layout *self)
 {
     const contents *root = &self->root;
 
-    for (int32_t split = 0; split < SPLITS; split++) {
+    for (int32_t split = 0; split < RN_SPLITS; split++) {
         if (root->splits[split] && !has_plain_list(root, split))
             TRY(look_inside(self, split));
         if (!self->parts[split])
@@ -100,7 +100,7 @@ static rn_status find_parts(layout *self)
     }
     if (!self->parts[RN_TRAIN])
         TRY(choose_list(root, NO_SPLIT, &self->parts[RN_TRAIN]));
-    for (int32_t split = 0; split < SPLITS; split++) {
+    for (int32_t split = 0; split < RN_SPLITS; split++) {
         self->present[split] = self->parts[split];
         self->has_lists |= self->parts[split] && !is_folder(self->parts[split]);
     }
@@ -116,7 +116,7 @@ static rn_status open_part(layout *self, int32_t split)
 
     data->path = part.path = self->parts[split];
     part.split = split == RN_TRAIN ? part.split : split;
-    for (int32_t other = 0; other < SPLITS; other++)
+    for (int32_t other = 0; other < RN_SPLITS; other++)
         part.into[other] = is_own && !self->present[other] ? part.into[other] : NULL;
     part.into[part.split] = data;
     const rn_status status =
@@ -150,12 +150,12 @@ static rn_status tell_what_was_taken(const layout *self)
     draft line;
 
     NEED(draft_open(&line));
-    for (int32_t split = 0, shown = 0; split < SPLITS; split++) {
+    for (int32_t split = 0, written = 0; split < RN_SPLITS; split++) {
         const char *name = self->parts[split] ? path_below(self->root.folder, self->parts[split])
                                               : self->root.splits[split];
 
         if (name)
-            fprintf(line.out, "%s%s is '%s'%s", shown++ ? ", " : "", split_names[split], name,
+            fprintf(line.out, "%s%s is '%s'%s", written++ ? ", " : "", split_names[split], name,
                     !self->present[split] ? " (unlabelled)"
                     : self->routes[split] ? ""
                                           : " (not used)");
@@ -185,11 +185,11 @@ static rn_status open_parts(layout *self)
                     "list, or set data.layout = literal to train on them all",
                     self->parts[self->present[RN_TEST] ? RN_TEST : RN_VAL]);
     TRY(route_splits(self->location, self->present, self->routes, IF_CLASSES));
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->routes[split])
             TRY(open_part(self, split));
     if (!root->is_root && root->has_classes)
-        TRY(expect_all_listed(root, self->location, self->parts));
+        TRY(expect_lists_to_agree(root, self->location, self->parts));
     if (!self->has_lists) {
         TRY(omit_the_rest(self, root->folders, "it is not the folder of a split"));
         TRY(omit_the_rest(self, root->media, "it is in no split's folder"));

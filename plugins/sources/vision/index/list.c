@@ -15,10 +15,10 @@ typedef struct list {
     list_text text;
     probe probe;
     columns columns;
-    int32_t named_split;    /* that the file's name mentions */
-    int64_t counts[SPLITS]; /* of rows, if there is a column of splits */
-    bool present[SPLITS], has_lost_zeros;
-    dataset *routes[SPLITS];
+    int32_t named_split;       /* that the file's name mentions */
+    int64_t counts[RN_SPLITS]; /* of rows, if there is a column of splits */
+    bool present[RN_SPLITS], has_lost_zeros;
+    dataset *routes[RN_SPLITS];
     char label[MAX_ROW_BYTES + 1];
 } list;
 
@@ -174,9 +174,9 @@ static rn_status tell_what_was_taken(const list *self, pool *scratch)
     if (self->has_lost_zeros)
         fputs(" (with leading zeros that the list lacks)", line.out);
     describe_columns(line.out, &self->columns);
-    for (int32_t split = 0, shown = 0; split < SPLITS; split++)
+    for (int32_t split = 0, written = 0; split < RN_SPLITS; split++)
         if (self->counts[split])
-            fprintf(line.out, "%s %" PRId64 " %s%s", shown++ ? "," : ":", self->counts[split],
+            fprintf(line.out, "%s %" PRId64 " %s%s", written++ ? "," : ":", self->counts[split],
                     split_names[split],
                     !self->present[split] ? " (unlabelled)"
                     : self->routes[split] ? ""
@@ -201,7 +201,7 @@ static rn_status expect_no_rows_lost(const list *self)
     const int32_t scored = location->split == RN_TEST ? RN_TEST : RN_VAL;
     int splits = 0;
 
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         splits += self->present[split];
     if (splits < 2 || *data->index.split_column || data->index.split_names.count ||
         !are_two_lists(data->train, scored == RN_TEST ? data->test : data->val))
@@ -233,11 +233,11 @@ static rn_status read_rows(list *self, pool *scratch)
     TRY(expect_no_rows_lost(self));
     TRY(route_splits(location, self->present, self->routes,
                      "; data.split_column = none takes all rows alike"));
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->routes[split])
             self->routes[split]->is_list = true;
     TRY(for_each_row(self, add_row));
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->routes[split] && self->columns.labels == BY_FOLDER && !location->is_literal &&
             !*location->readers->settings->index.label_column)
             TRY(expect_one_folder_each(self->routes[split]));

@@ -66,21 +66,21 @@ static void start(const location *self, dataset *data)
     data->is_verbatim = self->is_verbatim;
 }
 
-rn_status route_splits(const location *self, const bool present[SPLITS], dataset *routes[SPLITS],
-                       const char *advice)
+rn_status route_splits(const location *self, const bool present[RN_SPLITS],
+                       dataset *routes[RN_SPLITS], const char *advice)
 {
     /* A split that is alone is what the user meant, whatever its name. */
-    static const int32_t preferences[SPLITS][SPLITS] = {
+    static const int32_t preferences[RN_SPLITS][RN_SPLITS] = {
         {RN_TRAIN, RN_VAL, RN_TEST}, {RN_VAL, RN_TEST, RN_TRAIN}, {RN_TEST, RN_VAL, RN_TRAIN}};
     int32_t chosen = NO_SPLIT;
 
     if (self->split == RN_TRAIN && !present[RN_TRAIN] && present[RN_VAL] && present[RN_TEST])
         return fail("%s has validation and test splits, but none for training%s", self->path,
                     advice);
-    for (int32_t i = SPLITS; i-- > 0;)
+    for (int32_t i = RN_SPLITS; i-- > 0;)
         if (present[preferences[self->split][i]])
             chosen = preferences[self->split][i];
-    for (int32_t split = 0; split < SPLITS; split++) {
+    for (int32_t split = 0; split < RN_SPLITS; split++) {
         routes[split] = split == chosen  ? self->into[self->split]
                         : present[split] ? self->into[split]
                                          : NULL;
@@ -145,7 +145,7 @@ rn_status location_open(location *self)
         return refuse("a labels file was given, but %s is not an IDX file", self->path);
     else
         TRY(index_files(self));
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->into[split] && self->into[split]->path)
             TRY(dataset_finish(self->into[split]));
     return RN_OK;

@@ -11,7 +11,7 @@ typedef struct location {
     const char *path, *labels; /* as data.train and data.train_labels are */
     int32_t split;             /* which of the three keys gave the path */
     /* into[split] gets the samples. Any other that is set gets its split, if the path has one. */
-    dataset *into[SPLITS];
+    dataset *into[RN_SPLITS];
     rn_texts classes;   /* if they are known: a name among them is nothing but a class */
     bool keeps_missing; /* a listed file that is not there is a sample, to fail when it is read */
     bool is_literal, is_verbatim; /* data.layout and data.verbatim_labels, where they apply */
@@ -38,7 +38,7 @@ bool is_known_class(const location *, const char *name);
 rn_status label_by_pattern(const location *, const char *path, char label[PATH_MAX]);
 /* Says where each split that is present goes, if anywhere, and starts the data sets. `advice` ends
  * a refusal. */
-rn_status route_splits(const location *, const bool present[SPLITS], dataset *routes[SPLITS],
+rn_status route_splits(const location *, const bool present[RN_SPLITS], dataset *routes[RN_SPLITS],
                        const char *advice);
 
 /* layout.c: any folder. */

@@ -1,5 +1,6 @@
 #include "nesting.h"
 
+#include "copies.h"
 #include "core/base/files.h"
 #include "labels.h"
 
@@ -110,9 +111,9 @@ static rn_status expect_no_splits_inside(const nesting *self)
 static int by_kind_and_label(const void *a, const void *b)
 {
     const branch *one = a, *other = b;
-    const int order = strcmp(one->kind, other->kind);
+    const int comparison = strcmp(one->kind, other->kind);
 
-    return order ? order : one->label - other->label;
+    return comparison ? comparison : one->label - other->label;
 }
 
 static bool are_named_as_versions(const dataset *data)
@@ -127,10 +128,14 @@ static bool are_named_as_versions(const dataset *data)
     return 2 * named > data->labels.count;
 }
 
-/* Whether each file of the first folder has a namesake at the same place in every other. */
+/* Whether each file of the first folder has a namesake at the same place in every other, and not by
+ * chance. A camera counts IMG_1, IMG_2 for each class anew, so such names tell only if the files
+ * are copies too. */
 static bool repeat_their_files(const dataset *data)
 {
     const label *first = data->labels.items;
+    const char *sample = NULL;
+    bool are_counted = true;
     char twin[PATH_MAX];
 
     EACH(record, data->records)
@@ -142,8 +147,10 @@ static bool repeat_their_files(const dataset *data)
             snprintf(twin, sizeof twin, "%s%s", first[other].place, inner);
             if (!is_taken(twin))
                 return false;
+            are_counted &= !sample || are_alike(last_component(sample), last_component(twin));
+            sample = record->file;
         }
-    return true;
+    return sample && (!are_counted || are_copies(data->readers, sample, twin));
 }
 
 static rn_status expect_no_versions(nesting *self)

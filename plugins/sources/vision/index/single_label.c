@@ -94,7 +94,7 @@ static rn_status examine(census *self)
         return refuse_tags(self->extending);
     /* The third of three may be in another language. */
     if ((splits > 1 && splits == data->labels.count) ||
-        (bare_splits > 1 && data->labels.count == SPLITS))
+        (bare_splits > 1 && data->labels.count == RN_SPLITS))
         return fail("%s: '%s' names a split, as other labels do: set data.split_column" IF_CLASSES,
                     data->labels.items->place, data->labels.items->name);
     return RN_OK;

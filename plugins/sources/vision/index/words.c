@@ -6,9 +6,9 @@
 
 enum { LONGEST_WORD = 32 };
 
-const char *const split_names[SPLITS] = {"train", "val", "test"};
+const char *const split_names[RN_SPLITS] = {"train", "val", "test"};
 
-static const char *const split_words[SPLITS] = {
+static const char *const split_words[RN_SPLITS] = {
     "train, training, trainval",
     "val, valid, validation, validate, dev, publictest",
     "test, testing, privatetest",
@@ -89,7 +89,7 @@ int32_t split_called(const char *name)
     for (size_t i = 0; i < COUNT(endings); i++)
         if (has_suffix(letters, endings[i]))
             letters[strlen(letters) - strlen(endings[i])] = '\0';
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (position_in(split_words[split], letters) >= 0)
             return split;
     return NO_SPLIT;

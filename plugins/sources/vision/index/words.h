@@ -2,13 +2,15 @@
 #ifndef VISION_WORDS_H
 #define VISION_WORDS_H
 
+#include <runner/private/audit.h>
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { SPLITS = 3 /* RN_TRAIN and its fellows */, NO_SPLIT = -1 };
+enum { NO_SPLIT = -1 };
 
-extern const char *const split_names[SPLITS];
+extern const char *const split_names[RN_SPLITS];
 
 /* Whether `name` is in a list such as "filename, path", going by its letters alone, in any case. */
 bool is_called(const char *name, const char *list);

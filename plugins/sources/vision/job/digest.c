@@ -2,30 +2,22 @@
  * look at the middle of a few thousand files can tell. */
 #include "../vision.h"
 
+#include "../index/copies.h"
 #include "core/base/files.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
-#include <xxhash.h>
 
-enum { MOST_FILES = 4096, BLOCK_SIZE = 4096 };
+enum { MOST_FILES = 4096 };
 
 static uint64_t digest_of_file(const char *path)
 {
-    char block[BLOCK_SIZE];
     struct stat status;
 
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t digest = (uint64_t)status.st_size;
 
-    if (file < 0)
-        return 0;
-    const ssize_t size = pread(file, block, sizeof block, MAX(0, status.st_size - BLOCK_SIZE) / 2);
-
-    close(file);
-    return XXH3_64bits_withSeed(block, (size_t)MAX(0, size), (uint64_t)status.st_size);
+    return hash_middle(path, &digest) ? digest : 0;
 }
 
 static uint64_t digest_of_sample(const dataset *data, const record *record)

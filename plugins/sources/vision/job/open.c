@@ -39,7 +39,7 @@ static rn_status open_location(location *location)
         return RN_OK;
     const rn_status status = location_open(location);
 
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (location->into[split])
             tell_omissions(location->into[split]);
     TRY_IN(status, "data.%s", split_names[location->split]);
@@ -100,7 +100,7 @@ static rn_status open_training_data(vision *self, const rn_source_job *job, clas
     dataset *train = &self->splits[RN_TRAIN], *val = &self->splits[RN_VAL];
 
     TRY(open_location(&location));
-    for (int32_t split = 0; split < SPLITS; split++)
+    for (int32_t split = 0; split < RN_SPLITS; split++)
         if (location.into[split])
             TRY(label_set(self, location.into[split], index));
     if (self->settings.holdout <= 0 || !train->path || *self->settings.val)

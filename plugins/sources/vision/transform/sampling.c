@@ -17,19 +17,19 @@ static int64_t count_ticks(const data_settings *settings, const clip *clip)
 
 static int64_t frame_at(const data_settings *settings, const clip *clip, int64_t tick)
 {
-    int64_t shown = 0;
+    int64_t current = 0;
 
     if (!goes_by_time(settings, clip))
         return tick;
-    for (int64_t later = clip->frames; later - shown > 1;) {
-        const int64_t middle = (shown + later) / 2;
+    for (int64_t later = clip->frames; later - current > 1;) {
+        const int64_t middle = (current + later) / 2;
 
         if (clip->times[middle] <= (double)tick / settings->fps + TIME_TOLERANCE)
-            shown = middle;
+            current = middle;
         else
             later = middle;
     }
-    return shown;
+    return current;
 }
 
 /* Without the small term, 3 steps of 8 / 3 could come out just under 8. */
