@@ -104,18 +104,34 @@ static rn_status before_pass(rn_hook *hook, const rn_step *step)
 }
 
 /* Of equal logits, the lowest class ranks first. */
+static int32_t first_class(const float *logits, int32_t classes)
+{
+    int32_t first = 0;
+
+    for (int32_t c = 1; c < classes; c++)
+        first = logits[c] > logits[first] ? c : first;
+    return first;
+}
+
+static int32_t classes_ahead_of(int32_t label, const float *logits, int32_t classes)
+{
+    int32_t ahead = 0;
+
+    for (int32_t c = 0; c < label; c++)
+        ahead += !(logits[c] < logits[label]);
+    for (int32_t c = label; c < classes; c++)
+        ahead += !(logits[c] <= logits[label]);
+    return ahead;
+}
+
 static void score(metrics *self, const float *logits, const double *log_scores, int32_t classes,
                   int32_t label)
 {
-    int32_t predicted = 0, ahead = 0;
+    const int32_t ahead = classes_ahead_of(label, logits, classes);
 
-    for (int32_t c = 0; c < classes; c++) {
-        predicted = logits[c] > logits[predicted] ? c : predicted;
-        ahead += c < label ? !(logits[c] < logits[label]) : !(logits[c] <= logits[label]);
-    }
     self->loss -= log_scores[label];
     if (self->verdicts)
-        self->verdicts[self->counts[SAMPLES]] = (verdict){label, predicted};
+        self->verdicts[self->counts[SAMPLES]] = (verdict){label, first_class(logits, classes)};
     self->counts[SAMPLES]++;
     self->counts[CORRECT] += ahead == 0;
     self->counts[IN_TOP_K] += ahead < self->top_k;
