@@ -25,11 +25,15 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/dropout.c \
 	plugins/backends/cpu/embedding.c \
 	plugins/backends/cpu/functions.h \
+	plugins/backends/cpu/gemm.c \
+	plugins/backends/cpu/gemm.h \
+	plugins/backends/cpu/gemm_plan.c \
 	plugins/backends/cpu/grey.c \
 	plugins/backends/cpu/grey.h \
 	plugins/backends/cpu/kernels.h \
 	plugins/backends/cpu/layer_norm.c \
 	plugins/backends/cpu/linear.c \
+	plugins/backends/cpu/linear_small.c \
 	plugins/backends/cpu/lines.h \
 	plugins/backends/cpu/loss.c \
 	plugins/backends/cpu/multiply.c \
@@ -46,6 +50,8 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/shift.c \
 	plugins/backends/cpu/standardize.c \
 	plugins/backends/cpu/stem.c \
+	plugins/backends/cpu/strip.c \
+	plugins/backends/cpu/strip.h \
 	plugins/backends/cpu/sums.c \
 	plugins/backends/cpu/sums.h \
 	plugins/backends/cpu/taps.c \

@@ -59,4 +59,11 @@ static void linear_backward(rn_backend *backend, const void *arguments)
         LAUNCH(self, add_columns, op->outputs, &bias);
 }
 
-RN_KERNEL(linear, RN_F32, .forward = linear_forward, .backward = linear_backward);
+static bool accepts(rn_backend *backend, const void *op)
+{
+    (void)backend;
+    return rn_is_plain_linear(op);
+}
+
+RN_KERNEL(linear, RN_F32, .accepts = accepts, .forward = linear_forward,
+          .backward = linear_backward);

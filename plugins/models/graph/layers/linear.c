@@ -47,7 +47,10 @@ static void describe(const node *node, const pass *pass, void *op)
     (void)pass;
     *(rn_linear *)op = (rn_linear){.rows = rn_positions(node->shape.extent),
                                    .inputs = input_extent(node, 0).c,
-                                   .outputs = node->shape.extent.c};
+                                   .outputs = node->shape.extent.c,
+                                   .activation = activation_of(node),
+                                   .scales = fused_layer(node, "scale"),
+                                   .has_residual = fused_layer(node, "add")};
 }
 
 /* Tokens have their channels last, as MatMul wants, and for a map it is a 1 x 1 convolution. */

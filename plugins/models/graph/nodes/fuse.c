@@ -7,12 +7,17 @@
 
 #define ANY_ACTIVATION "*"
 
-/* The runs of layers that a node may do; so may it the start of one. The first layer's `describe`
- * tells its operation of the others, and they are fused only if the back end accepts that. */
+/* The runs of layers that a node may do; so may it the start of one. The first layer that is no
+ * activation leads: its `describe` tells its operation of the others, and they are fused only if
+ * the back end accepts that. */
 static const char *const patterns[][MAX_FUSED] = {
     {"batchnorm", ANY_ACTIVATION},
     {"batchnorm", "add", ANY_ACTIVATION},
     {"batchnorm", "relu", "maxpool"},
+    {"linear", "add"},
+    {"linear", "scale", "add"},
+    {ANY_ACTIVATION, "linear", "add"},
+    {ANY_ACTIVATION, "linear", "scale", "add"},
 };
 
 static bool fits(const char *wanted, const layer *layer)
@@ -44,11 +49,6 @@ static int count_readers(const graph *self, const node *source)
     return readers;
 }
 
-static bool runs_its_layers(const node *node)
-{
-    return node->layer_count && node->type == node->layer->type;
-}
-
 /* No fused operation broadcasts a further input. */
 static bool has_inputs_alike(const node *node)
 {
@@ -63,6 +63,10 @@ static node joined(const node *next, int input)
     node both = *next->in[input];
     const size_t used = strlen(both.label);
 
+    if (both.type->activation) {
+        both.type = next->type;
+        both.layer = next->layer;
+    }
     both.layers[both.layer_count++] = next->layer;
     both.shape = next->shape;
     for (int other = 0; other < next->input_count; other++)
@@ -88,7 +92,8 @@ static bool try_to_absorb(const graph *self, const pass *pass, node *next, int i
 {
     node *earlier = next->in[input];
 
-    if (!runs_its_layers(earlier) || earlier->layer_count == MAX_FUSED ||
+    /* The scorer's input is the features, which must be there to be read. */
+    if (!runs_its_layers(earlier) || next->layer->is_scorer || earlier->layer_count == MAX_FUSED ||
         earlier->input_count + next->input_count > MAX_INPUTS)
         return false;
     const node both = joined(next, input);
@@ -123,12 +128,21 @@ static void close_gaps(graph *self)
     self->count = (int)(kept - self->items);
 }
 
+/* As dropout does in evaluation. */
+static bool does_nothing(const node *node, const pass *pass)
+{
+    return node->layer->does_nothing ||
+           (node->type->passes_through && node->type->passes_through(node, pass) &&
+            node->shape.form == node->in[0]->shape.form &&
+            same_extent(node->shape.extent, input_extent(node, 0)));
+}
+
 void fuse(graph *self, const pass *pass)
 {
     for (node *next = self->items + 1; next <= last_node(self); next++) {
         if (!runs_its_layers(next) || !has_inputs_alike(next))
             continue;
-        if (next->layer->does_nothing && next < last_node(self) && next->in[0] > self->items) {
+        if (does_nothing(next, pass) && next < last_node(self) && next->in[0] > self->items) {
             redirect(self, next, next->in[0]);
             *next = (node){0};
         }

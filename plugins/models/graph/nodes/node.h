@@ -61,6 +61,12 @@ bool is_trained(const node *);
     for (int each##_layer = 0; each##_layer < (node)->layer_count; each##_layer++) \
         EACH(each, (node)->layers[each##_layer]->parameters)
 
+/* It is not one of the engine's own nodes, nor a layer that is cut between ranks. */
+static inline bool runs_its_layers(const node *node)
+{
+    return node->layer_count && node->type == node->layer->type;
+}
+
 static inline rn_extent input_extent(const node *node, int input)
 {
     return node->in[input]->shape.extent;

@@ -11,6 +11,7 @@ enum { LOGITS, DLOGITS, TARGETS, SAVED_TILES };
 
 typedef struct workspace {
     float *inputs, *weights, *product;
+    void *for_kernel;
     size_t bytes;
 } workspace;
 
@@ -57,15 +58,42 @@ static void clear(const product *product, holding holding, float *tile)
         BACKEND(product->pass->device, zero, tile, bytes_of(product, holding));
 }
 
+static rn_linear geometry(const product *product)
+{
+    const tile x = own_tile(product, INPUT_PANEL), w = own_tile(product, WEIGHT_PANEL);
+
+    return (rn_linear){.rows = x.rows.count, .inputs = x.columns.count, .outputs = w.rows.count};
+}
+
+/* The most scratch memory that the kernel asks for in any turn. */
+static size_t room_for_kernel(product product)
+{
+    rn_backend *backend = product.pass->device->backend;
+    size_t bytes = 0;
+
+    for (; product.turn < turns_of(layout_of(product.pass)); product.turn++) {
+        const rn_linear op = geometry(&product);
+
+        if (op.rows) {
+            const rn_room room = rn_choose(backend, &rn_linear_operation, RN_F32, &op).room;
+
+            bytes = MAX(bytes, MAX(room.forward_scratch, room.backward_scratch));
+        }
+    }
+    return bytes;
+}
+
 /* For the first turn, whose panels are the widest. */
 static workspace workspace_in(const product *product, char *scratch)
 {
     const size_t inputs = roundup(bytes_of(product, INPUT_PANEL), ARENA_ALIGNMENT);
     const size_t panels = inputs + roundup(bytes_of(product, WEIGHT_PANEL), ARENA_ALIGNMENT);
+    const size_t tiles = panels + roundup(bytes_of(product, PRODUCT), ARENA_ALIGNMENT);
 
     if (!scratch)
-        return (workspace){.bytes = panels + bytes_of(product, PRODUCT)};
-    return (workspace){(void *)scratch, (void *)(scratch + inputs), (void *)(scratch + panels), 0};
+        return (workspace){.bytes = tiles + room_for_kernel(*product)};
+    return (workspace){(void *)scratch, (void *)(scratch + inputs), (void *)(scratch + panels),
+                       .for_kernel = scratch + tiles};
 }
 
 bool keeps_logits_split(const node *node, const pass *pass)
@@ -107,21 +135,15 @@ static float *gradients_of(const node *node, const char *operand)
     return found ? found->tensor.gradient.data : NULL;
 }
 
-static rn_status multiply(const pass *pass, rn_linear op, rn_direction direction)
+static rn_status multiply(const pass *pass, rn_linear op, workspace work, rn_direction direction)
 {
     rn_choice choice;
 
+    op.scratch = work.for_kernel;
     if (!op.rows)
         return RN_OK;
     TRY(choose_kernel(pass->device, &rn_linear_operation, &op, NULL, &choice));
     return rn_call(pass->device->backend, &choice, direction, &op);
-}
-
-static rn_linear geometry(const product *product)
-{
-    const tile x = own_tile(product, INPUT_PANEL), w = own_tile(product, WEIGHT_PANEL);
-
-    return (rn_linear){.rows = x.rows.count, .inputs = x.columns.count, .outputs = w.rows.count};
 }
 
 /* Of the products that add up to an output, the one with the first inputs brings the bias. */
@@ -155,7 +177,7 @@ static rn_status sharded_forward(const node *node, const pass *pass)
         op.bias = own_part(&product, values_of(node, "bias"));
         op.y.f32 = work.product;
         op.add_to_y = product.turn > 0;
-        TRY(multiply(pass, op, RN_GOING_FORWARD));
+        TRY(multiply(pass, op, work, RN_GOING_FORWARD));
     }
     if (keeps_logits_split(node, pass))
         TRY(collect(&product, work.product, LOGIT_TILE, saved_tile(&product, node, LOGITS)));
@@ -171,7 +193,7 @@ static rn_status add_input_gradient(const product *product, const node *node, wo
     op.weight.f32 = work.weights;
     op.dy.f32 = work.product;
     op.dx.f32 = work.inputs;
-    TRY(multiply(pass, op, RN_GOING_BACKWARD));
+    TRY(multiply(pass, op, work, RN_GOING_BACKWARD));
     return move(product, INPUT_PANEL, work.inputs, OWN_INPUTS, input_gradient(pass, node, 0), true);
 }
 
@@ -186,7 +208,7 @@ static rn_status add_weight_gradient(const product *product, const node *node, w
     op.dy.f32 = work.product;
     op.dweight = work.weights;
     op.dbias = own_part(product, gradients_of(node, "bias"));
-    TRY(multiply(pass, op, RN_GOING_BACKWARD));
+    TRY(multiply(pass, op, work, RN_GOING_BACKWARD));
     return move(product, WEIGHT_PANEL, work.weights, OWN_WEIGHTS, gradients_of(node, "weight"),
                 true);
 }

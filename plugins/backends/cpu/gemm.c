@@ -1,0 +1,309 @@
+/* A block of b is packed and stays in the second-level cache while all of a's rows pass by it, a
+ * strip at a time. Meanwhile the rows after these are prefetched, a band of strips ahead, and so is
+ * the next block of b. */
+#include "gemm.h"
+#include "functions.h"
+#include "strip.h"
+
+enum {
+    BLOCK_COLUMNS = 384,
+    BAND_ROWS = 48, /* whole strips and, in a transposed a, whole cache lines */
+    MANY_ROWS = 1600,
+};
+
+typedef struct workspace {
+    float panels[BLOCK_COLUMNS * MAX_DEPTH], strip[STRIP_FLOATS], bias[BLOCK_COLUMNS];
+} workspace;
+
+_Static_assert(sizeof(workspace) <= GEMM_SCRATCH * sizeof(float), "enlarge GEMM_SCRATCH");
+
+typedef struct block {
+    span columns, depth;
+    bool starts_sum, ends_sum;
+} block;
+
+/* Rows of memory. */
+typedef struct area {
+    const float *data;
+    int64_t stride, rows, width;
+} area;
+
+static area area_of(const float *data, int64_t stride, span rows, span columns)
+{
+    return data && length(rows) > 0 && length(columns) > 0
+               ? (area){data + rows.first * stride + columns.first, stride, length(rows),
+                        length(columns)}
+               : (area){0};
+}
+
+static area area_of_factor(const factor *f, span rows, span columns)
+{
+    return f->transposed ? area_of(f->data, f->stride, columns, rows)
+                         : area_of(f->data, f->stride, rows, columns);
+}
+
+/* ---- Packing ---- */
+
+INLINE void pack_rows(int32_t function, float *strip, area from)
+{
+    for (int64_t row = 0; row < from.rows; row++, strip += ROW_STRIDE, from.data += from.stride) {
+        int64_t k = 0;
+
+        for (; k + LANES <= from.width; k += LANES)
+            store(strip + k, activate(function, load(from.data + k)));
+        if (k < from.width)
+            store(strip + k, activate(function, load_some(from.data + k, from.width - k)));
+    }
+    for (int64_t row = from.rows; row < STRIP_ROWS; row++, strip += ROW_STRIDE)
+        for (int64_t k = 0; k < from.width; k += LANES)
+            store(strip + k, splat(0));
+}
+
+static void pack_turned(float *strip, area from, float *sums)
+{
+    for (int64_t i = 0; i < STRIP_ROWS; i += LANES) {
+        const int64_t left = most(0, from.width - i);
+        vector sum = {0};
+
+        for (int64_t k = 0; k < from.rows; k++) {
+            const vector values = load_some(from.data + k * from.stride + i, left);
+
+            store(strip + k * STRIP_ROWS + i, values);
+            sum += values;
+        }
+        if (sums && left)
+            add_some(sums + i, sum, left);
+    }
+}
+
+INLINE void pack_panels(int32_t function, float *panels, area from, const float *scales)
+{
+    for (int64_t k = 0; k < from.rows; k++, from.data += from.stride) {
+        const float scale = scales ? scales[k] : 1;
+        float *to = panels + k * STRIP_COLUMNS;
+
+        for (int64_t first = 0; first < from.width; first += STRIP_COLUMNS) {
+            UNROLLED
+            for (int j = 0; j < STRIP_COLUMNS; j += LANES) {
+                const vector values =
+                    load_some(from.data + first + j, most(0, from.width - first - j));
+
+                store(to + first * from.rows + j, scale * activate(function, values));
+            }
+        }
+    }
+}
+
+INLINE void transpose_into(float *to, const float *from, int64_t stride, int64_t rows,
+                           int64_t width, vector scales)
+{
+    vector square[LANES];
+
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        square[i] = i < rows ? load_some(from + i * stride, width) : splat(0);
+    transpose_square(square);
+    UNROLLED
+    for (int k = 0; k < LANES; k++)
+        if (k < width)
+            store(to + k * STRIP_COLUMNS, scales * square[k]);
+}
+
+static void transpose_panels(float *panels, area from, const float *scales)
+{
+    for (int64_t row = 0; row < round_up(from.rows, STRIP_COLUMNS); row += LANES) {
+        const int64_t rows = most(0, from.rows - row), inside = row % STRIP_COLUMNS;
+        const vector factors = scales ? load_some(scales + row, rows) : splat(1);
+
+        for (int64_t k = 0; k < from.width; k += LANES) {
+            float *to = panels + (row - inside) * from.width + k * STRIP_COLUMNS + inside;
+            const float *square = from.data + row * from.stride + k;
+
+            if (rows >= LANES && k + LANES <= from.width)
+                transpose_into(to, square, from.stride, LANES, LANES, factors);
+            else
+                transpose_into(to, square, from.stride, rows, from.width - k, factors);
+        }
+    }
+}
+
+static void pack_block(const gemm *g, const block *b, workspace *w)
+{
+    const area from = area_of_factor(&g->b, b->depth, b->columns);
+    const float *scales = g->b.scales;
+
+    if (g->b.transposed)
+        transpose_panels(w->panels, from, scales ? scales + b->columns.first : NULL);
+    else
+        WITH_FUNCTION(g->b.function, pack_panels, w->panels, from,
+                      scales ? scales + b->depth.first : NULL);
+    for (int64_t i = 0, at = b->columns.first; g->bias && i < BLOCK_COLUMNS; i++, at++)
+        w->bias[i] = at < b->columns.end ? g->bias[at] * (scales ? scales[at] : 1) : 0;
+}
+
+static void pack_strip(const gemm *g, const block *b, span rows, float *strip)
+{
+    const area from = area_of_factor(&g->a, rows, b->depth);
+
+    if (g->a.transposed)
+        pack_turned(strip, from,
+                    g->a.sums && b->columns.first == 0 ? g->a.sums + rows.first : NULL);
+    else
+        WITH_FUNCTION(g->a.function, pack_rows, strip, from);
+}
+
+/* ---- Prefetching ---- */
+
+enum { AREAS = 4 };
+
+/* What is to be fetched during a band, an equal share during each tile. */
+typedef struct fetch_queue {
+    area areas[AREAS];
+    int next;
+    int64_t column, share;
+} fetch_queue;
+
+/* Lists the next tile's share, and returns its size. */
+static int64_t take_share(fetch_queue *q, const float **list)
+{
+    int64_t count = 0, column = q->column;
+
+    for (const int64_t share = q->share; q->next < AREAS; q->next++) {
+        area a = q->areas[q->next];
+
+        for (; a.rows > 0 && count < share; count++) {
+            list[count] = a.data + column;
+            column += FETCH;
+            if (column >= a.width) {
+                a.data += a.stride;
+                a.rows--;
+                column = 0;
+            }
+        }
+        q->areas[q->next] = a;
+        if (a.rows > 0)
+            break;
+    }
+    q->column = column;
+    return count;
+}
+
+static fetch_queue queue_for(const gemm *g, const block *b, span rows, area of_b, int64_t tiles)
+{
+    const float *more = b->starts_sum && g->residual ? g->residual
+                        : b->ends_sum                ? g->slopes_at
+                                                     : NULL;
+    fetch_queue q = {.areas = {area_of_factor(&g->a, rows, b->depth),
+                               area_of(more, g->stride, rows, b->columns),
+                               area_of(g->c, g->stride, rows, b->columns), of_b}};
+
+    for (int i = 0; i < AREAS; i++)
+        q.share += q.areas[i].rows * divide_up(q.areas[i].width, FETCH);
+    q.share = divide_up(q.share, tiles);
+    return q;
+}
+
+/* ---- Multiplying ---- */
+
+INLINE void apply_slopes(int32_t function, const strip_product *p, const float *x)
+{
+    float *c = p->c;
+
+    for (int64_t row = p->rows, columns = p->columns, stride = p->stride; row > 0;
+         row--, c += stride, x += stride)
+        for (int64_t j = 0; j < columns; j += LANES)
+            store_some(c + j,
+                       through_slope(function, load_some(x + j, columns - j),
+                                     load_some(c + j, columns - j)),
+                       columns - j);
+}
+
+static void multiply_across(const gemm *g, const block *b, span rows, workspace *w, fetch_queue *q)
+{
+    const float *fetches[2 * MAX_DEPTH / STEPS_PER_FETCH];
+    strip_product p = {.rows = length(rows),
+                       .depth = length(b->depth),
+                       .a = w->strip,
+                       .turned = g->a.transposed,
+                       .stride = g->stride,
+                       .fetches = fetches};
+
+    pack_strip(g, b, rows, w->strip);
+    for (int64_t done = 0; done < length(b->columns); done += STRIP_COLUMNS) {
+        const int64_t at = rows.first * g->stride + b->columns.first + done;
+
+        p.columns = least(STRIP_COLUMNS, length(b->columns) - done);
+        p.b = w->panels + done * p.depth;
+        p.c = g->c + at;
+        p.bias = b->starts_sum && g->bias ? w->bias + done : NULL;
+        p.addends[0] = !b->starts_sum || g->add ? p.c : NULL;
+        p.addends[1] = b->starts_sum && g->residual ? g->residual + at : NULL;
+        p.fetch_count = take_share(q, fetches);
+        multiply_strip(&p);
+        if (b->ends_sum && g->slopes_at)
+            WITH_FUNCTION(g->function, apply_slopes, &p, g->slopes_at + at);
+    }
+}
+
+static span piece_of(span whole, int64_t piece, int64_t size)
+{
+    return (span){whole.first + piece * size, least(whole.first + (piece + 1) * size, whole.end)};
+}
+
+static void multiply_block(const gemm *g, span rows, const block *b, const block *next,
+                           workspace *w)
+{
+    const int64_t bands = divide_up(length(rows), BAND_ROWS);
+    const area next_b = area_of_factor(&g->b, next->depth, next->columns);
+
+    pack_block(g, b, w);
+    for (int64_t i = 0; i < bands; i++) {
+        const span band = piece_of(rows, i, BAND_ROWS);
+        const int64_t strips = divide_up(length(band), STRIP_ROWS);
+        const int64_t tiles = strips * divide_up(length(b->columns), STRIP_COLUMNS);
+        const area of_b = area_of(length(rows) < MANY_ROWS ? next_b.data : NULL, next_b.stride,
+                                  part_of(next_b.rows, i, bands), (span){0, next_b.width});
+        fetch_queue q = queue_for(g, i + 1 < bands ? b : next,
+                                  piece_of(rows, (i + 1) % bands, BAND_ROWS), of_b, tiles);
+
+        q.share = least(q.share, length(b->depth) / STEPS_PER_FETCH * 2);
+        for (int64_t strip = 0; strip < strips; strip++)
+            multiply_across(g, b, piece_of(band, strip, STRIP_ROWS), w, &q);
+    }
+}
+
+/* The size of the fewest equal pieces, in whole units, that are no larger than `limit`. */
+static int64_t piece_size(span whole, int64_t limit, int64_t unit)
+{
+    return round_up(divide_up(length(whole), divide_up(length(whole), limit)), unit);
+}
+
+/* The blocks go down the depth first. After the last, their columns are empty. */
+static block block_at(gemm_part part, int64_t number)
+{
+    /* With few rows the blocks soon change, so the cache must hold the next one too. */
+    const bool is_brief = length(part.rows) < MANY_ROWS && length(part.columns) > BLOCK_COLUMNS / 2;
+    const int64_t depth = piece_size(part.depth, is_brief ? MAX_DEPTH / 2 : MAX_DEPTH, CACHE_LINE);
+    const int64_t columns = piece_size(part.columns, BLOCK_COLUMNS, STRIP_COLUMNS);
+    const int64_t layers = divide_up(length(part.depth), depth), layer = number % layers;
+    block b = {piece_of(part.columns, number / layers, columns), piece_of(part.depth, layer, depth),
+               layer == 0, layer == layers - 1};
+
+    if (length(b.columns) <= 0)
+        b.depth = (span){0};
+    return b;
+}
+
+void run_gemm(const gemm *g, gemm_part part, float *scratch)
+{
+    if (length(part.rows) == 0 || length(part.columns) == 0)
+        return;
+    block b = block_at(part, 0);
+
+    for (int64_t number = 1; length(b.depth) > 0; number++) {
+        const block next = block_at(part, number);
+
+        multiply_block(g, part.rows, &b, &next, (workspace *)scratch);
+        b = next;
+    }
+}
