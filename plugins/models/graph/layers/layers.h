@@ -9,6 +9,9 @@
 
 #define SIZE_RANGE "[1, 1e9]"
 
+/* tokens.c. */
+bool picks_one_token(const layer *);
+
 /* dropout.c: model.drop_path. */
 rn_status spread_drop_path(definition *, double last_rate);
 

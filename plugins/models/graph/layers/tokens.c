@@ -82,3 +82,8 @@ LAYER_TYPE(pick,
            .summary = "The mean of some tokens, as a row. With count=1 it is the class token.",
            OPTIONS(options, pick), .shape = pick_shape, .operation = &rn_token_mean_operation,
            .describe = describe, .to_onnx = pick_to_onnx);
+
+bool picks_one_token(const layer *layer)
+{
+    return layer->type == &pick_layer && ((const pick *)layer->options)->count == 1;
+}

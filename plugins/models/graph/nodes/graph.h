@@ -21,6 +21,9 @@ rn_status infer_shapes(graph *, const rn_tensor *batch, int64_t classes);
 /* The first time, on a graph that is the layers one for one: also declares their parameters. */
 rn_status build_layers(graph *, definition *, const rn_tensor *batch);
 
+/* hoist.c. It needs the shapes, which must then be inferred again. */
+rn_status hoist_last_pick(graph *);
+
 /* fuse.c. It needs the shapes, and asks the back end what it has kernels for. */
 void fuse(graph *, const pass *);
 void find_own_nodes(graph *);

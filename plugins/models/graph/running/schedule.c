@@ -59,8 +59,11 @@ static rn_status take_batch(schedule *self, const rn_tensor *batch, rn_pass requ
     self->is_planned = false;
     TRY(compile(&self->graph, self->layers, &self->hooks));
     TRY(infer(self, batch));
-    if (self->settings->fuse)
+    if (self->settings->fuse) {
+        TRY(hoist_last_pick(&self->graph));
+        TRY(infer(self, batch));
         fuse(&self->graph, pass);
+    }
     self->is_compiled = true;
     return RN_OK;
 }
