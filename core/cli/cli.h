@@ -10,7 +10,7 @@ typedef struct command_line {
     name_list operands, overrides, plugin_dirs;
     const char *weights, *resume_from, *report;
     int64_t world_size, top, steps;
-    bool json, csv, markdown, resume, tta, explain, key_chains, inference;
+    bool json, csv, markdown, resume, tta, features, explain, key_chains, inference;
 } command_line;
 
 typedef rn_status command_function(command_line *);

@@ -19,14 +19,16 @@ const command commands[] = {
      "runner test out photos --report photos.html\n"
      "runner test out/config.ini --weights out/last.safetensors"},
 
-    {"predict", command_predict, "MODEL PATH...", 2, SIZE_MAX, "top, tta, json, csv, plugin-dir",
-     true, "Classify files and folders.",
-     "MODEL holds the classes and the preprocessing too. A file that cannot be read is reported "
+    {"predict", command_predict, "MODEL PATH...", 2, SIZE_MAX,
+     "top, tta, features, json, csv, plugin-dir", true, "Classify files and folders.",
+     "MODEL, which may be hf://OWNER/NAME, holds the classes and the preprocessing too. A file "
+     "that cannot be read is reported "
      "and passed over, and makes the exit status 1.",
      "runner predict out/model.safetensors photos --top 3\n"
      "runner predict out photos --tta hook.tta.flip=yes --csv"},
 
-    {"inspect", command_inspect, "MODEL", 1, 1, "json", false, "Show what a model holds.",
+    {"inspect", command_inspect, "MODEL", 1, 1, "json, plugin-dir", false,
+     "Show what a model holds.",
      "That is its step, scores, classes, preprocessing and tensors. MODEL may also be a "
      "safetensors file of weights alone.",
      "runner inspect out/model.safetensors"},
@@ -34,8 +36,9 @@ const command commands[] = {
     {"export", command_export, "MODEL OUT", 2, 2, "plugin-dir", true,
      "Write a model for other programs.",
      "An OUT that ends in .onnx gets the graph, which normalises its own input. One that ends in "
-     ".safetensors gets the weights under PyTorch's names. An earlier export is replaced, but no "
-     "other file.",
+     ".safetensors gets the weights under PyTorch's names. For a model that came from "
+     "model.pretrained, one that ends in / gets a folder for its library. An earlier export is "
+     "replaced, but no other file.",
      "runner export out model.onnx"},
 
     {"config", command_config, "CONFIG", 1, 1, "world-size, explain, key-chains, plugin-dir", true,
@@ -102,6 +105,8 @@ const rn_option flags[] = {
     FLAG("report", RN_TYPE_TEXT, report,
          "Write a page with the confusion matrix and the mistakes."),
     FLAG("tta", RN_TYPE_BOOL, tta, "Merge the scores of the views that [hook.tta] gives."),
+    FLAG("features", RN_TYPE_BOOL, features,
+         "Add the vector that the head reads. It implies --json."),
     FLAG("top", RN_TYPE_INT, top, "Give the N likeliest classes, rather than one.",
          .range = "[1, inf)"),
     FLAG("steps", RN_TYPE_INT, steps, "Time N steps, rather than three seconds' worth.",

@@ -88,6 +88,7 @@ static bool is_onnx_export(const char *path)
 static const format formats[] = {
     {".onnx", write_onnx, is_onnx_export, RN_MAX_ONNX_BYTES},
     {RN_CHECKPOINT_SUFFIX, write_weights, NULL, SIZE_MAX},
+    {"/", write_weights, NULL, SIZE_MAX},
 };
 
 static rn_status check_target(const rn_store *store, const char *path, const format *format)
@@ -100,7 +101,8 @@ static rn_status check_target(const rn_store *store, const char *path, const for
     (void)store->calls->summarize(path, &file);
     if (file.is_checkpoint)
         return refuse("%s is a checkpoint, which an export never replaces", path);
-    if (!S_ISREG(status.st_mode) || !(format->is_export ? format->is_export(path) : file.is_export))
+    if (!(S_ISREG(status.st_mode) || has_suffix(path, "/")) ||
+        !(format->is_export ? format->is_export(path) : file.is_export))
         return refuse("%s exists, and is not an earlier export; choose another name", path);
     return status.st_mode & S_IWUSR ? RN_OK : refuse("%s is read-only; choose another name", path);
 }
@@ -141,7 +143,8 @@ static rn_status prepare(command_line *line, const format *format, rn_store *sto
 
 rn_status command_export(command_line *line)
 {
-    const char *path = line->operands.items[1], *extension = strrchr(path, '.');
+    const char *path = line->operands.items[1],
+               *extension = strrchr(path, has_suffix(path, "/") ? '/' : '.');
     const format *format = NULL;
     config empty = {0};
     rn_store store;
@@ -151,7 +154,9 @@ rn_status command_export(command_line *line)
     for (size_t i = 0; extension && i < COUNT(formats); i++)
         format = strcasecmp(extension, formats[i].extension) == 0 ? &formats[i] : format;
     if (!format)
-        return refuse("%s: expected a name that ends in .onnx or " RN_CHECKPOINT_SUFFIX, path);
+        return refuse("%s: expected a name that ends in .onnx or " RN_CHECKPOINT_SUFFIX
+                      ", or in / for a folder",
+                      path);
     rn_status status = store_open(&store, &empty, NULL);
 
     if (status == RN_OK)

@@ -41,6 +41,9 @@ static void print_description(json_t *all)
 
 static rn_status inspect(const command_line *line, config *config, rn_store *store)
 {
+    const job job = job_from(line, RN_JOB_PREDICT);
+
+    TRY(config_begin(config, &job.config));
     TRY(store_open(store, config, NULL));
     TRY(store->calls->load(store, line->operands.items[0]));
     json_t *all = store->calls->describe(store);

@@ -13,7 +13,6 @@ typedef struct composer {
     config *config;
     pool *pool;
     tree *result;
-    const char *working_folder;
     const char *chain[MAX_BASE_DEPTH + 1]; /* the files being read, outermost first */
     int depth;
     int files;
@@ -115,7 +114,7 @@ static rn_status locate(composer *self, const char *name, const char *folder, co
 
 static rn_status read_tree(composer *self, const char *path, const char *real, tree *file)
 {
-    const char *inside = after_prefix(path, self->working_folder);
+    const char *inside = after_prefix(path, self->config->working_folder);
     const origin from = {inside && *inside == '/' ? inside + 1 : path, parent_of(self->pool, real),
                          0};
     char *text;
@@ -191,7 +190,7 @@ static rn_status compose_defaults(composer *self, const config_request *request)
 
 static rn_status parse_override(composer *self, const char *argument, tree *parsed)
 {
-    const origin from = {"command line", self->working_folder, 0};
+    const origin from = {"command line", self->config->working_folder, 0};
     char *name = pool_format(self->pool, "%s", argument), *text, *key = NULL;
     section *section;
 
@@ -224,7 +223,8 @@ static rn_status compose_text(composer *self, const config_request *request)
     tree file = {0};
 
     NEED(text);
-    TRY(parse_ini(self->pool, text, (origin){request->path, self->working_folder, 0}, &file));
+    TRY(parse_ini(self->pool, text, (origin){request->path, self->config->working_folder, 0},
+                  &file));
     self->config->model_overlay = (int)self->config->overlay_packs.count;
     return add_overlay(self, &file, NULL);
 }
@@ -232,21 +232,31 @@ static rn_status compose_text(composer *self, const config_request *request)
 rn_status compose_alone(config *config, const char *name, tree *result)
 {
     *result = (tree){0};
-    return compose_file(&(composer){config, &config->pool, result, .working_folder = "."}, name,
-                        ".", NULL);
+    return compose_file(&(composer){.config = config, .pool = &config->pool, .result = result},
+                        name, ".", NULL);
+}
+
+rn_status config_begin(config *config, const config_request *request)
+{
+    char working_folder[PATH_MAX];
+
+    if (config->working_folder)
+        return RN_OK;
+    if (!getcwd(working_folder, sizeof working_folder))
+        return fail_errno("find", "the working directory");
+    NEED(config->working_folder = pool_format(&config->pool, "%s", working_folder));
+    config->registry.listener = config->listener = request->listener;
+    return registry_open(&config->registry, &config->pool, config->working_folder,
+                         request->plugin_dirs);
 }
 
 rn_status compose_overlays(config *config, const config_request *request)
 {
-    char working_folder[PATH_MAX];
     composer self = {.config = config, .pool = &config->pool, .result = &config->written};
     tree *overrides = NEW(self.pool, request->overrides.count, tree);
 
-    if (!getcwd(working_folder, sizeof working_folder))
-        return fail_errno("find", "the working directory");
-    NEED(overrides && (self.working_folder = pool_format(self.pool, "%s", working_folder)));
-    config->registry.listener = config->listener;
-    TRY(registry_open(&config->registry, self.pool, self.working_folder, request->plugin_dirs));
+    NEED(overrides);
+    TRY(config_begin(config, request));
     for (int64_t i = 0; i < request->overrides.count; i++) {
         TRY(parse_override(&self, request->overrides.items[i], &overrides[i]));
         TRY(add_plugin_path(&self, &overrides[i]));
@@ -255,7 +265,7 @@ rn_status compose_overlays(config *config, const config_request *request)
     if (request->text)
         TRY(compose_text(&self, request));
     else if (request->path)
-        TRY(compose_file(&self, request->path, self.working_folder, NULL));
+        TRY(compose_file(&self, request->path, config->working_folder, NULL));
     for (int64_t i = 0; i < request->overrides.count; i++)
         TRY(add_overlay(&self, &overrides[i], NULL));
     return RN_OK;

@@ -200,7 +200,6 @@ static rn_status resolve_section(config *config, const section *section)
 
 rn_status config_load(config *config, const config_request *request)
 {
-    config->listener = request->listener;
     TRY(compose_overlays(config, request));
     TRY(resolve_run(config));
     TRY(compose_pretrained(config, request));

@@ -18,8 +18,9 @@ typedef struct config_request {
     const rn_hook_descriptor *const *own_hooks; /* an embedding program's; ends with NULL */
     listener listener;
     /* Gives the config of the run or model that the job goes on from, if there is one. It is asked
-     * for model.pretrained alone, once [run] is read, with the listener's context. May be NULL. */
-    rn_status (*read_stored)(void *context, tree *);
+     * for model.pretrained alone, once run.dir is known. May be NULL. */
+    rn_status (*read_stored)(void *store, const char *dir, tree *);
+    void *store;
 } config_request;
 
 typedef struct hook_settings {
@@ -51,6 +52,7 @@ typedef struct config {
     pool pool;
     listener listener;
     registry registry;
+    const char *working_folder;
     tree written;
     name_list overlay_packs; /* for each overlay, the pack that it came from, or NULL */
     int model_overlay;       /* the one that a model file gave, or 0 */
@@ -69,6 +71,8 @@ typedef struct config {
 
 /* `config` starts zeroed, and needs config_free even after a failure. */
 rn_status config_load(config *, const config_request *);
+/* The first step of that, which is enough to open a model. It may be taken beforehand. */
+rn_status config_begin(config *, const config_request *);
 void config_free(config *);
 
 group *find_group(const config *, const char *name);
@@ -92,6 +96,16 @@ rn_status config_dump(config *, int style, const char **text);
 
 /* Adapts values chosen for train.reference_world_size ranks, and reports each change. */
 rn_status config_scale(config *, int64_t world_size);
+
+struct rn_importer_host;
+/* It lasts as long as the config. */
+rn_status importer_open(config *, const struct rn_importer_host **);
+
+/* What a new run takes its weights from, or "". */
+static inline const char *first_weights(const config *self)
+{
+    return *self->model.init ? self->model.init : self->model.pretrained;
+}
 
 /* One config with its bases, and no defaults. It does not become part of the config. */
 rn_status compose_alone(config *, const char *name, tree *);

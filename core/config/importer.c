@@ -1,8 +1,17 @@
-#include "core/config/importer.h"
+/* The host's side of the plugin that reads other programs' models, and model.pretrained. */
+#include "core/config/config.h"
 
 #include "core/base/files.h"
+#include "core/config/ini.h"
 #include "core/modules/bundled.h"
 #include "core/modules/value.h"
+
+#include <runner/private/importer.h>
+
+typedef struct importer {
+    rn_importer_host host; /* first, for the host's functions to find the rest */
+    config *config;
+} importer;
 
 static config *config_of(const rn_importer_host *host)
 {
@@ -14,19 +23,9 @@ static void host_tell(const rn_importer_host *host, int32_t level, const char *t
     tell(&config_of(host)->listener, level, "%s", text);
 }
 
-static rn_status host_read_config(const rn_importer_host *host, const char *name,
-                                  rn_layer_lines *read)
+static rn_status host_read_config(const rn_importer_host *host, const char *name, tree *read)
 {
-    layer_lines lines = {0};
-    tree file;
-
-    TRY(compose_alone(config_of(host), name, &file));
-    EACH(section, file)
-        EACH(entry, section->entries)
-            APPEND(&config_of(host)->pool, lines,
-                   (rn_layer_line){section->name, entry->key, entry->text, entry->origin.place});
-    *read = (rn_layer_lines){lines.items, (int64_t)lines.count};
-    return RN_OK;
+    return compose_alone(config_of(host), name, read);
 }
 
 static rn_status host_pack(const rn_importer_host *host, size_t position, const char **name,
@@ -46,36 +45,22 @@ static rn_status host_open_hub(const rn_importer_host *host, const rn_hub_descri
 
     TRY(require_module(&config_of(host)->registry, RN_KIND_HUB, RN_HUB_NAME, &module));
     *hub = module->table;
+    config_of(host)->registry.files.count = 0; /* a config may yet name more folders */
     return RN_OK;
 }
 
-rn_status importer_open(importer *self, config *config)
+rn_status importer_open(config *config, const rn_importer_host **host)
 {
-    *self = (importer){{reason_buffer, host_tell, host_read_config, host_pack, host_open_hub},
-                       .config = config};
-    return load_bundled(RN_KIND_IMPORTER, RN_IMPORTER_NAME, (const void **)&self->calls);
+    importer *self = NEW(&config->pool, 1, importer);
+
+    NEED(self);
+    *self = (importer){{NULL, reason_buffer, host_tell, host_read_config, host_pack, host_open_hub},
+                       config};
+    *host = &self->host;
+    return load_bundled(RN_KIND_IMPORTER, RN_IMPORTER_NAME, (const void **)&self->host.calls);
 }
 
 /* ---- model.pretrained ---- */
-
-/* The value of a key before its section is bound, or NULL if it is unset. */
-static const char *text_in(pool *pool, const tree *tree, const char *section, const char *key)
-{
-    const entry *entry = find_entry(find_section(tree, section), key);
-    char *text = entry ? pool_format(pool, "%s", entry->text) : NULL;
-
-    return text && *unquote(text) ? text : NULL;
-}
-
-/* A stored run or model speaks for the repository that it was made from, which may be gone. */
-static const char *stored_origin(pool *pool, const tree *stored, const char *repository)
-{
-    const char *was = text_in(pool, stored, "model", "pretrained");
-    const bool is_gone = !after_prefix(repository, RN_HUB_SCHEME) && !is_folder(repository);
-
-    return !was || same(was, repository) || is_gone ? text_in(pool, stored, "model", "origin")
-                                                    : NULL;
-}
 
 static rn_status lay_beneath(config *config, tree beneath)
 {
@@ -91,31 +76,41 @@ static rn_status lay_beneath(config *config, tree beneath)
     return RN_OK;
 }
 
+/* A run's config.ini has both keys, and so needs nothing else. */
+static rn_status find_stored(config *config, const config_request *request, const entry *given,
+                             tree *stored)
+{
+    const entry *known = find_entry(find_section(&config->written, "model"), "origin");
+
+    if (known && known->origin.overlay >= given->origin.overlay)
+        *stored = config->written;
+    return stored->count || !request->read_stored
+               ? RN_OK
+               : request->read_stored(request->store, config->run.dir, stored);
+}
+
 rn_status compose_pretrained(config *config, const config_request *request)
 {
-    pool *pool = &config->pool;
-    const section *model = find_section(&config->written, "model");
-    entry *given = find_entry(model, "pretrained"), *known = find_entry(model, "origin");
-    rn_definition_request asked = {text_in(pool, &config->written, "model", "pretrained"),
-                                   .channels = text_in(pool, &config->written, "data", "channels")};
+    entry *given = find_entry(find_section(&config->written, "model"), "pretrained");
+    const rn_option as_text = {.type = RN_TYPE_TEXT};
+    const rn_importer_host *importer;
     tree stored = {0}, defined = {0};
-    importer importer;
+    const char *name = "";
     char *text;
 
-    if (!asked.repository)
+    if (given)
+        TRY(parse_value(&config->pool, &as_text, given->text, ".", &name));
+    if (!given || !*name)
         return RN_OK;
-    if (!after_prefix(asked.repository, RN_HUB_SCHEME))
-        NEED((asked.repository = absolute_path(pool, given->origin.folder, asked.repository)) &&
-             (given->text =
-                  format_value(pool, &(rn_option){.type = RN_TYPE_TEXT}, &asked.repository)));
-    /* A run's config.ini has both keys. */
-    if (known && known->origin.overlay >= given->origin.overlay)
-        stored = config->written;
-    else if (request->read_stored)
-        TRY(request->read_stored(request->listener.context, &stored));
-    asked.origin = stored_origin(pool, &stored, asked.repository);
-    TRY(importer_open(&importer, config));
-    TRY_IN(importer.calls->define(&importer.host, &asked, pool, &text), "model.pretrained");
-    TRY(parse_ini(pool, text, (origin){asked.repository, ".", 0}, &defined));
+    if (!after_prefix(name, RN_HUB_SCHEME))
+        NEED((name = absolute_path(&config->pool, given->origin.folder, name)) &&
+             (given->text = format_value(&config->pool, &as_text, &name)));
+    TRY(find_stored(config, request, given, &stored));
+    TRY(importer_open(config, &importer));
+    TRY_IN(importer->calls->define(importer,
+                                   &(rn_definition_request){name, &config->written, &stored},
+                                   &config->pool, &text),
+           "model.pretrained");
+    TRY(parse_ini(&config->pool, text, (origin){name, ".", 0}, &defined));
     return lay_beneath(config, defined);
 }

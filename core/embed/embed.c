@@ -2,6 +2,8 @@
 #include "core/run/ranking.h"
 #include "core/run/step.h"
 
+#include <runner/private/hub.h>
+
 #include <inttypes.h>
 #include <locale.h>
 #include <pthread.h>
@@ -49,7 +51,11 @@ const char *rn_last_error(void)
 
 static rn_status open_run(rn_classifier *self, const job *job)
 {
+    if (job->weights && after_prefix(job->weights, RN_HUB_SCHEME))
+        return refuse("opening a model never uses the network; put %s in a folder", job->weights);
     TRY(run_open(&self->run, job));
+    if (!self->run->info.classes)
+        return refuse("%s has no head, and so no classes", job->weights);
     step step = step_for(self->run, RN_TEST);
 
     EACH(hook, self->run->hooks.all)

@@ -1,7 +1,7 @@
 /* The loop's side of saving and restoring. The store does the files. */
 #include "core/run/step.h"
 
-#include "core/config/importer.h"
+#include <runner/private/importer.h>
 
 #include <inttypes.h>
 
@@ -94,12 +94,12 @@ rn_status load_weights(run *self, bool adapts)
         .has_other_classes = are_other_classes(store->loaded.data.classes, self->source.classes),
         .load = store->calls->load_weight,
         .context = store};
-    importer importer;
+    const rn_importer_host *importer;
 
     if (!adapts && store->loaded.has_layers)
         return store->calls->load_weights(store);
-    TRY(importer_open(&importer, &self->config));
-    return importer.calls->load_weights(&importer.host, &request);
+    TRY(importer_open(&self->config, &importer));
+    return importer->calls->load_weights(importer, &request);
 }
 
 /* ---- What a run does for its store ---- */

@@ -32,7 +32,10 @@ static rn_status score_batch(step *step)
                           run->info.scores ? step->batch.count : 0, &step->logits));
     else
         TRY(network_forward(&run->network, &step->batch.input, evaluation_pass, &step->logits));
-    TRY(measure_loss(step, 0));
+    if (run->info.classes)
+        TRY(measure_loss(step, 0));
+    else /* a model without a head has outputs, and no loss */
+        step->public.logits = &step->logits;
     return fire_at(step, AFTER_BATCH);
 }
 

@@ -85,6 +85,10 @@ static rn_status load_config(run *self)
     const char *given = self->job.weights;
 
     request.listener = (listener){hear, &self->messages};
+    request.read_stored = store->calls->read_stored_config;
+    request.store = store;
+    store->job = (rn_store_job){.resume = self->job.resume, .resume_from = self->job.resume_from};
+    TRY(config_begin(&self->config, &request));
     if (given)
         TRY(store->calls->load(store, given));
     if (given && !request.path) {
@@ -101,12 +105,10 @@ static rn_status load_config(run *self)
 
 static void introduce_to_store(run *self)
 {
-    self->store.job = (rn_store_job){.config_path = self->job.config.path,
-                                     .dir = self->config.run.dir,
-                                     .init = self->config.model.init,
-                                     .seed = self->config.run.seed,
-                                     .resume = self->job.resume,
-                                     .resume_from = self->job.resume_from};
+    self->store.job.config_path = self->job.config.path;
+    self->store.job.dir = self->config.run.dir;
+    self->store.job.init = self->config.model.init;
+    self->store.job.seed = self->config.run.seed;
     self->store.run = (rn_run_state){.info = &self->info,
                                      .ranks = &self->ranks,
                                      .layout = &self->ranks.layout,
@@ -203,7 +205,7 @@ static rn_status check_training(run *self)
     /* A run that has begun may go on, but on other ranks its batches are shared out anew. */
     if (!self->store.loaded.is_checkpoint) {
         TRY(self->source.calls->check_start(&self->source));
-        TRY(network->calls->check_start(&network->model, *self->config.model.init));
+        TRY(network->calls->check_start(&network->model, *first_weights(&self->config)));
     }
     EACH(shape, self->timeline.shapes) {
         const rn_tensor input = input_like(&self->source, shape->spec);

@@ -208,7 +208,7 @@ static rn_status load_init(run *run)
 {
     rn_store *store = &run->store;
 
-    TRY(store->calls->load(store, run->config.model.init));
+    TRY(store->calls->load(store, first_weights(&run->config)));
     run->progress.seen_by_init =
         run->source.calls->compare_first_weights(&run->source, &store->loaded.data);
     return load_weights(run, true);
@@ -218,8 +218,8 @@ static rn_status load_start(run *run, step *step)
 {
     if (run->store.loaded.is_checkpoint)
         TRY(restore_checkpoint(run));
-    else if (*run->config.model.init)
-        TRY_IN(load_init(run), "model.init");
+    else if (*first_weights(&run->config))
+        TRY_IN(load_init(run), "model.%s", *run->config.model.init ? "init" : "pretrained");
     else
         return RN_OK;
     step->public.checkpoint = run->store.loaded.path;
@@ -257,7 +257,7 @@ static rn_status start(trainer *self)
     run *run = self->run;
     rn_store *store = &run->store;
 
-    if (!store->loaded.is_checkpoint && !*run->config.model.init)
+    if (!store->loaded.is_checkpoint && !*first_weights(&run->config))
         initialize_weights(&run->network);
     TRY(store->calls->claim_folder(store));
     run->info.dir = store->dir;

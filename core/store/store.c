@@ -36,10 +36,16 @@ static json_t *versions_in_use(const rn_store *self)
     return versions;
 }
 
+static rn_status open_importer(const rn_store *self, const struct rn_importer_host **importer)
+{
+    return importer_open(self->owner, importer);
+}
+
 rn_status store_open(rn_store *self, config *config, const rn_store_services *services)
 {
-    static const rn_store_host host = {reason_buffer, parse_ini, find_source, agree,
-                                       share_text,    gather,    key_facts,   versions_in_use};
+    static const rn_store_host host = {reason_buffer, parse_ini,       find_source,
+                                       agree,         share_text,      gather,
+                                       key_facts,     versions_in_use, open_importer};
 
     *self = (rn_store){.host = &host,
                        .pool = &config->pool,

@@ -79,17 +79,25 @@ def after_one_step(folder, name, rate):
     return load(folder / f"rate{rate}"), take_dump(folder, "batch.f32").view(4, 3, 224, 224)
 
 
+def gradients(theirs, batch):
+    theirs.model.to(batch.dtype).train().zero_grad()
+    F.cross_entropy(theirs.logits(batch), torch.tensor([0, 0, 1, 1])).backward()
+    every = [0 * p if p.grad is None else p.grad for p in theirs.model.parameters()]
+    return torch.cat([gradient.flatten() for gradient in every])
+
+
 def published_gradients(folder):
     photos = write_photos(folder)
     for name in REPOSITORIES:
         (before, batch), (after, _) = (after_one_step(folder, name, rate) for rate in (0, 1))
         verdict(not after.misfits, f"{name}: an export loads strictly {after.misfits or ''}")
-        before.model.double().train()
-        F.cross_entropy(before.logits(batch.double()), torch.tensor([0, 0, 1, 1])).backward()
         pairs = zip(before.model.parameters(), after.model.parameters(), strict=True)
-        pairs = [(old - new, old.grad) for old, new in pairs if old.grad is not None]
-        error = distance(*(torch.cat([x.flatten() for x in side]) for side in zip(*pairs)))
-        verdict(error < TOLERANCE, f"{name}: gradients {error:.1e}")
+        ours = torch.cat([(old - new).flatten() for old, new in pairs])
+        theirs, exact = (gradients(before, batch.to(to)) for to in (torch.float32, torch.float64))
+        # A ReLU's input near zero can have the other sign in float32, for PyTorch as for us.
+        error, usual = distance(ours, exact), distance(theirs, exact)
+        text = f"{name}: gradients {error:.1e} from float64's, and PyTorch's own {usual:.1e}"
+        verdict(error < max(TOLERANCE, 3 * usual), text)
         take_dump(folder, "logits.f32")
         compare_outputs(folder, folder / "rate0", photos, f"{name}: the export")
         for rate in (0, 1):

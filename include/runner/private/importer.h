@@ -3,29 +3,29 @@
 #ifndef RUNNER_PRIVATE_IMPORTER_H
 #define RUNNER_PRIVATE_IMPORTER_H
 
+#include "core/base/tensor.h"
+#include "core/base/tree.h"
+
 #include <runner/private/hub.h>
 #include <runner/private/model.h>
-
-#include <jansson.h>
 
 #define RN_IMPORTER_NAME "pretrained"
 
 /* The file that makes a folder a repository. */
 #define RN_REPOSITORY_CONFIG "config.json"
-/* The note of an export whose tensors have another library's names. */
-#define RN_NAMES_NOTE "runner.names"
+/* The metadata of an export whose tensors have another library's names. */
+#define RN_NAMES_METADATA "runner.names"
 
-struct named_view;
-struct pool;
 struct safetensors;
 
 typedef struct rn_importer_host rn_importer_host;
 
 struct rn_importer_host {
+    const struct rn_importer_descriptor *calls;
     char *(*reason_buffer)(void); /* for share_reasons */
     void (*tell)(const rn_importer_host *, int32_t level, const char *text);
-    /* Every `name = text` of PACK://FILE and its bases, under its section's full name. */
-    rn_status (*read_config)(const rn_importer_host *, const char *name, rn_layer_lines *);
+    /* PACK://FILE, with its bases. */
+    rn_status (*read_config)(const rn_importer_host *, const char *name, tree *);
     /* Each pack that has configs in turn, with the bundled one last; then a name of NULL. */
     rn_status (*pack)(const rn_importer_host *, size_t position, const char **name,
                       const char **folder);
@@ -47,18 +47,17 @@ typedef struct rn_weights_request {
 
 typedef struct rn_definition_request {
     const char *repository;
-    const char *origin;   /* a stored model.origin, to be read in place of it; or NULL */
-    const char *channels; /* data.channels, if the user has set it; or NULL */
+    const tree *written; /* the job's config so far */
+    const tree *stored;  /* that of the run or model that it goes on from; it may be empty */
 } rn_definition_request;
 
 /* A model that has a model.origin, as it would be written to a model file. */
 typedef struct rn_export_request {
     const char *path; /* of a file; or with a slash at its end, of a repository */
     const char *origin;
-    rn_layer_lines layers, blocks;
-    const struct named_view *tensors;
-    size_t tensor_count;
-    json_t *notes;
+    const tree *config;
+    named_views tensors;
+    json_t *metadata;
     rn_backend *backend;
 } rn_export_request;
 
@@ -66,10 +65,10 @@ typedef struct rn_importer_descriptor {
     RN_DESCRIPTOR_FIELDS;
     rn_status (*load_weights)(const rn_importer_host *, const rn_weights_request *);
     /* INI text for what model.pretrained stands for: layers, preprocessing and model.origin. */
-    rn_status (*define)(const rn_importer_host *, const rn_definition_request *, struct pool *,
+    rn_status (*define)(const rn_importer_host *, const rn_definition_request *, pool *,
                         char **text);
-    /* Opens a repository, or a file that has RN_NAMES_NOTE, so that it looks like a model file:
-     * it has runner's names and notes. A model without a head has no classes; nor has one that
+    /* Opens a repository, or a file that has RN_NAMES_METADATA, so that it looks like a model file:
+     * it has runner's names and metadata. A model without a head has no classes; nor has one that
      * `is_start` for training, unless it names them. Close the file even after a failure. */
     rn_status (*open)(const rn_importer_host *, const char *name, bool is_start,
                       struct safetensors *);

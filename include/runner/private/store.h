@@ -26,6 +26,7 @@
 
 typedef struct rn_store rn_store;
 struct ranks;
+struct rn_importer_host;
 struct safetensors;
 
 /* ---- What is stored ---- */
@@ -141,6 +142,7 @@ typedef struct rn_store_host {
     rn_key_facts (*key_facts)(const rn_store *, const char *section, const char *key);
     /* Of runner and of each plugin that the job has loaded, by name. */
     json_t *(*versions)(const rn_store *);
+    rn_status (*open_importer)(const rn_store *, const struct rn_importer_host **);
 } rn_store_host;
 
 /* What only a whole job can do for its store. */
@@ -185,7 +187,7 @@ typedef struct rn_store_descriptor {
     rn_status (*open)(rn_store *);
     void (*close)(rn_store *);
 
-    /* ---- Models. `given` is a file, or a run folder that stands for one. ---- */
+    /* ---- Models. `given` is a file, a run folder that stands for one, or a repository. ---- */
 
     /* Checks every byte, and fills in `loaded`. */
     rn_status (*load)(rn_store *, const char *given);
@@ -216,6 +218,8 @@ typedef struct rn_store_descriptor {
     /* A run folder's config.ini means the folder that it lies in, wherever that was at first. If
      * that is where run.dir was written, this corrects `dir`. */
     rn_status (*follow_moved_run)(rn_store *, origin, const char **dir);
+    /* For config_request.read_stored. Of `job`, it needs only what concerns resuming. */
+    rn_status (*read_stored_config)(void *store, const char *dir, tree *);
     /* Loads the newest sound checkpoint of the job's run, if it resumes and has one. */
     rn_status (*find_resume_point)(rn_store *);
     /* Refuses a resolved config that could not be read back. */
@@ -246,7 +250,8 @@ typedef struct rn_store_descriptor {
     rn_status (*summarize)(const char *path, rn_file_summary *);
     /* The loaded file, as `runner inspect --json` shows it. */
     json_t *(*describe)(const rn_store *);
-    /* Writes the loaded model, with the job's config and preprocessing. */
+    /* Writes the loaded model, with the job's config and preprocessing. A path that ends in a slash
+     * gets a repository. */
     rn_status (*export_model)(rn_store *, const char *path);
 } rn_store_descriptor;
 

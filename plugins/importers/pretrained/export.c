@@ -5,33 +5,34 @@
 
 #include "core/base/files.h"
 
-/* Ticks the lines off in `expected`, and gives the name of one that is not there; or NULL. */
-static const char *first_unexpected(call *call, const char *kind, rn_layer_lines lines,
-                                    json_t *expected)
+/* The name of a layer that the two have not alike, or NULL. It uses `expected` up. */
+static const char *first_difference(const tree *config, json_t *expected)
 {
-    EACH(line, lines) {
-        const char *name = pool_format(&call->memory, "%s.%s", kind, line->section);
-        json_t *section = json_object_get(expected, name);
+    const char *name;
+    json_t *rest;
 
-        if (!same(text_at(section, line->name), line->text))
-            return line->name;
-        json_object_del(section, line->name);
-    }
+    EACH(section, *config)
+        if (holds_layers(section->name))
+            EACH(line, section->entries) {
+                rest = json_object_get(expected, section->name);
+                if (!same(text_at(rest, line->key), line->text))
+                    return line->key;
+                json_object_del(rest, line->key);
+            }
+    json_object_foreach(expected, name, rest)
+        if (json_object_size(rest))
+            return json_object_iter_key(json_object_iter(rest));
     return NULL;
 }
 
 /* A config.json that described other layers would give wrong answers, and no error. */
 static rn_status check_layers(call *call, const published *model, const rn_export_request *request)
 {
-    const char *changed, *name;
-    json_t *expected, *section;
+    json_t *expected;
 
     TRY(layers_of(call, &model->family, model->classes > 0, &expected));
-    if (!(changed = first_unexpected(call, "model", request->layers, expected)))
-        changed = first_unexpected(call, "block", request->blocks, expected);
-    json_object_foreach(expected, name, section)
-        if (!changed && after_prefix(name, "model."))
-            changed = json_object_iter_key(json_object_iter(section));
+    const char *changed = first_difference(request->config, expected);
+
     return changed
                ? refuse("the layer '%s' is not that of '%s' in %s, so no config of theirs "
                         "describes this model; export the weights alone, to a .safetensors file",
@@ -42,15 +43,16 @@ static rn_status check_layers(call *call, const published *model, const rn_expor
 static rn_status write_weights(call *call, const published *model, const rn_export_request *request,
                                const char *path)
 {
-    json_t *notes = keep(call, json_copy(request->notes)), *rules;
+    json_t *metadata = keep(call, json_copy(request->metadata)), *rules;
     named_views theirs;
 
     TRY(rules_of(call, &model->family, model->classes > 0, &rules));
-    TRY(rename_to_theirs(call, rules, request->tensors, request->tensor_count, &theirs));
-    NEED(notes);
+    TRY(rename_to_theirs(call, rules, request->tensors, &theirs));
+    NEED(metadata);
     if (renames_any(rules))
-        NEED(json_object_set_new(notes, RN_NAMES_NOTE, json_string(as_json(call, rules, 0))) == 0);
-    return safetensors_write(path, request->backend, theirs, notes);
+        NEED(json_object_set_new(metadata, RN_NAMES_METADATA,
+                                 json_string(as_json(call, rules, 0))) == 0);
+    return safetensors_write(path, request->backend, theirs, metadata);
 }
 
 /* The weights go first, since they mark the folder as an export that may be replaced. */
@@ -78,8 +80,8 @@ rn_status export_to_library(call *call, const rn_export_request *request)
     published model;
 
     TRY(read_origin(call, request->origin, &model));
-    NEED((model.data = parse_setting(call, text_at(request->notes, "preprocessing"))) &&
-         (model.labels = parse_setting(call, text_at(request->notes, "classes"))));
+    NEED((model.data = parse_setting(call, text_at(request->metadata, "preprocessing"))) &&
+         (model.labels = parse_setting(call, text_at(request->metadata, "classes"))));
     model.classes = (int64_t)json_array_size(model.labels);
     return has_suffix(request->path, "/") ? write_repository(call, &model, request)
                                           : write_weights(call, &model, request, request->path);

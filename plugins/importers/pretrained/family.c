@@ -10,14 +10,15 @@
 
 static rn_status read_sections(call *call, const char *name, json_t **sections)
 {
-    rn_layer_lines lines;
+    tree config;
 
-    TRY(call->host->read_config(call->host, name, &lines));
+    TRY(call->host->read_config(call->host, name, &config));
     NEED(*sections = keep(call, json_object()));
-    EACH(line, lines)
-        NEED(json_object_update_recursive(
-                 *sections,
-                 keep(call, json_pack("{s{ss}}", line->section, line->name, line->text))) == 0);
+    EACH(section, config)
+        EACH(line, section->entries)
+            NEED(json_object_update_recursive(
+                     *sections,
+                     keep(call, json_pack("{s{ss}}", section->name, line->key, line->text))) == 0);
     return RN_OK;
 }
 
@@ -198,7 +199,7 @@ rn_status layers_of(call *call, const family *self, bool has_head, json_t **laye
 
     NEED(*layers = keep(call, json_object()));
     json_object_foreach(self->sections, name, section)
-        if (after_prefix(name, "model.") || after_prefix(name, "block.")) {
+        if (holds_layers(name)) {
             const bool is_replaced = same(name, HEAD_SECTION) && section_of(self, head);
 
             TRY(values_of(call, self, is_replaced ? head : name, &lines));

@@ -79,9 +79,9 @@ static rn_status open_weights(const char *path, safetensors *file)
     return safetensors_verify(file);
 }
 
-/* Whatever notes the file had of its own, the repository's configs are what counts. */
-static rn_status add_notes(call *call, const published *model, const json_t *classes,
-                           safetensors *file)
+/* Whatever metadata the file had of its own, the repository's configs are what counts. */
+static rn_status add_metadata(call *call, const published *model, const json_t *classes,
+                              safetensors *file)
 {
     const char *preprocessing = as_json(call, model->data, 0), *names = as_json(call, classes, 0);
     char *definition;
@@ -111,13 +111,13 @@ static rn_status open_repository(call *call, const repository *repository, publi
         TRY(list_classes(call, model, classes));
     TRY(rules_of(call, &model->family, model->classes > 0, &rules));
     TRY(rename_to_ours(call, rules, file));
-    return add_notes(call, model, classes, file);
+    return add_metadata(call, model, classes, file);
 }
 
 static rn_status open_export(call *call, const char *path, safetensors *file)
 {
     TRY(open_weights(path, file));
-    const char *rules = safetensors_metadata(file, RN_NAMES_NOTE);
+    const char *rules = safetensors_metadata(file, RN_NAMES_METADATA);
 
     TRY_IN(rename_to_ours(call, rules ? parse_setting(call, rules) : NULL, file), "%s", path);
     return RN_OK;

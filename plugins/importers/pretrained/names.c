@@ -45,16 +45,16 @@ static const char *find_parts(const char *name, const char *parts)
     return NULL;
 }
 
-static rn_status translate(pool *pool, rn_layer_lines library, offer *self)
+static rn_status translate(pool *pool, const section *library, offer *self)
 {
-    self->library = library.items->section;
+    self->library = library->name;
     EACH(weight, self->weights)
-        EACH(rule, library) {
-            const char *name = weight->name, *at = find_parts(name, rule->name);
+        EACH(rule, library->entries) {
+            const char *name = weight->name, *at = find_parts(name, rule->key);
 
             if (at)
                 NEED(weight->name = pool_format(pool, "%.*s%s%s", (int)(at - name), name,
-                                                rule->text, at + strlen(rule->name)));
+                                                rule->text, at + strlen(rule->key)));
         }
     return RN_OK;
 }
@@ -95,10 +95,10 @@ static const char *without_prefix(const char *name, const char *prefix)
     return rest;
 }
 
-static rn_status rename_all(pool *pool, rn_layer_lines library, rn_texts wanted, offer *self,
+static rn_status rename_all(pool *pool, const section *library, rn_texts wanted, offer *self,
                             int64_t *found)
 {
-    if (library.count)
+    if (library)
         TRY(translate(pool, library, self));
     if (wanted.count)
         TRY(find_prefix(pool, wanted, self));
@@ -110,18 +110,6 @@ static rn_status rename_all(pool *pool, rn_layer_lines library, rn_texts wanted,
     EACH(name, wanted)
         *found += find_offered(self, *name) != NULL;
     return RN_OK;
-}
-
-/* Takes the lines of the first section off `rest`. */
-static rn_layer_lines next_section(rn_layer_lines *rest)
-{
-    rn_layer_lines section = {rest->items, 0};
-
-    for (; rest->count && same(rest->items->section, section.items->section); rest->count--) {
-        rest->items++;
-        section.count++;
-    }
-    return section;
 }
 
 static rn_status check_distinct(const safetensors *file, const offer *self)
@@ -139,7 +127,7 @@ rn_status offer_renamed(call *call, const safetensors *file, const char *prefix,
                         offer *best)
 {
     pool *pool = &call->memory;
-    rn_layer_lines libraries = {0};
+    tree libraries = {0};
     int64_t most, found;
     offer other;
 
@@ -148,12 +136,12 @@ rn_status offer_renamed(call *call, const safetensors *file, const char *prefix,
     TRY(list_under(pool, file, prefix, best));
     if (*prefix && !best->weights.count)
         return refuse("no name in %s starts with model.init_prefix, '%s'", file->path, prefix);
-    TRY(rename_all(pool, (rn_layer_lines){0}, wanted, best, &most));
+    TRY(rename_all(pool, NULL, wanted, best, &most));
     if (most < wanted.count)
         TRY(call->host->read_config(call->host, "runner://weight_names.ini", &libraries));
-    while (libraries.count) {
+    EACH(library, libraries) {
         TRY(list_under(pool, file, prefix, &other));
-        TRY(rename_all(pool, next_section(&libraries), wanted, &other, &found));
+        TRY(rename_all(pool, library, wanted, &other, &found));
         if (found > most) {
             most = found;
             *best = other;

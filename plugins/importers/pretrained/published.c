@@ -1,5 +1,7 @@
 #include "published.h"
 
+#include "core/base/files.h"
+
 #include <stdlib.h>
 
 static const library *const libraries[] = {&timm_library, &transformers_library};
@@ -111,20 +113,42 @@ static rn_status average_channels(json_t *data)
     return RN_OK;
 }
 
+/* NULL if the key is unset. */
+static const char *text_in(call *call, const tree *config, const char *section, const char *key)
+{
+    const entry *entry = find_entry(find_section(config, section), key);
+    char *text = entry ? pool_format(&call->memory, "%s", entry->text) : NULL;
+
+    return text && *unquote(text) ? text : NULL;
+}
+
+/* A stored run or model speaks for the repository that it was made from, which may be gone. */
+static const char *stored_origin(call *call, const rn_definition_request *request)
+{
+    const char *name = request->repository;
+    const char *was = text_in(call, request->stored, "model", "pretrained");
+    const bool is_gone = !after_prefix(name, RN_HUB_SCHEME) && !is_folder(name);
+
+    return !was || same(was, name) || is_gone ? text_in(call, request->stored, "model", "origin")
+                                              : NULL;
+}
+
 rn_status define_pretrained(call *call, const rn_definition_request *request, pool *pool,
                             char **text)
 {
+    const char *origin = stored_origin(call, request);
+    const char *channels = text_in(call, request->written, "data", "channels");
     repository repository;
     published model;
 
-    if (request->origin)
-        TRY(read_origin(call, request->origin, &model));
+    if (origin)
+        TRY(read_origin(call, origin, &model));
     else
         TRY(open_published(call, request->repository, &repository, &model));
     json_t *data = keep(call, json_copy(model.data));
 
     NEED(data);
-    if (request->channels && strtod(request->channels, NULL) != number_at(data, "channels"))
+    if (channels && strtod(channels, NULL) != number_at(data, "channels"))
         TRY(average_channels(data));
     return write_definition(call, &model, true, data, pool, text);
 }

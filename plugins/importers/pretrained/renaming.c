@@ -224,8 +224,7 @@ static rn_status add_zeros(const renamer *self, const char *name, const json_t *
     return RN_OK;
 }
 
-rn_status rename_to_theirs(call *call, const json_t *rules, const named_view *ours, size_t count,
-                           named_views *theirs)
+rn_status rename_to_theirs(call *call, const json_t *rules, named_views ours, named_views *theirs)
 {
     const char *name;
     json_t *shape;
@@ -233,8 +232,8 @@ rn_status rename_to_theirs(call *call, const json_t *rules, const named_view *ou
 
     TRY(open_renamer(call, rules, &self));
     *theirs = (named_views){0};
-    for (size_t i = 0; i < count; i++)
-        TRY(split(&self, &ours[i], theirs));
+    EACH(tensor, ours)
+        TRY(split(&self, tensor, theirs));
     json_object_foreach(self.unused, name, shape)
         TRY(add_zeros(&self, name, shape, theirs));
     return RN_OK;

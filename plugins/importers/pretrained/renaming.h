@@ -11,7 +11,6 @@ bool renames_any(const json_t *rules);
 
 /* Changes the file's list of tensors. Those that it joins are copied into the file's memory. */
 rn_status rename_to_ours(call *, const json_t *rules, safetensors *);
-rn_status rename_to_theirs(call *, const json_t *rules, const named_view *ours, size_t count,
-                           named_views *theirs);
+rn_status rename_to_theirs(call *, const json_t *rules, named_views ours, named_views *theirs);
 
 #endif

@@ -13,6 +13,7 @@ plugins_stores_librun_folder_la_SOURCES = \
 	plugins/stores/run_folder/model_file.c \
 	plugins/stores/run_folder/model_file.h \
 	plugins/stores/run_folder/model_hooks.c \
+	plugins/stores/run_folder/published.c \
 	plugins/stores/run_folder/restore.c \
 	plugins/stores/run_folder/resume_point.c \
 	plugins/stores/run_folder/save.c \

@@ -49,7 +49,10 @@ static rn_status read_inputs(checkpoint *self)
     for (size_t i = 0; json_is_string(json_array_get(self->class_list, i)); i++)
         APPEND(&self->file.memory, classes, json_string_value(json_array_get(self->class_list, i)));
     self->classes = texts_of(classes);
-    if (!classes.count || !json_is_object(self->preprocessing))
+    /* A published model may have no head. */
+    if (!(classes.count ||
+          (is_plain && json_is_array(self->class_list) && !json_array_size(self->class_list))) ||
+        !json_is_object(self->preprocessing))
         return fail(INCOMPLETE, self->file.path);
     return check_preprocessing(self);
 }
@@ -99,7 +102,7 @@ static rn_status read_model(checkpoint *self)
     return read_config(self, "runner.definition");
 }
 
-static rn_status read_metadata(checkpoint *self)
+rn_status checkpoint_read_metadata(checkpoint *self)
 {
     const safetensors *file = &self->file;
 
@@ -122,7 +125,7 @@ static rn_status open_file(checkpoint *self, const char *path, bool verifies)
     if (status == RN_OK && verifies)
         status = safetensors_verify(&self->file);
     if (status == RN_OK)
-        status = read_metadata(self);
+        status = checkpoint_read_metadata(self);
     /* A parser that runs out of memory reports bad text, so errno is the witness. */
     if (status == RN_FAILED && errno == ENOMEM)
         return fail_errno("read", path);

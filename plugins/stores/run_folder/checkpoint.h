@@ -36,6 +36,8 @@ extern const rn_source_descriptor *_Atomic source_calls;
 rn_status checkpoint_open(checkpoint *, const char *path);
 /* The same without reading the tensors' bytes, so without the checksum. */
 rn_status checkpoint_peek(checkpoint *, const char *path);
+/* The last step of opening, for one whose `file` the importer has opened. */
+rn_status checkpoint_read_metadata(checkpoint *);
 void checkpoint_close(checkpoint *);
 
 static inline bool is_resumable(const checkpoint *self)

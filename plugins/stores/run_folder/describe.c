@@ -1,6 +1,8 @@
 /* What the command line shows of a file. */
 #include "store.h"
 
+#include "core/base/files.h"
+
 static json_t *tensor_rows(const checkpoint *checkpoint)
 {
     json_t *rows = json_array();
@@ -49,7 +51,7 @@ json_t *describe(const rn_store *self)
     return all;
 }
 
-rn_status summarize(const char *path, rn_file_summary *summary)
+static rn_status summarize_file(const char *path, rn_file_summary *summary)
 {
     checkpoint file;
     const rn_status status = checkpoint_peek(&file, path);
@@ -60,5 +62,31 @@ rn_status summarize(const char *path, rn_file_summary *summary)
         if (rn_is_weight_name(tensor->name))
             summary->weight_bytes += (double)tensor_bytes(&tensor->view);
     checkpoint_close(&file);
+    return status;
+}
+
+/* A repository is summed up by its weights. An empty folder is as free to fill as an export. */
+static rn_status summarize_folder(pool *scratch, const char *folder, rn_file_summary *summary)
+{
+    const char *weights = absolute_path(scratch, folder, RN_MODEL_FILE);
+    name_list names = {0};
+
+    NEED(weights);
+    TRY(list_folder(scratch, folder, &names));
+    summary->is_export = !names.count;
+    return is_taken(weights) ? summarize_file(weights, summary) : RN_OK;
+}
+
+rn_status summarize(const char *path, rn_file_summary *summary)
+{
+    pool scratch = {0};
+
+    *summary = (rn_file_summary){0};
+    if (after_prefix(path, RN_HUB_SCHEME))
+        return RN_OK;
+    const rn_status status =
+        is_folder(path) ? summarize_folder(&scratch, path, summary) : summarize_file(path, summary);
+
+    pool_free(&scratch);
     return status;
 }

@@ -48,7 +48,7 @@ rn_status load_file(rn_store *self, const char *given)
     const char *path;
 
     TRY(find_model(self->pool, given, &path));
-    TRY(checkpoint_open(&self->state->loaded, path));
+    TRY(open_model(self, path, &self->state->loaded));
     return present_loaded(self);
 }
 

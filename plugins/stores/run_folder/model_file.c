@@ -36,7 +36,7 @@ static bool holds_record(const char *path, const checkpoint *last)
 rn_status find_model(pool *pool, const char *given, const char **path)
 {
     *path = given;
-    if (!is_folder(given))
+    if (!is_folder(given) || is_repository(given))
         return RN_OK;
     const char *model = absolute_path(pool, given, RN_MODEL_FILE);
     const char *best = absolute_path(pool, given, "best" RN_CHECKPOINT_SUFFIX);
@@ -83,11 +83,15 @@ static void write_hook(const section *section, FILE *out)
 
 static void write_definition(const checkpoint *self, const tree *config, bool tta, FILE *out)
 {
-    const entry *type = find_entry(find_section(config, "model"), "type");
+    const section *model = find_section(config, "model");
     const entry *seed = find_entry(find_section(config, "run"), "seed");
 
     fprintf(out, "[run]\nseed = %s\n", seed ? seed->text : "0");
-    fprintf(out, "[model]\ntype = %s\n", type ? type->text : "");
+    fputs("[model]\n", out);
+    if (model)
+        EACH(entry, model->entries)
+            if (position_in("type, origin", entry->key) >= 0 && *entry->text)
+                fprintf(out, "%s = %s\n", entry->key, entry->text);
     EACH(section, *config) {
         const char *hook = after_prefix(section->name, "hook.");
 
@@ -207,7 +211,8 @@ rn_status write_model_file(checkpoint *self, model_request request, rn_backend *
                                  "runner.definition", json_text(definition));
 
     NEED(metadata);
-    const rn_status status = safetensors_write(path, backend, views, metadata);
+    const rn_status status = request.write ? request.write(request.context, path, views, metadata)
+                                           : safetensors_write(path, backend, views, metadata);
 
     json_decref(metadata);
     return status;

@@ -10,6 +10,9 @@
 /* Stands for a path in a hook's options, which the user of the model must give again. */
 #define WITHHELD "(withheld)"
 
+/* Whether it is hf://OWNER/NAME, or a folder with such files. */
+bool is_repository(const char *given);
+
 /* `given` itself, or if that is a run folder, the file in it that stands for the run. */
 rn_status find_model(pool *, const char *given, const char **path);
 
@@ -23,10 +26,14 @@ rn_status preprocessing_as_keys(checkpoint *, tree *);
 /* Whether [hook.NAME] changes the model's answers. */
 bool is_model_hook(const checkpoint *, const char *name);
 
+typedef rn_status model_writer(void *context, const char *path, named_views, json_t *metadata);
+
 typedef struct model_request {
     const tree *config;    /* gives the layers and the hooks' options */
     json_t *preprocessing; /* which may differ from the source's, through overrides */
     json_t *facts;         /* are added to the source's, or take their place */
+    model_writer *write;   /* in place of safetensors_write; or NULL */
+    void *context;
 } model_request;
 
 /* Writes the model in `source`, with no optimizer state, paths or file names. */

@@ -87,7 +87,12 @@ static rn_status check_model_hooks(rn_store *self, const tree *written)
 
 rn_status check_config_fits(rn_store *self, const tree *written)
 {
-    if (self->run.info->job == RN_JOB_TEST && self->loaded.has_layers)
+    const bool is_test = self->run.info->job == RN_JOB_TEST && self->loaded.has_layers;
+
+    if (is_test && !self->loaded.data.classes.count)
+        return refuse("%s has no head to score; train one with model.pretrained",
+                      self->loaded.path);
+    if (is_test)
         TRY_IN(compare_layers(self), "the config does not fit %s", self->loaded.path);
     return check_model_hooks(self, written);
 }

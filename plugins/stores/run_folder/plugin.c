@@ -28,6 +28,7 @@ RN_DESCRIBE(rn_store_descriptor, RN_KIND_STORE, "run_folder", sizeof(rn_store_st
             .restore_model_hooks = restore_model_hooks,
             .saved = saved,
             .follow_moved_run = follow_moved_run,
+            .read_stored_config = read_stored_config,
             .find_resume_point = find_resume_point,
             .take_config = take_config,
             .claim_folder = claim_folder,

@@ -127,7 +127,7 @@ static rn_status write_model(rn_store *self, checkpoint *source, checkpoint *old
     json_t *facts =
         json_pack("{sI ss% sb}", "run_ended_at", (json_int_t)self->run.progress->at.iter, "recipe",
                   self->state->folder.id.digits, (size_t)RECIPE_DIGITS, "chosen", is_chosen);
-    const model_request request = {&source->config, source->preprocessing, facts};
+    const model_request request = {&source->config, source->preprocessing, facts, NULL, NULL};
 
     NEED(facts);
     const rn_status status = write_model_file(source, request, self->run.model->backend, path);
@@ -151,7 +151,7 @@ rn_status export_model(rn_store *self, const char *path)
     const rn_source *source = self->run.source;
     checkpoint *loaded = &self->state->loaded;
     const model_request request = {&self->state->recorded, source->calls->preprocessing(source),
-                                   json_pack("{sb}", "exported", true)};
+                                   json_pack("{sb}", "exported", true), write_export, self};
 
     /* Scores are of the model as it was. Any hook that was part of it has been switched off. */
     if (json_array_size(json_object_get(loaded->facts, "model_hooks")) ||

@@ -11,6 +11,8 @@
 #include "folder.h"
 #include "model_file.h"
 
+#include <runner/private/importer.h>
+
 typedef struct rn_store_state {
     checkpoint loaded; /* the file that the job starts from */
     tree recorded;     /* the resolved config, as a checkpoint will give it back */
@@ -31,6 +33,12 @@ rn_status present_loaded(rn_store *);
 rn_status loaded_as_config(rn_store *, bool tta, const char **text);
 STORE_FUNCTION(add_data_of_run);
 STORE_FUNCTION(take_config);
+
+/* published.c */
+STORE_FUNCTION(read_stored_config);
+/* As checkpoint_open, for a repository too, and an export that has another library's names. */
+rn_status open_model(rn_store *, const char *path, checkpoint *);
+model_writer write_export;
 
 /* weights.c */
 STORE_FUNCTION(load_weights);

@@ -79,8 +79,7 @@ Test(published, a_model_without_a_head_gives_features_alone)
         assert_near(json_number_value(json_array_get(read, i)),
                     json_number_value(json_array_get(pooled, i)), 1e-6);
     succeeds("runner export dinov2 copy/");
-    cr_assert(
-        json_equal(tensors_in("copy/model.safetensors"), tensors_in("dinov2/model.safetensors")));
+    assert_same(tensors_in("copy/model.safetensors"), tensors_in("dinov2/model.safetensors"));
     cr_assert(json_equal(answer_of("copy"), answer));
 }
 
@@ -135,7 +134,7 @@ Test(published, an_export_has_its_librarys_names_and_is_still_a_model)
     write_vit();
     assert_has(succeeds(TRAIN "model.pretrained=vit run.dir=run").err, "new classes: head.weight");
     succeeds("runner export run weights.safetensors && runner export run tuned/");
-    cr_assert(json_equal(tensors_in("weights.safetensors"), tensors_in("vit/model.safetensors")));
+    assert_same(tensors_in("weights.safetensors"), tensors_in("vit/model.safetensors"));
     const floats joined = read_tensor("run/model.safetensors", "blocks.0.attn.qkv.weight");
 
     for (size_t i = 0; i < COUNT(pieces); i++) {

@@ -14,7 +14,7 @@ void enter_offline(void)
     enter_sandbox();
     setenv("HF_HUB_OFFLINE", "1", true);
     setenv("HF_HUB_CACHE", "cache", true);
-    write_photos("set", "a b c", 2, 1);
+    write_photos("set", "abc", 2, 1);
     write_file("job.ini", "[data]\ntrain = set\n[train]\niters = 2\nbatch = 4\n");
 }
 
@@ -36,7 +36,7 @@ void publish(const char *folder, const char *owner, const char *name)
              owner, name, folder);
 }
 
-json_t *tensors_in(const char *path)
+const char *tensors_in(const char *path)
 {
     json_t *header = parse_json(read_file(path) + sizeof(uint64_t)), *tensor;
     const char *name;
@@ -44,7 +44,8 @@ json_t *tensors_in(const char *path)
     json_object_del(header, "__metadata__");
     json_object_foreach(header, name, tensor)
         json_object_del(tensor, "data_offsets");
-    return header;
+    cr_assert_eq(json_dump_file(header, "tensors", JSON_SORT_KEYS), 0);
+    return read_file("tensors");
 }
 
 /* ---- Weights ---- */

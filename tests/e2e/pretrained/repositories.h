@@ -19,7 +19,7 @@ void change_json(const char *path, const char *changes);
 /* Puts a copy of a folder in the cache as hf://OWNER/NAME. */
 void publish(const char *folder, const char *owner, const char *name);
 
-/* {name: {"dtype", "shape"}} for each tensor of a safetensors file. */
-json_t *tensors_in(const char *path);
+/* The names, types and shapes of the tensors in a safetensors file. */
+const char *tensors_in(const char *path);
 
 #endif

@@ -189,6 +189,8 @@ static rn_status open_for_prediction(vision *self, const rn_source_job *job, cla
 
     tell_omissions(data);
     TRY(status);
+    if (!self->source->classes.count) /* a model without a head */
+        return RN_OK;
     return data->labels.count ? label_set(self, data, index) : settle_classes(self, index);
 }
 
