@@ -115,7 +115,7 @@ static rn_status write_model(run *run, const format *format, const char *path)
                           "ship the run's " RN_MODEL_FILE
                           ", or do without it by hook.%s.enabled=no",
                           hook->handle.name, hook->handle.name);
-    TRY(load_weights(run, false));
+    TRY(run->store.calls->load_weights(&run->store, false));
     return format->write(run, path);
 }
 

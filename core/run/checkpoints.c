@@ -1,8 +1,6 @@
 /* The loop's side of saving and restoring. The store does the files. */
 #include "core/run/step.h"
 
-#include <runner/private/importer.h>
-
 #include <inttypes.h>
 
 rn_status save_checkpoint(run *self)
@@ -71,35 +69,6 @@ rn_status restore_checkpoint(run *self)
     EACH(name, pending.saves)
         TRY(request_save(requests, *name));
     return RN_OK;
-}
-
-static bool are_other_classes(rn_texts theirs, rn_texts ours)
-{
-    bool differ = theirs.count && theirs.count != ours.count;
-
-    for (int64_t i = 0; i < theirs.count && !differ; i++)
-        differ = !same(theirs.items[i], ours.items[i]);
-    return differ;
-}
-
-rn_status load_weights(run *self, bool adapts)
-{
-    rn_store *store = &self->store;
-    const rn_weights_request request = {
-        .file = store->loaded.weights,
-        .model = &self->network.model,
-        .calls = self->network.calls,
-        .prefix = adapts ? self->config.model.init_prefix : "",
-        .adapts = adapts,
-        .has_other_classes = are_other_classes(store->loaded.data.classes, self->source.classes),
-        .load = store->calls->load_weight,
-        .context = store};
-    const rn_importer_host *importer;
-
-    if (!adapts && store->loaded.has_layers)
-        return store->calls->load_weights(store);
-    TRY(importer_open(&self->config, &importer));
-    return importer->calls->load_weights(importer, &request);
 }
 
 /* ---- What a run does for its store ---- */

@@ -1,8 +1,6 @@
 /* One pass over the validation or test data. */
 #include "core/run/step.h"
 
-#include <inttypes.h>
-
 /* Validation and testing have the same six points, in the same order. */
 enum { BEFORE, BEFORE_PASS, BEFORE_BATCH, AFTER_BATCH, AFTER_PASS, AFTER };
 
@@ -112,7 +110,7 @@ rn_status load_model(run *run)
     step step = step_for(run, RN_TEST);
 
     TRY(fire(&step, BEFORE_RUN));
-    TRY(load_weights(run, false));
+    TRY(run->store.calls->load_weights(&run->store, false));
     TRY(run->store.calls->restore_model_hooks(&run->store, run->job.parent));
     step.public.checkpoint = run->store.loaded.path;
     return fire(&step, AFTER_LOAD_CHECKPOINT);
@@ -120,18 +118,9 @@ rn_status load_model(run *run)
 
 rn_status run_test(run *run)
 {
-    const char *key = run->source.calls->changed_preprocessing(
-        &run->source, run->store.loaded.data.preprocessing);
     step step = step_for(run, RN_TEST);
 
-    if (key)
-        tell(&run->config.listener, RN_WARNING, "data.%s is not what %s was trained with", key,
-             run->store.loaded.path);
-    if (run->source.splits[RN_TEST].also_trained)
-        tell(&run->config.listener, RN_WARNING,
-             "%" PRId64 " of the %" PRId64 " samples are training samples, so these scores are "
-             "too good",
-             run->source.splits[RN_TEST].also_trained, run->info.samples[RN_TEST]);
+    run->source.calls->announce_test(&run->source, &run->store.loaded.data);
     TRY(load_model(run));
     TRY(evaluate(run, RN_TEST));
     TRY(merge_requests(&run->requests, NULL));

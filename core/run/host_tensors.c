@@ -127,39 +127,12 @@ rn_status host_normalize(rn_hook *hook, const rn_tensor *to, const rn_tensor *by
     return network->calls->standardize(&network->model, to, bytes, axis, mean, std);
 }
 
-typedef struct state_name {
-    char text[512];
-} state_name;
-
-static state_name name_state(const rn_hook *hook, const char *name)
-{
-    state_name full;
-
-    snprintf(full.text, sizeof full.text, "hook/%s/%s", hook->name, name);
-    return full;
-}
-
 rn_status host_keep(rn_hook *hook, const char *name, const rn_tensor *tensor)
 {
     run *run = run_of(hook);
-    const state_name full = name_state(hook, name);
 
     TRY(check_tensor(tensor));
-    if (strlen(name) > 256 || !is_utf8(name))
-        return fail("a kept tensor's name must be UTF-8, within the limit of 256 bytes");
-    EACH(kept, run->holdings.kept)
-        if (same(kept->name, full.text)) {
-            kept->view = *tensor;
-            kept->placement = placement_of(run, tensor);
-            return RN_OK;
-        }
-    APPEND(&run->config.pool, run->holdings.kept,
-           (named_view){.name = pool_format(&run->config.pool, "%s", full.text),
-                        .view = *tensor,
-                        .any_value = true,
-                        .placement = placement_of(run, tensor)});
-    NEED(LAST(run->holdings.kept).name);
-    return RN_OK;
+    return run->store.calls->keep(&run->store, hook, name, tensor, placement_of(run, tensor));
 }
 
 rn_status host_keep_in_place_of(rn_hook *hook, const rn_weight *public, const rn_tensor *tensor)
@@ -181,9 +154,7 @@ rn_status host_keep_in_place_of(rn_hook *hook, const rn_weight *public, const rn
 
 const rn_tensor *host_saved(rn_hook *hook, const char *name)
 {
-    const run *run = run_of(hook);
+    const rn_store *store = &run_of(hook)->store;
 
-    return run->resumed || hook->saved_version >= 0
-               ? run->store.calls->saved(&run->store, name_state(hook, name).text)
-               : NULL;
+    return store->calls->kept_in_file(store, hook, name);
 }

@@ -108,6 +108,7 @@ static void introduce_to_store(run *self)
     self->store.job.config_path = self->job.config.path;
     self->store.job.dir = self->config.run.dir;
     self->store.job.init = self->config.model.init;
+    self->store.job.init_prefix = self->config.model.init_prefix;
     self->store.job.seed = self->config.run.seed;
     self->store.run = (rn_run_state){.info = &self->info,
                                      .ranks = &self->ranks,
@@ -117,7 +118,6 @@ static void introduce_to_store(run *self)
                                      .model = &self->network.model,
                                      .model_calls = self->config.engine.descriptor,
                                      .weights = &self->network.weights,
-                                     .kept = &self->holdings.kept,
                                      .progress = &self->progress};
 }
 

@@ -30,7 +30,6 @@ typedef struct job {
 
 /* What the host holds for the hooks. */
 typedef struct holdings {
-    named_views kept; /* in checkpoints */
     named_views made; /* on the back end; these have no names */
     /* Each of the rest is the answer to some question, until that is asked again. */
     rn_tensor logits;
@@ -89,9 +88,6 @@ extern const rn_store_services store_services;
 /* Under each name that was requested, and as "last". */
 rn_status save_checkpoint(run *);
 rn_status restore_checkpoint(run *);
-/* From the loaded file. If it `adapts`, they are a start for training, and may be another model's.
- */
-rn_status load_weights(run *, bool adapts);
 
 extern const rn_hook_host hook_host;
 

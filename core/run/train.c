@@ -211,7 +211,7 @@ static rn_status load_init(run *run)
     TRY(store->calls->load(store, first_weights(&run->config)));
     run->progress.seen_by_init =
         run->source.calls->compare_first_weights(&run->source, &store->loaded.data);
-    return load_weights(run, true);
+    return store->calls->load_weights(store, true);
 }
 
 static rn_status load_start(run *run, step *step)

@@ -155,6 +155,8 @@ struct rn_source_descriptor {
     void (*limit_cache)(rn_source *, int64_t bytes);
     /* Tells the user what a training run has found. */
     rn_status (*announce)(const rn_source *);
+    /* Warns of what would make a test of those weights mislead. */
+    void (*announce_test)(const rn_source *, const rn_stored_data *);
 
     /* The keys and values that make the same input again, for a model to record. */
     json_t *(*preprocessing)(const rn_source *);

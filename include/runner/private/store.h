@@ -27,7 +27,6 @@
 typedef struct rn_store rn_store;
 struct ranks;
 struct rn_importer_host;
-struct safetensors;
 
 /* ---- What is stored ---- */
 
@@ -79,7 +78,6 @@ typedef struct rn_run_state {
     rn_model *model;
     const rn_model_descriptor *model_calls;
     const rn_held_weights *weights;
-    const named_views *kept; /* by hooks */
     VECTOR(rn_stored_hook) hooks;
     rn_progress *progress;
 } rn_run_state;
@@ -96,9 +94,7 @@ typedef struct rn_pending {
 /* The file that a job starts from. It is all zeros if there is none. */
 typedef struct rn_loaded_file {
     const char *path;
-    bool is_checkpoint;                /* and so can be resumed from */
-    bool has_layers;                   /* unlike a file of weights alone */
-    const struct safetensors *weights; /* for the importer */
+    bool is_checkpoint; /* and so can be resumed from */
     named_views tensors;
     rn_stored_data data;
     tree config;
@@ -119,8 +115,9 @@ typedef struct rn_file_summary {
 } rn_file_summary;
 
 typedef struct rn_store_job {
-    const char *config_path; /* which a new folder is named after; or NULL */
-    const char *dir, *init;  /* run.dir and model.init */
+    const char *config_path;        /* which a new folder is named after; or NULL */
+    const char *dir;                /* run.dir */
+    const char *init, *init_prefix; /* as in [model] */
     int64_t seed;
     bool resume;
     const char *resume_from;
@@ -204,10 +201,8 @@ typedef struct rn_store_descriptor {
     rn_status (*check_config_fits)(rn_store *, const tree *written);
     /* Whether [hook.NAME] changes the loaded model's answers. */
     bool (*is_model_hook)(const rn_store *, const char *name);
-    /* For a file that has layers: its weights must be exactly the model's. */
-    rn_status (*load_weights)(rn_store *);
-    /* Copies this rank's part of `saved`, which has the shape of the whole. */
-    rn_status (*load_weight)(void *store, const rn_named_tensor *, const rn_tensor *saved);
+    /* If it `adapts`, they are a start for training, and may be another model's. */
+    rn_status (*load_weights)(rn_store *, bool adapts);
     /* With `may_be_unknown`, any hook counts if the file does not say which are part of it. */
     rn_status (*restore_model_hooks)(rn_store *, bool may_be_unknown);
     /* A tensor of the loaded file, or NULL. */
@@ -240,6 +235,13 @@ typedef struct rn_store_descriptor {
                       json_t *scores);
     /* Leaves the model of a run that is over. */
     rn_status (*ship)(rn_store *);
+
+    /* ---- For hooks ---- */
+
+    /* As rn_keep and rn_saved. */
+    rn_status (*keep)(rn_store *, const rn_hook *, const char *name, const rn_tensor *,
+                      rn_placement);
+    const rn_tensor *(*kept_in_file)(const rn_store *, const rn_hook *, const char *name);
     const rn_folder *for_hooks;
 
     /* ---- For the command line ---- */

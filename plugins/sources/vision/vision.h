@@ -58,6 +58,7 @@ int64_t count_seen_by(const rn_source *, const rn_stored_data *);
 /* job/start.c */
 SOURCE_FUNCTION(check_start);
 SOURCE_FUNCTION(announce);
+SOURCE_FUNCTION(announce_test);
 
 /* job/worker.c */
 SOURCE_FUNCTION(plan_memory);

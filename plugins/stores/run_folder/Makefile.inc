@@ -9,6 +9,7 @@ plugins_stores_librun_folder_la_SOURCES = \
 	plugins/stores/run_folder/folder.c \
 	plugins/stores/run_folder/folder.h \
 	plugins/stores/run_folder/for_hooks.c \
+	plugins/stores/run_folder/kept.c \
 	plugins/stores/run_folder/loaded.c \
 	plugins/stores/run_folder/model_file.c \
 	plugins/stores/run_folder/model_file.h \

@@ -35,8 +35,6 @@ rn_status present_loaded(rn_store *self)
 
     self->loaded = (rn_loaded_file){.path = file->file.path,
                                     .is_checkpoint = is_resumable(file),
-                                    .has_layers = file->facts,
-                                    .weights = &file->file,
                                     .tensors = file->file.tensors,
                                     .data = data_of(file),
                                     .config = file->config};

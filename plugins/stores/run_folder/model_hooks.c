@@ -87,7 +87,7 @@ static rn_status check_model_hooks(rn_store *self, const tree *written)
 
 rn_status check_config_fits(rn_store *self, const tree *written)
 {
-    const bool is_test = self->run.info->job == RN_JOB_TEST && self->loaded.has_layers;
+    const bool is_test = self->run.info->job == RN_JOB_TEST && self->state->loaded.facts;
 
     if (is_test && !self->loaded.data.classes.count)
         return refuse("%s has no head to score; train one with model.pretrained",

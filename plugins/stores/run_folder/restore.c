@@ -103,7 +103,7 @@ rn_status restore_hook(rn_store *self, const rn_stored_hook *hook)
         return refuse("the state of hook '%s' was saved by a later version of it; upgrade the "
                       "plugin, or disable the hook",
                       hook->handle->name);
-    EACH(kept, *self->run.kept) {
+    EACH(kept, self->state->kept) {
         const rn_tensor *saved = safetensors_find(&self->state->loaded.file, kept->name);
         const rn_tensor whole = rn_whole_of(&kept->view, &kept->placement);
 

@@ -36,7 +36,7 @@ static rn_status list_tensors(rn_store *self, pool *pool, named_views *views)
             TRY(add_view(pool, views, "", of, &weight->stand_in));
         TRY(add_view(pool, views, weight->stand_in.data ? "live/" : "", of, weight->public.value));
     }
-    EACH(kept, *self->run.kept)
+    EACH(kept, self->state->kept)
         APPEND(pool, *views, *kept);
     return list_state(self, pool, views);
 }

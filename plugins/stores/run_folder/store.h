@@ -17,6 +17,7 @@ typedef struct rn_store_state {
     checkpoint loaded; /* the file that the job starts from */
     tree recorded;     /* the resolved config, as a checkpoint will give it back */
     run_folder folder;
+    named_views kept; /* by hooks */
     bool is_resumed, is_config_recorded, validation_changed;
 } rn_store_state;
 
@@ -42,7 +43,6 @@ model_writer write_export;
 
 /* weights.c */
 STORE_FUNCTION(load_weights);
-STORE_FUNCTION(load_weight);
 /* Copies this rank's part of `saved`, which has the shape of the whole. */
 rn_status load_tensor(rn_store *, const rn_tensor *to, const rn_placement *,
                       const rn_tensor *saved);
@@ -52,6 +52,10 @@ STORE_FUNCTION(check_config_fits);
 STORE_FUNCTION(restore_model_hooks);
 rn_status record_influences(rn_store *, pool *, json_t *facts); /* all ranks call it */
 void restore_influence(rn_store *, const rn_stored_hook *);
+
+/* kept.c */
+STORE_FUNCTION(keep);
+STORE_FUNCTION(kept_in_file);
 
 /* save.c */
 STORE_FUNCTION(save);

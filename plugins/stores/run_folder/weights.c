@@ -1,6 +1,8 @@
 /* Gives a model the weights in the loaded file. */
 #include "store.h"
 
+#include <runner/private/importer.h>
+
 /* The model's parameters and buffers in turn, those of other stages too; then NULL. */
 static const rn_named_tensor *weight_at(rn_store *self, int64_t position)
 {
@@ -29,7 +31,7 @@ rn_status load_tensor(rn_store *self, const rn_tensor *to, const rn_placement *a
     return RN_OK;
 }
 
-rn_status load_weight(void *store, const rn_named_tensor *weight, const rn_tensor *saved)
+static rn_status load_weight(void *store, const rn_named_tensor *weight, const rn_tensor *saved)
 {
     return load_tensor(store, &weight->value, &weight->placement, saved);
 }
@@ -52,7 +54,8 @@ static rn_status check_all_used(rn_store *self)
     return RN_OK;
 }
 
-rn_status load_weights(rn_store *self)
+/* A file that runner wrote for this very model. */
+static rn_status load_exactly(rn_store *self)
 {
     const safetensors *file = &self->state->loaded.file;
     const rn_named_tensor *weight;
@@ -70,4 +73,33 @@ rn_status load_weights(rn_store *self)
         TRY(load_weight(self, weight, saved));
     }
     return check_all_used(self);
+}
+
+static bool are_other_classes(rn_texts theirs, rn_texts ours)
+{
+    bool differ = theirs.count && theirs.count != ours.count;
+
+    for (int64_t i = 0; i < theirs.count && !differ; i++)
+        differ = !same(theirs.items[i], ours.items[i]);
+    return differ;
+}
+
+rn_status load_weights(rn_store *self, bool adapts)
+{
+    const checkpoint *loaded = &self->state->loaded;
+    const rn_weights_request request = {
+        .file = &loaded->file,
+        .model = self->run.model,
+        .calls = self->run.model_calls,
+        .prefix = adapts ? self->job.init_prefix : "",
+        .adapts = adapts,
+        .has_other_classes = are_other_classes(loaded->classes, self->run.source->classes),
+        .load = load_weight,
+        .context = self};
+    const rn_importer_host *importer;
+
+    if (!adapts && loaded->facts)
+        return load_exactly(self);
+    TRY(self->host->open_importer(self, &importer));
+    return importer->calls->load_weights(importer, &request);
 }

@@ -1,4 +1,4 @@
-/* What a training run checks and says of its data before the first step. */
+/* What a job checks and says of its data before the first step. */
 #include "../vision.h"
 
 #include <inttypes.h>
@@ -92,4 +92,19 @@ rn_status vision_announce(const rn_source *source)
              "be too good; data.holdout sets samples aside",
              self->splits[RN_VAL].also_trained);
     return RN_OK;
+}
+
+void vision_announce_test(const rn_source *source, const rn_stored_data *stored)
+{
+    const char *key = vision_changed_preprocessing(source, stored->preprocessing);
+    const rn_split_facts *scored = &source->splits[RN_TEST];
+
+    if (key)
+        tell(source->listener, RN_WARNING, "data.%s is not what %s was trained with", key,
+             stored->path);
+    if (scored->also_trained)
+        tell(source->listener, RN_WARNING,
+             "%" PRId64 " of the %" PRId64 " samples are training samples, so these scores are "
+             "too good",
+             scored->also_trained, scored->count);
 }
