@@ -25,6 +25,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/dropout.c \
 	plugins/backends/cpu/embedding.c \
 	plugins/backends/cpu/functions.h \
+	plugins/backends/cpu/gelu.h \
 	plugins/backends/cpu/gemm.c \
 	plugins/backends/cpu/gemm.h \
 	plugins/backends/cpu/gemm_plan.c \

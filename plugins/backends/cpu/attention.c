@@ -18,6 +18,7 @@ typedef struct head {
     int64_t stride;             /* of the copies that have a row for each token */
     int64_t x_stride, y_stride; /* from one token to the next in the operands */
     int64_t in_x, in_y;         /* where the head begins in them */
+    int64_t next_in_x;          /* the next head */
     float scale;                /* of the scores */
     float *log_totals;          /* saved: the logarithm of each query's denominator */
 
@@ -55,10 +56,8 @@ static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t f
                       int64_t rows, int64_t width, float factor)
 {
     for (int64_t row = 0; row < rows; row++, to += to_stride, from += from_stride)
-        for (int64_t i = 0; i < width; i += LANES) {
-            __builtin_prefetch(from + 8 * from_stride + i);
+        for (int64_t i = 0; i < width; i += LANES)
             store_some(to + i, factor * load_some(from + i, width - i), width - i);
-        }
 }
 
 /* Pads the rows with zeros to whole vectors, as `multiply` reads them. */
@@ -70,18 +69,24 @@ static void take_rows(const head *h, float *to, const float *from, int64_t from_
     copy_rows(to, h->stride, from, from_stride, rows, h->width, factor);
 }
 
-/* `number` counts the heads of all sequences. The keys carry the scale of the scores. */
+/* `number` counts the heads of all sequences, and each token has `parts` of them all. */
+static int64_t start_of(const rn_attention *op, int64_t number, int parts)
+{
+    return (number / op->heads * op->tokens * parts * op->heads + number % op->heads) * op->width;
+}
+
+/* The keys carry the scale of the scores. */
 static head take_head(const rn_attention *op, int64_t number, int worker, bool backward)
 {
     const int64_t channels = op->heads * op->width, stride = round_up(op->width, PANEL);
-    const int64_t sequence = number / op->heads * op->tokens * channels;
     head h = {.tokens = op->tokens,
               .width = op->width,
               .stride = stride,
               .x_stride = PARTS * channels,
               .y_stride = channels,
-              .in_x = PARTS * sequence + number % op->heads * op->width,
-              .in_y = sequence + number % op->heads * op->width,
+              .in_x = start_of(op, number, PARTS),
+              .in_y = start_of(op, number, 1),
+              .next_in_x = start_of(op, (number + 1) % (op->sequences * op->heads), PARTS),
               .scale = 1 / sqrtf((float)op->width),
               .log_totals = (float *)op->saved + number * round_up(op->tokens, LANES),
               .turned = (float *)op->scratch + worker * floats_per_worker(op, backward)};
@@ -98,6 +103,23 @@ static head take_head(const rn_attention *op, int64_t number, int worker, bool b
     take_rows(&h, h.keys, op->x.f32 + h.in_x + KEY * channels, h.x_stride, h.tokens, h.scale);
     take_rows(&h, h.values, op->x.f32 + h.in_x + VALUE * channels, h.x_stride, h.tokens, 1);
     return h;
+}
+
+/* Some tokens' keys and values, or their gradients, of the head that begins at `x`. */
+static lookahead keys_and_values(const head *h, const float *x, span tokens)
+{
+    x += tokens.first * h->x_stride;
+    return (lookahead){{region_of(x + KEY * h->y_stride, h->x_stride, length(tokens), h->width),
+                        region_of(x + VALUE * h->y_stride, h->x_stride, length(tokens), h->width)}};
+}
+
+/* Those that follow `queries`, in this head or the next. */
+static region next_queries(const head *h, const float *x, span queries)
+{
+    const int64_t left = h->tokens - queries.end;
+
+    return region_of(x + (left ? h->in_x + queries.end * h->x_stride : h->next_in_x), h->x_stride,
+                     least(PANEL, left ? left : h->tokens), h->width);
 }
 
 /* ---- The three kinds of product ---- */
@@ -166,15 +188,15 @@ static void attend(const rn_attention *op, const head *h, span queries)
     const int64_t count = length(queries);
     const float *q = op->x.f32 + h->in_x + queries.first * h->x_stride;
     float *y = op->y.f32 + h->in_y + queries.first * h->y_stride, shares[PANEL];
-    lookahead ahead = {{region_of(y, h->y_stride, count, h->width),
-                        region_of(q + count * h->x_stride, h->x_stride,
-                                  least(PANEL, h->tokens - queries.end), h->width)}};
+    lookahead ahead = {
+        {region_of(y, h->y_stride, count, h->width), next_queries(h, op->x.f32, queries)}};
+    lookahead next_head = keys_and_values(h, op->x.f32 + h->next_in_x, queries);
 
     score(h, h->scores, h->keys, q, h->x_stride, count, &ahead);
     for (int64_t i = 0; i < count; i += LANES)
         store(shares + i,
               1 / exponentiate(h->scores + i, h->tokens, h->log_totals + queries.first + i));
-    sum_over_keys(h, h->rows, h->stride, h->scores, h->values, count, NULL);
+    sum_over_keys(h, h->rows, h->stride, h->scores, h->values, count, &next_head);
     for (int64_t i = 0; i < count; i++)
         copy_rows(y + i * h->y_stride, 0, h->rows + i * h->stride, 0, 1, h->width, shares[i]);
 }
@@ -235,24 +257,26 @@ static vector mean_gradients(const head *h, const float *y, int64_t column, int6
 
 static void attend_backward(const rn_attention *op, const head *h, span queries)
 {
-    const int64_t count = length(queries), next = least(PANEL, h->tokens - queries.end);
+    const int64_t count = length(queries);
     const int64_t in_x = h->in_x + queries.first * h->x_stride;
     const int64_t in_y = h->in_y + queries.first * h->y_stride;
     const float *q = op->x.f32 + in_x, *y = op->y.f32 + in_y, *dy = op->dy.f32 + in_y;
     float *dq = op->dx.f32 + in_x;
     lookahead soon = {
         {region_of(dy, h->y_stride, count, h->width), region_of(y, h->y_stride, count, h->width)}};
-    lookahead later = {{region_of(dq, h->x_stride, count, h->width),
-                        region_of(q + count * h->x_stride, h->x_stride, next, h->width)}};
+    lookahead later = {
+        {region_of(dq, h->x_stride, count, h->width), next_queries(h, op->x.f32, queries)}};
+    lookahead results = keys_and_values(h, op->dx.f32 + h->in_x, queries);
+    lookahead next_head = keys_and_values(h, op->x.f32 + h->next_in_x, queries);
 
     score(h, h->scores, h->keys, q, h->x_stride, count, &soon);
     score(h, h->dscores, h->values, dy, h->y_stride, count, &later);
     for (int64_t i = 0; i < count; i += LANES)
         differentiate(h, i, load(h->log_totals + queries.first + i),
                       mean_gradients(h, y, i, count));
-    sum_over_queries(h, h->dvalues, h->scores, queries, NULL);
+    sum_over_queries(h, h->dvalues, h->scores, queries, &results);
     take_rows(h, h->rows, q, h->x_stride, count, h->scale);
-    sum_over_queries(h, h->dkeys, h->dscores, queries, NULL);
+    sum_over_queries(h, h->dkeys, h->dscores, queries, &next_head);
     sum_over_keys(h, dq, h->x_stride, h->dscores, h->keys, count, NULL);
 }
 

@@ -3,6 +3,7 @@
 #ifndef CPU_FUNCTIONS_H
 #define CPU_FUNCTIONS_H
 
+#include "gelu.h"
 #include "plugins/operations/activation.h"
 #include "vector.h"
 
@@ -73,6 +74,7 @@ INLINE vector hyperbolic_tangent(vector x)
     return choose(s < 0.09f, x + x * s * series, 2 * sigmoid(2 * x) - 1);
 }
 
+#if LANES < 16
 /* exp(-x^2 / 2) */
 INLINE vector bell(vector x)
 {
@@ -90,13 +92,24 @@ INLINE vector normal_below(vector x)
     return choose(x > 0, 1 - tail, tail);
 }
 
+INLINE vector gelu(vector x)
+{
+    return x * normal_below(x);
+}
+
+INLINE vector slope_of_gelu(vector x)
+{
+    return normal_below(x) + x * 0.39894228f * bell(x);
+}
+#endif
+
 INLINE vector activate(int32_t function, vector x)
 {
     switch (function) {
     case RN_RELU:
         return gated(x, x);
     case RN_GELU:
-        return x * normal_below(x);
+        return gelu(x);
     case RN_SILU:
         return x * sigmoid(x);
     case RN_HARD_SWISH:
@@ -119,7 +132,7 @@ INLINE vector through_slope(int32_t function, vector x, vector dy)
     case RN_RELU:
         return gated(dy, x);
     case RN_GELU:
-        return dy * (normal_below(x) + x * 0.39894228f * bell(x));
+        return dy * slope_of_gelu(x);
     case RN_SILU:
         return dy * (sigmoid(x) + x * sigmoid(x) * (1 - sigmoid(x)));
     case RN_HARD_SWISH:

@@ -6,13 +6,15 @@
 #include "strip.h"
 
 enum {
-    BLOCK_COLUMNS = 384,
+    ROW_STRIDE = BLOCK_DEPTH + CACHE_LINE, /* in a packed strip */
     BAND_ROWS = 48, /* whole strips and, in a transposed a, whole cache lines */
     MANY_ROWS = 1600,
+    LATE_BANDS = 3, /* the next block is fetched during so many; any sooner, it would be evicted */
 };
 
 typedef struct workspace {
-    float panels[BLOCK_COLUMNS * MAX_DEPTH], strip[STRIP_FLOATS], bias[BLOCK_COLUMNS];
+    float panels[BLOCK_COLUMNS * BLOCK_DEPTH], strip[STRIP_ROWS * ROW_STRIDE], bias[BLOCK_COLUMNS];
+    const float *fetches[(BLOCK_DEPTH + 5 * BAND_ROWS) * BLOCK_COLUMNS / FETCH];
 } workspace;
 
 _Static_assert(sizeof(workspace) <= GEMM_SCRATCH * sizeof(float), "enlarge GEMM_SCRATCH");
@@ -154,81 +156,63 @@ static void pack_strip(const gemm *g, const block *b, span rows, float *strip)
 
 /* ---- Prefetching ---- */
 
-enum { AREAS = 4 };
-
-/* What is to be fetched during a band, an equal share during each tile. */
+/* What is to be fetched during a band, an equal share during each strip's product. */
 typedef struct fetch_queue {
-    area areas[AREAS];
-    int next;
-    int64_t column, share;
+    const float **next, **end;
+    int64_t share;
 } fetch_queue;
 
-/* Lists the next tile's share, and returns its size. */
-static int64_t take_share(fetch_queue *q, const float **list)
+static void enqueue(fetch_queue *q, area a)
 {
-    int64_t count = 0, column = q->column;
+    const float **end = q->end;
 
-    for (const int64_t share = q->share; q->next < AREAS; q->next++) {
-        area a = q->areas[q->next];
-
-        for (; a.rows > 0 && count < share; count++) {
-            list[count] = a.data + column;
-            column += FETCH;
-            if (column >= a.width) {
-                a.data += a.stride;
-                a.rows--;
-                column = 0;
-            }
-        }
-        q->areas[q->next] = a;
-        if (a.rows > 0)
-            break;
-    }
-    q->column = column;
-    return count;
+    for (; a.rows > 0; a.rows--, a.data += a.stride)
+        for (int64_t column = 0; column < a.width; column += FETCH)
+            *end++ = a.data + column;
+    q->end = end;
 }
 
-static fetch_queue queue_for(const gemm *g, const block *b, span rows, area of_b, int64_t tiles)
+static void enqueue_band(fetch_queue *q, const gemm *g, const block *b, span rows)
 {
-    const float *more = b->starts_sum && g->residual ? g->residual
-                        : b->ends_sum                ? g->slopes_at
-                                                     : NULL;
-    fetch_queue q = {.areas = {area_of_factor(&g->a, rows, b->depth),
-                               area_of(more, g->stride, rows, b->columns),
-                               area_of(g->c, g->stride, rows, b->columns), of_b}};
-
-    for (int i = 0; i < AREAS; i++)
-        q.share += q.areas[i].rows * divide_up(q.areas[i].width, FETCH);
-    q.share = divide_up(q.share, tiles);
-    return q;
+    enqueue(q, area_of_factor(&g->a, rows, b->depth));
+    enqueue(q, area_of(b->starts_sum ? g->residual : NULL, g->stride, rows, b->columns));
+    enqueue(q, area_of(b->ends_sum ? g->slopes_at : NULL, g->stride, rows, b->columns));
+    enqueue(q, area_of(g->c, g->stride, rows, b->columns));
 }
 
 /* ---- Multiplying ---- */
 
 INLINE void apply_slopes(int32_t function, const strip_product *p, const float *x)
 {
-    float *c = p->c;
+    const int64_t stride = p->stride, columns = p->columns;
 
-    for (int64_t row = p->rows, columns = p->columns, stride = p->stride; row > 0;
-         row--, c += stride, x += stride)
-        for (int64_t j = 0; j < columns; j += LANES)
-            store_some(c + j,
-                       through_slope(function, load_some(x + j, columns - j),
-                                     load_some(c + j, columns - j)),
-                       columns - j);
+    for (float *c = p->c, *end = c + p->rows * stride; c < end; c += stride, x += stride)
+        if (columns == STRIP_COLUMNS) {
+            UNROLLED
+            for (int j = 0; j < STRIP_COLUMNS; j += LANES)
+                store(c + j, through_slope(function, load(x + j), load(c + j)));
+        } else
+            for (int64_t j = 0, left = columns; left > 0; j += LANES, left -= LANES)
+                store_some(c + j,
+                           through_slope(function, load_some(x + j, left), load_some(c + j, left)),
+                           left);
 }
 
 static void multiply_across(const gemm *g, const block *b, span rows, workspace *w, fetch_queue *q)
 {
-    const float *fetches[2 * MAX_DEPTH / STEPS_PER_FETCH];
     strip_product p = {.rows = length(rows),
                        .depth = length(b->depth),
                        .a = w->strip,
                        .turned = g->a.transposed,
                        .stride = g->stride,
-                       .fetches = fetches};
+                       .a_stride = ROW_STRIDE};
 
-    pack_strip(g, b, rows, w->strip);
+    /* Whole strips that need no change are read where they lie. */
+    if (!g->a.transposed && !g->a.function && p.rows == STRIP_ROWS) {
+        p.a = g->a.data + rows.first * g->a.stride + b->depth.first;
+        p.a_stride = g->a.stride;
+    } else
+        pack_strip(g, b, rows, w->strip);
     for (int64_t done = 0; done < length(b->columns); done += STRIP_COLUMNS) {
         const int64_t at = rows.first * g->stride + b->columns.first + done;
 
@@ -238,7 +222,9 @@ static void multiply_across(const gemm *g, const block *b, span rows, workspace 
         p.bias = b->starts_sum && g->bias ? w->bias + done : NULL;
         p.addends[0] = !b->starts_sum || g->add ? p.c : NULL;
         p.addends[1] = b->starts_sum && g->residual ? g->residual + at : NULL;
-        p.fetch_count = take_share(q, fetches);
+        p.fetches = q->next;
+        p.fetch_count = least(q->share, q->end - q->next);
+        q->next += p.fetch_count;
         multiply_strip(&p);
         if (b->ends_sum && g->slopes_at)
             WITH_FUNCTION(g->function, apply_slopes, &p, g->slopes_at + at);
@@ -250,23 +236,31 @@ static span piece_of(span whole, int64_t piece, int64_t size)
     return (span){whole.first + piece * size, least(whole.first + (piece + 1) * size, whole.end)};
 }
 
+/* What follows band `i`: the next band and, towards the end, a part of the next block. */
+static void enqueue_after(fetch_queue *q, const gemm *g, span rows, int64_t i, const block *b,
+                          const block *next)
+{
+    const int64_t bands = divide_up(length(rows), BAND_ROWS), late = least(bands, LATE_BANDS);
+    const area of_b = area_of_factor(&g->b, next->depth, next->columns);
+
+    enqueue_band(q, g, i + 1 < bands ? b : next, piece_of(rows, (i + 1) % bands, BAND_ROWS));
+    if (i >= bands - late)
+        enqueue(q, area_of(of_b.data, of_b.stride, part_of(of_b.rows, i - (bands - late), late),
+                           (span){0, of_b.width}));
+}
+
 static void multiply_block(const gemm *g, span rows, const block *b, const block *next,
                            workspace *w)
 {
-    const int64_t bands = divide_up(length(rows), BAND_ROWS);
-    const area next_b = area_of_factor(&g->b, next->depth, next->columns);
-
     pack_block(g, b, w);
-    for (int64_t i = 0; i < bands; i++) {
+    for (int64_t i = 0; i * BAND_ROWS < length(rows); i++) {
         const span band = piece_of(rows, i, BAND_ROWS);
         const int64_t strips = divide_up(length(band), STRIP_ROWS);
-        const int64_t tiles = strips * divide_up(length(b->columns), STRIP_COLUMNS);
-        const area of_b = area_of(length(rows) < MANY_ROWS ? next_b.data : NULL, next_b.stride,
-                                  part_of(next_b.rows, i, bands), (span){0, next_b.width});
-        fetch_queue q = queue_for(g, i + 1 < bands ? b : next,
-                                  piece_of(rows, (i + 1) % bands, BAND_ROWS), of_b, tiles);
+        const int64_t products = strips * divide_up(length(b->columns), STRIP_COLUMNS);
+        fetch_queue q = {w->fetches, w->fetches, 0};
 
-        q.share = least(q.share, length(b->depth) / STEPS_PER_FETCH * 2);
+        enqueue_after(&q, g, rows, i, b, next);
+        q.share = least(divide_up(q.end - q.next, products), most_fetches(length(b->depth)));
         for (int64_t strip = 0; strip < strips; strip++)
             multiply_across(g, b, piece_of(band, strip, STRIP_ROWS), w, &q);
     }
@@ -283,7 +277,8 @@ static block block_at(gemm_part part, int64_t number)
 {
     /* With few rows the blocks soon change, so the cache must hold the next one too. */
     const bool is_brief = length(part.rows) < MANY_ROWS && length(part.columns) > BLOCK_COLUMNS / 2;
-    const int64_t depth = piece_size(part.depth, is_brief ? MAX_DEPTH / 2 : MAX_DEPTH, CACHE_LINE);
+    const int64_t depth =
+        piece_size(part.depth, is_brief ? BLOCK_DEPTH / 2 : BLOCK_DEPTH, CACHE_LINE);
     const int64_t columns = piece_size(part.columns, BLOCK_COLUMNS, STRIP_COLUMNS);
     const int64_t layers = divide_up(length(part.depth), depth), layer = number % layers;
     block b = {piece_of(part.columns, number / layers, columns), piece_of(part.depth, layer, depth),

@@ -1,8 +1,8 @@
 /* The product of two large matrices, on one thread, under every large linear layer.
  *
- * Both factors are copied in pieces into the layout that the processor reads fastest. Whatever else
- * a layer does to each value is done during that copy, or as a tile of the result is stored, and so
- * takes no trip through memory of its own. */
+ * The factors are packed, a piece at a time, as the processor reads them fastest. Whatever else
+ * a layer does to each value is done during that packing, or as a tile of the result is stored, and
+ * so takes no trip through memory of its own. */
 #ifndef CPU_GEMM_H
 #define CPU_GEMM_H
 
@@ -47,7 +47,11 @@ gemm_plan plan_gemm(int64_t rows, int64_t columns, int64_t depth, bool may_cut_d
 /* Neighbouring workers have the same part of the depth. */
 gemm_part part_of_gemm(const gemm_plan *, int worker) PER_ISA(part_of_gemm);
 
-enum { GEMM_SCRATCH = 160 << 10 /* floats for each worker */ };
+enum {
+    BLOCK_DEPTH = 384, /* the most of b that is packed at once */
+    BLOCK_COLUMNS = 384,
+    GEMM_SCRATCH = 176 << 10, /* floats for each worker */
+};
 
 void run_gemm(const gemm *, gemm_part, float *scratch) PER_ISA(run_gemm);
 

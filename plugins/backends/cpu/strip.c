@@ -5,6 +5,7 @@ enum { HALF = STRIP_ROWS / 2 };
 typedef struct state {
     vector sums[HALF][STRIP_VECTORS];
     const float *a, *b;
+    int64_t a_stride;
 } state;
 
 INLINE void step(state *s, int height, bool turned)
@@ -13,9 +14,9 @@ INLINE void step(state *s, int height, bool turned)
     for (int i = 0; i < height; i++) {
         UNROLLED
         for (int j = 0; j < STRIP_VECTORS; j++)
-            s->sums[i][j] += s->a[turned ? i : i * ROW_STRIDE] * load(s->b + j * LANES);
+            s->sums[i][j] += s->a[turned ? i : i * s->a_stride] * load(s->b + j * LANES);
     }
-    if (turned)
+    if (turned) /* each step then takes a cache line of its own */
         __builtin_prefetch(s->a + 16 * STRIP_ROWS);
     s->a += turned ? STRIP_ROWS : 1;
     s->b += STRIP_COLUMNS;
@@ -51,7 +52,7 @@ INLINE void multiply_rows(const strip_product *p, int height, bool turned)
 {
     const float *const *fetch = p->fetches, *const *last_fetch = fetch + p->fetch_count;
     const float *end = p->b + p->depth * STRIP_COLUMNS;
-    state s = {.a = p->a, .b = p->b};
+    state s = {.a = p->a, .b = p->b, .a_stride = p->a_stride};
 
     if (p->bias)
         exchange(&s, (float *)p->bias, 0, height, height, STRIP_COLUMNS, false);
@@ -97,7 +98,7 @@ void multiply_strip(const strip_product *p)
     part.rows = p->rows - HALF;
     part.fetches += part.fetch_count;
     part.fetch_count = p->fetch_count - part.fetch_count;
-    part.a += p->turned ? HALF : HALF * ROW_STRIDE;
+    part.a += p->turned ? HALF : HALF * p->a_stride;
     part.c += HALF * p->stride;
     for (int i = 0; i < 2; i++)
         part.addends[i] = p->addends[i] ? p->addends[i] + HALF * p->stride : NULL;
