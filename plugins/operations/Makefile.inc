@@ -22,6 +22,8 @@ OPERATION_FILES = \
 	plugins/operations/embedding.c \
 	plugins/operations/embedding.h \
 	plugins/operations/health.h \
+	plugins/operations/inverted_block.c \
+	plugins/operations/inverted_block.h \
 	plugins/operations/layer_norm.c \
 	plugins/operations/layer_norm.h \
 	plugins/operations/linear.c \

@@ -173,6 +173,18 @@ static void depthwise_conv(trial *t)
     try_some_input(t, pick_window(t, 5), 1, 1, channels);
 }
 
+static void usual_depthwise_conv(trial *t)
+{
+    const int64_t side = 3 + t->number % 3 * 2, stride = 1 + t->number / 3 % 2;
+    const rn_window window = {{1, side, side}, {1, stride, stride}, {0, side / 2, side / 2}};
+    const int64_t channels = pick(t, 2, 40);
+
+    if (t->number < 18)
+        try_some_input(t, window, 1, 1, channels);
+    else
+        try_conv(t, &(conv_shape){{1, 1, 41, 45, channels}, channels, channels, window});
+}
+
 /* Sizes at which fast kernels take several blocks. */
 static const conv_shape larger[] = {
     {{2, 1, 7, 7, 70}, 67, 1, {{1, 3, 3}, {1, 1, 1}, {0, 1, 1}}},
@@ -213,13 +225,23 @@ static void resnet_conv(trial *t)
     try_conv(t, &of_resnets[t->number]);
 }
 
+static void convnext_conv(trial *t)
+{
+    const int64_t side = 56 >> t->number, channels = 96 << t->number;
+    const rn_window window = {{1, 7, 7}, {1, 1, 1}, {0, 3, 3}};
+
+    try_conv(t, &(conv_shape){{16, 1, side, side, channels}, channels, channels, window});
+}
+
 static const rn_cases cases[] = {
     {"convolution with any window and groups", any_conv, 40, false},
     {"3x3 convolution with any padding", three_by_three_conv, 10, false},
     {"convolution of few channels", first_conv, 15, false},
     {"depthwise convolution", depthwise_conv, 12, false},
+    {"depthwise convolution with the usual windows", usual_depthwise_conv, 24, false},
     {"larger convolutions", larger_conv, sizeof larger / sizeof *larger, false},
     {"a ResNet's convolutions", resnet_conv, sizeof of_resnets / sizeof *of_resnets, true},
+    {"a ConvNeXt's depthwise convolutions", convnext_conv, 4, true},
     {0},
 };
 

@@ -56,7 +56,7 @@ typedef struct rn_operand {
     bool *adds;
 } rn_operand;
 
-enum { RN_MAX_OPERANDS = 16 };
+enum { RN_MAX_OPERANDS = 20 };
 
 typedef struct rn_operands {
     rn_operand items[RN_MAX_OPERANDS + 1]; /* up to the first without a name */
@@ -89,7 +89,7 @@ typedef struct rn_operation {
 /* Room for any operation's struct. */
 typedef union rn_arguments {
     max_align_t alignment;
-    char bytes[768];
+    char bytes[2560];
 } rn_arguments;
 
 /* Defines rn_NAME_operation, whose struct is rn_NAME. */

@@ -16,6 +16,13 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/attention.c \
 	plugins/backends/cpu/axpby.c \
 	plugins/backends/cpu/binary.c \
+	plugins/backends/cpu/block.c \
+	plugins/backends/cpu/block.h \
+	plugins/backends/cpu/block_backward.c \
+	plugins/backends/cpu/block_expansion.c \
+	plugins/backends/cpu/block_forward.c \
+	plugins/backends/cpu/block_gate.c \
+	plugins/backends/cpu/block_norm.c \
 	plugins/backends/cpu/concat.c \
 	plugins/backends/cpu/conv.c \
 	plugins/backends/cpu/conv.h \
@@ -43,6 +50,9 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/norm.h \
 	plugins/backends/cpu/norm_backward.c \
 	plugins/backends/cpu/pack.c \
+	plugins/backends/cpu/planes.c \
+	plugins/backends/cpu/planes.h \
+	plugins/backends/cpu/planes_product.c \
 	plugins/backends/cpu/pool.c \
 	plugins/backends/cpu/pool.h \
 	plugins/backends/cpu/pool_average.c \
@@ -51,6 +61,9 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/shift.c \
 	plugins/backends/cpu/standardize.c \
 	plugins/backends/cpu/stem.c \
+	plugins/backends/cpu/stencil.c \
+	plugins/backends/cpu/stencil.h \
+	plugins/backends/cpu/stencil_conv.c \
 	plugins/backends/cpu/strip.c \
 	plugins/backends/cpu/strip.h \
 	plugins/backends/cpu/sums.c \

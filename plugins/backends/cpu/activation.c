@@ -1,7 +1,5 @@
 #include "functions.h"
-#include "kernels.h"
 
-/* y = function(x) or, given dy, y = dy times the slope at x. */
 INLINE void map_values(int32_t function, span values, const float *x, const float *dy, float *y)
 {
     for (int64_t i = values.first; i < values.end; i += LANES) {
@@ -15,15 +13,15 @@ INLINE void map_values(int32_t function, span values, const float *x, const floa
     }
 }
 
-static void map_all(const rn_backend *backend, const rn_activation *op, const float *x,
-                    const float *dy, float *y)
+void map_function(const rn_backend *backend, int32_t function, int64_t count, const float *x,
+                  const float *dy, float *y)
 {
-    const int workers = workers_for(op->count, backend->threads);
+    const int workers = workers_for(count, backend->threads);
 
     EACH_WORKER(worker, workers) {
-        const span mine = aligned_part_of(op->count, CACHE_LINE, worker, workers);
+        const span mine = aligned_part_of(count, CACHE_LINE, worker, workers);
 
-        WITH_FUNCTION(op->function, map_values, mine, x, dy, y);
+        WITH_FUNCTION(function, map_values, mine, x, dy, y);
     }
 }
 
@@ -31,14 +29,15 @@ static void forward(rn_backend *backend, const void *arguments)
 {
     const rn_activation *op = arguments;
 
-    map_all(backend, op, op->x.f32, NULL, op->y.f32);
+    map_function(backend, op->function, op->count, op->x.f32, NULL, op->y.f32);
 }
 
 static void backward(rn_backend *backend, const void *arguments)
 {
     const rn_activation *op = arguments;
 
-    map_all(backend, op, op->function == RN_RELU ? op->y.f32 : op->x.f32, op->dy.f32, op->dx.f32);
+    map_function(backend, op->function, op->count, op->function == RN_RELU ? op->y.f32 : op->x.f32,
+                 op->dy.f32, op->dx.f32);
 }
 
 RN_KERNEL(activation, RN_F32, .forward = forward, .backward = backward);

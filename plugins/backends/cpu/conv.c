@@ -155,13 +155,13 @@ static size_t scratch_bytes(const rn_conv *op, bool backward, int workers)
     return (size_t)floats * sizeof(float);
 }
 
-static rn_room room(rn_backend *backend, const void *op)
+rn_room conv_room(rn_backend *backend, const void *op)
 {
     return (rn_room){.forward_scratch = scratch_bytes(op, false, backend->threads),
                      .backward_scratch = scratch_bytes(op, true, backend->threads)};
 }
 
-static void conv_forward(rn_backend *backend, const void *arguments)
+void conv_forward(rn_backend *backend, const void *arguments)
 {
     const rn_conv *op = arguments;
 
@@ -170,7 +170,7 @@ static void conv_forward(rn_backend *backend, const void *arguments)
     run_pass(op, false, backend->threads);
 }
 
-static void conv_backward(rn_backend *backend, const void *arguments)
+void conv_backward(rn_backend *backend, const void *arguments)
 {
     const rn_conv *op = arguments;
 
@@ -182,4 +182,4 @@ static void conv_backward(rn_backend *backend, const void *arguments)
         run_pass(op, true, backend->threads);
 }
 
-RN_KERNEL(conv, RN_F32, .room = room, .forward = conv_forward, .backward = conv_backward);
+RN_KERNEL(conv, RN_F32, .room = conv_room, .forward = conv_forward, .backward = conv_backward);

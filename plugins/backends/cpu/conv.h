@@ -6,6 +6,11 @@
 #include "multiply.h"
 #include "plugins/operations/conv.h"
 
+/* The kernel that takes any convolution, for other kernels to call. */
+rn_room conv_room(rn_backend *, const void *op) PER_ISA(conv_room);
+void conv_forward(rn_backend *, const void *op) PER_ISA(conv_forward);
+void conv_backward(rn_backend *, const void *op) PER_ISA(conv_backward);
+
 /* y from x or, with the weights transposed and mirrored, dx from dy. */
 typedef struct conv_pass {
     const rn_conv *op;

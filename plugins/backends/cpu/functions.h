@@ -4,8 +4,8 @@
 #define CPU_FUNCTIONS_H
 
 #include "gelu.h"
+#include "kernels.h"
 #include "plugins/operations/activation.h"
-#include "vector.h"
 
 #define LOG2_OF_E 1.44269504f
 
@@ -147,6 +147,10 @@ INLINE vector through_slope(int32_t function, vector x, vector dy)
         return dy;
     }
 }
+
+/* y = function(x) or, given dy, y = dy times the slope at x; on all the threads. */
+void map_function(const rn_backend *, int32_t function, int64_t count, const float *x,
+                  const float *dy, float *y) PER_ISA(map_function);
 
 /* Calls the INLINE `routine(function, ...)`. The commonest functions get a copy of it each, in
  * which they are constants, so that its loops do not ask which function they have. */

@@ -2,6 +2,7 @@
 #ifndef CPU_VECTOR_H
 #define CPU_VECTOR_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined __AVX512F__
@@ -149,6 +150,43 @@ INLINE vector stream_some(const float *from, int64_t left)
 {
     fetch_ahead(from);
     return load_some(from, left);
+}
+
+/* For a pass that does enough with each vector to hide the wait for the second-level cache. */
+INLINE void fetch_far_ahead(const vector *at)
+{
+    __builtin_prefetch((const char *)at + 4096, 0, 2);
+}
+
+/* A store that `streams` goes past the cache, and so does not read the line that it replaces. The
+ * thread must call finish_streaming before another may look. */
+INLINE void store_for_later(vector *to, vector value, bool streams)
+{
+#if LANES == 16
+    if (streams)
+        _mm512_stream_ps((float *)to, value);
+#elif LANES == 8
+    if (streams)
+        _mm256_stream_ps((float *)to, value);
+#endif
+    if (!streams || LANES == 4)
+        *to = value;
+}
+
+INLINE void finish_streaming(void)
+{
+#if LANES > 4
+    _mm_sfence();
+#endif
+}
+
+/* Keeps the compiler from loading a value again for each instruction that uses it. */
+INLINE vector in_register(vector value)
+{
+#if LANES > 4
+    __asm__("" : "+v"(value));
+#endif
+    return value;
 }
 
 /* `where` is the result of a comparison. */

@@ -43,6 +43,8 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/learning/weights.h \
 	plugins/models/graph/nodes/attachments.c \
 	plugins/models/graph/nodes/attachments.h \
+	plugins/models/graph/nodes/block_node.c \
+	plugins/models/graph/nodes/block_node.h \
 	plugins/models/graph/nodes/compile.c \
 	plugins/models/graph/nodes/fuse.c \
 	plugins/models/graph/nodes/graph.h \

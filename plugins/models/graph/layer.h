@@ -70,6 +70,10 @@ typedef struct layer_type {
     /* Whether other ranks wait for it, so that it must run even with no samples. */
     bool (*is_collective)(const node *, const pass *);
 
+    /* For a node whose layers are more than a chain, and have parameters of the same names. */
+    shape (*fused_shape)(const node *);
+    const parameter *(*parameter_for)(const node *, const char *operand);
+
     /* In place of an operation, for the engine's own nodes. */
     needs (*needs)(const node *, const pass *);
     rn_status (*forward)(const node *, const pass *);

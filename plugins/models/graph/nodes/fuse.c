@@ -1,7 +1,7 @@
 /* Joins neighbouring layers into one node, which saves a trip through memory for each. A module
  * hook's node stands between them like any other, so fusion never crosses one. */
 #include "../running/pass.h"
-#include "graph.h"
+#include "block_node.h"
 
 #include <stdio.h>
 
@@ -137,8 +137,22 @@ static bool does_nothing(const node *node, const pass *pass)
             same_extent(node->shape.extent, input_extent(node, 0)));
 }
 
+static void fuse_inverted_blocks(graph *self, const pass *pass)
+{
+    node block;
+
+    for (node *first = self->items + 1; first <= last_node(self); first++)
+        if (find_inverted_block(self, pass, first, &block) && has_kernel(&block, pass)) {
+            for (int i = 1; i < block.layer_count; i++)
+                *first++ = (node){0};
+            *first = block;
+        }
+    close_gaps(self);
+}
+
 void fuse(graph *self, const pass *pass)
 {
+    fuse_inverted_blocks(self, pass);
     for (node *next = self->items + 1; next <= last_node(self); next++) {
         if (!runs_its_layers(next) || !has_inputs_alike(next))
             continue;

@@ -12,6 +12,8 @@ const layer *fused_layer(const node *node, const char *type)
 
 const parameter *parameter_of(const node *node, const char *operand)
 {
+    if (node->type && node->type->parameter_for)
+        return node->type->parameter_for(node, operand);
     EACH_PARAMETER(each, node)
         if (same((*each)->operand, operand))
             return *each;

@@ -5,7 +5,7 @@
 #include "../layer.h"
 #include "plugins/operations/call.h"
 
-enum { MAX_FUSED = 6 };
+enum { MAX_FUSED = 13 };
 
 /* A part of the arena, in use from one moment to another. Node i runs forward at moment i, and
  * backward at the mirror image of that. */

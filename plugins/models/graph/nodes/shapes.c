@@ -13,6 +13,10 @@ static rn_status infer_shape(node *node)
         inputs[input] = node->in[input]->shape;
     node->shape = inputs[0];
     node->dtype = RN_F32;
+    if (node->type->fused_shape) {
+        node->shape = node->type->fused_shape(node);
+        return blame(node->layer, check_size("its output", node->shape.extent));
+    }
     for (int i = 0; i < node->layer_count; i++) {
         const layer *layer = node->layers[i];
 
