@@ -7,22 +7,26 @@
 
 enum { QUERY, KEY, VALUE, PARTS };
 
+static int64_t input_count(const rn_attention *op)
+{
+    return op->sequences * op->tokens * PARTS * op->heads * op->width;
+}
+
 static int64_t output_count(const rn_attention *op)
 {
-    return op->sequences * op->tokens * op->heads * op->width;
+    return op->sequences * rn_queries(op) * op->heads * op->width;
 }
 
 static rn_operands operands(void *arguments)
 {
     rn_attention *op = arguments;
 
-    return (rn_operands){
-        .items = {
-            {"x", RN_INPUT, &op->x, PARTS * output_count(op), &op->dx, .kept = true},
-            {"y", RN_OUTPUT, &op->y, output_count(op), &op->dy, .kept = true},
-            {"saved", RN_SAVED, .field = &op->saved},
-            {"scratch", RN_SCRATCH, .field = &op->scratch},
-        }};
+    return (rn_operands){.items = {
+                             {"x", RN_INPUT, &op->x, input_count(op), &op->dx, .kept = true},
+                             {"y", RN_OUTPUT, &op->y, output_count(op), &op->dy, .kept = true},
+                             {"saved", RN_SAVED, .field = &op->saved},
+                             {"scratch", RN_SCRATCH, .field = &op->scratch},
+                         }};
 }
 
 static double flops(const void *arguments)
@@ -41,17 +45,18 @@ static rn_room room(rn_backend *backend, const void *arguments)
     return (rn_room){.forward_scratch = bytes, .backward_scratch = bytes};
 }
 
-/* `query` counts the heads of all tokens. This is where that head has a part of another token. */
+/* `query` counts the heads of all y's tokens. This is where that head has a part of another token.
+ */
 static int64_t offset_of(const rn_attention *op, int64_t query, int64_t token, int part)
 {
-    const int64_t sequence = query / op->heads / op->tokens, head = query % op->heads;
+    const int64_t sequence = query / op->heads / rn_queries(op), head = query % op->heads;
 
     return (((sequence * op->tokens + token) * PARTS + part) * op->heads + head) * op->width;
 }
 
 static int64_t offset_of_query(const rn_attention *op, int64_t query)
 {
-    return offset_of(op, query, query / op->heads % op->tokens, QUERY);
+    return offset_of(op, query, query / op->heads % rn_queries(op), QUERY);
 }
 
 static double dot(const float *a, const float *b, int64_t count)
@@ -91,7 +96,7 @@ static void forward(rn_backend *backend, const void *arguments)
 
     (void)backend;
     memset(op->y.f32, 0, (size_t)output_count(op) * sizeof(float));
-    for (int64_t query = 0; query < op->sequences * op->tokens * op->heads; query++) {
+    for (int64_t query = 0; query < op->sequences * rn_queries(op) * op->heads; query++) {
         const double *weights = weigh(op, query);
 
         for (int64_t j = 0; j < op->tokens; j++)
@@ -121,8 +126,8 @@ static void backward(rn_backend *backend, const void *arguments)
     const rn_attention *op = arguments;
 
     (void)backend;
-    memset(op->dx.f32, 0, PARTS * (size_t)output_count(op) * sizeof(float));
-    for (int64_t query = 0; query < op->sequences * op->tokens * op->heads; query++)
+    memset(op->dx.f32, 0, (size_t)input_count(op) * sizeof(float));
+    for (int64_t query = 0; query < op->sequences * rn_queries(op) * op->heads; query++)
         backward_query(op, query);
 }
 
@@ -130,15 +135,15 @@ static void backward(rn_backend *backend, const void *arguments)
 
 static void try_attention(trial *t, rn_attention op, double spread)
 {
-    set_subject(t, "%d x %d tokens, %d heads of %d", (int)op.sequences, (int)op.tokens,
-                (int)op.heads, (int)op.width);
-    op.x.f32 = uniform(t, "x", PARTS * output_count(&op), -spread, spread);
+    set_subject(t, "%d x %d tokens, %d heads of %d%s", (int)op.sequences, (int)op.tokens,
+                (int)op.heads, (int)op.width, op.first_only ? ", one query" : "");
+    op.x.f32 = uniform(t, "x", input_count(&op), -spread, spread);
     try_both_passes(t, &op);
 }
 
 static void any_attention(trial *t)
 {
-    rn_attention op = {.sequences = pick(t, 1, 3)};
+    rn_attention op = {.sequences = pick(t, 1, 3), .first_only = t->number % 5 == 2};
 
     op.tokens = pick(t, 1, t->number % 4 == 3 ? 150 : 40);
     op.heads = pick(t, 1, 3);
@@ -152,7 +157,7 @@ static void sharp_attention(trial *t)
     rn_attention op = {.sequences = 1, .tokens = pick(t, 20, 70), .heads = 2, .width = 4};
 
     set_subject(t, "%d tokens", (int)op.tokens);
-    op.x.f32 = uniform(t, "x", PARTS * output_count(&op), 6.5, 7.5);
+    op.x.f32 = uniform(t, "x", input_count(&op), 6.5, 7.5);
     try_forward(t, &op);
 }
 

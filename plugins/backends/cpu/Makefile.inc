@@ -30,6 +30,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/dense.h \
 	plugins/backends/cpu/depthwise.c \
 	plugins/backends/cpu/dropout.c \
+	plugins/backends/cpu/each_vector.h \
 	plugins/backends/cpu/embedding.c \
 	plugins/backends/cpu/functions.h \
 	plugins/backends/cpu/gelu.h \

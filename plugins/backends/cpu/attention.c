@@ -4,8 +4,10 @@
  * The scores have a row for each key and a column for each query. A softmax then runs down the
  * columns, one query in each lane, and takes no sum across a vector. */
 #include "plugins/operations/attention.h"
+#include "each_vector.h"
 #include "functions.h"
 #include "multiply.h"
+#include "tile.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,7 +16,7 @@ enum { QUERY, KEY, VALUE, PARTS };
 
 /* One head of one sequence, and a worker's copies of it. */
 typedef struct head {
-    int64_t tokens, width;
+    int64_t tokens, queries, width;
     int64_t stride;             /* of the copies that have a row for each token */
     int64_t x_stride, y_stride; /* from one token to the next in the operands */
     int64_t in_x, in_y;         /* where the head begins in them */
@@ -46,7 +48,7 @@ static rn_room room(rn_backend *backend, const void *arguments)
 {
     const rn_attention *op = arguments;
     const size_t each = (size_t)workers_of(backend, op) * sizeof(float);
-    const int64_t queries = op->sequences * op->heads * round_up(op->tokens, LANES);
+    const int64_t queries = op->sequences * op->heads * round_up(rn_queries(op), LANES);
 
     return (rn_room){(size_t)queries * sizeof(float), each * (size_t)floats_per_worker(op, false),
                      each * (size_t)floats_per_worker(op, true)};
@@ -56,8 +58,8 @@ static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t f
                       int64_t rows, int64_t width, float factor)
 {
     for (int64_t row = 0; row < rows; row++, to += to_stride, from += from_stride)
-        for (int64_t i = 0; i < width; i += LANES)
-            store_some(to + i, factor * load_some(from + i, width - i), width - i);
+        EACH_VECTOR(i, left, width,
+                    { store_some(to + i, factor * load_some(from + i, left), left); });
 }
 
 /* Pads the rows with zeros to whole vectors, as `multiply` reads them. */
@@ -69,10 +71,10 @@ static void take_rows(const head *h, float *to, const float *from, int64_t from_
     copy_rows(to, h->stride, from, from_stride, rows, h->width, factor);
 }
 
-/* `number` counts the heads of all sequences, and each token has `parts` of them all. */
-static int64_t start_of(const rn_attention *op, int64_t number, int parts)
+/* `number` counts the heads of all sequences, and a sequence has `rows` of each head. */
+static int64_t start_of(const rn_attention *op, int64_t number, int64_t rows)
 {
-    return (number / op->heads * op->tokens * parts * op->heads + number % op->heads) * op->width;
+    return (number / op->heads * rows * op->heads + number % op->heads) * op->width;
 }
 
 /* The keys carry the scale of the scores. */
@@ -80,15 +82,17 @@ static head take_head(const rn_attention *op, int64_t number, int worker, bool b
 {
     const int64_t channels = op->heads * op->width, stride = round_up(op->width, PANEL);
     head h = {.tokens = op->tokens,
+              .queries = rn_queries(op),
               .width = op->width,
               .stride = stride,
               .x_stride = PARTS * channels,
               .y_stride = channels,
-              .in_x = start_of(op, number, PARTS),
-              .in_y = start_of(op, number, 1),
-              .next_in_x = start_of(op, (number + 1) % (op->sequences * op->heads), PARTS),
+              .in_x = start_of(op, number, PARTS * op->tokens),
+              .in_y = start_of(op, number, rn_queries(op)),
+              .next_in_x =
+                  start_of(op, (number + 1) % (op->sequences * op->heads), PARTS * op->tokens),
               .scale = 1 / sqrtf((float)op->width),
-              .log_totals = (float *)op->saved + number * round_up(op->tokens, LANES),
+              .log_totals = (float *)op->saved + number * round_up(rn_queries(op), LANES),
               .turned = (float *)op->scratch + worker * floats_per_worker(op, backward)};
 
     h.rows = h.turned + stride * PANEL;
@@ -116,10 +120,10 @@ static lookahead keys_and_values(const head *h, const float *x, span tokens)
 /* Those that follow `queries`, in this head or the next. */
 static region next_queries(const head *h, const float *x, span queries)
 {
-    const int64_t left = h->tokens - queries.end;
+    const int64_t left = h->queries - queries.end;
 
     return region_of(x + (left ? h->in_x + queries.end * h->x_stride : h->next_in_x), h->x_stride,
-                     least(PANEL, left ? left : h->tokens), h->width);
+                     least(PANEL, left ? left : h->queries), h->width);
 }
 
 /* ---- The three kinds of product ---- */
@@ -165,22 +169,49 @@ static void sum_over_queries(const head *h, float *sums, const float *weights, s
 
 /* ---- Forward ---- */
 
-/* Turns a vector's width of columns into exponentials, and returns their totals. */
-static vector exponentiate(float *scores, int64_t keys, float *log_totals)
+/* Turns some vectors of columns into exponentials, and gives each column one over its total. */
+INLINE void exponentiate(float *scores, int64_t keys, int vectors, float *shares, float *log_totals)
 {
-    vector highest = load(scores), totals = {0};
+    vector highest[TILE_VECTORS], totals[TILE_VECTORS] = {0};
 
-    for (int64_t key = 1; key < keys; key++)
-        highest = choose(load(scores + key * PANEL) > highest, load(scores + key * PANEL), highest);
-    for (float *at = scores; at < scores + keys * PANEL; at += PANEL) {
-        const vector weight = exponential(load(at) - highest);
-
-        store(at, weight);
-        totals += weight;
+    UNROLLED
+    for (int j = 0; j < vectors; j++)
+        highest[j] = load(scores + j * LANES);
+    for (const float *row = scores; row < scores + keys * PANEL; row += PANEL) {
+        UNROLLED
+        for (int j = 0; j < vectors; j++)
+            highest[j] =
+                choose(load(row + j * LANES) > highest[j], load(row + j * LANES), highest[j]);
     }
-    for (int lane = 0; lane < LANES; lane++)
-        log_totals[lane] = highest[lane] + logf(totals[lane]);
-    return totals;
+    for (float *row = scores; row < scores + keys * PANEL; row += PANEL) {
+        UNROLLED
+        for (int j = 0; j < vectors; j++) {
+            const vector weight = power_of_two(LOG2_OF_E * (load(row + j * LANES) - highest[j]));
+
+            store(row + j * LANES, weight);
+            totals[j] += weight;
+        }
+    }
+    UNROLLED
+    for (int j = 0; j < vectors; j++) {
+        store(shares + j * LANES, totals[j]);
+        store(log_totals + j * LANES, highest[j]);
+    }
+    for (int i = 0; i < vectors * LANES; i++) {
+        log_totals[i] += logf(shares[i]);
+        shares[i] = 1 / shares[i];
+    }
+}
+
+static void softmax(const head *h, span queries, float *shares)
+{
+    float *log_totals = h->log_totals + queries.first;
+    int64_t i = 0;
+
+    for (; i + TILE_VECTORS * LANES <= length(queries); i += TILE_VECTORS * LANES)
+        exponentiate(h->scores + i, h->tokens, TILE_VECTORS, shares + i, log_totals + i);
+    for (; i < length(queries); i += LANES)
+        exponentiate(h->scores + i, h->tokens, 1, shares + i, log_totals + i);
 }
 
 static void attend(const rn_attention *op, const head *h, span queries)
@@ -193,9 +224,7 @@ static void attend(const rn_attention *op, const head *h, span queries)
     lookahead next_head = keys_and_values(h, op->x.f32 + h->next_in_x, queries);
 
     score(h, h->scores, h->keys, q, h->x_stride, count, &ahead);
-    for (int64_t i = 0; i < count; i += LANES)
-        store(shares + i,
-              1 / exponentiate(h->scores + i, h->tokens, h->log_totals + queries.first + i));
+    softmax(h, queries, shares);
     sum_over_keys(h, h->rows, h->stride, h->scores, h->values, count, &next_head);
     for (int64_t i = 0; i < count; i++)
         copy_rows(y + i * h->y_stride, 0, h->rows + i * h->stride, 0, 1, h->width, shares[i]);
@@ -203,13 +232,13 @@ static void attend(const rn_attention *op, const head *h, span queries)
 
 static span panel_of(const rn_attention *op, int64_t panel)
 {
-    return (span){panel * PANEL, least(op->tokens, (panel + 1) * PANEL)};
+    return (span){panel * PANEL, least(rn_queries(op), (panel + 1) * PANEL)};
 }
 
 static void forward(rn_backend *backend, const void *arguments)
 {
     const rn_attention *op = arguments;
-    const int64_t panels = divide_up(op->tokens, PANEL);
+    const int64_t panels = divide_up(rn_queries(op), PANEL);
     const int workers = workers_of(backend, op);
 
     EACH_WORKER(worker, workers) {
@@ -233,7 +262,7 @@ static void differentiate(const head *h, int64_t column, vector log_totals, vect
     float *scores = h->scores + column, *dscores = h->dscores + column;
 
     for (int64_t at = 0, end = h->tokens * PANEL; at < end; at += PANEL) {
-        const vector weight = exponential(load(scores + at) - log_totals);
+        const vector weight = power_of_two(LOG2_OF_E * (load(scores + at) - log_totals));
 
         store(scores + at, weight);
         store(dscores + at, weight * (load(dscores + at) - means));
@@ -292,8 +321,10 @@ static void backward(rn_backend *backend, const void *arguments)
             const head h = take_head(op, number, worker, true);
             float *dx = op->dx.f32 + h.in_x;
 
-            for (int64_t panel = 0; panel * PANEL < h.tokens; panel++)
+            for (int64_t panel = 0; panel * PANEL < h.queries; panel++)
                 attend_backward(op, &h, panel_of(op, panel));
+            for (int64_t token = h.queries; token < h.tokens; token++)
+                memset(dx + token * h.x_stride, 0, (size_t)h.width * sizeof *dx);
             copy_rows(dx + KEY * h.y_stride, h.x_stride, h.dkeys, h.stride, h.tokens, h.width, 1);
             copy_rows(dx + VALUE * h.y_stride, h.x_stride, h.dvalues, h.stride, h.tokens, h.width,
                       1);

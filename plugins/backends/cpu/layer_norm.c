@@ -1,5 +1,6 @@
 /* A row is read from memory once in each direction, and then from the nearest cache. */
 #include "plugins/operations/layer_norm.h"
+#include "each_vector.h"
 #include "kernels.h"
 
 #include <math.h>
@@ -36,16 +37,6 @@ INLINE float total_of(vector value)
         value = SHUFFLE(value, value, LOW_HALVES) + SHUFFLE(value, value, HIGH_HALVES);
     return value[0];
 }
-
-/* Runs the statement for each vector of a row. The whole ones get a copy of it without masks. */
-#define EACH_VECTOR(c, left, channels, ...) \
-    do { \
-        int64_t c = 0; \
-        for (const int64_t left = LANES; c + LANES <= (channels); c += LANES) \
-            __VA_ARGS__ \
-        for (const int64_t left = (channels) - (c); c < (channels); c += LANES) \
-            __VA_ARGS__ \
-    } while (0)
 
 INLINE statistics statistics_of(const float *x, int64_t channels, float eps)
 {

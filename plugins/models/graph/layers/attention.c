@@ -31,11 +31,12 @@ static rn_status find_shape(const layer *layer, shape *out, const shape *more)
 
 static void describe(const node *node, const pass *pass, void *op)
 {
-    const rn_extent e = node->shape.extent;
+    const rn_extent in = input_extent(node, 0);
     const int64_t heads = heads_of(node->layer);
 
     (void)pass;
-    *(rn_attention *)op = (rn_attention){e.n * e.t, e.w, heads, .width = e.c / heads};
+    *(rn_attention *)op = (rn_attention){in.n * in.t, in.w, heads, in.c / 3 / heads,
+                                         .first_only = fused_layer(node, "pick")};
 }
 
 /* Each of q, k and v is 1 x N x heads x tokens x width. */

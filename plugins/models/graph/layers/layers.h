@@ -9,8 +9,8 @@
 
 #define SIZE_RANGE "[1, 1e9]"
 
-/* tokens.c. */
-bool picks_one_token(const layer *);
+/* tokens.c: whether it is a pick of the first token alone. */
+bool picks_class_token(const layer *);
 
 /* dropout.c: model.drop_path. */
 rn_status spread_drop_path(definition *, double last_rate);

@@ -83,7 +83,9 @@ LAYER_TYPE(pick,
            OPTIONS(options, pick), .shape = pick_shape, .operation = &rn_token_mean_operation,
            .describe = describe, .to_onnx = pick_to_onnx);
 
-bool picks_one_token(const layer *layer)
+bool picks_class_token(const layer *layer)
 {
-    return layer->type == &pick_layer && ((const pick *)layer->options)->count == 1;
+    const pick *pick = layer->options;
+
+    return layer->type == &pick_layer && pick->first == 0 && pick->count == 1;
 }

@@ -1,11 +1,12 @@
 /* Joins neighbouring layers into one node, which saves a trip through memory for each. A module
  * hook's node stands between them like any other, so fusion never crosses one. */
-#include "../running/pass.h"
+#include "../layers/layers.h"
 #include "block_node.h"
 
 #include <stdio.h>
 
 #define ANY_ACTIVATION "*"
+#define CLASS_TOKEN "pick first=0 count=1"
 
 /* The runs of layers that a node may do; so may it the start of one. The first layer that is no
  * activation leads: its `describe` tells its operation of the others, and they are fused only if
@@ -14,6 +15,7 @@ static const char *const patterns[][MAX_FUSED] = {
     {"batchnorm", ANY_ACTIVATION},
     {"batchnorm", "add", ANY_ACTIVATION},
     {"batchnorm", "relu", "maxpool"},
+    {"attention", CLASS_TOKEN},
     {"linear", "add"},
     {"linear", "scale", "add"},
     {ANY_ACTIVATION, "linear", "add"},
@@ -23,6 +25,7 @@ static const char *const patterns[][MAX_FUSED] = {
 static bool fits(const char *wanted, const layer *layer)
 {
     return wanted && (same(wanted, ANY_ACTIVATION) ? layer->type->activation != 0
+                      : same(wanted, CLASS_TOKEN)  ? picks_class_token(layer)
                                                    : same(wanted, layer->type->name));
 }
 

@@ -6,9 +6,8 @@
  *   attention -> pick -> linear -> add -> layernorm    with another pick on the add's other input.
  *
  * A module hook's node is no such layer, so a hook always sees all of its tokens. */
-#include "graph.h"
-
 #include "../layers/layers.h"
+#include "graph.h"
 
 #include <stdlib.h>
 
@@ -114,7 +113,7 @@ rn_status hoist_last_pick(graph *self)
 {
     const node *pick = last_node(self);
 
-    while (pick > self->items && !(runs_its_layers(pick) && picks_one_token(pick->layer)))
+    while (pick > self->items && !(runs_its_layers(pick) && picks_class_token(pick->layer)))
         pick--;
     if (pick == self->items || pick->in[0] != pick - 1)
         return RN_OK;
