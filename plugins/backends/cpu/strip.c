@@ -40,19 +40,26 @@ INLINE void exchange(state *s, float *tile, int64_t stride, int height, int64_t 
     }
 }
 
-INLINE void finish(state *s, const strip_product *p, int height, int64_t rows, int64_t columns)
+INLINE void finish(state *s, const strip_product *p, int64_t first, int height, int64_t rows,
+                   int64_t columns)
 {
+    const int64_t stride = p->stride;
+
     for (int i = 0; i < 2; i++)
         if (p->addends[i])
-            exchange(s, (float *)p->addends[i], p->stride, height, rows, columns, false);
-    exchange(s, p->c, p->stride, height, rows, columns, true);
+            exchange(s, (float *)p->addends[i] + first * stride, stride, height, rows, columns,
+                     false);
+    exchange(s, p->c + first * stride, stride, height, rows, columns, true);
 }
 
-INLINE void multiply_rows(const strip_product *p, int height, bool turned)
+/* The rows from `first`, which is where one of the halves begins. */
+INLINE void multiply_rows(const strip_product *p, int64_t first, int height, bool turned)
 {
-    const float *const *fetch = p->fetches, *const *last_fetch = fetch + p->fetch_count;
+    const int64_t halfway = p->fetch_count / 2;
+    const float *const *fetch = p->fetches + (first ? halfway : 0);
+    const float *const *last_fetch = p->fetches + (first ? p->fetch_count : halfway);
     const float *end = p->b + p->depth * STRIP_COLUMNS;
-    state s = {.a = p->a, .b = p->b, .a_stride = p->a_stride};
+    state s = {.a = p->a + first * (turned ? 1 : p->a_stride), .b = p->b, .a_stride = p->a_stride};
 
     if (p->bias)
         exchange(&s, (float *)p->bias, 0, height, height, STRIP_COLUMNS, false);
@@ -65,42 +72,25 @@ INLINE void multiply_rows(const strip_product *p, int height, bool turned)
     }
     while (s.b < end)
         step(&s, height, turned);
-    if (p->rows == height && p->columns == STRIP_COLUMNS)
-        finish(&s, p, height, height, STRIP_COLUMNS);
+    if (p->rows - first >= height && p->columns == STRIP_COLUMNS)
+        finish(&s, p, first, height, height, STRIP_COLUMNS);
     else
-        finish(&s, p, height, p->rows, p->columns);
+        finish(&s, p, first, height, p->rows - first, p->columns);
 }
 
+/* Each is a function of its own, so that the compiler gives it all the registers. */
 #define DEFINE(name, height, turned) \
-    static void name(const strip_product *p) \
+    __attribute__((noinline)) static void name(const strip_product *p, int64_t first) \
     { \
-        multiply_rows(p, height, turned); \
+        multiply_rows(p, first, height, turned); \
     }
 
 DEFINE(quarter, HALF / 2, false)
 DEFINE(half, HALF, false)
 DEFINE(turned_half, HALF, true)
 
-static void multiply_half(const strip_product *p)
-{
-    (p->turned ? turned_half : p->rows > HALF / 2 ? half : quarter)(p);
-}
-
 void multiply_strip(const strip_product *p)
 {
-    strip_product part = *p;
-
-    part.rows = least(p->rows, HALF);
-    part.fetch_count = p->fetch_count / 2;
-    multiply_half(&part);
-    if (p->rows <= HALF)
-        return;
-    part.rows = p->rows - HALF;
-    part.fetches += part.fetch_count;
-    part.fetch_count = p->fetch_count - part.fetch_count;
-    part.a += p->turned ? HALF : HALF * p->a_stride;
-    part.c += HALF * p->stride;
-    for (int i = 0; i < 2; i++)
-        part.addends[i] = p->addends[i] ? p->addends[i] + HALF * p->stride : NULL;
-    multiply_half(&part);
+    for (int64_t first = 0; first < p->rows; first += HALF)
+        (p->turned ? turned_half : p->rows - first > HALF / 2 ? half : quarter)(p, first);
 }
