@@ -78,7 +78,9 @@ def families(folder):
     from torch_families import RATES, runner_top1, torch_top1
 
     for name in RATES:
-        ours, theirs = ([top1(folder, name, s) for s in SEEDS] for top1 in (runner_top1, torch_top1))
+        ours, theirs = (
+            [top1(folder, name, s) for s in SEEDS] for top1 in (runner_top1, torch_top1)
+        )
         keep_up(f"{name}: top1", ours, theirs)
 
 

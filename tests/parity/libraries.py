@@ -30,7 +30,9 @@ class Timm:
 class Transformers:
     def __init__(self, folder, architecture):
         kind = getattr(transformers, architecture)
-        self.model, loading = kind.from_pretrained(folder, output_loading_info=True)
+        self.model, loading = kind.from_pretrained(
+            folder, dtype="float32", output_loading_info=True
+        )
         self.misfits = {name for names in loading.values() for name in names}
         self.processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
         self.options = {"interpolate_pos_encoding": True} if architecture[:3] == "ViT" else {}

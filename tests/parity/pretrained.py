@@ -104,8 +104,9 @@ def published_gradients(folder):
             shutil.rmtree(folder / f"rate{rate}")
 
 
-def disturbed(model):
-    """A new model hides mistakes: its biases are zero, and its branches are scaled to nothing."""
+def disturbed(model, batch=None):
+    """A new model hides mistakes: its biases are zero, and its branches are scaled to nothing.
+    A deep one overflows unless its batch norms have seen a `batch` like its input."""
     with torch.no_grad():
         for values in model.parameters():
             if values.numel() == values.shape[-1]:
@@ -114,7 +115,7 @@ def disturbed(model):
         for norm in norms:
             norm.momentum = 1
         if norms:
-            model.train()(torch.randn(4, 3, 96, 96))
+            model.train()(torch.randn(4, 3, 96, 96) if batch is None else batch)
     return model.eval()
 
 
@@ -127,11 +128,14 @@ def timm_architectures():
 
 def timm_sizes(folder):
     """ARCHITECTURES, a list with blanks, chooses among them."""
-    photos = write_photos(folder)[:1]
+    photos = write_photos(folder)
     torch.manual_seed(0)
     for name in os.environ.get("ARCHITECTURES", "").split() or timm_architectures():
-        save_for_hf(disturbed(timm.create_model(name)), folder / name, safe_serialization=True)
-        compare_outputs(folder, folder / name, photos, f"timm's {name}, with random weights")
+        model = timm.create_model(name)
+        prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+        batch = torch.stack([prepare(Image.open(photo)) for photo in photos])
+        save_for_hf(disturbed(model, batch), folder / name, safe_serialization=True)
+        compare_outputs(folder, folder / name, photos[:1], f"timm's {name}, with random weights")
         shutil.rmtree(folder / name)
 
 
@@ -141,7 +145,9 @@ def transformers_variants(folder):
     small = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 3, "patch_size": 8}
     vit = T.ViTConfig(**small, intermediate_size=40, image_size=48, initializer_range=0.2)
     dinov2 = T.Dinov2Config(**small, mlp_ratio=3, image_size=80, initializer_range=0.2)
-    resnet = T.ResNetConfig(layer_type="basic", depths=[1, 2, 1, 1], hidden_sizes=[64, 128, 256, 512])
+    resnet = T.ResNetConfig(
+        layer_type="basic", depths=[1, 2, 1, 1], hidden_sizes=[64, 128, 256, 512]
+    )
     wide = {"size": {"height": 32, "width": 64}, "crop_size": {"height": 32, "width": 64}}
     torch.manual_seed(0)
     for kind, config, processor in [
@@ -155,6 +161,10 @@ def transformers_variants(folder):
         for part in (disturbed(kind(config)), processor):
             part.save_pretrained(folder / kind.__name__)
         compare_outputs(folder, folder / kind.__name__, photos, f"a random {kind.__name__}")
+    for part in (disturbed(T.ViTModel(vit)).half(), T.ViTImageProcessor(size=48)):
+        part.save_pretrained(folder / "half")
+    compare_outputs(folder, folder / "half", photos, "a random ViTModel in float16")
+    runner("export", folder / "half", folder / "half.onnx")
 
 
 def published_onnx(folder):

@@ -50,7 +50,9 @@ def in_runner(folder, name, seed, *overrides):
 
 def runner_top1(folder, name, seed):
     in_runner(folder, name, seed, f"train.epochs={EPOCHS}", f"train.lr={RATES[name]}")
-    return json.loads(runner("test", folder / "run", shared_data() / "photos/val", "--json"))["top1"]
+    return json.loads(runner("test", folder / "run", shared_data() / "photos/val", "--json"))[
+        "top1"
+    ]
 
 
 def photos(split, steps, how):

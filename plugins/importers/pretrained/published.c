@@ -133,6 +133,30 @@ static const char *stored_origin(call *call, const rn_definition_request *reques
                                               : NULL;
 }
 
+/* The first layer that the config has in a section, if the published model has no such layer. */
+static const entry *foreign_start(const tree *written, const family *family, const char *name)
+{
+    const section *section = find_section(written, name);
+
+    return section && section->entries.count &&
+                   !json_object_get(section_of(family, name), section->entries.items->key)
+               ? section->entries.items
+               : NULL;
+}
+
+/* Such as finetune_resnet18.ini, when it is given a ViT. What then fails would not say why. */
+static void warn_of_second_model(call *call, const rn_definition_request *request,
+                                 const family *family)
+{
+    const entry *start = foreign_start(request->written, family, "model.backbone");
+
+    if (start && find_section(request->written, "model.cls_head"))
+        tell(&call->listener, RN_WARNING,
+             "%s: the config seems to have a model of its own, whose layers will follow those of "
+             "%s; with model.pretrained, it needs none",
+             start->origin.place, request->repository);
+}
+
 rn_status define_pretrained(call *call, const rn_definition_request *request, pool *pool,
                             char **text)
 {
@@ -145,6 +169,7 @@ rn_status define_pretrained(call *call, const rn_definition_request *request, po
         TRY(read_origin(call, origin, &model));
     else
         TRY(open_published(call, request->repository, &repository, &model));
+    warn_of_second_model(call, request, &model.family);
     json_t *data = keep(call, json_copy(model.data));
 
     NEED(data);

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-enum { MAX_UNUSED_VALUES = 1 << 24 };
+/* An export brings its own rules, and may come from anywhere. */
+enum { MAX_RULES = 1024, MAX_NAME = 1024, MAX_UNUSED_VALUES = 1 << 24 };
 
 typedef struct rule {
     const char *ours, *theirs;
@@ -55,6 +56,9 @@ static rn_status add_rule(renamer *self, const char *ours, const char *theirs)
     NEED(rest);
     for (const char *c = theirs; *c; c++)
         pieces += *c == ',';
+    if (self->rules.count + (size_t)pieces > MAX_RULES || strlen(ours) + strlen(theirs) > MAX_NAME)
+        return refuse("the rules for names are past the limit of %d, or of %d bytes each",
+                      MAX_RULES, MAX_NAME);
     for (int64_t piece = 0; piece < pieces; piece++)
         APPEND(self->pool, self->rules,
                (rule){ours, without_prefix(self, trim(strsep(&rest, ","))), piece, pieces});
@@ -114,6 +118,8 @@ static rn_status rename_one(const renamer *self, bool to_ours, renamed *into)
     const char *rest = into->original->name;
     draft draft;
 
+    if (strlen(rest) > MAX_NAME)
+        return refuse("the name of a tensor is past the limit of %d bytes", MAX_NAME);
     into->pieces = 1;
     NEED(draft_open(&draft));
     while (*(rest = rename_start(self, rest, to_ours, into, draft.out)))
@@ -133,10 +139,10 @@ static int by_name_and_piece(const void *a, const void *b)
     return order ? order : (int)(one->piece - other->piece);
 }
 
+/* A model file holds float32, so other numbers become that. */
 static rn_status join(safetensors *file, const renamed *pieces, int64_t count, named_view *whole)
 {
     const rn_tensor *first = &pieces->original->view;
-    const size_t bytes = tensor_bytes(first);
 
     for (int64_t i = 0; i < count; i++) {
         const rn_tensor *piece = &pieces[i].original->view;
@@ -148,12 +154,16 @@ static rn_status join(safetensors *file, const renamed *pieces, int64_t count, n
     }
     *whole = (named_view){.name = pool_format(&file->memory, "%s", pieces->name), .view = *first};
     NEED(whole->name);
-    if (count == 1)
+    if (count == 1 && first->dtype <= RN_F32)
         return RN_OK;
+    whole->view.dtype = RN_F32;
     whole->view.shape[0] *= count;
-    NEED(whole->view.data = pool_alloc(&file->memory, (size_t)count, bytes));
-    for (int64_t i = 0; i < count; i++)
-        memcpy((char *)whole->view.data + (size_t)i * bytes, pieces[i].original->view.data, bytes);
+    NEED(whole->view.data = NEW(&file->memory, rn_elements(&whole->view), float));
+    for (int64_t i = 0; i < count; i++) {
+        const rn_tensor rows = rn_slice(&whole->view, i * row_count(first), row_count(first));
+
+        TRY(copy_tensor(NULL, &rows, &pieces[i].original->view));
+    }
     safetensors_let_go(file);
     return RN_OK;
 }

@@ -9,7 +9,8 @@
 rn_status rules_of(call *, const family *, bool has_head, json_t **rules);
 bool renames_any(const json_t *rules);
 
-/* Changes the file's list of tensors. Those that it joins are copied into the file's memory. */
+/* Changes the file's list of tensors. Those that it joins or widens are copied into the file's
+ * memory. */
 rn_status rename_to_ours(call *, const json_t *rules, safetensors *);
 rn_status rename_to_theirs(call *, const json_t *rules, named_views ours, named_views *theirs);
 

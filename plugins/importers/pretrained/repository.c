@@ -35,17 +35,22 @@ rn_status read_json(call *call, const repository *self, const char *file, json_t
 typedef struct download {
     call *call;
     config_review *review;
+    int shown; /* the percentage in the bar */
 } download;
 
 static bool draw_bar(void *context, const char *file, int64_t done, int64_t total)
 {
+    download *self = context;
+    const int percent = done < total ? (int)(100.0 * (double)done / (double)total) : 100;
     char bar[BAR_WIDTH + 1] = "";
 
+    if (!same(file, WEIGHTS_FILE) || percent == self->shown)
+        return true;
+    self->shown = percent;
     for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = (double)done / (double)total < (i + 1.0) / BAR_WIDTH ? '.' : '#';
-    if (same(file, WEIGHTS_FILE))
-        tell(&((download *)context)->call->listener, RN_PROGRESS, "%s %.0f/%.0f MiB [%s]", file,
-             (double)done / MIB, (double)total / MIB, bar);
+        bar[i] = i < percent * BAR_WIDTH / 100 ? '#' : '.';
+    tell(&self->call->listener, RN_PROGRESS, "%s %.0f/%.0f MiB [%s]", file, (double)done / MIB,
+         (double)total / MIB, bar);
     return true;
 }
 
@@ -74,7 +79,7 @@ static rn_status fetch(call *call, config_review *review, repository *self)
                                     .hear = hear,
                                     .progress = draw_bar,
                                     .review = review ? review_config : NULL,
-                                    .context = &(download){call, review}};
+                                    .context = &(download){call, review, -1}};
     char *folder = NEW(&call->memory, PATH_MAX, char);
     const rn_hub_descriptor *hub;
 
@@ -88,9 +93,11 @@ rn_status repository_open(call *call, const char *name, config_review *review, r
     *self = (repository){name, name};
     if (after_prefix(name, RN_HUB_SCHEME))
         return fetch(call, review, self);
-    if (is_folder(name))
+    if (has_file(call, self, RN_REPOSITORY_CONFIG))
         return RN_OK;
     return refuse("%s: expected " RN_HUB_SCHEME "OWNER/NAME, or a folder with " RN_REPOSITORY_CONFIG
                   " and " WEIGHTS_FILE "; %s",
-                  name, is_taken(name) ? "model.init takes a file" : "there is no such folder");
+                  name,
+                  is_taken(name) ? "model.init takes a file or a run folder"
+                                 : "there is no such folder");
 }

@@ -30,7 +30,8 @@ Test(families, the_shipped_models_have_timms_number_of_parameters)
             succeeds("runner plan runner://models/%s.ini data.classes=1000 --json", models[i].name)
                 .out;
 
-        assert_near(number(json_object_get(parse_json(plan), "memory"), "parameters"), models[i].parameters, 0);
+        assert_near(number(json_object_get(parse_json(plan), "memory"), "parameters"),
+                    models[i].parameters, 0);
     }
 }
 
@@ -129,6 +130,7 @@ Test(families, weights_that_the_config_does_not_describe_are_refused)
     fails(2, "that make up blocks.0.attn.qkv.bias, or one is missing", "runner inspect dinov2");
     fails(2, "vit: it has no model.safetensors", "rm vit/model.safetensors; runner inspect vit");
     fails(2, "vit: config.json:2: ", "printf '{\\n,' >vit/config.json; runner inspect vit");
+    fails(2, "seems to have a model of its own", "runner train tiny.ini model.pretrained=dinov2");
     fails(2, "there is no such folder", "runner config job.ini model.pretrained=nowhere");
     fails(2, "model.init takes a file", "runner config job.ini model.pretrained=job.ini");
 }
