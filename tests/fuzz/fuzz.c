@@ -163,7 +163,8 @@ input joined(pool *pool, input first, const char *between, input second)
     return (input){all, size};
 }
 
-/* No ".." is left, and a slash only after a letter or digit, or in the shipped configs' scheme. */
+/* ".." is left only between digits, as in a ramp, and a slash only after a letter or digit, or in
+ * the shipped configs' scheme. */
 char *confined(pool *pool, input given)
 {
     static const char scheme[] = "runner://";
@@ -175,6 +176,8 @@ char *confined(pool *pool, input given)
 
         if (after_prefix(text + i, scheme))
             i += strlen(scheme) - 1;
+        else if (isdigit(before) && after_prefix(text + i, "..") && isdigit((uint8_t)text[i + 2]))
+            i++;
         else if ((text[i] == '/' && !isalnum(before)) || (text[i] == '.' && before == '.'))
             text[i] = '_';
     }
