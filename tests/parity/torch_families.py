@@ -12,10 +12,10 @@ from torch.utils.data import DataLoader
 from torchvision import datasets
 from torchvision import transforms as T
 
-SIDE, BATCH, EPOCHS, WARMUP = 112, 16, 2, 10
+SIDE, BATCH, EPOCHS, WARMUP = 112, 16, 1, 5
 RATES = {
     "hf://facebook/dinov2-small": 2e-5,
-    "hf://google/vit-base-patch16-224": 1e-4,
+    "hf://timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k": 1e-4,
     "hf://timm/resnet18.a1_in1k": 1e-3,
     "hf://timm/mobilenetv3_large_100.ra_in1k": 5e-4,
     "hf://timm/efficientnet_b0.ra_in1k": 1e-3,
