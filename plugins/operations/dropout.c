@@ -17,11 +17,9 @@ static void forward(rn_backend *backend, const void *arguments)
     const rn_dropout *op = arguments;
 
     (void)backend;
-    for (int64_t i = 0; i < op->count; i++) {
-        const float draw = (float)(rn_scramble(op->key + (uint64_t)(i / op->run)) >> 40) * 0x1p-24f;
-
-        op->y.f32[i] = draw < op->rate ? 0 : op->x.f32[i] * (1 / (1 - op->rate));
-    }
+    for (int64_t i = 0; i < op->count; i++)
+        op->y.f32[i] =
+            rn_is_dropped(op->key, i / op->run, op->rate) ? 0 : op->x.f32[i] * (1 / (1 - op->rate));
 }
 
 static void reverse(void *arguments)

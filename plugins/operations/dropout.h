@@ -5,6 +5,8 @@
 
 #include "operation.h"
 
+#include <runner/random.h>
+
 typedef struct rn_dropout {
     int64_t count;
     int64_t run; /* how many values in a row share a draw: 1, or a whole sample for drop path */
@@ -15,6 +17,11 @@ typedef struct rn_dropout {
     rn_in dy;
     rn_out dx;
 } rn_dropout;
+
+static inline bool rn_is_dropped(uint64_t key, int64_t run, float rate)
+{
+    return (float)(rn_scramble(key + (uint64_t)run) >> 40) * 0x1p-24f < rate;
+}
 
 extern const rn_operation rn_dropout_operation;
 

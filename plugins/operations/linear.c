@@ -56,18 +56,24 @@ static double unscaled_output(const rn_linear *op, const double *x, int64_t k)
     return sum;
 }
 
+static double path_factor(const rn_linear *op, int64_t row)
+{
+    return rn_drops_row(op, row) ? 0 : 1 / (1 - (double)op->path.rate);
+}
+
 static void forward(rn_backend *backend, const void *arguments)
 {
     const rn_linear *op = arguments;
 
     (void)backend;
     for (int64_t row = 0; row < op->rows; row++) {
-        const double *x = activated_row(op, row);
+        const double *x = activated_row(op, row), path = path_factor(op, row);
 
         for (int64_t k = 0, at = row * op->outputs; k < op->outputs; k++, at++)
-            op->y.f32[at] = (float)(unscaled_output(op, x, k) * (op->scales ? op->scale[k] : 1) +
-                                    (op->has_residual ? op->residual.f32[at] : 0) +
-                                    (op->add_to_y ? op->y.f32[at] : 0));
+            op->y.f32[at] =
+                (float)(path * unscaled_output(op, x, k) * (op->scales ? op->scale[k] : 1) +
+                        (op->has_residual ? op->residual.f32[at] : 0) +
+                        (op->add_to_y ? op->y.f32[at] : 0));
     }
 }
 
@@ -80,12 +86,13 @@ static void backward_row(const rn_linear *op, int64_t row)
 
     for (int64_t k = 0, at = row * op->outputs; k < op->outputs; k++, at++) {
         const float dy = op->dy.f32[at];
-        const double dproduct = (double)dy * (op->scales ? op->scale[k] : 1);
+        const double dscaled = dy * path_factor(op, row);
+        const double dproduct = dscaled * (op->scales ? op->scale[k] : 1);
 
         if (op->dresidual.f32)
             op->dresidual.f32[at] = dy + (op->add_to_dresidual ? op->dresidual.f32[at] : 0);
         if (op->dscale)
-            op->dscale[k] += (float)(dy * unscaled_output(op, x, k));
+            op->dscale[k] += (float)(dscaled * unscaled_output(op, x, k));
         if (op->dbias)
             op->dbias[k] += (float)dproduct;
         for (int64_t c = 0; op->dweight && c < inputs; c++)
@@ -111,9 +118,9 @@ static void backward(rn_backend *backend, const void *arguments)
 
 static void try_linear(trial *t, rn_linear op)
 {
-    set_subject(t, "%d rows, %d to %d features%s%s%s", (int)op.rows, (int)op.inputs,
+    set_subject(t, "%d rows, %d to %d features%s%s%s%s", (int)op.rows, (int)op.inputs,
                 (int)op.outputs, op.activation ? ", activated" : "", op.scales ? ", scaled" : "",
-                op.has_residual ? ", with a residual" : "");
+                op.path.rows ? ", dropped" : "", op.has_residual ? ", with a residual" : "");
     try_both_passes(t, &op);
 }
 
@@ -138,6 +145,9 @@ static void fused_linear(trial *t)
     op.activation = (int32_t)(t->number % RN_FUNCTIONS);
     op.scales = toss(t);
     op.has_residual = toss(t);
+    if (t->number % 3 != 0)
+        op.path =
+            (rn_drop_path){pick(t, 1, 30), t->number % 2 ? 0.3f : 0.8f, (uint64_t)t->number << 32};
     try_linear(t, op);
 }
 
@@ -149,8 +159,10 @@ static void long_linear(trial *t)
     const int64_t *size = sizes[t->number];
     const bool is_fused = t->number != 4;
 
-    try_linear(t, (rn_linear){size[0], size[1], size[2], is_fused ? RN_GELU : RN_IDENTITY,
-                              .scales = is_fused && t->number != 2, .has_residual = is_fused});
+    try_linear(t,
+               (rn_linear){size[0], size[1], size[2], is_fused ? RN_GELU : RN_IDENTITY,
+                           .scales = is_fused && t->number != 2, .has_residual = is_fused,
+                           .path = t->number ? (rn_drop_path){0} : (rn_drop_path){425, 0.5f, 1}});
 }
 
 static void large_linear(trial *t)

@@ -26,13 +26,13 @@ static void drop_runs(const rn_dropout *op, span mine)
 {
     for (int64_t first = mine.first, end; first < mine.end; first = end) {
         const int64_t run = first / op->run;
-        const float draw = (float)(rn_scramble(op->key + (uint64_t)run) >> 40) * 0x1p-24f;
+        const bool is_dropped = rn_is_dropped(op->key, run, op->rate);
         const float scale = 1 / (1 - op->rate);
 
         end = least(mine.end, (run + 1) * op->run);
         for (int64_t i = first; i < end; i += LANES)
             store_some(op->y.f32 + i,
-                       draw < op->rate ? splat(0) : scale * stream_some(op->x.f32 + i, end - i),
+                       is_dropped ? splat(0) : scale * stream_some(op->x.f32 + i, end - i),
                        end - i);
     }
 }

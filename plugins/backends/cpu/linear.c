@@ -1,4 +1,5 @@
-/* Linear layers on our own product, which does the rest of the operation as it goes. */
+/* Linear layers on our own product, which does the rest of the operation as it goes. Samples
+ * that drop path takes out are not multiplied at all. */
 #include "plugins/operations/linear.h"
 #include "gemm.h"
 
@@ -19,6 +20,17 @@ static gemm_plan plan_for_dweight(const rn_backend *backend, const rn_linear *op
     return plan_gemm(op->outputs, op->inputs, op->rows, true, backend->threads);
 }
 
+/* The scratch memory holds the outputs' scales, each worker's own, and then the partial sums. */
+static int64_t floats_before(const rn_linear *op, int worker)
+{
+    return round_up(op->outputs, CACHE_LINE) + (int64_t)worker * GEMM_SCRATCH;
+}
+
+static float *scratch_of(const rn_linear *op, int worker)
+{
+    return (float *)op->scratch + floats_before(op, worker);
+}
+
 /* What each part of the rows gives towards the weights' gradients, before any scale: the sum of
  * each column of dy and, unless it can go straight into dweight, dy' x. */
 typedef struct partial_sums {
@@ -33,10 +45,10 @@ static partial_sums partial_sums_for(const rn_backend *backend, const rn_linear 
     const int64_t outputs = round_up(op->outputs, CACHE_LINE);
     partial_sums sums = {.parts = plan_for_dweight(backend, op).depth_parts};
 
-    sums.has_products = op->scales || sums.parts > 1;
+    sums.has_products = op->scales || op->path.rows || sums.parts > 1;
     sums.floats = outputs * (sums.has_products ? 1 + op->inputs : 1);
     if (op->scratch) {
-        sums.of_dy = (float *)op->scratch + (int64_t)backend->threads * GEMM_SCRATCH;
+        sums.of_dy = scratch_of(op, backend->threads);
         sums.products = sums.of_dy + outputs;
     }
     return sums;
@@ -45,29 +57,68 @@ static partial_sums partial_sums_for(const rn_backend *backend, const rn_linear 
 static rn_room room(rn_backend *backend, const void *op)
 {
     const partial_sums sums = partial_sums_for(backend, op);
-    const size_t packing = (size_t)backend->threads * GEMM_SCRATCH * sizeof(float);
+    const size_t packing = (size_t)floats_before(op, backend->threads) * sizeof(float);
 
     return (rn_room){.forward_scratch = packing,
                      .backward_scratch =
                          packing + (size_t)(sums.parts * sums.floats) * sizeof(float)};
 }
 
-static float *scratch_of(const rn_linear *op, int worker)
+/* What multiplies each output of a row that is not dropped, or NULL if nothing does. */
+static const float *find_scales(const rn_linear *op)
 {
-    return (float *)op->scratch + (int64_t)worker * GEMM_SCRATCH;
+    float *scales = op->scratch;
+
+    if (!op->path.rows)
+        return op->scale;
+    for (int64_t k = 0; k < op->outputs; k++)
+        scales[k] = (op->scale ? op->scale[k] : 1) / (1 - op->path.rate);
+    return scales;
+}
+
+/* Takes the first of `rows`, and those after it that are dropped or kept like it. */
+static span take_run(const rn_linear *op, span *rows)
+{
+    const int64_t first = rows->first, each = op->path.rows ? op->path.rows : rows->end;
+
+    do
+        rows->first = least(rows->end, round_up(rows->first + 1, each));
+    while (rows->first < rows->end && rn_drops_row(op, rows->first) == rn_drops_row(op, first));
+    return (span){first, rows->first};
+}
+
+/* What run_gemm would give, were the product and the bias zero. */
+static void skip_gemm(const gemm *g, gemm_part part)
+{
+    for (int64_t row = part.rows.first; row < part.rows.end; row++)
+        for (int64_t at = row * g->stride + part.columns.first, left = length(part.columns);
+             left > 0; at += LANES, left -= LANES)
+            store_some(g->c + at,
+                       (g->add ? load_some(g->c + at, left) : splat(0)) +
+                           (g->residual ? load_some(g->residual + at, left) : splat(0)),
+                       left);
 }
 
 static void run_on_workers(const rn_linear *op, const gemm *g, gemm_plan plan)
 {
-    EACH_WORKER(worker, plan.workers)
-        run_gemm(g, part_of_gemm(&plan, worker), scratch_of(op, worker));
+    EACH_WORKER(worker, plan.workers) {
+        gemm_part part = part_of_gemm(&plan, worker);
+
+        for (span rest = part.rows; length(rest) > 0;) {
+            part.rows = take_run(op, &rest);
+            if (rn_drops_row(op, part.rows.first))
+                skip_gemm(g, part);
+            else
+                run_gemm(g, part, scratch_of(op, worker));
+        }
+    }
 }
 
 static void forward(rn_backend *backend, const void *arguments)
 {
     const rn_linear *op = arguments;
     const gemm g = {.a = {op->x.f32, op->inputs, .function = op->activation},
-                    .b = {op->weight.f32, op->inputs, true, .scales = op->scale},
+                    .b = {op->weight.f32, op->inputs, true, .scales = find_scales(op)},
                     .c = op->y.f32,
                     .stride = op->outputs,
                     .add = op->add_to_y,
@@ -77,10 +128,10 @@ static void forward(rn_backend *backend, const void *arguments)
     run_on_workers(op, &g, plan_for_y(backend, op));
 }
 
-static void find_dx(const rn_backend *backend, const rn_linear *op)
+static void find_dx(const rn_backend *backend, const rn_linear *op, const float *scales)
 {
     const gemm g = {.a = {op->dy.f32, op->outputs},
-                    .b = {op->weight.f32, op->inputs, .scales = op->scale},
+                    .b = {op->weight.f32, op->inputs, .scales = scales},
                     .c = op->dx.f32,
                     .stride = op->inputs,
                     .slopes_at = op->activation ? op->x.f32 : NULL,
@@ -98,22 +149,30 @@ static void take_partial_sums(const rn_backend *backend, const rn_linear *op,
         memset(sums->of_dy + part * sums->floats, 0, (size_t)op->outputs * sizeof(float));
     EACH_WORKER(worker, plan.workers) {
         const int64_t own = worker / (plan.workers / sums->parts) * sums->floats;
-        const gemm g = {.a = {op->dy.f32, op->outputs, true, .sums = sums->of_dy + own},
-                        .b = {op->x.f32, op->inputs, .function = op->activation},
-                        .c = sums->has_products ? sums->products + own : op->dweight,
-                        .stride = op->inputs,
-                        .add = !sums->has_products};
+        gemm g = {.a = {op->dy.f32, op->outputs, true, .sums = sums->of_dy + own},
+                  .b = {op->x.f32, op->inputs, .function = op->activation},
+                  .c = sums->has_products ? sums->products + own : op->dweight,
+                  .stride = op->inputs,
+                  .add = !sums->has_products};
+        gemm_part part = part_of_gemm(&plan, worker);
 
-        run_gemm(&g, part_of_gemm(&plan, worker), scratch_of(op, worker));
+        for (span rest = part.depth; length(rest) > 0;) {
+            part.depth = take_run(op, &rest);
+            if (!rn_drops_row(op, part.depth.first)) {
+                run_gemm(&g, part, scratch_of(op, worker));
+                g.add = true;
+            }
+        }
+        if (!g.add)
+            skip_gemm(&g, part);
     }
 }
 
 /* The scale's gradient is the sum over the rows of dy (x weight' + bias). Taken as weight . dy' x +
  * bias . dy, it needs no copy of the forward pass's product. */
-static void finish_output(const rn_linear *op, const partial_sums *sums, int64_t k)
+static void finish_output(const rn_linear *op, const partial_sums *sums, int64_t k, float scale)
 {
     const int64_t first = k * op->inputs;
-    const float scale = op->scale ? op->scale[k] : 1;
     vector dscale = {0};
     float of_dy = 0;
 
@@ -133,26 +192,29 @@ static void finish_output(const rn_linear *op, const partial_sums *sums, int64_t
     if (op->dbias)
         op->dbias[k] += scale * of_dy;
     if (op->dscale)
-        op->dscale[k] += (float)sum_of_lanes(dscale) + (op->bias ? op->bias[k] * of_dy : 0);
+        op->dscale[k] += ((float)sum_of_lanes(dscale) + (op->bias ? op->bias[k] * of_dy : 0)) /
+                         (1 - op->path.rate);
 }
 
-static void add_to_weights_gradients(const rn_backend *backend, const rn_linear *op)
+static void add_to_dbias_alone(const rn_linear *op, const float *scales)
 {
-    partial_sums sums = partial_sums_for(backend, op);
+    for (int64_t row = 0; row < op->rows; row++)
+        for (int64_t k = 0, end = rn_drops_row(op, row) ? 0 : op->outputs; k < end; k++)
+            op->dbias[k] += op->dy.f32[row * op->outputs + k] * (scales ? scales[k] : 1);
+}
+
+static void add_to_weights_gradients(const rn_backend *backend, const rn_linear *op,
+                                     const float *scales)
+{
+    const partial_sums sums = partial_sums_for(backend, op);
     const int workers = workers_for(sums.parts * sums.floats, backend->threads);
 
-    if (!op->dweight && !op->dscale) {
-        for (int64_t row = 0; op->dbias && row < op->rows; row++)
-            for (int64_t k = 0; k < op->outputs; k++)
-                op->dbias[k] += op->dy.f32[row * op->outputs + k] * (op->scale ? op->scale[k] : 1);
-        return;
-    }
     take_partial_sums(backend, op, &sums);
     EACH_WORKER(worker, workers) {
         const span outputs = part_of(op->outputs, worker, workers);
 
         for (int64_t k = outputs.first; k < outputs.end; k++)
-            finish_output(op, &sums, k);
+            finish_output(op, &sums, k, scales ? scales[k] : 1);
     }
 }
 
@@ -176,12 +238,16 @@ static void pass_on_dy(const rn_backend *backend, const rn_linear *op)
 static void backward(rn_backend *backend, const void *arguments)
 {
     const rn_linear *op = arguments;
+    const float *scales = find_scales(op);
 
     if (op->dresidual.f32)
         pass_on_dy(backend, op);
-    add_to_weights_gradients(backend, op);
+    if (op->dweight || op->dscale)
+        add_to_weights_gradients(backend, op, scales);
+    else if (op->dbias)
+        add_to_dbias_alone(op, scales);
     if (op->dx.f32)
-        find_dx(backend, op);
+        find_dx(backend, op, scales);
 }
 
 RN_KERNEL(linear, RN_F32, .room = room, .forward = forward, .backward = backward);

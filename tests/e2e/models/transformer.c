@@ -51,12 +51,15 @@ Test(transformer, fusing_and_picking_early_change_nothing)
 {
     const char *plan = succeeds("runner plan vit.ini").out;
 
+    assert_has(plan, "linear+scale+droppath+add");
     assert_has(plan, "gelu+linear+scale+add");
     cr_assert_eq(occurrences(plan, "attention+pick"), 1, "%s", plan);
     assert_fusion_changes_nothing("");
     assert_fusion_changes_nothing("'model.backbone.first=pick first=1 count=1'");
     assert_fusion_changes_nothing("'model.backbone.norm=dropout'");
     assert_fusion_changes_nothing("'model.backbone.norm=add with=blocks.0'");
+    assert_fusion_changes_nothing(
+        "model.freeze=blocks.1.proj,blocks.1.gamma2 model.freeze_random=yes");
     assert_fusion_changes_nothing("model.freeze=blocks.1.fc2,blocks.0 model.freeze_random=yes");
 }
 

@@ -27,7 +27,8 @@ static bool is_evaluating(const node *node, const pass *pass)
     return !pass->training;
 }
 
-static rn_dropout dropping(const node *node, const pass *pass, rn_random mask, bool whole_samples)
+static rn_dropout dropping(const layer *layer, const node *node, const pass *pass, rn_random mask,
+                           bool whole_samples)
 {
     const rn_extent e = node->shape.extent;
     const int64_t each = e.t * e.h * e.w * e.c;
@@ -35,7 +36,7 @@ static rn_dropout dropping(const node *node, const pass *pass, rn_random mask, b
 
     return (rn_dropout){.count = rn_volume(e),
                         .run = whole_samples ? each : 1,
-                        .rate = (float)((const dropout *)node->layer->options)->rate,
+                        .rate = (float)((const dropout *)layer->options)->rate,
                         .key = mask.position + (uint64_t)earlier_draws};
 }
 
@@ -45,14 +46,19 @@ static void describe_dropout(const node *node, const pass *pass, void *op)
     const rn_random mask =
         rn_random_for(pass->seed, "dropout", pass->request.step, node->layer->position);
 
-    *(rn_dropout *)op = dropping(node, pass, mask, false);
+    *(rn_dropout *)op = dropping(node->layer, node, pass, mask, false);
+}
+
+rn_dropout dropped_samples(const layer *layer, const node *node, const pass *pass)
+{
+    const rn_random mask = rn_random_for(pass->seed, layer->name, pass->request.step, 1);
+
+    return dropping(layer, node, pass, mask, true);
 }
 
 static void describe_path(const node *node, const pass *pass, void *op)
 {
-    const rn_random mask = rn_random_for(pass->seed, node->layer->name, pass->request.step, 1);
-
-    *(rn_dropout *)op = dropping(node, pass, mask, true);
+    *(rn_dropout *)op = dropped_samples(node->layer, node, pass);
 }
 
 #define DROPPING \

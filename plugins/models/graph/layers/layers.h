@@ -4,6 +4,7 @@
 
 #include "../onnx/translator.h"
 #include "../running/pass.h"
+#include "plugins/operations/dropout.h"
 
 #include <inttypes.h>
 
@@ -12,7 +13,8 @@
 /* tokens.c: whether it is a pick of the first token alone. */
 bool picks_class_token(const layer *);
 
-/* dropout.c: model.drop_path. */
+/* dropout.c: model.drop_path, and what a droppath layer in a node does to the node's output. */
 rn_status spread_drop_path(definition *, double last_rate);
+rn_dropout dropped_samples(const layer *, const node *, const pass *);
 
 #endif

@@ -42,15 +42,26 @@ static rn_status declare(pool *pool, layer *layer, const node *node)
     return declare_product(pool, layer, filters, 2);
 }
 
+static rn_drop_path path_of(const node *node, const pass *pass)
+{
+    const layer *path = fused_layer(node, "droppath");
+
+    if (!path || !pass->training)
+        return (rn_drop_path){0};
+    const rn_dropout samples = dropped_samples(path, node, pass);
+
+    return (rn_drop_path){samples.run / node->shape.extent.c, samples.rate, samples.key};
+}
+
 static void describe(const node *node, const pass *pass, void *op)
 {
-    (void)pass;
     *(rn_linear *)op = (rn_linear){.rows = rn_positions(node->shape.extent),
                                    .inputs = input_extent(node, 0).c,
                                    .outputs = node->shape.extent.c,
                                    .activation = activation_of(node),
                                    .scales = fused_layer(node, "scale"),
-                                   .has_residual = fused_layer(node, "add")};
+                                   .has_residual = fused_layer(node, "add"),
+                                   .path = path_of(node, pass)};
 }
 
 /* Tokens have their channels last, as MatMul wants, and for a map it is a 1 x 1 convolution. */

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#define MAYBE "?" /* before a layer that may be missing */
 #define ANY_ACTIVATION "*"
 #define CLASS_TOKEN "pick first=0 count=1"
 
@@ -16,29 +17,34 @@ static const char *const patterns[][MAX_FUSED] = {
     {"batchnorm", "add", ANY_ACTIVATION},
     {"batchnorm", "relu", "maxpool"},
     {"attention", CLASS_TOKEN},
-    {"linear", "add"},
-    {"linear", "scale", "add"},
-    {ANY_ACTIVATION, "linear", "add"},
-    {ANY_ACTIVATION, "linear", "scale", "add"},
+    {MAYBE ANY_ACTIVATION, "linear", MAYBE "scale", MAYBE "droppath", "add"},
 };
 
 static bool fits(const char *wanted, const layer *layer)
 {
-    return wanted && (same(wanted, ANY_ACTIVATION) ? layer->type->activation != 0
-                      : same(wanted, CLASS_TOKEN)  ? picks_class_token(layer)
-                                                   : same(wanted, layer->type->name));
+    wanted += *wanted == *MAYBE;
+    return same(wanted, ANY_ACTIVATION) ? layer->type->activation != 0
+           : same(wanted, CLASS_TOKEN)  ? picks_class_token(layer)
+                                        : same(wanted, layer->type->name);
+}
+
+static bool follows(const node *node, const char *const *pattern)
+{
+    int matched = 0;
+
+    for (int i = 0; i < MAX_FUSED && pattern[i] && matched < node->layer_count; i++)
+        if (fits(pattern[i], node->layers[matched]))
+            matched++;
+        else if (*pattern[i] != *MAYBE)
+            break;
+    return matched == node->layer_count;
 }
 
 static bool follows_a_pattern(const node *node)
 {
-    for (size_t i = 0; i < COUNT(patterns); i++) {
-        int matched = 0;
-
-        while (matched < node->layer_count && fits(patterns[i][matched], node->layers[matched]))
-            matched++;
-        if (matched == node->layer_count)
+    for (size_t i = 0; i < COUNT(patterns); i++)
+        if (follows(node, patterns[i]))
             return true;
-    }
     return false;
 }
 
