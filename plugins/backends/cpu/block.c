@@ -38,11 +38,12 @@ static workspace carve_workspace(const block *b, carver *room)
     CARVE(room, w.in_frame, frame_size(s, in_lines, s->in_pitch));
     CARVE(room, w.out_frame, frame_size(s, out_lines + s->side, s->out_pitch));
     CARVE(room, w.plane, in_lines * s->in.w + OVERHANG);
-    CARVE(room, w.narrow, rows * b->narrow_width);
+    CARVE(room, w.centred, NARROW_RUN * b->narrow_width);
     CARVE(room, w.moments, (inputs + 1) * b->narrow_width);
     CARVE(room, w.dweights, learns * b->planes * most(inputs, b->outputs));
     CARVE(room, w.dtaps, learns * b->planes * b->taps);
     CARVE(room, w.g_sums, learns * b->planes);
+    CARVE(room, w.errands, 1);
     return w;
 }
 
@@ -80,7 +81,7 @@ static size_t carve_saved(block *b)
     CARVE(&room, b->filter, b->planes * b->taps);
     CARVE(&room, b->centre, b->narrow_width);
     CARVE(&room, b->moments, (inputs + 1) * b->narrow_width);
-    CARVE(&room, b->weighted_moments, b->op->norm1.training * b->planes * inputs);
+    CARVE(&room, b->covariances, b->op->norm1.training * b->planes * inputs);
     carve_gate_values(b, &room, &b->values);
     return room.used;
 }
@@ -131,6 +132,7 @@ void for_each(const block *b, int64_t count, block_step *step)
         const workspace w = workspace_of(b, worker);
         const span mine = part_of(count, worker, b->workers);
 
+        forget_errands(&w);
         for (int64_t number = mine.first; number < mine.end; number++)
             step(b, &w, number);
         finish_streaming();

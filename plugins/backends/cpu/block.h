@@ -43,13 +43,16 @@ typedef struct gate_values {
     float *means, *squeezed, *hidden, *excited, *gate;
 } gate_values;
 
+enum { NARROW_RUN = 160 }; /* the rows that a pass over x alone takes at once */
+
 /* What each worker has to itself. Weights and their gradients are as in `block`. */
 typedef struct workspace {
     vector *slab, *in_frame, *out_frame, *plane;
-    float *narrow;          /* a piece of x less its centre; rows are padded to whole vectors */
+    float *centred;         /* a run of x less its centre; rows are padded to whole vectors */
     float *moments;         /* as in `block` */
     vector *dweights;       /* of the projection or of the expansion */
     vector *dtaps, *g_sums; /* the second is for the first norm */
+    errands *errands;
 } workspace;
 
 typedef struct block {
@@ -68,9 +71,9 @@ typedef struct block {
     vector *filtered, *expanded;
     plane_norm *norm1, *norm2;
     vector *expansion, *filter; /* the weights' transposes, by planes */
-    float *centre;              /* near the mean of x; the expansion is applied to x less this */
-    float *moments;             /* of that: the sums of its products, and a last row of its sums */
-    vector *weighted_moments;   /* the sums of the products, times `expansion` */
+    float *centre;              /* near the mean of x */
+    float *moments;      /* of x less that: the sums of its products, then a row of its sums */
+    vector *covariances; /* of x with the expanded tensor, as sums; laid out like `expansion` */
     gate_values values;
 
     /* Scratch. */
@@ -126,6 +129,45 @@ static inline view stored(const block *b, const vector *tensor, rn_extent e, pie
     return view_from(group, line * e.w, 0);
 }
 
+/* The slab that a sweep comes to after this one, which may be the next piece's first. */
+typedef struct upcoming {
+    piece piece;
+    span planes; /* none at the end of the batch */
+    bool starts_piece;
+} upcoming;
+
+static inline upcoming slab_after(const block *b, int64_t piece_number, int64_t slab)
+{
+    if (slab + 1 < b->slabs)
+        return (upcoming){piece_at(b, piece_number), slab_at(b, slab + 1), false};
+    if (piece_number + 1 < b->pieces)
+        return (upcoming){piece_at(b, piece_number + 1), slab_at(b, 0), true};
+    return (upcoming){piece_at(b, piece_number), {0, 0}, false};
+}
+
+/* These two add some lines of a wide or a narrow tensor to the worker's errands. */
+static inline void expect_wide(const block *b, const workspace *w, const vector *tensor,
+                               rn_extent e, upcoming next, span lines)
+{
+    fetch_planes_later(w->errands, stored(b, tensor, e, next.piece, lines.first),
+                       length(rows_of(e, next.piece, lines)), next.planes);
+}
+
+static inline void expect_narrow(const workspace *w, const float *tensor, rn_extent e,
+                                 upcoming next, span lines)
+{
+    const span rows = rows_of(e, next.piece, lines);
+
+    if (tensor && next.starts_piece)
+        fetch_later(w->errands, tensor + rows.first * e.c, length(rows) * e.c);
+}
+
+static inline void forget_errands(const workspace *w)
+{
+    w->errands->first = w->errands->end = 0;
+    w->errands->bytes = 0;
+}
+
 /* An odd distance keeps the planes out of one another's cache sets. */
 static inline view slab_of(const workspace *w, int64_t rows)
 {
@@ -163,10 +205,9 @@ void clear_frames(const workspace *) PER_ISA(clear_frames);
 void run_block_forward(const block *) PER_ISA(run_block_forward);
 void run_block_backward(const block *) PER_ISA(run_block_backward);
 
-/* block_norm.c. The first also folds the batch's statistics into the running ones. `origin` is
- * what has been taken away from the norm's input to give z. */
-plane_norm norm_by_batch(const rn_batch_norm *, int64_t plane, vector origin, vector mean,
-                         vector variance) PER_ISA(norm_by_batch);
+/* block_norm.c. The first also folds the batch's statistics into the running ones.  */
+plane_norm norm_by_batch(const rn_batch_norm *, int64_t plane, vector mean, vector variance)
+    PER_ISA(norm_by_batch);
 plane_norm norm_by_history(const rn_batch_norm *, int64_t plane) PER_ISA(norm_by_history);
 /* Given the sums of g and of g * (z - mean), adds to the parameters' gradients, too. */
 void find_slope_and_offset(const rn_batch_norm *, int64_t plane, plane_norm *, vector g, vector g_z)
@@ -174,8 +215,8 @@ void find_slope_and_offset(const rn_batch_norm *, int64_t plane, plane_norm *, v
 
 /* block_expansion.c */
 void prepare_expansion(const block *) PER_ISA(prepare_expansion);
-void load_narrow(const block *, const workspace *, span rows) PER_ISA(load_narrow);
-void expand_slab(const block *, const workspace *, int64_t rows, span planes, view to)
+
+void expand_slab(const block *, const workspace *, span rows, span planes, view to)
     PER_ISA(expand_slab);
 void prepare_contraction(const block *) PER_ISA(prepare_contraction);
 void contract_slab(const block *, const workspace *, span rows, span planes, view g)

@@ -96,6 +96,13 @@ static void tally_plane(const block *b, piece p, int64_t plane, vector *da)
     }
 }
 
+static void expect_for_unprojection(const block *b, const workspace *w, upcoming next)
+{
+    forget_errands(w);
+    expect_narrow(w, b->op->dy.f32, b->op->project.out, next, next.piece.lines);
+    expect_wide(b, w, b->filtered, b->stencil.out, next, next.piece.lines);
+}
+
 static void unproject_piece(const block *b, const workspace *w, int64_t number)
 {
     const piece p = piece_at(b, number);
@@ -107,13 +114,15 @@ static void unproject_piece(const block *b, const workspace *w, int64_t number)
         const span planes = slab_at(b, slab);
 
         multiply_views(&(view_product){length(rows), length(planes) * LANES, b->outputs, dy,
-                                       projection_of(b, b->projection, planes.first), .c = wide});
+                                       projection_of(b, b->projection, planes.first), .c = wide,
+                                       .errands = w->errands});
         for (int64_t plane = planes.first; plane < planes.end; plane++)
             tally_plane(b, p, plane, vectors_at(wide, 0, plane - planes.first));
+        expect_for_unprojection(b, w, slab_after(b, number, slab));
         if (b->op->project.dweight)
             multiply_views(&(view_product){b->outputs, length(planes) * LANES, length(rows), dy,
                                            wide, projection_of(b, w->dweights, planes.first),
-                                           .transposes = true, .add = true});
+                                           .transposes = true, .add = true, .errands = w->errands});
     }
 }
 
@@ -208,7 +217,7 @@ static vector multiply_slopes(vector *slopes, const vector *da, int64_t count)
 static void unfilter_run(const block *b, const workspace *w, spot at, plane_lines dz, plane_lines x)
 {
     unfilter_lines(&b->stencil, b->filter + at.plane * b->taps, w->dtaps + at.plane * b->taps, dz,
-                   x, w->plane);
+                   x, w->plane, NULL);
 }
 
 /* Writes the gradient of the first norm's output to `g`, which may be `expanded`. */
@@ -266,6 +275,20 @@ static void unfilter_plane(const block *b, const workspace *w, spot at, const ve
         unfilter_input(b, w, at, dz);
 }
 
+static void expect_for_unfilter(const block *b, const workspace *w, upcoming next)
+{
+    const stencil *s = &b->stencil;
+    const span lines = lines_beside(s, next.piece.lines);
+
+    forget_errands(w);
+    expect_narrow(w, b->op->x.f32, rn_block_input(b->op), next, lines);
+    expect_wide(b, w, b->filtered, s->out, next, lines_over(s, lines));
+    expect_wide(b, w, b->gradient, s->out, next, lines_over(s, lines));
+    if (b->keeps_expanded)
+        expect_wide(b, w, b->expanded, s->in, next, lines);
+    expect_narrow(w, b->op->dx.f32, rn_block_input(b->op), next, lines);
+}
+
 static void unfilter_piece(const block *b, const workspace *w, int64_t number)
 {
     const piece p = piece_at(b, number);
@@ -273,8 +296,6 @@ static void unfilter_piece(const block *b, const workspace *w, int64_t number)
     const int64_t each = length(rows) / length(p.samples);
     const view g = slab_of(w, length(rows));
 
-    if (b->op->expands)
-        load_narrow(b, w, rows);
     for (int64_t slab = 0; slab < b->slabs; slab++) {
         const span planes = slab_at(b, slab);
         const view expanded =
@@ -283,11 +304,12 @@ static void unfilter_piece(const block *b, const workspace *w, int64_t number)
                 : g;
 
         if (b->op->expands && !b->keeps_expanded)
-            expand_slab(b, w, length(rows), planes, expanded);
+            expand_slab(b, w, rows, planes, expanded);
         for (int64_t i = 0; i < length(planes); i++)
             for (int64_t n = 0; n < length(p.samples); n++)
                 unfilter_plane(b, w, (spot){p, p.samples.first + n, planes.first + i},
                                vectors_at(expanded, n * each, i), vectors_at(g, n * each, i));
+        expect_for_unfilter(b, w, slab_after(b, number, slab));
         if (b->op->expands)
             contract_slab(b, w, rows, planes, g);
     }

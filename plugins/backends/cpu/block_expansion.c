@@ -11,17 +11,18 @@
  * terms add scale * (slope * S w + offset * s) to dw. To dx they add x C + c, where the correction
  * C sums scale * slope * w w' over the channels, and its last row c sums scale * offset * w.
  *
- * Throughout, x is measured from a centre near its mean, so that no variance cancels away. */
+ * The moments are measured from a centre near the mean of x, so that no variance cancels away. */
 #include "block.h"
 
 #include <string.h>
 
-enum { CENTRE_SAMPLES = 32, RUN = 160 /* rows of x that are handled at once */ };
+enum { CENTRE_SAMPLES = 32 };
 
 static void find_centre(const block *b)
 {
     const int64_t rows = rn_positions(b->stencil.in), samples = least(rows, CENTRE_SAMPLES);
 
+    memset(b->centre, 0, (size_t)b->narrow_width * sizeof *b->centre);
     for (int64_t i = 0; i < samples; i++) {
         /* The multiplier is a prime, so that they do not all fall on one place of their images. */
         const float *x = b->op->x.f32 + (i * rows / samples + i * 37) % rows * b->inputs;
@@ -31,11 +32,11 @@ static void find_centre(const block *b)
     }
 }
 
-void load_narrow(const block *b, const workspace *w, span rows)
+static void load_centred(const block *b, const workspace *w, span rows)
 {
     const int64_t inputs = b->inputs;
     const float *x = b->op->x.f32 + rows.first * inputs, *centre = b->centre;
-    float *to = w->narrow;
+    float *to = w->centred;
 
     for (int64_t row = rows.first; row < rows.end; row++, x += inputs)
         for (int64_t c = 0; c < inputs; c += LANES, to += LANES)
@@ -47,11 +48,22 @@ static view narrow_of(const block *b, const float *rows)
     return by_rows(rows, b->narrow_width);
 }
 
+static view x_from(const block *b, int64_t row)
+{
+    return by_rows(b->op->x.f32 + row * b->inputs, b->inputs);
+}
+
 static span run_at(const block *b, int64_t number)
 {
     const piece p = piece_at(b, number);
 
     return rows_of(b->stencil.in, p, lines_beside(&b->stencil, p.lines));
+}
+
+static void expect_next_run(const block *b, const workspace *w, const float *tensor, span run)
+{
+    fetch_later(w->errands, tensor + run.end * b->inputs,
+                least(NARROW_RUN, rn_positions(b->stencil.in) - run.end) * b->inputs);
 }
 
 static void clear_moments(const block *b, const workspace *w, int64_t worker)
@@ -65,18 +77,21 @@ static void add_moments(const block *b, const workspace *w, int64_t number)
     static const float one = 1;
     const span rows = run_at(b, number);
 
-    for (int64_t first = rows.first; first < rows.end; first += RUN) {
-        const span run = {first, least(first + RUN, rows.end)};
+    for (int64_t first = rows.first; first < rows.end; first += NARROW_RUN) {
+        const span run = {first, least(first + NARROW_RUN, rows.end)};
         view_product p = {b->inputs,
                           b->narrow_width,
                           length(run),
-                          narrow_of(b, w->narrow),
-                          narrow_of(b, w->narrow),
+                          narrow_of(b, w->centred),
+                          narrow_of(b, w->centred),
                           narrow_of(b, w->moments),
                           .transposes = true,
-                          .add = true};
+                          .add = true,
+                          .errands = w->errands};
 
-        load_narrow(b, w, run);
+        load_centred(b, w, run);
+        forget_errands(w);
+        expect_next_run(b, w, b->op->x.f32, run);
         multiply_views(&p);
         p.rows = 1;
         p.a = by_rows(&one, 0);
@@ -101,10 +116,11 @@ static view expansion_of(const block *b, const vector *planes, int64_t first)
     return by_planes(planes + first * b->inputs, b->inputs);
 }
 
+/* Also turns S w into the sum of x * (z - mean), which does not depend on the centre. */
 static plane_norm norm_from_moments(const block *b, int64_t plane)
 {
     const vector *weights = b->expansion + plane * b->inputs;
-    const vector *weighted = b->weighted_moments + plane * b->inputs;
+    vector *covariances = b->covariances + plane * b->inputs;
     const float *sums = b->moments + b->inputs * b->narrow_width;
     const float share = 1 / (float)rn_positions(b->stencil.in);
     vector origin = {0}, sum = {0}, squares = {0};
@@ -112,11 +128,13 @@ static plane_norm norm_from_moments(const block *b, int64_t plane)
     for (int64_t i = 0; i < b->inputs; i++) {
         origin += weights[i] * b->centre[i];
         sum += weights[i] * sums[i];
-        squares += weights[i] * weighted[i];
+        squares += weights[i] * covariances[i];
     }
     const vector mean = sum * share;
 
-    return norm_by_batch(&b->op->norm1, plane, origin, mean, squares * share - mean * mean);
+    for (int64_t i = 0; i < b->inputs; i++)
+        covariances[i] -= mean * sums[i];
+    return norm_by_batch(&b->op->norm1, plane, origin + mean, squares * share - mean * mean);
 }
 
 static void prepare_slab(const block *b, const workspace *w, int64_t slab)
@@ -132,7 +150,7 @@ static void prepare_slab(const block *b, const workspace *w, int64_t slab)
         multiply_views(&(view_product){b->inputs, length(planes) * LANES, b->inputs,
                                        narrow_of(b, b->moments),
                                        expansion_of(b, b->expansion, planes.first),
-                                       .c = expansion_of(b, b->weighted_moments, planes.first)});
+                                       .c = expansion_of(b, b->covariances, planes.first)});
     for (int64_t plane = planes.first; plane < planes.end; plane++)
         b->norm1[plane] =
             norm->training ? norm_from_moments(b, plane) : norm_by_history(norm, plane);
@@ -140,7 +158,7 @@ static void prepare_slab(const block *b, const workspace *w, int64_t slab)
 
 void prepare_expansion(const block *b)
 {
-    memset(b->centre, 0, (size_t)b->narrow_width * sizeof *b->centre);
+
     if (b->op->norm1.training) {
         find_centre(b);
         find_moments(b);
@@ -148,10 +166,11 @@ void prepare_expansion(const block *b)
     for_each(b, b->slabs, prepare_slab);
 }
 
-void expand_slab(const block *b, const workspace *w, int64_t rows, span planes, view to)
+void expand_slab(const block *b, const workspace *w, span rows, span planes, view to)
 {
-    multiply_views(&(view_product){rows, length(planes) * LANES, b->inputs, narrow_of(b, w->narrow),
-                                   expansion_of(b, b->expansion, planes.first), .c = to});
+    multiply_views(&(view_product){
+        length(rows), length(planes) * LANES, b->inputs, x_from(b, rows.first),
+        expansion_of(b, b->expansion, planes.first), .c = to, .errands = w->errands});
 }
 
 /* ---- The backward pass ---- */
@@ -187,13 +206,15 @@ static view dx_from(const block *b, int64_t row)
 
 void contract_slab(const block *b, const workspace *w, span rows, span planes, view g)
 {
-    multiply_views(&(view_product){
-        b->inputs, length(planes) * LANES, length(rows), narrow_of(b, w->narrow), g,
-        expansion_of(b, w->dweights, planes.first), .transposes = true, .add = true});
+    multiply_views(&(view_product){b->inputs, length(planes) * LANES, length(rows),
+                                   x_from(b, rows.first), g,
+                                   expansion_of(b, w->dweights, planes.first), .transposes = true,
+                                   .add = true, .errands = w->errands});
     if (b->op->dx.f32)
         multiply_views(&(view_product){length(rows), b->inputs, channels_in(b, planes), g,
                                        contraction_of(b, planes.first), dx_from(b, rows.first),
-                                       .add = planes.first > 0 || b->op->add_to_dx});
+                                       .add = planes.first > 0 || b->op->add_to_dx,
+                                       .errands = w->errands});
 }
 
 /* Leaves slope * w where the first worker had x'g, for the correction. */
@@ -203,6 +224,7 @@ static void finish_plane(const block *b, const workspace *unused, int64_t plane)
     const int64_t inputs = b->inputs;
     const vector *weights = b->expansion + plane * inputs;
     const float *sums = b->moments + inputs * b->narrow_width;
+    const float share = 1 / (float)rn_positions(b->stencil.in);
     vector *dweights = first.dweights + plane * inputs, g = first.g_sums[plane], g_z = {0};
     plane_norm *norm = &b->norm1[plane];
 
@@ -219,8 +241,8 @@ static void finish_plane(const block *b, const workspace *unused, int64_t plane)
     find_slope_and_offset(&b->op->norm1, plane, norm, g, g_z - norm->mean * g);
     for (int64_t i = 0; i < inputs; i++) {
         if (b->op->norm1.training)
-            dweights[i] +=
-                norm->slope * b->weighted_moments[plane * inputs + i] + norm->offset * sums[i];
+            dweights[i] += norm->slope * b->covariances[plane * inputs + i] -
+                           g * (b->centre[i] + share * sums[i]);
         dweights[i] *= norm->scale;
     }
     if (b->op->expand.dweight)
@@ -256,18 +278,21 @@ static void correct_dx(const block *b, const workspace *w, int64_t number)
     const int64_t inputs = b->inputs;
     const view constant = correction_of(b, inputs);
 
-    for (int64_t first = rows.first; first < rows.end; first += RUN) {
-        const span run = {first, least(first + RUN, rows.end)};
+    for (int64_t first = rows.first; first < rows.end; first += NARROW_RUN) {
+        const span run = {first, least(first + NARROW_RUN, rows.end)};
         float *dx = dx_from(b, first).at;
 
-        load_narrow(b, w, run);
         for (int64_t row = run.first; row < run.end; row++, dx += inputs)
             for (int64_t c = 0; c < inputs; c += LANES)
                 store_some(dx + c,
                            stream_some(dx + c, inputs - c) + *vectors_at(constant, 0, c / LANES),
                            inputs - c);
-        multiply_views(&(view_product){length(run), inputs, inputs, narrow_of(b, w->narrow),
-                                       correction_of(b, 0), dx_from(b, first), .add = true});
+        forget_errands(w);
+        expect_next_run(b, w, b->op->x.f32, run);
+        expect_next_run(b, w, b->op->dx.f32, run);
+        multiply_views(&(view_product){length(run), inputs, inputs, x_from(b, first),
+                                       correction_of(b, 0), dx_from(b, first), .add = true,
+                                       .errands = w->errands});
     }
 }
 

@@ -70,7 +70,7 @@ static void filter_plane(const block *b, const workspace *w, piece p, int64_t sa
                      view_from(by_rows(b->op->x.f32, b->inputs),
                                (sample * s->in.h + frame.lines.first) * s->in.w, plane),
                      b->inputs - plane * LANES);
-    filter_lines(s, b->filter + plane * b->taps, frame, (plane_lines){w->plane, p.lines});
+    filter_lines(s, b->filter + plane * b->taps, frame, (plane_lines){w->plane, p.lines}, NULL);
     if (b->stores_activated)
         WITH_FUNCTION(b->op->norm2.activation, activate_run, &b->norm2[plane], w->plane, count,
                       splat(1), filtered, &t->a);
@@ -78,12 +78,12 @@ static void filter_plane(const block *b, const workspace *w, piece p, int64_t sa
         store_and_measure(b, w->plane, count, filtered, t);
 }
 
-static void filter_slab(const block *b, const workspace *w, piece p, span planes, int64_t rows)
+static void filter_slab(const block *b, const workspace *w, piece p, span planes, span rows)
 {
     const view expanded =
         b->keeps_expanded ? view_from(stored(b, b->expanded, b->stencil.in, p, 0), 0, planes.first)
-                          : slab_of(w, rows);
-    const int64_t each = rows / length(p.samples);
+                          : slab_of(w, length(rows));
+    const int64_t each = length(rows) / length(p.samples);
 
     if (b->op->expands)
         expand_slab(b, w, rows, planes, expanded);
@@ -91,6 +91,16 @@ static void filter_slab(const block *b, const workspace *w, piece p, span planes
         for (int64_t n = 0; n < length(p.samples); n++)
             filter_plane(b, w, p, p.samples.first + n, planes.first + i,
                          b->op->expands ? vectors_at(expanded, n * each, i) : NULL);
+}
+
+static void expect_for_filter(const block *b, const workspace *w, upcoming next)
+{
+    const span lines = lines_under(&b->stencil, next.piece.lines);
+
+    forget_errands(w);
+    expect_narrow(w, b->op->x.f32, rn_block_input(b->op), next, lines);
+    if (b->keeps_expanded)
+        expect_wide(b, w, b->expanded, b->stencil.in, next, lines);
 }
 
 /* Planes do not depend on one another here, so even one small sample divides between workers. */
@@ -103,14 +113,13 @@ static void filter_share(const block *b, const workspace *w, int64_t worker)
         const piece p = piece_at(b, number);
         const span rows = rows_of(b->stencil.in, p, lines_under(&b->stencil, p.lines));
 
-        if (b->op->expands)
-            load_narrow(b, w, rows);
         for (int64_t slab = 0; slab < b->slabs; slab++) {
             const span planes = {most(slab_at(b, slab).first, mine.first - number * b->planes),
                                  least(slab_at(b, slab).end, mine.end - number * b->planes)};
 
+            expect_for_filter(b, w, slab_after(b, number, slab));
             if (length(planes) > 0)
-                filter_slab(b, w, p, planes, length(rows));
+                filter_slab(b, w, p, planes, rows);
         }
     }
 }
@@ -151,7 +160,7 @@ static void settle_second_norm(const block *b, const workspace *w, int64_t plane
         }
     }
     b->norm2[plane] =
-        norm_by_batch(&b->op->norm2, plane, splat(0), origin + mean,
+        norm_by_batch(&b->op->norm2, plane, origin + mean,
                       within / (float)rn_positions(b->stencil.out) + (between - mean * mean));
 }
 
@@ -203,6 +212,13 @@ static int64_t parts_of_a_piece(const block *b)
     return parts_for(b->pieces, 1, b->workers, b->workers);
 }
 
+static void expect_for_projection(const block *b, const workspace *w, upcoming next)
+{
+    forget_errands(w);
+    expect_wide(b, w, b->filtered, b->stencil.out, next, next.piece.lines);
+    expect_narrow(w, b->op->y.f32, b->op->project.out, next, next.piece.lines);
+}
+
 static void project_part(const block *b, const workspace *w, int64_t number)
 {
     const int64_t parts = parts_of_a_piece(b);
@@ -220,10 +236,12 @@ static void project_part(const block *b, const workspace *w, int64_t number)
         for (int64_t plane = planes.first; plane < planes.end; plane++)
             gate_rows(b, p, rows, plane, vectors_at(filtered, 0, plane),
                       vectors_at(gated, 0, plane - planes.first));
+        if (parts == 1)
+            expect_for_projection(b, w, slab_after(b, number, slab));
         multiply_views(&(view_product){
             length(rows), b->outputs, channels_in(b, planes), gated,
             view_from(by_planes(b->projection, b->channels), planes.first * LANES, 0), y,
-            .add = slab > 0});
+            .add = slab > 0, .errands = w->errands});
     }
 }
 

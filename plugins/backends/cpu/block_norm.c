@@ -20,14 +20,13 @@ static void blend(float *running, vector latest, float momentum, int64_t left)
     store_some(running, (1 - momentum) * load_some(running, left) + momentum * latest, left);
 }
 
-plane_norm norm_by_batch(const rn_batch_norm *op, int64_t plane, vector origin, vector mean,
-                         vector variance)
+plane_norm norm_by_batch(const rn_batch_norm *op, int64_t plane, vector mean, vector variance)
 {
     const int64_t c = plane * LANES, left = op->in.c - c, count = rn_positions(op->in);
     const float unbiased = (float)((double)count / (double)most(1, count - 1));
 
     variance = at_least(variance, 0); /* rounding can leave it just under */
-    blend(op->running_mean + c, origin + mean, op->momentum, left);
+    blend(op->running_mean + c, mean, op->momentum, left);
     blend(op->running_var + c, unbiased * variance, op->momentum, left);
     return norm_with(op, plane, mean, variance);
 }

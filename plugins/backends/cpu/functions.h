@@ -60,6 +60,27 @@ INLINE vector sigmoid(vector x)
     return reciprocal(1 + power_of_two(at_most(x * -LOG2_OF_E, 125)));
 }
 
+/* The same with fewer instructions, for a caller that multiplies by x, since it loses a NaN. */
+INLINE vector sigmoid_of_number(vector x)
+{
+#if LANES == 16
+    enum { SMALLER_MAGNITUDE = 2 };
+    const vector t = _mm512_range_ps(x * -LOG2_OF_E, splat(125), SMALLER_MAGNITUDE);
+    const vector fraction = _mm512_reduce_ps(t, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+
+    return reciprocal(1 + _mm512_scalef_ps(power_of_fraction(fraction), t));
+#else
+    return sigmoid(x);
+#endif
+}
+
+INLINE vector slope_of_silu(vector x)
+{
+    const vector open = sigmoid_of_number(x);
+
+    return open + x * open * (1 - open);
+}
+
 INLINE vector hard_sigmoid(vector x)
 {
     return at_least(at_most(x * (1.0f / 6) + 0.5f, 1), 0);
@@ -107,11 +128,11 @@ INLINE vector activate(int32_t function, vector x)
 {
     switch (function) {
     case RN_RELU:
-        return gated(x, x);
+        return at_least(x, 0);
     case RN_GELU:
         return gelu(x);
     case RN_SILU:
-        return x * sigmoid(x);
+        return x * sigmoid_of_number(x);
     case RN_HARD_SWISH:
         return x * hard_sigmoid(x);
     case RN_HARD_SIGMOID:
@@ -134,7 +155,7 @@ INLINE vector through_slope(int32_t function, vector x, vector dy)
     case RN_GELU:
         return dy * slope_of_gelu(x);
     case RN_SILU:
-        return dy * (sigmoid(x) + x * sigmoid(x) * (1 - sigmoid(x)));
+        return dy * slope_of_silu(x);
     case RN_HARD_SWISH:
         return choose(x <= -3, splat(0), choose(x >= 3, dy, dy * (x * (1.0f / 3) + 0.5f)));
     case RN_HARD_SIGMOID:

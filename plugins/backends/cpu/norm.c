@@ -29,6 +29,7 @@ void run_norm_pass(const rn_batch_norm *op, norm_pass *pass, int64_t each, int t
             end = least(mine.end, (first / stretch + 1) * stretch);
             pass(op, first / stretch % splits, (span){first, end});
         }
+        finish_streaming();
     }
 }
 
@@ -170,6 +171,7 @@ INLINE void normalize_with(int32_t function, const rn_batch_norm *shared, int64_
     const rn_batch_norm op = *shared;
     const affine map = affine_of(shared, split);
     const int64_t channels = op.in.c;
+    const bool streams = streams_result(shared);
 
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
@@ -178,8 +180,7 @@ INLINE void normalize_with(int32_t function, const rn_batch_norm *shared, int64_
 
             if (op.residual.f32)
                 y += stream_some(op.residual.f32 + i, left);
-            fetch_ahead(op.y.f32 + i);
-            store_some(op.y.f32 + i, activate(function, y), left);
+            store_result(op.y.f32 + i, activate(function, y), left, streams);
         }
 }
 

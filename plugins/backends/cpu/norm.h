@@ -62,6 +62,22 @@ static inline channel_sums split_sums(const rn_batch_norm *op, int64_t split)
     return sums_of(summation_of(op, op->in), split);
 }
 
+/* A result this large would leave the cache before it was read. */
+static inline bool streams_result(const rn_batch_norm *op)
+{
+    return op->in.c % LANES == 0 && rn_volume(op->in) > (3 << 20);
+}
+
+INLINE void store_result(float *to, vector value, int64_t left, bool streams)
+{
+    if (streams) {
+        store_for_later((vector *)to, value, true);
+    } else {
+        fetch_ahead(to);
+        store_some(to, value, left);
+    }
+}
+
 /* Counts each split's positions, and makes the counts and sums those of all the ranks. */
 void share_sums(const rn_batch_norm *) PER_ISA(share_sums);
 

@@ -81,6 +81,7 @@ INLINE void write_dx_with(int32_t function, const rn_batch_norm *shared, int64_t
     const rn_batch_norm op = *shared;
     const affine map = affine_of(shared, split);
     const affine through_statistics = through_statistics_of(shared, split);
+    const bool streams = streams_result(shared);
     const int64_t channels = op.in.c;
 
     for (int64_t row = rows.first; row < rows.end; row++)
@@ -91,8 +92,7 @@ INLINE void write_dx_with(int32_t function, const rn_batch_norm *shared, int64_t
                 load_some(map.scale + c, left) * behind_activation(function, &op, map, x, i, c) +
                 apply(through_statistics, x, c, left);
 
-            fetch_ahead(op.dx.f32 + i);
-            store_some(op.dx.f32 + i, dx, left);
+            store_result(op.dx.f32 + i, dx, left, streams);
         }
 }
 

@@ -40,12 +40,47 @@ static inline vector *vectors_at(view whole, int64_t row, int64_t plane)
     return (vector *)view_from(whole, row, plane).at;
 }
 
+enum { MAX_ERRANDS = 24 };
+
+/* Memory that will be needed soon. Products fetch it into the cache as they go, when the bus would
+ * otherwise idle. */
+typedef struct errands {
+    struct errand {
+        const char *at;
+        int64_t bytes;
+    } items[MAX_ERRANDS];
+    int first, end;
+    int64_t bytes, pace; /* in all, and for each step of the product at hand */
+} errands;
+
+static inline void fetch_later(errands *list, const void *at, int64_t floats)
+{
+    const int64_t bytes = floats * (int64_t)sizeof(float);
+    struct errand *last = list->end > list->first ? &list->items[list->end - 1] : NULL;
+
+    if (last && last->at + last->bytes == at)
+        last->bytes += bytes;
+    else if (list->end < MAX_ERRANDS)
+        list->items[list->end++] = (struct errand){at, bytes};
+    else
+        return;
+    list->bytes += bytes;
+}
+
+/* Some rows of some planes of a view that is `by_planes`. */
+static inline void fetch_planes_later(errands *list, view whole, int64_t rows, span planes)
+{
+    for (int64_t plane = planes.first; plane < planes.end; plane++)
+        fetch_later(list, vectors_at(whole, 0, plane), rows * LANES);
+}
+
 /* c = a b, or c += a b. */
 typedef struct view_product {
     int64_t rows, columns, depth;
-    view a, b, c;    /* b is read in whole vectors */
+    view a, b, c;    /* a is `by_rows` or `by_planes`; b is read in whole vectors */
     bool transposes; /* a's transpose is meant; it must be `by_rows` */
     bool add;
+    errands *errands; /* or NULL */
 } view_product;
 
 void multiply_views(const view_product *) PER_ISA(multiply_views);

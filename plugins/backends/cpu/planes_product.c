@@ -15,13 +15,19 @@ enum { MAX_HEIGHT = 6, MAX_PLANES = 2 };
 /* So that a tile's part of b stays in the first-level cache. */
 enum { MAX_DEPTH = 160 };
 
+/* What memory delivers while a tile takes one step, for each of the tile's planes. */
+enum { BYTES_PER_PLANE = 22 };
+
 typedef struct tile {
     int height, planes;
     vector sums[MAX_HEIGHT][MAX_PLANES];
+    uintptr_t ahead, pace; /* each step fetches a line */
 } tile;
 
 INLINE void step(tile *t, const float *a, int64_t a_stride, const float *b, int64_t b_stride)
 {
+    __builtin_prefetch((const void *)t->ahead, 0, 2);
+    t->ahead += t->pace;
     UNROLLED
     for (int i = 0; i < t->height; i++) {
         UNROLLED
@@ -39,26 +45,49 @@ INLINE void sum_over_depth(tile *t, const view_product *p, int64_t row)
 
         for (int64_t k = p->depth; k > 0; k--, a += p->a.row, b += p->b.row)
             step(t, a, 1, b, p->b.plane);
-        return;
-    }
-    /* An ordinary matrix can be walked as if it were one plane. */
-    const int64_t run = p->a.plane == LANES ? p->depth : LANES;
-    const float *plane = p->a.at + row * p->a.row;
+    } else if (p->a.plane == LANES) {
+        const float *a = p->a.at + row * p->a.row;
 
-    for (int64_t left = p->depth; left > 0; left -= run, plane += p->a.plane)
-        for (const float *a = plane, *end = a + least(run, left); a < end; a++, b += p->b.row)
+        for (const float *end = a + p->depth; a < end; a++, b += p->b.row)
             step(t, a, p->a.row, b, p->b.plane);
+    } else {
+        const float *plane = p->a.at + row * LANES;
+
+        for (int64_t left = p->depth; left > 0; left -= LANES, plane += p->a.plane)
+            for (const float *a = plane, *end = a + least(LANES, left); a < end; a++, b += p->b.row)
+                step(t, a, LANES, b, p->b.plane);
+    }
 }
 
 INLINE void deliver(const tile *t, view c, int64_t last_lanes, bool add)
 {
     UNROLLED
     for (int i = 0; i < t->height; i++, c.at += c.row) {
+        /* Otherwise the compiler works out every address in advance, and runs out of registers. */
+        __asm__("" : "+r"(c.at));
         UNROLLED
         for (int j = 0; j < t->planes; j++)
             (add ? add_some : store_some)(c.at + j * c.plane, t->sums[i][j],
                                           j + 1 < t->planes ? LANES : last_lanes);
     }
+}
+
+INLINE void take_errand(tile *t, const view_product *p)
+{
+    errands *list = p->errands;
+
+    t->ahead = (uintptr_t)p;
+    if (!list || list->first == list->end)
+        return;
+    struct errand *next = &list->items[list->first];
+    const int64_t bytes = least(next->bytes, list->pace * p->depth);
+
+    t->ahead = (uintptr_t)next->at;
+    t->pace = (uintptr_t)list->pace;
+    next->at += bytes;
+    next->bytes -= bytes;
+    list->bytes -= bytes;
+    list->first += next->bytes == 0;
 }
 
 INLINE void multiply_rows(const view_product *p, span rows, int height, int planes)
@@ -68,6 +97,7 @@ INLINE void multiply_rows(const view_product *p, span rows, int height, int plan
     for (int64_t row = rows.first; row < rows.end; row += height) {
         tile t = {.height = height, .planes = planes};
 
+        take_errand(&t, p);
         sum_over_depth(&t, p, row);
         if (p->add)
             deliver(&t, view_from(p->c, row, 0), last_lanes, true);
@@ -108,11 +138,22 @@ static void multiply_block(const view_product *p)
     }
 }
 
+/* The errands are spread over the whole product, but no faster than memory delivers. */
+static void set_pace(const view_product *p)
+{
+    const int64_t planes = planes_in(p->columns), across = divide_up(planes, MAX_PLANES);
+    const int64_t steps = most(1, divide_up(p->rows, MAX_HEIGHT) * across * p->depth);
+
+    p->errands->pace = least(BYTES_PER_PLANE * planes / across, 1 + p->errands->bytes / steps);
+}
+
 void multiply_views(const view_product *p)
 {
     const int64_t blocks = p->rows ? divide_up(p->depth, MAX_DEPTH) : 0;
     view_product part = *p;
 
+    if (p->errands)
+        set_pace(p);
     for (int64_t i = 0; i < blocks; i++) {
         const span depth = aligned_part_of(p->depth, LANES, i, blocks);
 

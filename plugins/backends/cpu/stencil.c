@@ -13,6 +13,13 @@ void gather_lines(plane_lines frame, int64_t pitch, int64_t width, view from, in
         }
 }
 
+INLINE void fetch_row(const next_planes *next, int tensors, int64_t row)
+{
+    UNROLLED
+    for (int i = 0; i < tensors; i++)
+        __builtin_prefetch(next->tensors[i].at + row * next->tensors[i].row, 0, 2);
+}
+
 INLINE void filter_row(vector sums[STRIP], const vector *x, const vector *taps, int side,
                        int stride)
 {
@@ -28,9 +35,10 @@ INLINE void filter_row(vector sums[STRIP], const vector *x, const vector *taps, 
 }
 
 INLINE void filter(int side, int stride, const stencil *s, const vector *taps, plane_lines x,
-                   plane_lines y)
+                   plane_lines y, const next_planes *next)
 {
     const int64_t width = s->out.w, height = s->in.h, pitch = s->in_pitch;
+    int64_t fetched = 0;
 
     for (int64_t line = y.lines.first; line < y.lines.end; line++, y.at += width) {
         const int64_t top = line * stride - side / 2;
@@ -39,9 +47,12 @@ INLINE void filter(int side, int stride, const stencil *s, const vector *taps, p
         for (int64_t w = 0; w < width; w += STRIP) {
             vector sums[STRIP] = {0};
 
-            for (int64_t row = rows.first; row < rows.end; row++)
+            for (int64_t row = rows.first; row < rows.end; row++) {
+                if (next)
+                    fetch_row(next, 2, fetched++);
                 filter_row(sums, x.at + (top + row - x.lines.first) * pitch + w * stride,
                            taps + row * side, side, stride);
+            }
             UNROLLED
             for (int i = 0; i < STRIP; i++)
                 y.at[w + i] = sums[i];
@@ -84,9 +95,10 @@ INLINE void unfilter_row(strip *s, const vector *dy, const vector *taps, vector 
 }
 
 INLINE void unfilter(int side, int stride, const stencil *s, const vector *taps, vector *dtaps,
-                     plane_lines dy, plane_lines x, vector *dx)
+                     plane_lines dy, plane_lines x, vector *dx, const next_planes *next)
 {
     const int64_t width = s->in.w, pitch = s->out_pitch;
+    int64_t fetched = 0;
 
     for (int64_t line = x.lines.first; line < x.lines.end; line++) {
         const int64_t bottom = line + side / 2;
@@ -104,6 +116,8 @@ INLINE void unfilter(int side, int stride, const stencil *s, const vector *taps,
                 for (int64_t reader = readers.first; reader < readers.end; reader++) {
                     const int64_t first_tap = (bottom - reader * stride) * side;
 
+                    if (next)
+                        fetch_row(next, 3, fetched++);
                     unfilter_row(&part, dy.at + (reader - dy.lines.first) * pitch + w,
                                  taps + first_tap, dtaps + first_tap);
                 }
@@ -125,13 +139,14 @@ INLINE void unfilter(int side, int stride, const stencil *s, const vector *taps,
      : (s)->side == 5 ? WITH_STRIDE(routine, 5, s, __VA_ARGS__) \
                       : WITH_STRIDE(routine, 7, s, __VA_ARGS__))
 
-void filter_lines(const stencil *s, const vector *taps, plane_lines x, plane_lines y)
+void filter_lines(const stencil *s, const vector *taps, plane_lines x, plane_lines y,
+                  const next_planes *next)
 {
-    WITH_WINDOW(filter, s, taps, x, y);
+    WITH_WINDOW(filter, s, taps, x, y, next);
 }
 
 void unfilter_lines(const stencil *s, const vector *taps, vector *dtaps, plane_lines dy,
-                    plane_lines x, vector *dx)
+                    plane_lines x, vector *dx, const next_planes *next)
 {
-    WITH_WINDOW(unfilter, s, taps, dtaps, dy, x, dx);
+    WITH_WINDOW(unfilter, s, taps, dtaps, dy, x, dx, next);
 }

@@ -76,13 +76,19 @@ typedef struct plane_lines {
 void gather_lines(plane_lines frame, int64_t pitch, int64_t width, view from, int64_t lanes)
     PER_ISA(gather_lines);
 
-/* y from the framed x. */
-void filter_lines(const stencil *, const vector *taps, plane_lines x, plane_lines y)
-    PER_ISA(filter_lines);
+/* Planes of channels-last tensors that will be needed next. The kernels fetch a row of each for
+ * every row of a strip's window. */
+typedef struct next_planes {
+    view tensors[3];
+} next_planes;
+
+/* y from the framed x. `next` may be NULL. */
+void filter_lines(const stencil *, const vector *taps, plane_lines x, plane_lines y,
+                  const next_planes *next) PER_ISA(filter_lines);
 
 /* dx from the framed dy. It also adds to `dtaps` the share of the framed x, which has dx's lines.
  */
 void unfilter_lines(const stencil *, const vector *taps, vector *dtaps, plane_lines dy,
-                    plane_lines x, vector *dx) PER_ISA(unfilter_lines);
+                    plane_lines x, vector *dx, const next_planes *next) PER_ISA(unfilter_lines);
 
 #endif

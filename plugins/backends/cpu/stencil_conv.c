@@ -80,7 +80,7 @@ static view lines_of(const float *tensor, rn_extent e, task t, span lines)
     return view_from(by_rows(tensor, e.c), (t.image * e.h + lines.first) * e.w, t.plane);
 }
 
-static void filter_task(const job *j, const workspace *w, task t)
+static void filter_task(const job *j, const workspace *w, task t, task next)
 {
     const rn_conv *op = j->op;
     const stencil *s = &j->stencil;
@@ -88,9 +88,11 @@ static void filter_task(const job *j, const workspace *w, task t)
     const int64_t count = length(t.lines) * op->out.w;
     const vector bias = op->bias ? load_some(op->bias + t.plane * LANES, t.lanes) : splat(0);
     const view y = lines_of(op->y.f32, op->out, t, t.lines);
+    const next_planes ahead = {{lines_of(op->x.f32, op->in, next, lines_under(s, next.lines)),
+                                lines_of(op->y.f32, op->out, next, next.lines)}};
 
     gather_lines(x, s->in_pitch, op->in.w, lines_of(op->x.f32, op->in, t, x.lines), t.lanes);
-    filter_lines(s, w->taps + t.plane * j->taps, x, (plane_lines){w->result, t.lines});
+    filter_lines(s, w->taps + t.plane * j->taps, x, (plane_lines){w->result, t.lines}, &ahead);
     for (int64_t i = 0; i < count; i++)
         store_some(y.at + i * y.row, w->result[i] + bias, t.lanes);
 }
@@ -109,32 +111,39 @@ static vector sum_of_lines(const stencil *s, plane_lines dy, span lines)
     return sum;
 }
 
-static void unfilter_task(const job *j, const workspace *w, task t)
+static void unfilter_task(const job *j, const workspace *w, task t, task next)
 {
     const rn_conv *op = j->op;
     const stencil *s = &j->stencil;
     const plane_lines x = {w->x + s->margin, lines_beside(s, t.lines)};
     const plane_lines dy = {w->dy + s->margin, lines_over(s, x.lines)};
+    const span beside_next = lines_beside(s, next.lines);
+    const next_planes ahead = {
+        {lines_of(op->dy.f32, op->out, next, lines_over(s, beside_next)),
+         lines_of(op->x.f32, op->in, next, beside_next),
+         lines_of(op->dx.f32 ? op->dx.f32 : op->x.f32, op->in, next, beside_next)}};
 
     gather_lines(dy, s->out_pitch, op->out.w, lines_of(op->dy.f32, op->out, t, dy.lines), t.lanes);
     if (op->dweight)
         gather_lines(x, s->in_pitch, op->in.w, lines_of(op->x.f32, op->in, t, x.lines), t.lanes);
     if (op->dbias)
         w->dbias[t.plane] += sum_of_lines(s, dy, t.lines);
-    unfilter_lines(s, w->taps + t.plane * j->taps, w->dtaps + t.plane * j->taps, dy, x, w->result);
+    unfilter_lines(s, w->taps + t.plane * j->taps, w->dtaps + t.plane * j->taps, dy, x, w->result,
+                   &ahead);
     if (op->dx.f32)
         scatter_plane(lines_of(op->dx.f32, op->in, t, x.lines), t.lanes, w->result,
                       length(x.lines) * op->in.w, op->add_to_dx);
 }
 
-static void run_tasks(const job *j, void (*run)(const job *, const workspace *, task), int workers)
+static void run_tasks(const job *j, void (*run)(const job *, const workspace *, task, task next),
+                      int workers)
 {
     EACH_WORKER(worker, workers) {
         const workspace w = prepare_workspace(j, worker);
         const span mine = part_of(j->tasks, worker, workers);
 
         for (int64_t number = mine.first; number < mine.end; number++)
-            run(j, &w, task_at(j, number));
+            run(j, &w, task_at(j, number), task_at(j, least(number + 1, mine.end - 1)));
     }
 }
 
