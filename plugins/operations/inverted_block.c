@@ -223,12 +223,14 @@ static void add_gate_of(trial *t, rn_inverted_block *op, int64_t squeezed)
     op->gate_function = toss(t) ? RN_HARD_SIGMOID : RN_SIGMOID;
 }
 
-/* Bits 0 and 1 of `frozen` make the first and second norm use their running statistics. */
+/* Flags for the norms that use their running statistics, and for there being no backward pass. */
+enum { FIRST_FROZEN = 1, SECOND_FROZEN = 2, INFERENCE = 4 | FIRST_FROZEN | SECOND_FROZEN };
+
 static void try_block(trial *t, block_shape s, int64_t frozen)
 {
     const rn_window window = {
         {1, s.side, s.side}, {1, s.stride, s.stride}, {0, s.side / 2, s.side / 2}};
-    rn_inverted_block op = {.expands = s.wide > 0, .backward_follows = frozen < 3 || toss(t)};
+    rn_inverted_block op = {.expands = s.wide > 0, .backward_follows = frozen != INFERENCE};
     rn_extent wide = s.in;
 
     set_subject(t, "%d x %dx%d, %d > %d > %d channels, %dx%d / %d, gate %d, function %d, frozen %d",
@@ -237,10 +239,10 @@ static void try_block(trial *t, block_shape s, int64_t frozen)
     if (op.expands) {
         op.expand = pointwise(s.in, s.wide);
         wide = op.expand.out;
-        op.norm1 = norm_of(t, wide, s.function, !(frozen & 1));
+        op.norm1 = norm_of(t, wide, s.function, !(frozen & FIRST_FROZEN));
     }
     op.filter = (rn_conv){wide, extent_after(wide, &window, wide.c), window, .groups = wide.c};
-    op.norm2 = norm_of(t, op.filter.out, s.function, !(frozen & 2));
+    op.norm2 = norm_of(t, op.filter.out, s.function, !(frozen & SECOND_FROZEN));
     if (s.squeezed)
         add_gate_of(t, &op, s.squeezed);
     op.project = pointwise(op.filter.out, s.outputs);
@@ -262,7 +264,7 @@ static void any_block(trial *t)
     s.stride = pick(t, 1, 2);
     s.squeezed = toss(t) ? pick(t, 1, 20) : 0;
     s.function = (int32_t)pick(t, RN_RELU, RN_HARD_SIGMOID);
-    try_block(t, s, t->number % 3 ? 0 : pick(t, 1, 3));
+    try_block(t, s, t->number % 3 ? 0 : t->number % 9 ? pick(t, 1, 3) : INFERENCE);
 }
 
 /* Sizes at which fast kernels take several bands, groups of samples or slabs of channels. Among so
@@ -277,6 +279,20 @@ static void larger_block(trial *t)
 {
     t->wants_every_gradient = true;
     try_block(t, larger[t->number], 0);
+}
+
+/* Fast kernels take large images a few at a time. */
+static void block_in_inference(trial *t)
+{
+    try_block(t,
+              (block_shape){{7, 1, 17, 18, 5},
+                            20 * (t->number % 2),
+                            6,
+                            3,
+                            1 + t->number % 2,
+                            t->number / 2 * 3,
+                            RN_SILU},
+              INFERENCE);
 }
 
 static const block_shape of_models[] = {
@@ -299,6 +315,7 @@ static void block_of_a_model(trial *t)
 static const rn_cases cases[] = {
     {"inverted blocks", any_block, 36, false},
     {"larger inverted blocks", larger_block, sizeof larger / sizeof *larger, false},
+    {"inverted blocks in inference", block_in_inference, 4, false},
     {"the blocks of EfficientNet and MobileNetV3", block_of_a_model,
      sizeof of_models / sizeof *of_models, true},
     {0},

@@ -29,6 +29,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/dense.c \
 	plugins/backends/cpu/dense.h \
 	plugins/backends/cpu/depthwise.c \
+	plugins/backends/cpu/dots.c \
 	plugins/backends/cpu/dropout.c \
 	plugins/backends/cpu/each_vector.h \
 	plugins/backends/cpu/embedding.c \

@@ -147,20 +147,51 @@ static bool accepts(rn_backend *backend, const void *arguments)
     return is_stencil(&op->filter) && op->filter.in.t == 1;
 }
 
-static rn_room room(rn_backend *backend, const void *op)
+/* In inference no sample depends on another. Large images then go through the whole block a few at
+ * a time, so that `filtered` stays in the cache too. */
+static int64_t samples_at_once(const rn_backend *backend, const rn_inverted_block *op)
 {
-    block b = block_of(backend, op);
+    const rn_extent out = op->filter.out;
+    const bool is_whole = op->backward_follows || op->norm1.training || op->norm2.training ||
+                          op->filter.in.h * op->filter.in.w <= GROUP_POSITIONS;
+
+    return is_whole ? out.n : least(out.n, backend->threads);
+}
+
+static rn_inverted_block with_samples(const rn_inverted_block *whole, int64_t count)
+{
+    rn_inverted_block op = *whole;
+    rn_conv *convs[] = {&op.expand, &op.filter, &op.squeeze, &op.excite, &op.project};
+
+    for (size_t i = 0; i < sizeof convs / sizeof(rn_conv *); i++)
+        convs[i]->in.n = convs[i]->out.n = count;
+    return op;
+}
+
+static rn_room room(rn_backend *backend, const void *whole)
+{
+    const rn_inverted_block op = with_samples(whole, samples_at_once(backend, whole));
+    block b = block_of(backend, &op);
 
     return (rn_room){carve_saved(&b), carve_scratch(&b, false), carve_scratch(&b, true)};
 }
 
-static void forward(rn_backend *backend, const void *op)
+static void forward(rn_backend *backend, const void *arguments)
 {
-    block b = block_of(backend, op);
+    const rn_inverted_block *whole = arguments;
+    const int64_t samples = whole->filter.in.n, step = samples_at_once(backend, whole);
 
-    carve_saved(&b);
-    carve_scratch(&b, false);
-    run_block_forward(&b);
+    for (int64_t first = 0; first < samples; first += step) {
+        rn_inverted_block op = with_samples(whole, least(step, samples - first));
+
+        op.x.f32 += first * (rn_volume(rn_block_input(whole)) / samples);
+        op.y.f32 += first * (rn_volume(whole->project.out) / samples);
+        block b = block_of(backend, &op);
+
+        carve_saved(&b);
+        carve_scratch(&b, false);
+        run_block_forward(&b);
+    }
 }
 
 static void backward(rn_backend *backend, const void *op)

@@ -7,6 +7,7 @@
 enum {
     FEW_CHANNELS = 16,  /* with fewer, a product over the channels alone is too short to be fast */
     FEW_POSITIONS = 96, /* with fewer, transforming the weights costs more than it saves */
+    FEW_DOTS = 4,       /* with no more positions, so does packing them */
 };
 
 typedef struct algorithm {
@@ -23,10 +24,20 @@ static bool suits_winograd(const rn_conv *op)
            least(op->out.h, op->out.w) >= 3 && rn_positions(op->out) >= FEW_POSITIONS;
 }
 
+static bool suits_dots(const rn_conv *op)
+{
+    const rn_window one = {{1, 1, 1}, {1, 1, 1}, {0}};
+
+    return op->groups == 1 && memcmp(&op->window, &one, sizeof one) == 0 &&
+           rn_positions(op->out) <= FEW_DOTS;
+}
+
 static algorithm algorithm_for(const rn_conv *op)
 {
     if (suits_winograd(op))
         return (algorithm){&winograd_pass, &winograd_pass, &winograd_gradient};
+    if (suits_dots(op))
+        return (algorithm){&dots_pass, &taps_pass, &taps_gradient};
     if (op->groups == 1 && op->in.c < FEW_CHANNELS && op->out.c % LANES == 0)
         return (algorithm){&stem_pass, &taps_pass, &stem_gradient};
     if (op->groups == op->in.c && op->groups == op->out.c)

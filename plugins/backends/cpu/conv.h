@@ -43,6 +43,7 @@ extern const pass_method stem_pass PER_ISA(stem_pass);
 extern const gradient_method stem_gradient PER_ISA(stem_gradient);
 extern const pass_method depthwise_pass PER_ISA(depthwise_pass);
 extern const gradient_method depthwise_gradient PER_ISA(depthwise_gradient);
+extern const pass_method dots_pass PER_ISA(dots_pass);
 extern const pass_method taps_pass PER_ISA(taps_pass);
 extern const gradient_method taps_gradient PER_ISA(taps_gradient);
 

@@ -10,6 +10,8 @@ static const char four_blocks[] =
     "b = inverted skip=residual kernel=5 pad=2\n"
     "c = ungated mid=20\n"
     "d = filtered stride=2\n"
+    "[parallel]\n"
+    "sync_batchnorm = no\n"
     "[block.filtered]\n"
     "takes = stride=1\n"
     "dw = conv out=in groups=in kernel=3 pad=1 stride=$stride bias=no\n"
