@@ -35,11 +35,9 @@ TestSuite(inverted, .init = enter, .fini = leave_sandbox, .timeout = 300);
 
 static int fused_blocks(const char *overrides)
 {
-    return (int)occurrences(succeeds("runner bench four.ini --steps 1 data.classes=3 data.size=8 "
-                                     "data.channels=1 %s",
-                                     overrides)
-                                .out,
-                            "inverted_block");
+    const char *table = succeeds("runner bench four.ini --steps 1 %s", overrides).out;
+
+    return (int)occurrences(table, "inverted_block");
 }
 
 static void assert_fusion_changes_nothing(const char *launcher, const char *overrides)
