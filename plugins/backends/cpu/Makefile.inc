@@ -37,6 +37,8 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/gelu.h \
 	plugins/backends/cpu/gemm.c \
 	plugins/backends/cpu/gemm.h \
+	plugins/backends/cpu/gemm_pack.c \
+	plugins/backends/cpu/gemm_pack.h \
 	plugins/backends/cpu/gemm_plan.c \
 	plugins/backends/cpu/grey.c \
 	plugins/backends/cpu/grey.h \

@@ -1,12 +1,10 @@
 /* A block of b is packed and stays in the second-level cache while all of a's rows pass by it, a
  * strip at a time. Meanwhile the rows after these are prefetched, a band of strips ahead, and so is
  * the next block of b. */
-#include "gemm.h"
 #include "functions.h"
-#include "strip.h"
+#include "gemm_pack.h"
 
 enum {
-    ROW_STRIDE = BLOCK_DEPTH + CACHE_LINE, /* in a packed strip */
     BAND_ROWS = 48, /* whole strips and, in a transposed a, whole cache lines */
     MANY_ROWS = 1600,
     LATE_BANDS = 3, /* the next block is fetched during so many; any sooner, it would be evicted */
@@ -23,136 +21,6 @@ typedef struct block {
     span columns, depth;
     bool starts_sum, ends_sum;
 } block;
-
-/* Rows of memory. */
-typedef struct area {
-    const float *data;
-    int64_t stride, rows, width;
-} area;
-
-static area area_of(const float *data, int64_t stride, span rows, span columns)
-{
-    return data && length(rows) > 0 && length(columns) > 0
-               ? (area){data + rows.first * stride + columns.first, stride, length(rows),
-                        length(columns)}
-               : (area){0};
-}
-
-static area area_of_factor(const factor *f, span rows, span columns)
-{
-    return f->transposed ? area_of(f->data, f->stride, columns, rows)
-                         : area_of(f->data, f->stride, rows, columns);
-}
-
-/* ---- Packing ---- */
-
-INLINE void pack_rows(int32_t function, float *strip, area from)
-{
-    for (int64_t row = 0; row < from.rows; row++, strip += ROW_STRIDE, from.data += from.stride) {
-        int64_t k = 0;
-
-        for (; k + LANES <= from.width; k += LANES)
-            store(strip + k, activate(function, load(from.data + k)));
-        if (k < from.width)
-            store(strip + k, activate(function, load_some(from.data + k, from.width - k)));
-    }
-    for (int64_t row = from.rows; row < STRIP_ROWS; row++, strip += ROW_STRIDE)
-        for (int64_t k = 0; k < from.width; k += LANES)
-            store(strip + k, splat(0));
-}
-
-static void pack_turned(float *strip, area from, float *sums)
-{
-    for (int64_t i = 0; i < STRIP_ROWS; i += LANES) {
-        const int64_t left = most(0, from.width - i);
-        vector sum = {0};
-
-        for (int64_t k = 0; k < from.rows; k++) {
-            const vector values = load_some(from.data + k * from.stride + i, left);
-
-            store(strip + k * STRIP_ROWS + i, values);
-            sum += values;
-        }
-        if (sums && left)
-            add_some(sums + i, sum, left);
-    }
-}
-
-INLINE void pack_panels(int32_t function, float *panels, area from, const float *scales)
-{
-    for (int64_t k = 0; k < from.rows; k++, from.data += from.stride) {
-        const float scale = scales ? scales[k] : 1;
-        float *to = panels + k * STRIP_COLUMNS;
-
-        for (int64_t first = 0; first < from.width; first += STRIP_COLUMNS) {
-            UNROLLED
-            for (int j = 0; j < STRIP_COLUMNS; j += LANES) {
-                const vector values =
-                    load_some(from.data + first + j, most(0, from.width - first - j));
-
-                store(to + first * from.rows + j, scale * activate(function, values));
-            }
-        }
-    }
-}
-
-INLINE void transpose_into(float *to, const float *from, int64_t stride, int64_t rows,
-                           int64_t width, vector scales)
-{
-    vector square[LANES];
-
-    UNROLLED
-    for (int i = 0; i < LANES; i++)
-        square[i] = i < rows ? load_some(from + i * stride, width) : splat(0);
-    transpose_square(square);
-    UNROLLED
-    for (int k = 0; k < LANES; k++)
-        if (k < width)
-            store(to + k * STRIP_COLUMNS, scales * square[k]);
-}
-
-static void transpose_panels(float *panels, area from, const float *scales)
-{
-    for (int64_t row = 0; row < round_up(from.rows, STRIP_COLUMNS); row += LANES) {
-        const int64_t rows = most(0, from.rows - row), inside = row % STRIP_COLUMNS;
-        const vector factors = scales ? load_some(scales + row, rows) : splat(1);
-
-        for (int64_t k = 0; k < from.width; k += LANES) {
-            float *to = panels + (row - inside) * from.width + k * STRIP_COLUMNS + inside;
-            const float *square = from.data + row * from.stride + k;
-
-            if (rows >= LANES && k + LANES <= from.width)
-                transpose_into(to, square, from.stride, LANES, LANES, factors);
-            else
-                transpose_into(to, square, from.stride, rows, from.width - k, factors);
-        }
-    }
-}
-
-static void pack_block(const gemm *g, const block *b, workspace *w)
-{
-    const area from = area_of_factor(&g->b, b->depth, b->columns);
-    const float *scales = g->b.scales;
-
-    if (g->b.transposed)
-        transpose_panels(w->panels, from, scales ? scales + b->columns.first : NULL);
-    else
-        WITH_FUNCTION(g->b.function, pack_panels, w->panels, from,
-                      scales ? scales + b->depth.first : NULL);
-    for (int64_t i = 0, at = b->columns.first; g->bias && i < BLOCK_COLUMNS; i++, at++)
-        w->bias[i] = at < b->columns.end ? g->bias[at] * (scales ? scales[at] : 1) : 0;
-}
-
-static void pack_strip(const gemm *g, const block *b, span rows, float *strip)
-{
-    const area from = area_of_factor(&g->a, rows, b->depth);
-
-    if (g->a.transposed)
-        pack_turned(strip, from,
-                    g->a.sums && b->columns.first == 0 ? g->a.sums + rows.first : NULL);
-    else
-        WITH_FUNCTION(g->a.function, pack_rows, strip, from);
-}
 
 /* ---- Prefetching ---- */
 
@@ -212,7 +80,7 @@ static void multiply_across(const gemm *g, const block *b, span rows, workspace 
         p.a = g->a.data + rows.first * g->a.stride + b->depth.first;
         p.a_stride = g->a.stride;
     } else
-        pack_strip(g, b, rows, w->strip);
+        pack_strip(&g->a, rows, b->depth, b->columns.first == 0, w->strip);
     for (int64_t done = 0; done < length(b->columns); done += STRIP_COLUMNS) {
         const int64_t at = rows.first * g->stride + b->columns.first + done;
 
@@ -252,7 +120,7 @@ static void enqueue_after(fetch_queue *q, const gemm *g, span rows, int64_t i, c
 static void multiply_block(const gemm *g, span rows, const block *b, const block *next,
                            workspace *w)
 {
-    pack_block(g, b, w);
+    pack_block(g, b->depth, b->columns, w->panels, w->bias);
     for (int64_t i = 0; i * BAND_ROWS < length(rows); i++) {
         const span band = piece_of(rows, i, BAND_ROWS);
         const int64_t strips = divide_up(length(band), STRIP_ROWS);

@@ -18,7 +18,7 @@ typedef struct factor {
     float *sums; /* for a transposed a: the sum of each column in memory is added, or NULL */
 } factor;
 
-/* c = (a b + bias + residual) * function'(slopes_at), where each but a b is optional. */
+/* c = (a b + bias + residual) * function'(slopes_at). All but a b is optional. */
 typedef struct gemm {
     factor a, b;
     float *c;

@@ -37,21 +37,24 @@ typedef struct partial_sums {
     int parts;
     int64_t floats; /* of one part */
     bool has_products;
-    float *of_dy, *products; /* the first part's */
+    int64_t of_dy, products; /* where the first part's begin in the scratch memory */
 } partial_sums;
 
 static partial_sums partial_sums_for(const rn_backend *backend, const rn_linear *op)
 {
-    const int64_t outputs = round_up(op->outputs, CACHE_LINE);
-    partial_sums sums = {.parts = plan_for_dweight(backend, op).depth_parts};
+    const int64_t outputs = round_up(op->outputs, CACHE_LINE),
+                  first = floats_before(op, backend->threads);
+    const int parts = plan_for_dweight(backend, op).depth_parts;
+    const bool has_products = op->scales || op->path.rows || parts > 1;
 
-    sums.has_products = op->scales || op->path.rows || sums.parts > 1;
-    sums.floats = outputs * (sums.has_products ? 1 + op->inputs : 1);
-    if (op->scratch) {
-        sums.of_dy = scratch_of(op, backend->threads);
-        sums.products = sums.of_dy + outputs;
-    }
-    return sums;
+    return (partial_sums){parts, outputs * (has_products ? 1 + op->inputs : 1), has_products, first,
+                          first + outputs};
+}
+
+/* `start` is sums->of_dy or sums->products. */
+static float *sums_of(const rn_linear *op, const partial_sums *sums, int64_t start, int part)
+{
+    return (float *)op->scratch + start + part * sums->floats;
 }
 
 static rn_room room(rn_backend *backend, const void *op)
@@ -146,12 +149,12 @@ static void take_partial_sums(const rn_backend *backend, const rn_linear *op,
     const gemm_plan plan = plan_for_dweight(backend, op);
 
     for (int part = 0; part < sums->parts; part++)
-        memset(sums->of_dy + part * sums->floats, 0, (size_t)op->outputs * sizeof(float));
+        memset(sums_of(op, sums, sums->of_dy, part), 0, (size_t)op->outputs * sizeof(float));
     EACH_WORKER(worker, plan.workers) {
-        const int64_t own = worker / (plan.workers / sums->parts) * sums->floats;
-        gemm g = {.a = {op->dy.f32, op->outputs, true, .sums = sums->of_dy + own},
+        const int own = worker / (plan.workers / sums->parts);
+        gemm g = {.a = {op->dy.f32, op->outputs, true, .sums = sums_of(op, sums, sums->of_dy, own)},
                   .b = {op->x.f32, op->inputs, .function = op->activation},
-                  .c = sums->has_products ? sums->products + own : op->dweight,
+                  .c = sums->has_products ? sums_of(op, sums, sums->products, own) : op->dweight,
                   .stride = op->inputs,
                   .add = !sums->has_products};
         gemm_part part = part_of_gemm(&plan, worker);
@@ -181,14 +184,14 @@ static void finish_output(const rn_linear *op, const partial_sums *sums, int64_t
         vector sum = {0};
 
         for (int part = 0; part < sums->parts; part++)
-            sum += stream_some(sums->products + part * sums->floats + first + c, left);
+            sum += stream_some(sums_of(op, sums, sums->products, part) + first + c, left);
         if (op->dweight)
             add_some(op->dweight + first + c, scale * sum, left);
         if (op->dscale)
             dscale += sum * stream_some(op->weight.f32 + first + c, left);
     }
     for (int part = 0; part < sums->parts; part++)
-        of_dy += sums->of_dy[part * sums->floats + k];
+        of_dy += sums_of(op, sums, sums->of_dy, part)[k];
     if (op->dbias)
         op->dbias[k] += scale * of_dy;
     if (op->dscale)

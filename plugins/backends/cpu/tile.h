@@ -38,6 +38,22 @@ INLINE void fetch_piece(const float *piece)
         __builtin_prefetch(piece + i, 0, 2);
 }
 
+/* Row k of `to` becomes column k of `from`, times `scales`, and padded with zeros to a vector. */
+INLINE void transpose_into(float *to, int64_t to_stride, const float *from, int64_t stride,
+                           int64_t rows, int64_t columns, vector scales)
+{
+    vector square[LANES];
+
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        square[i] = i < rows ? load_some(from + i * stride, columns) : splat(0);
+    transpose_square(square);
+    UNROLLED
+    for (int k = 0; k < LANES; k++)
+        if (k < columns)
+            store(to + k * to_stride, scales * square[k]);
+}
+
 typedef void tile_kernel(tile *);
 
 /* By the number of rows and of vectors, less one. */
