@@ -68,8 +68,9 @@ typedef struct rn_importer_descriptor {
     rn_status (*define)(const rn_importer_host *, const rn_definition_request *, pool *,
                         char **text);
     /* Opens a repository, or a file that has RN_NAMES_METADATA, so that it looks like a model file:
-     * it has runner's names and metadata. A model without a head has no classes; nor has one that
-     * `is_start` for training, unless it names them. Close the file even after a failure. */
+     * it has runner's names and metadata. A model without a head has no classes. For one that
+     * `is_start` for training, no names are sought elsewhere. Close the file even after a failure.
+     */
     rn_status (*open)(const rn_importer_host *, const char *name, bool is_start,
                       struct safetensors *);
     /* Writes the model for the library that it came from. */

@@ -5,6 +5,8 @@
 
 #include "core/base/files.h"
 
+#include <unistd.h>
+
 /* The name of a layer that the two have not alike, or NULL. It uses `expected` up. */
 static const char *first_difference(const tree *config, json_t *expected)
 {
@@ -67,6 +69,10 @@ static rn_status write_repository(call *call, const published *model,
     TRY(model->library->write(call, model, files));
     TRY(make_folders(request->path));
     TRY(write_weights(call, model, request, path));
+    /* An earlier export, for another library, may have left it. */
+    NEED(path = pool_format(&call->memory, "%s" PREPROCESSOR_FILE, request->path));
+    if (!json_object_get(files, PREPROCESSOR_FILE) && unlink(path) != 0 && errno != ENOENT)
+        return fail_errno("remove", path);
     json_object_foreach(files, name, content) {
         NEED((path = pool_format(&call->memory, "%s%s", request->path, name)) &&
              (text = as_json(call, content, JSON_INDENT(2))));

@@ -107,8 +107,7 @@ static rn_status open_repository(call *call, const repository *repository, publi
     NEED(classes && (file->path = pool_format(&file->memory, "%s", repository->name)));
     if (model->classes && !model->labels && !is_start)
         seek_labels(call, repository, model);
-    if (model->labels || !is_start)
-        TRY(list_classes(call, model, classes));
+    TRY(list_classes(call, model, classes));
     TRY(rules_of(call, &model->family, model->classes > 0, &rules));
     TRY(rename_to_ours(call, rules, file));
     return add_metadata(call, model, classes, file);

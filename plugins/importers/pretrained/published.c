@@ -133,28 +133,54 @@ static const char *stored_origin(call *call, const rn_definition_request *reques
                                               : NULL;
 }
 
-/* The first layer that the config has in a section, if the published model has no such layer. */
-static const entry *foreign_start(const tree *written, const family *family, const char *name)
-{
-    const section *section = find_section(written, name);
-
-    return section && section->entries.count &&
-                   !json_object_get(section_of(family, name), section->entries.items->key)
-               ? section->entries.items
-               : NULL;
-}
-
-/* Such as finetune_resnet18.ini, when it is given a ViT. What then fails would not say why. */
+/* Such as finetune_resnet18.ini. What then fails would not say why. */
 static void warn_of_second_model(call *call, const rn_definition_request *request,
                                  const family *family)
 {
-    const entry *start = foreign_start(request->written, family, "model.backbone");
+    const section *backbone = find_section(request->written, "model.backbone");
+    json_t *published = section_of(family, "model.backbone");
 
-    if (start && find_section(request->written, "model.cls_head"))
+    if (!backbone || !backbone->entries.count || !find_section(request->written, "model.cls_head"))
+        return;
+    const entry *start = backbone->entries.items;
+    const char *first_published = json_object_iter_key(json_object_iter(published));
+
+    if (!json_object_get(published, start->key) ||
+        (backbone->entries.count > 1 && same(start->key, first_published)))
         tell(&call->listener, RN_WARNING,
-             "%s: the config seems to have a model of its own, whose layers will follow those of "
-             "%s; with model.pretrained, it needs none",
+             "%s: the config seems to have a model of its own, whose layers and preprocessing will "
+             "be laid over those of %s; with model.pretrained, it needs none",
              start->origin.place, request->repository);
+}
+
+/* The usual defaults suit a model that starts at random, and would ruin a pretrained transformer.
+ */
+static rn_status add_tuning(call *call, const rn_definition_request *request, const family *family,
+                            pool *pool, char **text)
+{
+    enum { TOO_MANY_TIMES = 10 };
+    const tree *written = request->written;
+    const char *chosen = text_in(call, written, "train", "optimizer");
+    const char *frozen = text_in(call, written, "model", "freeze");
+    const char *given = text_in(call, written, "train", "lr");
+    const bool is_sgd = chosen ? strcasecmp(chosen, "sgd") == 0
+                               : text_in(call, written, "train", "momentum") ||
+                                     text_in(call, written, "train", "nesterov");
+    const bool is_head_alone = frozen && position_in(frozen, "backbone") >= 0;
+    const char *optimizer = is_sgd ? "sgd" : "adamw";
+    const char *rate =
+        text_at(section_of(family, is_head_alone ? "tuning.head" : "tuning"), optimizer);
+
+    if (!*rate)
+        return RN_OK;
+    if (given && !frozen && !text_in(call, written, "model", "lr_factors") &&
+        !text_in(call, request->stored, "model", "origin") &&
+        strtod(given, NULL) > TOO_MANY_TIMES * strtod(rate, NULL))
+        tell(&call->listener, RN_WARNING,
+             "train.lr = %s may undo what %s has learnt; unset, it is %s with %s", given,
+             request->repository, rate, optimizer);
+    NEED(*text = pool_format(pool, "%s[train]\noptimizer = %s\nlr = %s\n", *text, optimizer, rate));
+    return RN_OK;
 }
 
 rn_status define_pretrained(call *call, const rn_definition_request *request, pool *pool,
@@ -169,11 +195,13 @@ rn_status define_pretrained(call *call, const rn_definition_request *request, po
         TRY(read_origin(call, origin, &model));
     else
         TRY(open_published(call, request->repository, &repository, &model));
-    warn_of_second_model(call, request, &model.family);
+    if (!origin)
+        warn_of_second_model(call, request, &model.family);
     json_t *data = keep(call, json_copy(model.data));
 
     NEED(data);
     if (channels && strtod(channels, NULL) != number_at(data, "channels"))
         TRY(average_channels(data));
-    return write_definition(call, &model, true, data, pool, text);
+    TRY(write_definition(call, &model, true, data, pool, text));
+    return add_tuning(call, request, &model.family, pool, text);
 }

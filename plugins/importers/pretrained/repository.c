@@ -14,7 +14,14 @@ bool has_file(call *call, const repository *self, const char *file)
 rn_status find_file(call *call, const repository *self, const char *file, const char **path)
 {
     NEED(*path = pool_format(&call->memory, "%s/%s", self->folder, file));
-    return is_taken(*path) ? RN_OK : refuse("it has no %s", file);
+    if (is_taken(*path))
+        return RN_OK;
+    explain("it has no %s", file);
+    if (same(file, WEIGHTS_FILE))
+        explain_further(
+            "; weights in shards or in a .bin file must first be saved as that one file, "
+            "as transformers' save_pretrained(FOLDER, max_shard_size='100GB') does");
+    return RN_INVALID;
 }
 
 rn_status read_json(call *call, const repository *self, const char *file, json_t **content)

@@ -3,6 +3,8 @@
 
 #include "core/base/files.h"
 
+#include <ctype.h>
+
 static bool holds(const char *folder, const char *name)
 {
     char path[PATH_MAX];
@@ -16,13 +18,36 @@ bool is_repository(const char *given)
            (holds(given, RN_REPOSITORY_CONFIG) && !holds(given, RN_CONFIG_FILE));
 }
 
+/* For a path that leads nowhere, and may have been meant as a repository's name. */
+static void suggest_repository(const char *path)
+{
+    static const char *const signs[] = {"huggingface.co/", "hf.co/", "hf-hub:", "hf_hub:"};
+    const char *slash = strchr(path, '/'), *name = NULL;
+
+    if (strstr(path, "/" RN_HUB_SCHEME)) {
+        explain_further("; a name with " RN_HUB_SCHEME " goes in model.pretrained");
+        return;
+    }
+    for (size_t i = 0; i < COUNT(signs) && !name; i++)
+        name = strstr(path, signs[i]) ? strstr(path, signs[i]) + strlen(signs[i]) : NULL;
+    if (!name && slash && isalnum((uint8_t)*path) && !strchr(slash + 1, '/') &&
+        !has_suffix(path, RN_CHECKPOINT_SUFFIX))
+        name = path;
+    if (name)
+        explain_further("; if it is a published model, write " RN_HUB_SCHEME "%s", name);
+}
+
 rn_status open_model(rn_store *self, const char *path, checkpoint *file)
 {
     const bool is_start = self->run.info && self->run.info->job == RN_JOB_TRAIN;
     const rn_importer_host *importer;
 
     if (!is_repository(path)) {
-        TRY(checkpoint_open(file, path));
+        const rn_status status = checkpoint_open(file, path);
+
+        if (status != RN_OK && !is_taken(path))
+            suggest_repository(path);
+        TRY(status);
         if (!safetensors_metadata(&file->file, RN_NAMES_METADATA))
             return RN_OK;
         checkpoint_close(file);

@@ -162,3 +162,43 @@ Test(published, an_exported_folder_replaces_only_another_and_never_lies)
     fails(2, "model.pretrained", "runner train tiny.ini run.dir=own && runner export own other/");
     cr_assert(!exists("other"));
 }
+
+Test(published, a_run_gets_a_rate_that_suits_the_family)
+{
+    const char *cases[][3] = {
+        {"", "adamw", "2e-05"},
+        {"model.freeze=backbone", "adamw", "0.001"},
+        {"train.momentum=0.8", "sgd", "0.0002"},
+        {"train.optimizer=SGD model.freeze=backbone", "sgd", "0.01"},
+        {"train.lr=1e-4", "adamw", "0.0001"},
+    };
+
+    write_dinov2();
+    write_file("bare.ini", "[model]\npretrained = dinov2\n");
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const result shown = succeeds("runner config bare.ini %s", cases[i][0]);
+
+        assert_has(shown.out, text("\noptimizer = %s\n", cases[i][1]));
+        assert_near(number_after(shown.out, "\nlr = "), number_after(text("=%s", cases[i][2]), "="),
+                    0);
+        assert_same(shown.err, "");
+    }
+    assert_has(succeeds("runner config bare.ini train.lr=0.01").err, "may undo what");
+}
+
+Test(published, a_head_for_as_many_unnamed_classes_starts_afresh)
+{
+    write_pebble((int)number_after(succeeds("echo =$(ls set | wc -l)").out, "="));
+    assert_has(succeeds(TRAIN "model.pretrained=pebble").err, "reset for the new classes");
+}
+
+Test(published, a_name_without_its_scheme_gets_a_hint)
+{
+    const char *names[] = {"https://huggingface.co/acme/vit", "hf-hub:acme/vit", "acme/vit"};
+
+    write_vit();
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_has(shell("runner predict %s set/a", names[i]).err, "write hf://acme/vit");
+    assert_has(shell(TRAIN "model.pretrained=vit model.init=hf://acme/vit").err,
+               "goes in model.pretrained");
+}
