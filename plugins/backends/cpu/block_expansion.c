@@ -16,7 +16,7 @@
 
 #include <string.h>
 
-enum { CENTRE_SAMPLES = 32 };
+enum { CENTRE_SAMPLES = 32, MOMENT_STRIP = 48 /* columns */ };
 
 static void find_centre(const block *b)
 {
@@ -72,31 +72,36 @@ static void clear_moments(const block *b, const workspace *w, int64_t worker)
     memset(w->moments, 0, (size_t)((b->inputs + 1) * b->narrow_width) * sizeof(float));
 }
 
-static void add_moments(const block *b, const workspace *w, int64_t number)
+/* The products are symmetric, so each strip of columns is summed only down to the diagonal. */
+static void add_centred_moments(const block *b, const workspace *w, int64_t rows)
 {
     static const float one = 1;
+    const view x = narrow_of(b, w->centred), moments = narrow_of(b, w->moments);
+
+    for (int64_t first = 0; first < b->narrow_width; first += MOMENT_STRIP) {
+        const int64_t end = least(first + MOMENT_STRIP, b->narrow_width);
+
+        multiply_views(&(view_product){least(end, b->inputs), end - first, rows, x,
+                                       view_from(x, 0, first / LANES),
+                                       view_from(moments, 0, first / LANES), .transposes = true,
+                                       .add = true, .errands = w->errands});
+    }
+    multiply_views(&(view_product){1, b->narrow_width, rows, by_rows(&one, 0), x,
+                                   view_from(moments, b->inputs, 0), .transposes = true,
+                                   .add = true, .errands = w->errands});
+}
+
+static void add_moments(const block *b, const workspace *w, int64_t number)
+{
     const span rows = run_at(b, number);
 
     for (int64_t first = rows.first; first < rows.end; first += NARROW_RUN) {
         const span run = {first, least(first + NARROW_RUN, rows.end)};
-        view_product p = {b->inputs,
-                          b->narrow_width,
-                          length(run),
-                          narrow_of(b, w->centred),
-                          narrow_of(b, w->centred),
-                          narrow_of(b, w->moments),
-                          .transposes = true,
-                          .add = true,
-                          .errands = w->errands};
 
         load_centred(b, w, run);
         forget_errands(w);
         expect_next_run(b, w, b->op->x.f32, run);
-        multiply_views(&p);
-        p.rows = 1;
-        p.a = by_rows(&one, 0);
-        p.c = view_from(p.c, b->inputs, 0);
-        multiply_views(&p);
+        add_centred_moments(b, w, length(run));
     }
 }
 
@@ -109,6 +114,9 @@ static void find_moments(const block *b)
     for (int worker = 0; worker < b->workers; worker++)
         scatter_plane(by_rows(b->moments, LANES), LANES, (vector *)workspace_of(b, worker).moments,
                       size / LANES, worker > 0);
+    for (int64_t row = MOMENT_STRIP; row < b->inputs; row++)
+        for (int64_t column = 0; column < row - row % MOMENT_STRIP; column++)
+            b->moments[row * b->narrow_width + column] = b->moments[column * b->narrow_width + row];
 }
 
 static view expansion_of(const block *b, const vector *planes, int64_t first)

@@ -31,12 +31,14 @@ static void run(const conv_pass *pass, int worker, int workers, float *scratch)
 
     (void)scratch;
     for (int64_t k = mine.first; k < mine.end; k += LANES)
-        for (int64_t row = 0; row < rn_positions(pass->to); row++)
-            (pass->add ? add_some : store_some)(pass->destination + row * outputs + k,
-                                                dot_products(pass->source + row * inputs,
-                                                             pass->op->weight.f32 + k * inputs,
-                                                             inputs, outputs - k),
-                                                outputs - k);
+        for (int64_t row = 0; row < rn_positions(pass->to); row++) {
+            float *y = pass->destination + row * outputs + k;
+            const vector sums =
+                dot_products(pass->source + row * inputs, pass->op->weight.f32 + k * inputs, inputs,
+                             outputs - k);
+
+            store_some(y, pass->add ? sums + load_some(y, outputs - k) : sums, outputs - k);
+        }
 }
 
 static int64_t no_scratch(const conv_pass *pass)

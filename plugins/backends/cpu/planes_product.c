@@ -66,9 +66,12 @@ INLINE void deliver(const tile *t, view c, int64_t last_lanes, bool add)
         /* Otherwise the compiler works out every address in advance, and runs out of registers. */
         __asm__("" : "+r"(c.at));
         UNROLLED
-        for (int j = 0; j < t->planes; j++)
-            (add ? add_some : store_some)(c.at + j * c.plane, t->sums[i][j],
-                                          j + 1 < t->planes ? LANES : last_lanes);
+        for (int j = 0; j < t->planes; j++) {
+            float *to = c.at + j * c.plane;
+            const int64_t lanes = j + 1 < t->planes ? LANES : last_lanes;
+
+            store_some(to, add ? t->sums[i][j] + load_some(to, lanes) : t->sums[i][j], lanes);
+        }
     }
 }
 
