@@ -104,7 +104,7 @@ typedef struct carver {
 
 static inline void *carve(carver *from, int64_t count, size_t size)
 {
-    void *piece = from->memory ? from->memory + from->used : NULL;
+    void *piece = (void *)((uintptr_t)from->memory + from->used);
 
     from->used += (size_t)round_up(count * (int64_t)size, CACHE_LINE * sizeof(float));
     return piece;

@@ -59,15 +59,16 @@ Test(inverted, each_form_is_one_node)
 
 Test(inverted, train_as_their_layers_do)
 {
-    const char *variants[] = {
-        "run.threads=3",
-        "run.backend=reference",
-        "model.freeze=b.bn1,b.se,c.wide,c.rest.bn model.freeze_random=yes",
-        "model.freeze=conv1,bn1,a,b.conv_pw model.freeze_random=yes",
-        "parallel.micro_batches=2",
-        "hook.tap.hooked_module=b.act1 hook.tap.hook_pos=backward",
-        "'model.backbone.side=avgpool from=c.act' "
-        "'model.backbone.narrow=conv out=5 kernel=1' 'model.backbone.sum=add with=d'"};
+    const char *read_from_outside = "'model.backbone.side=avgpool from=c.act' "
+                                    "'model.backbone.narrow=conv out=5 kernel=1' "
+                                    "'model.backbone.sum=add with=d'";
+    const char *variants[] = {"run.threads=3",
+                              "run.backend=reference",
+                              "model.freeze=b.bn1,b.se,c.wide,c.rest.bn model.freeze_random=yes",
+                              "model.freeze=conv1,bn1,a,b.conv_pw model.freeze_random=yes",
+                              "parallel.micro_batches=2",
+                              "hook.tap.hooked_module=b.act1 hook.tap.hook_pos=backward",
+                              read_from_outside};
 
     for (size_t i = 0; i < COUNT(variants); i++)
         assert_fusion_changes_nothing("", variants[i]);

@@ -221,7 +221,7 @@ bool find_inverted_block(const graph *self, const pass *pass, node *first, node 
         block->shape = first[counts[i] - 1].shape;
         for (block->layer_count = 0; block->layer_count < counts[i]; block->layer_count++)
             block->layers[block->layer_count] = first[block->layer_count].layer;
-        strcpy(block->label, block_node.name);
+        strncpy(block->label, block_node.name, sizeof block->label - 1);
         return suits_the_operation(block, pass, first);
     }
     return false;
