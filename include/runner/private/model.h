@@ -139,7 +139,7 @@ typedef struct rn_model_descriptor {
     rn_status (*allocate)(rn_model *);
     /* Gives the parameter or buffer at that position of `tensor` its first values. */
     void (*initialize)(rn_model *, int64_t position);
-    /* Safe at any stage. */
+    /* Safe at any time. */
     void (*destroy)(rn_model *);
 
     /* Every rank makes these calls together, each with its own samples, which may be none.
