@@ -159,7 +159,8 @@ Test(published, an_exported_folder_replaces_only_another_and_never_lies)
     fails(2, "the layer 'stem' is not that of 'pebble' in timm",
           "runner export run other/ 'model.backbone.stem=conv out=4 kernel=3 stride=2'");
     fails(2, "cannot crop", "runner export run other/ data.resize=pad");
-    fails(2, "model.pretrained", "runner train tiny.ini run.dir=own && runner export own other/");
+    fails(2, "model.pretrained",
+          "runner train tiny.ini run.dir=own run.backend=cpu && runner export own other/");
     cr_assert(!exists("other"));
 }
 

@@ -49,8 +49,8 @@ static rn_status check_gradients_arrive(const node *node, const rn_operands *ope
         bool is_bound = false;
 
         EACH_OPERAND(operand, *operands)
-            is_bound |= same(operand->name, (*each)->operand) ||
-                        parameter_of(node, operand->name) == *each;
+            is_bound |=
+                same(operand->name, (*each)->operand) || parameter_of(node, operand->name) == *each;
         if (!is_bound)
             return fail("its operation has no operand %s for the parameter %s", (*each)->operand,
                         (*each)->tensor.name);
