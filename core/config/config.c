@@ -39,18 +39,28 @@ static rn_status bind_named(config *config, const char *name, const schema *sche
                         bound);
 }
 
+typedef VECTOR(schema) schema_list;
+
+/* A plugin that has not been loaded yet has no keys. */
+static rn_status add_joined(pool *pool, const joined_plugin *plugin, const char *section,
+                            schema_list *schemas)
+{
+    if (!plugin->joining)
+        return RN_OK;
+    for (const rn_joined_keys *keys = plugin->joining->keys; keys->section; keys++)
+        if (same(keys->section, section))
+            APPEND(pool, *schemas, (schema){keys->options, (char *)plugin->state + keys->offset});
+    return RN_OK;
+}
+
 static rn_status bind_core_section(config *config, const char *name, const schema *own)
 {
-    VECTOR(schema) schemas = {0};
-    const joined_plugin *const plugins[] = {&config->source, &config->engine};
+    schema_list schemas = {0};
 
     for (; own->state; own++)
         APPEND(&config->pool, schemas, *own);
-    for (size_t i = 0; i < COUNT(plugins) && plugins[i]->joining; i++)
-        for (const rn_joined_keys *keys = plugins[i]->joining->keys; keys->section; keys++)
-            if (same(keys->section, name))
-                APPEND(&config->pool, schemas,
-                       (schema){keys->options, (char *)plugins[i]->state + keys->offset});
+    TRY(add_joined(&config->pool, &config->source, name, &schemas));
+    TRY(add_joined(&config->pool, &config->engine, name, &schemas));
     APPEND(&config->pool, schemas, (schema){0});
     APPEND(&config->pool, config->groups, (group){0});
     return bind_named(config, name, schemas.items, &LAST(config->groups));

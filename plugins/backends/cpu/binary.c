@@ -47,7 +47,7 @@ static void mix(float *to, bool add, const float *first, const float *second, bo
     }
 }
 
-/* Mixes all of `whole`, which has the output's shape, with `b`. Either may be NULL. */
+/* Mixes all of `whole`, which has the output's shape, with `b`. One of them may be NULL. */
 static void mix_with_b(const rn_backend *backend, const rn_binary *op, float *to, bool add,
                        const float *whole, const float *b, bool repeats)
 {
@@ -61,7 +61,10 @@ static void mix_with_b(const rn_backend *backend, const rn_binary *op, float *to
         for (int64_t i = mine.first; i < mine.end; i += step) {
             const float *its_b = b ? b + (repeats ? offset_in_b(op, i / width) : i) : NULL;
 
-            mix(to + i, add, whole ? whole + i : its_b, whole ? its_b : NULL, op->multiplies, step);
+            if (whole)
+                mix(to + i, add, whole + i, its_b, op->multiplies, step);
+            else if (its_b)
+                mix(to + i, add, its_b, NULL, op->multiplies, step);
         }
     }
 }
