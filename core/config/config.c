@@ -57,7 +57,7 @@ static rn_status bind_core_section(config *config, const char *name, const schem
 {
     schema_list schemas = {0};
 
-    for (; own->state; own++)
+    for (; own->options; own++)
         APPEND(&config->pool, schemas, *own);
     TRY(add_joined(&config->pool, &config->source, name, &schemas));
     TRY(add_joined(&config->pool, &config->engine, name, &schemas));

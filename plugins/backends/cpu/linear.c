@@ -133,7 +133,7 @@ static void forward(rn_backend *backend, const void *arguments)
 
 static void find_dx(const rn_backend *backend, const rn_linear *op, const float *scales)
 {
-    const gemm g = {.a = {op->dy.f32, op->outputs},
+    const gemm g = {.a = {op->dy.f32, op->outputs, .transposed = false},
                     .b = {op->weight.f32, op->inputs, .scales = scales},
                     .c = op->dx.f32,
                     .stride = op->inputs,
