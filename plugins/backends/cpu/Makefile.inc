@@ -11,6 +11,10 @@ plugins_cpu_la_LIBADD = $(CPU_KERNELS) plugins/operations/libhost_memory.la \
 # The vector kernels are built once for each instruction set.
 noinst_LTLIBRARIES += $(CPU_KERNELS)
 CPU_KERNEL_CFLAGS = $(AM_CFLAGS) -I$(top_srcdir) $(OPENMP_CFLAGS) -ffp-contract=fast -fno-math-errno
+if CLANG
+# It warns of each loop marked UNROLLED whose count it has not yet worked out, as at -O1.
+CPU_KERNEL_CFLAGS += -Wno-pass-failed
+endif
 CPU_KERNEL_FILES = \
 	plugins/backends/cpu/activation.c \
 	plugins/backends/cpu/attention.c \
