@@ -26,14 +26,26 @@ CLEANFILES =
 EXTRA_DIST = README.md CHANGELOG.md bootstrap $(srcdir)/docs/* examples
 
 pkginclude_HEADERS = \
+	include/runner/answers.h \
+	include/runner/augment.h \
+	include/runner/config.h \
+	include/runner/dataset.h \
 	include/runner/folder.h \
 	include/runner/hook.h \
 	include/runner/hook_abi.h \
+	include/runner/instance.h \
+	include/runner/layer.h \
+	include/runner/loss.h \
+	include/runner/models.h \
+	include/runner/network.h \
+	include/runner/onnx.h \
+	include/runner/optimizer.h \
 	include/runner/pixels.h \
 	include/runner/plugin.h \
 	include/runner/random.h \
 	include/runner/reader.h \
 	include/runner/runner.h \
+	include/runner/sampler.h \
 	include/runner/scores.h \
 	include/runner/tensor.h
 noinst_HEADERS = \
@@ -44,6 +56,7 @@ noinst_HEADERS = \
 	include/runner/private/extent.h \
 	include/runner/private/hub.h \
 	include/runner/private/importer.h \
+	include/runner/private/instances.h \
 	include/runner/private/joining.h \
 	include/runner/private/kinds.h \
 	include/runner/private/model.h \

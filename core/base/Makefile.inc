@@ -11,7 +11,6 @@ core_libbase_la_SOURCES = \
 	core/base/macros.h \
 	core/base/pool.c \
 	core/base/pool.h \
-	core/base/shuffle.h \
 	core/base/tensor.c \
 	core/base/tensor.h \
 	core/base/text.c \

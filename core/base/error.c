@@ -66,6 +66,29 @@ void explain_context(const char *format, ...)
     explain("%s: %s", context, reason_buffer());
 }
 
+activity enter_plugin(const char *kind, const char *name, const char *point)
+{
+    activity *now = current_activity();
+    const activity outer = *now;
+
+    *now = (activity){kind, name, point};
+    forget_reason();
+    return outer;
+}
+
+rn_status leave_plugin(activity outer, rn_status status)
+{
+    activity *now = current_activity();
+
+    if (status != RN_OK) {
+        if (!*reason())
+            explain("it returned the status %d and gave no reason", status);
+        explain_context("%s '%s' at %s", now->kind, now->name, now->point);
+    }
+    *now = outer;
+    return status == RN_OK || status == RN_INVALID ? status : RN_FAILED;
+}
+
 /* Edits from one name to the other, where swapping two neighbours counts as one. */
 static size_t distance(const char *a, const char *b)
 {

@@ -54,6 +54,10 @@ typedef struct activity {
 /* This thread's. A plugin that has called share_reasons gets the host's. */
 activity *current_activity(void);
 
+/* Brackets for a call into a plugin: they name it in a crash, and in a failure's reason. */
+activity enter_plugin(const char *kind, const char *name, const char *point);
+rn_status leave_plugin(activity outer, rn_status);
+
 /* Whether the last failure was the machine's, and says nothing of the input. */
 bool lacked_memory(void);
 

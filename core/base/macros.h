@@ -12,6 +12,9 @@
                                                               : item; \
          item != item##_end; item++)
 
+/* From a pointer to a field, to the struct that it is in. */
+#define OWNER_OF(pointer, type, field) ((type *)(void *)((char *)(pointer)-offsetof(type, field)))
+
 #define MIB (1024.0 * 1024.0)
 
 #endif

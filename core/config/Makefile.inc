@@ -12,6 +12,8 @@ core_libcore_la_SOURCES += \
 	core/config/importer.c \
 	core/config/ini.c \
 	core/config/ini.h \
+	core/config/instances.c \
+	core/config/lookup.c \
 	core/config/scale.c \
 	core/config/schema.c \
 	core/config/schema.h \

@@ -1,9 +1,11 @@
 /* Rules that span several of the core's keys. */
 #include "core/config/config.h"
 
+#include "core/base/files.h"
 #include "core/modules/value.h"
 
 static const rn_dependency dependencies[] = {
+    {"train", "shuffle", "sampler", RN_RIVAL},
     {"train", "steps", "schedule", "step"},
     {"train", "gamma", "schedule", "step"},
     {"train", "lr_end", "schedule", "step, cosine"},
@@ -59,7 +61,7 @@ static rn_status check_dependency(config *config, const rn_dependency *rule)
     if (same(rule->values, RN_RIVAL))
         return choose_one(config, rule->section, rule->key, rule->selector);
     if (same(rule->values, RN_ANY_VALUE) ? !has_default_value(selector)
-                                         : position_in(rule->values, value) >= 0)
+                                         : position_in(rule->values, last_component(value)) >= 0)
         return RN_OK;
     return drop_or_refuse(config, rule->section, setting_of(config, rule->section, rule->key),
                           selector);

@@ -68,7 +68,7 @@ rn_status read_choices(config *config)
 
 /* Turns NAME into PACK/NAME if the pack has such a module. The bundled configs get no such favour,
  * or a pack that copies the name of a default hook would go unnoticed. */
-static rn_status prefer_pack(config *config, const char *pack, const char **name)
+static rn_status prefer_pack(config *config, uint32_t kind, const char *pack, const char **name)
 {
     const module_file *file;
 
@@ -77,44 +77,46 @@ static rn_status prefer_pack(config *config, const char *pack, const char **name
     const char *type = pool_format(&config->pool, "%s/%s", pack, *name);
 
     NEED(type);
-    TRY(find_module(&config->registry, type, NULL, &file));
-    *name = file ? type : *name;
+    TRY(find_module(&config->registry, kind, type, NULL, &file));
+    *name = file && (!file->kind || file->kind == kind) ? type : *name;
     return RN_OK;
 }
 
 /* A model file names a pack's module in full. A plain name there means the bundled module, if there
  * is one, whatever has been installed since. */
-static rn_status prefer_origin(config *config, origin from, const char **name)
+static rn_status prefer_origin(config *config, uint32_t kind, origin from, const char **name)
 {
     const module_file *file;
 
     if (!from.overlay || from.overlay != config->model_overlay || strchr(*name, '/'))
-        return prefer_pack(config, pack_of(config, from), name);
+        return prefer_pack(config, kind, pack_of(config, from), name);
     const char *type = pool_format(&config->pool, BUNDLED_PACK "/%s", *name);
 
     NEED(type);
-    TRY(find_module(&config->registry, type, NULL, &file));
+    TRY(find_module(&config->registry, kind, type, NULL, &file));
     return file ? remember(&config->registry, type) : RN_OK;
 }
 
 /* For the packs whose configs have this section. The first to bring it in decides. */
-static rn_status prefer_packs_with(config *config, const section *section, const char **name)
+static rn_status prefer_packs_with(config *config, uint32_t kind, const section *section,
+                                   const char **name)
 {
     EACH(known, config->pack_sections)
         if (same(known->section, section->name))
-            TRY(prefer_pack(config, known->pack, name));
+            TRY(prefer_pack(config, kind, known->pack, name));
     return RN_OK;
 }
 
 /* A name that means nothing is left for whoever loads it to refuse. */
-static rn_status settle(config *config, const char *key, const char **recorded, const char **type)
+static rn_status settle(config *config, uint32_t kind, const char *key, const char **recorded,
+                        const char **type)
 {
     const module_file *file;
 
     *type = *recorded;
     if (strchr(*recorded, '/') || find_own_hook(&config->registry, *recorded))
         return RN_OK;
-    TRY(find_module(&config->registry, *recorded, key, &file));
+    TRY(find_module(&config->registry, kind, *recorded, key, &file));
     if (!file || !file->folder->is_pack)
         return RN_OK;
     *type = file->type;
@@ -123,85 +125,147 @@ static rn_status settle(config *config, const char *key, const char **recorded, 
     return remember(&config->registry, file->type);
 }
 
-static rn_status choose_one(config *config, const char *section, const char *key, const char **name)
+/* Names ignore case, as the choices of other keys do. */
+static rn_status choose_one(config *config, const rn_plugin_key *key, origin from,
+                            const char **name)
 {
-    const origin from = setting_of(config, section, key)->origin;
+    char *lowered = pool_format(&config->pool, "%s", *name);
     const char *type;
 
-    TRY(prefer_origin(config, from, name));
-    TRY_IN(settle(config, "run.plugins", name, &type), "%s.%s", section, key);
+    NEED(*name = lowered);
+    lowercase(lowered + (last_component(lowered) - lowered));
+    TRY(prefer_origin(config, key->kind, from, name));
+    TRY_IN(settle(config, key->kind, "run.plugins", name, &type), "%s.%s", key->section, key->key);
+    APPEND(&config->pool, config->named, (named_plugin){.key = key, .name = *name});
     return RN_OK;
 }
 
-static rn_texts *names_in(const config *config, const rn_plugin_list *list)
+static rn_status choose_for_key(config *config, const rn_plugin_key *key)
 {
-    return setting_of(config, "data", list->key)->field;
-}
-
-static rn_status choose_list(config *config, const rn_plugin_list *list)
-{
+    const setting *setting = setting_of(config, key->section, key->key);
     name_list chosen = {0};
 
-    EACH(name, *names_in(config, list)) {
+    if (key->selector && has_default_value(setting_of(config, key->section, key->selector)))
+        return RN_OK;
+    if (setting->option->type == RN_TYPE_TEXT)
+        return **(const char **)setting->field
+                   ? choose_one(config, key, setting->origin, setting->field)
+                   : RN_OK;
+    EACH(name, *(rn_texts *)setting->field) {
         APPEND(&config->pool, chosen, *name);
-        TRY(choose_one(config, "data", list->key, &LAST(chosen)));
+        TRY(choose_one(config, key, setting->origin, &LAST(chosen)));
     }
-    *names_in(config, list) = texts_of(chosen);
+    *(rn_texts *)setting->field = texts_of(chosen);
     return RN_OK;
 }
 
 rn_status choose_engine(config *config, const char **name)
 {
+    const uint32_t kind = RN_KIND_MODEL;
     const rn_option *option = &model_options[0];
     const entry *written = find_entry(find_section(&config->written, "model"), option->name);
     const char *type;
 
     TRY_IN(parse_value(&config->pool, option, written ? written->text : option->initial, ".", name),
            "model.type");
-    TRY(prefer_origin(config, written ? written->origin : (origin){0}, name));
-    TRY_IN(settle(config, "run.plugins", name, &type), "model.type");
+    TRY(prefer_origin(config, kind, written ? written->origin : (origin){0}, name));
+    TRY_IN(settle(config, kind, "run.plugins", name, &type), "model.type");
     return RN_OK;
 }
 
-rn_status choose_core_plugins(config *config)
+/* The keys that name plugins, in turn; then NULL. */
+static const rn_plugin_key *plugin_key_at(const config *config, int position)
 {
-    const rn_source_descriptor *source = config->source.descriptor;
+    static const rn_plugin_key own_keys[] = {{"run", "backend", RN_KIND_BACKEND, NULL},
+                                             {"train", "sampler", RN_KIND_SAMPLER, NULL},
+                                             {0}};
+    const rn_plugin_key *lists[] = {own_keys, config->source.joining->plugin_keys,
+                                    config->engine.joining->plugin_keys};
 
-    TRY(choose_one(config, "run", "backend", &config->run.backend));
-    for (const rn_plugin_list *list = source->plugin_lists; list->key; list++)
-        if (!list->selector || !has_default_value(setting_of(config, "data", list->selector)))
-            TRY(choose_list(config, list));
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (const rn_plugin_key *key = lists[i]; key && key->section; key++)
+            if (position-- == 0)
+                return key;
+    return NULL;
+}
+
+const rn_plugin_key *key_for_kind(const config *config, uint32_t kind)
+{
+    const rn_plugin_key *key;
+
+    for (int i = 0; (key = plugin_key_at(config, i)) && key->kind != kind; i++) {
+    }
+    return key;
+}
+
+rn_status choose_named_plugins(config *config)
+{
+    const rn_plugin_key *key;
+
+    for (int i = 0; (key = plugin_key_at(config, i)); i++)
+        TRY(choose_for_key(config, key));
+    return RN_OK;
+}
+
+static bool is_block_or_built_in(const config *config, const char *type)
+{
+    const rn_model_descriptor *engine = config->engine.descriptor;
+    const rn_option *options;
+    const char *name, *summary;
+
+    EACH(section, config->written)
+        if ((name = after_prefix(section->name, "block.")) && strcasecmp(name, type) == 0)
+            return true;
+    for (int64_t i = 0; (name = engine->layer_type(i, &summary, &options)); i++)
+        if (strcasecmp(name, type) == 0)
+            return true;
+    return false;
+}
+
+rn_status choose_layer(config *config, entry *line)
+{
+    const uint32_t kind = RN_KIND_LAYER;
+    const size_t length = strcspn(line->text, " \t");
+    const char *name = pool_copy(&config->pool, line->text, length), *type;
+    bool is_plugin = false;
+
+    NEED(name);
+    EACH(file, config->registry.files)
+        is_plugin |= file->kind == kind && same(file->name, name);
+    if (!is_plugin || is_block_or_built_in(config, name))
+        return RN_OK;
+    TRY(prefer_origin(config, kind, line->origin, &name));
+    TRY_IN(settle(config, kind, "run.plugins", &name, &type), "%s", line->origin.place);
+    NEED(line->text = pool_format(&config->pool, "%s%s", name, line->text + length));
     return RN_OK;
 }
 
 rn_status choose_hook(config *config, const section *section, origin from, const char **type,
                       const char **recorded)
 {
+    const uint32_t kind = RN_KIND_HOOK;
     const char *key = pool_format(&config->pool, "%s.type", section->name);
 
     NEED(key);
     *recorded = *type;
-    TRY(find_entry(section, "type") ? prefer_origin(config, from, recorded)
-                                    : prefer_packs_with(config, section, recorded));
-    return settle(config, key, recorded, type);
+    TRY(find_entry(section, "type") ? prefer_origin(config, kind, from, recorded)
+                                    : prefer_packs_with(config, kind, section, recorded));
+    return settle(config, kind, key, recorded, type);
 }
 
-rn_status choose_for_section(config *config, const section *section, const char **type)
+rn_status choose_for_section(config *config, uint32_t kind, const section *section,
+                             const char **type)
 {
-    const rn_source_descriptor *source = config->source.descriptor;
     const char *name = strchr(section->name, '.') + 1;
 
     if (strchr(name, '/'))
         return refuse("[%s] takes the plugin's plain name; PACK/NAME goes in the key that uses it",
                       section->name);
-    if (same(last_component(config->run.backend), name))
-        name = config->run.backend;
-    for (const rn_plugin_list *list = source->plugin_lists; list->key; list++)
-        EACH(used, *names_in(config, list))
-            if (same(last_component(*used), name))
-                name = *used;
-    TRY(prefer_packs_with(config, section, &name));
-    TRY(settle(config, "run.plugins", &name, type));
+    EACH(used, config->named)
+        if (used->key->kind == kind && same(last_component(used->name), last_component(name)))
+            name = used->name;
+    TRY(prefer_packs_with(config, kind, section, &name));
+    TRY(settle(config, kind, "run.plugins", &name, type));
     /* The section's name has no room for the pack. */
     return strchr(*type, '/') ? remember(&config->registry, *type) : RN_OK;
 }

@@ -15,8 +15,11 @@ extern const rn_option choice_options[]; /* of [run] */
 
 /* Takes in run.plugins: the config's own, then that of the run in run.dir, if there is one. */
 rn_status read_choices(config *);
-/* For the back end, and the plugins that the source loads. */
-rn_status choose_core_plugins(config *);
+/* For the keys that name plugins. It fills in config->named. */
+rn_status choose_named_plugins(config *);
+const rn_plugin_key *key_for_kind(const config *, uint32_t kind); /* the first, or NULL */
+/* For a line of the model or of a block, whose first word may be a plugin. */
+rn_status choose_layer(config *, entry *line);
 /* model.type, which is needed before [model] can be read. */
 rn_status choose_engine(config *, const char **name);
 
@@ -25,6 +28,6 @@ rn_status choose_engine(config *, const char **name);
 rn_status choose_hook(config *, const section *, origin from, const char **type,
                       const char **recorded);
 /* The module that takes its options from a section such as [reader.NAME]. */
-rn_status choose_for_section(config *, const section *, const char **type);
+rn_status choose_for_section(config *, uint32_t kind, const section *, const char **type);
 
 #endif

@@ -245,6 +245,8 @@ rn_status config_begin(config *config, const config_request *request)
     if (!getcwd(working_folder, sizeof working_folder))
         return fail_errno("find", "the working directory");
     NEED(config->working_folder = pool_format(&config->pool, "%s", working_folder));
+    config->lookup = lookup_functions;
+    config->instances = instance_functions;
     config->registry.listener = config->listener = request->listener;
     return registry_open(&config->registry, &config->pool, config->working_folder,
                          request->plugin_dirs);

@@ -1,6 +1,7 @@
 /* Gives each section that was written to the schema that owns it. */
 #include "core/config/config.h"
 
+#include "core/base/files.h"
 #include "core/config/choices.h"
 #include "core/modules/bundled.h"
 #include "core/modules/value.h"
@@ -124,7 +125,7 @@ static rn_status resolve_core(config *config)
     for (size_t i = 1; i < COUNT(core_sections); i++)
         TRY(bind_core_section(config, core_sections[i], schemas[i]));
     config->model.type = type;
-    return choose_core_plugins(config);
+    return choose_named_plugins(config);
 }
 
 static rn_status bind_plugin(config *config, const module *module, void **state, group *bound)
@@ -151,10 +152,51 @@ static rn_status resolve_plugin(config *config, const section *section, uint32_t
     const char *type;
     void *state;
 
-    TRY_IN(choose_for_section(config, section, &type), "%s", section->origin.place);
+    TRY_IN(choose_for_section(config, kind, section, &type), "%s", section->origin.place);
     TRY_IN(require_module(&config->registry, kind, type, &module), "%s", section->origin.place);
     APPEND(&config->pool, config->groups, (group){0});
     return bind_plugin(config, module, &state, &LAST(config->groups));
+}
+
+static bool has_instances(uint32_t kind)
+{
+    return kind >= RN_KIND_LOSS && kind <= RN_KIND_DATASET;
+}
+
+/* Its options are recorded even if they are all defaults, so that a resume sees any change. */
+static rn_status resolve_named(config *config, named_plugin *plugin)
+{
+    const rn_plugin_key *key = plugin->key;
+    const char *place = setting_of(config, key->section, key->key)->origin.place;
+    group bound;
+
+    TRY_IN(require_module(&config->registry, key->kind, plugin->name, &plugin->module), "%s: %s.%s",
+           place, key->section, key->key);
+    TRY(bind_plugin(config, plugin->module, &plugin->state, &bound));
+    if (find_group(config, bound.name))
+        return refuse("%s: %s.%s names '%s' twice", place, key->section, key->key,
+                      plugin->module->about.name);
+    if (bound.settings.count)
+        APPEND(&config->pool, config->groups, bound);
+    return RN_OK;
+}
+
+/* Options are used or refused, unless a later overlay has chosen another plugin. */
+static rn_status check_is_named(const config *config, const section *section, uint32_t kind)
+{
+    const char *name = strchr(section->name, '.') + 1;
+    const rn_plugin_key *key = key_for_kind(config, kind);
+    int latest = section->origin.overlay;
+
+    EACH(plugin, config->named)
+        if (plugin->key->kind == kind && same(last_component(plugin->name), name))
+            return RN_OK;
+    EACH(entry, section->entries)
+        latest = MAX(latest, entry->origin.overlay);
+    if (!key || setting_of(config, key->section, key->key)->origin.overlay > latest)
+        return RN_OK;
+    return refuse("%s: [%s] would have no effect unless %s.%s names %s", section->origin.place,
+                  section->name, key->section, key->key, name);
 }
 
 static rn_status resolve_layers(config *config, const section *section)
@@ -167,6 +209,7 @@ static rn_status resolve_layers(config *config, const section *section)
 
         NEED(text);
         entry->text = unquote(text);
+        TRY(choose_layer(config, entry));
         APPEND(&config->pool, *lines,
                (rn_layer_line){name, entry->key, entry->text, entry->origin.place});
     }
@@ -205,6 +248,12 @@ static rn_status resolve_section(config *config, const section *section)
         return resolve_plugin(config, section, RN_KIND_BACKEND);
     if (after_prefix(section->name, "reader."))
         return resolve_plugin(config, section, RN_KIND_READER);
+    for (uint32_t kind = RN_KIND_LOSS; has_instances(kind); kind++) {
+        const char *rest = after_prefix(section->name, kind_name(kind));
+
+        if (rest && *rest == '.')
+            return check_is_named(config, section, kind);
+    }
     return refuse_section(config, section);
 }
 
@@ -214,6 +263,9 @@ rn_status config_load(config *config, const config_request *request)
     TRY(resolve_run(config));
     TRY(compose_pretrained(config, request));
     TRY(resolve_core(config));
+    EACH(plugin, config->named)
+        if (has_instances(plugin->key->kind))
+            TRY(resolve_named(config, plugin));
     /* Hooks go last, so that a dump reads from the general to the particular. */
     for (int hooks = 0; hooks <= 1; hooks++)
         EACH(section, config->written)
@@ -224,5 +276,6 @@ rn_status config_load(config *config, const config_request *request)
 
 void config_free(config *config)
 {
+    destroy_instances(config);
     pool_free(&config->pool);
 }

@@ -8,6 +8,8 @@
 
 #include <runner/private/source.h>
 
+#include <stdarg.h>
+
 #define SOURCE_PLUGIN "vision"
 
 typedef struct config_request {
@@ -41,6 +43,14 @@ typedef struct joined_plugin {
     void *state;
 } joined_plugin;
 
+/* A plugin that a key names, such as train.optimizer. */
+typedef struct named_plugin {
+    const rn_plugin_key *key;
+    const char *name;
+    const module *module; /* these two are set for the kinds of <runner/instance.h> */
+    void *state;
+} named_plugin;
+
 typedef VECTOR(rn_layer_line) layer_lines;
 
 /* A section that a pack's config has, and so may mean the pack's own module by. */
@@ -67,6 +77,13 @@ typedef struct config {
     joined_plugin source, engine; /* the plugins for the data and for the model */
     layer_lines layers, blocks;
     VECTOR(const hook_settings *) hooks; /* those enabled, in config order */
+    VECTOR(named_plugin) named;
+
+    /* For plugins: */
+    rn_config lookup;
+    rn_instances instances;
+    VECTOR(rn_live_instance *) started;
+    const rn_run_info *info; /* of the job, if there is one */
 } config;
 
 /* `config` starts zeroed, and needs config_free even after a failure. */
@@ -89,6 +106,15 @@ rn_status drop_validation_hooks(config *, bool has_training_data);
 /* Loads a back end or a reader, with its options from [KIND.NAME]. */
 rn_status config_open_plugin(config *, uint32_t kind, const char *name, const module **,
                              void **state);
+
+/* instances.c */
+extern const rn_instances instance_functions;
+void destroy_instances(config *);
+/* lookup.c */
+extern const rn_config lookup_functions;
+/* A plugin's line, as rn_log gives it. Warnings name the plugin. */
+void tell_for_plugin(const config *, const char *kind, const char *name, int32_t level,
+                     const char *format, va_list) __attribute__((format(printf, 5, 0)));
 
 enum { DUMP_KEY_CHAINS = 1, DUMP_EXPLAIN = 2 };
 /* INI text that loads to the same config. */

@@ -99,7 +99,7 @@ static bool is_missing_from_model(config *config, const char *type, origin typed
     const module_file *file;
 
     return typed.overlay && typed.overlay == config->model_overlay &&
-           find_module(&config->registry, type, NULL, &file) == RN_OK && !file;
+           find_module(&config->registry, RN_KIND_HOOK, type, NULL, &file) == RN_OK && !file;
 }
 
 rn_status resolve_hook(config *config, const section *section)

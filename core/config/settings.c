@@ -45,6 +45,8 @@ const rn_option train_options[] = {
     RN_INT(train_settings, accumulate, "1", "Batches whose mean gradient makes one update.",
            .range = COUNTING, FIXED),
     RN_BOOL(train_settings, shuffle, "yes", "Take the samples in a new order each epoch.", FIXED),
+    RN_TEXT(train_settings, sampler, "",
+            "A plugin that chooses each epoch's samples, such as balanced.", FIXED),
     RN_BOOL(train_settings, drop_last, "no", "Leave out an epoch's last batch if it is short.",
             FIXED),
     RN_REAL(train_settings, lr, "0.01", "The learning rate.", .range = NOT_NEGATIVE),

@@ -27,6 +27,7 @@ typedef struct train_settings {
     int64_t batch, eval_batch;
     int64_t accumulate;
     bool shuffle, drop_last;
+    const char *sampler;
     double lr, lr_end;
     int32_t schedule;
     rn_ints steps;

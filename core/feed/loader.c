@@ -1,7 +1,6 @@
 #include "core/feed/loader.h"
 
 #include "core/base/machine.h"
-#include "core/base/shuffle.h"
 #include "core/base/tensor.h"
 
 #include <inttypes.h>
@@ -13,7 +12,6 @@ enum { CLAIM_BYTES = 1 << 18 };
 
 typedef struct slot {
     batch_spec spec;
-    rn_random shuffle;
     pool memory;
     int64_t capacity; /* samples */
     size_t input_bytes, sample_bytes;
@@ -50,19 +48,25 @@ static const rn_split_facts *split_of(const feed *feed)
     return &feed->source->splits[feed->split];
 }
 
-static rn_random shuffle_of(const feed *feed, int64_t pass)
+static int64_t epoch_of(const feed *feed, int64_t pass)
 {
-    return rn_random_for(feed->seed, "shuffle", pass, 0);
-}
-
-static int64_t sample_in(const feed *feed, rn_random shuffle, int64_t position)
-{
-    return feed->shuffle ? shuffled(shuffle, position, split_of(feed)->count) : position;
+    return pass < 0 ? feed->epoch : pass;
 }
 
 int64_t sample_at(const feed *feed, int64_t pass, int64_t position)
 {
-    return sample_in(feed, shuffle_of(feed, pass), position);
+    if (!feed->sampler)
+        return feed->shuffle ? rn_shuffled(rn_random_for(feed->seed, "shuffle", pass, 0), position,
+                                           feed->length)
+                             : position;
+    const rn_sampler_descriptor *calls = feed->sampler->calls;
+    const activity outer = *current_activity();
+
+    *current_activity() = (activity){"sampler", feed->sampler->handle.name, "sample_at"};
+    const int64_t sample = calls->sample_at(&feed->sampler->handle, epoch_of(feed, pass), position);
+
+    *current_activity() = outer;
+    return sample;
 }
 
 static size_t view_stride(const slot *slot)
@@ -78,16 +82,28 @@ static char *input_at(const slot *slot, int64_t view, int64_t index)
 static rn_status load_sample(const feed *feed, void *worker, const slot *slot, int64_t index)
 {
     const rn_source *source = feed->source;
-    const int64_t sample = sample_in(feed, slot->shuffle, slot->spec.first + index);
-    rn_random random = rn_random_for(feed->seed, "augment", slot->spec.pass, sample);
+    const int64_t pass = slot->spec.pass, position = slot->spec.first + index;
+    const int64_t sample = sample_at(feed, pass, position);
+    /* A sampler may repeat a sample, which must then be augmented otherwise. */
+    const int64_t stream = feed->sampler ? position : sample;
+    rn_random random = rn_random_for(feed->seed, "augment", pass, stream);
     const rn_sample_request request = {.sample = sample,
                                        .shape = slot->spec.shape,
                                        .random = feed->augment ? &random : NULL,
+                                       .epoch = epoch_of(feed, pass),
+                                       .stream = {pass, stream},
                                        .views = feed->views,
                                        .view_count = feed->view_count,
                                        .input = input_at(slot, 0, index),
                                        .view_stride = view_stride(slot)};
 
+    if (feed->sampler && (sample < 0 || sample >= split_of(feed)->count)) {
+        slot->outcomes[index].is_fatal = true;
+        return fail("sampler '%s' chose sample %" PRId64 " for position %" PRId64
+                    " of epoch %" PRId64 ", and there are %" PRId64,
+                    feed->sampler->handle.name, sample, position, epoch_of(feed, pass),
+                    split_of(feed)->count);
+    }
     slot->samples[index] = sample;
     slot->labels[index] = source->calls->label(source, feed->split, sample);
     return source->calls->load(worker, &request, &slot->outcomes[index]);
@@ -236,7 +252,6 @@ rn_status loader_request(loader *self, batch_spec spec)
     TRY(fit_slot(slot, spec.count, (size_t)(bytes * spec.count * self->feed.view_count)));
     slot->sample_bytes = (size_t)bytes;
     slot->spec = spec;
-    slot->shuffle = shuffle_of(&self->feed, spec.pass);
     slot->claimed = slot->finished = 0;
     pthread_mutex_lock(&self->lock);
     self->requested++;
@@ -253,6 +268,8 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
     for (int64_t i = 0; i < slot->spec.count; i++) {
         const int64_t sample = slot->samples[i];
 
+        if (slot->outcomes[i].is_fatal)
+            return fail("%s", slot->outcomes[i].error);
         TRY(feed->source->calls->report(feed->source, feed->split, sample, &slot->outcomes[i],
                                         feed->skips));
         if (slot->outcomes[i].error)
@@ -268,7 +285,7 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
 rn_status loader_stand_in(loader *self, batch *emptied)
 {
     const feed *feed = &self->feed;
-    const int64_t size = split_of(feed)->count;
+    const int64_t size = feed->length;
     slot single = self->slots[self->released % LOADER_DEPTH];
     const batch_spec spec = single.spec;
     void *worker = feed->source->calls->open_worker(feed->source, feed->split);
@@ -281,12 +298,14 @@ rn_status loader_stand_in(loader *self, batch *emptied)
         self->stand_in = at;
         single.spec.first = at % size;
         status = load_sample(feed, worker, &single, 0);
-        if (status != RN_OK && lacked_memory())
+        if (status != RN_OK && (lacked_memory() || single.outcomes->is_fatal))
             break;
     }
     feed->source->calls->close_worker(worker);
     if (status != RN_OK)
-        return lacked_memory() ? status : fail("no sample of %s can be read", split_of(feed)->path);
+        return lacked_memory() || single.outcomes->is_fatal
+                   ? status
+                   : fail("no sample of %s can be read", split_of(feed)->path);
     emptied->count = emptied->input.shape[0] = 1;
     return RN_OK;
 }

@@ -12,7 +12,10 @@ typedef struct feed {
     int32_t split;
     int64_t seed;
     bool augment, shuffle, skips;
-    const rn_view *views; /* NULL for the usual one */
+    rn_live_instance *sampler; /* or NULL */
+    int64_t length;            /* of a pass */
+    int64_t epoch;             /* that a pass with a negative number belongs to */
+    const rn_view *views;      /* NULL for the usual one */
     int64_t view_count;
     int workers;
 } feed;
@@ -66,6 +69,7 @@ rn_status loader_take(loader *, batch *);
 rn_status loader_stand_in(loader *, batch *emptied);
 void loader_release(loader *);
 
+/* A sampler may be wrong, and then this is no sample. */
 int64_t sample_at(const feed *, int64_t pass, int64_t position);
 
 #endif

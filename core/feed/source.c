@@ -29,7 +29,8 @@ rn_source source_of(config *config)
                        .calls = config->source.descriptor,
                        .state = config->source.state,
                        .pool = &config->pool,
-                       .listener = &config->listener};
+                       .listener = &config->listener,
+                       .instances = &config->instances};
 }
 
 void source_close(rn_source *self)

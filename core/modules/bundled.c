@@ -10,18 +10,16 @@ static rn_status load(pool *scratch, uint32_t kind, const char *name, const void
 
     TRY(find_home(scratch, &home));
     NEED(path = pool_format(scratch, "%s/plugins/%s.so", home, name));
-    TRY_IN(module_load(scratch, path, &module), "cannot load %s", path);
+    TRY_IN(module_load(scratch, path, NULL, &module), "cannot load %s", path);
     *descriptor = module.table;
     return module.about.kind == kind ? RN_OK : refuse("%s is no %s", path, kind_name(kind));
 }
 
 rn_status load_bundled(uint32_t kind, const char *name, const void **descriptor)
 {
-    const activity outer = *current_activity();
     pool scratch = {0};
     const rn_status status = load(&scratch, kind, name, descriptor);
 
     pool_free(&scratch);
-    *current_activity() = outer;
     return status;
 }

@@ -7,11 +7,22 @@ enum { MAX_OPTIONS = 256, MAX_STATE_BYTES = 1 << 30 };
 
 const char *kind_name(uint32_t kind)
 {
-    static const char *const names[] = {
-        [RN_KIND_HOOK] = "hook",       [RN_KIND_READER] = "reader",     [RN_KIND_MODEL] = "model",
-        [RN_KIND_BACKEND] = "backend", [RN_KIND_COMM] = "comm",         [RN_KIND_AUDIT] = "audit",
-        [RN_KIND_SOURCE] = "source",   [RN_KIND_IMPORTER] = "importer", [RN_KIND_HUB] = "hub",
-        [RN_KIND_STORE] = "store"};
+    static const char *const names[] = {[RN_KIND_HOOK] = "hook",
+                                        [RN_KIND_READER] = "reader",
+                                        [RN_KIND_MODEL] = "model",
+                                        [RN_KIND_BACKEND] = "backend",
+                                        [RN_KIND_COMM] = "comm",
+                                        [RN_KIND_AUDIT] = "audit",
+                                        [RN_KIND_SOURCE] = "source",
+                                        [RN_KIND_IMPORTER] = "importer",
+                                        [RN_KIND_HUB] = "hub",
+                                        [RN_KIND_STORE] = "store",
+                                        [RN_KIND_LAYER] = "layer",
+                                        [RN_KIND_LOSS] = "loss",
+                                        [RN_KIND_OPTIMIZER] = "optimizer",
+                                        [RN_KIND_AUGMENT] = "augment",
+                                        [RN_KIND_SAMPLER] = "sampler",
+                                        [RN_KIND_DATASET] = "dataset"};
 
     return kind < COUNT(names) ? names[kind] : NULL;
 }
@@ -30,6 +41,14 @@ static rn_status check_option(pool *pool, const rn_descriptor *about, const rn_o
         return refuse("a name is made of lower-case letters, digits, '_' and '-'");
     if (about->kind == RN_KIND_HOOK && position_in("type, enabled, priority", option->name) >= 0)
         return refuse("every hook has that key already");
+    if (about->kind == RN_KIND_LAYER && same(option->name, "from"))
+        return refuse("every layer has that key already");
+    if (about->kind == RN_KIND_LAYER && same(option->name, "with") &&
+        option->type != RN_TYPE_TEXT && option->type != RN_TYPE_TEXTS)
+        return refuse("it names a layer's further inputs, and so is RN_TEXT or RN_TEXTS");
+    if (about->kind == RN_KIND_LAYER &&
+        (option->type == RN_TYPE_PATH || option->type == RN_TYPE_PATHS))
+        return refuse("a layer's line is part of the model, which holds no paths");
     for (const rn_option *earlier = about->options; earlier < option; earlier++)
         if (same(earlier->name, option->name))
             return refuse("it is declared twice");
@@ -90,13 +109,45 @@ static rn_status check_reader(const rn_reader_descriptor *reader)
     return RN_OK;
 }
 
-/* A hook or a reader may have been built against any version. The other kinds come with the build.
- */
+static rn_status require_calls(bool are_there, const char *names)
+{
+    return are_there ? RN_OK : refuse("its descriptor needs %s", names);
+}
+
+static rn_status check_kind(const module *self)
+{
+    switch (self->about.kind) {
+    case RN_KIND_HOOK:
+        return check_hook(&self->hook);
+    case RN_KIND_READER:
+        return check_reader(&self->reader);
+    case RN_KIND_LAYER:
+        return require_calls(self->layer.forward && self->layer.backward, "forward and backward");
+    case RN_KIND_LOSS:
+        return require_calls(self->loss.measure && (self->loss.log_scores ||
+                                                    !(self->loss.logits_for || self->loss.to_onnx)),
+                             "measure, and log_scores if it has logits_for or to_onnx");
+    case RN_KIND_OPTIMIZER:
+        return require_calls(self->optimizer.step, "step");
+    case RN_KIND_AUGMENT:
+        return require_calls(self->augment.apply, "apply");
+    case RN_KIND_SAMPLER:
+        return require_calls(self->sampler.sample_at, "sample_at");
+    default:
+        return require_calls(self->dataset.open && self->dataset.read, "open and read");
+    }
+}
+
+/* A public kind may have been built against any version. The others come with the build. */
 static rn_status adopt_kind(const rn_descriptor *theirs, module *module)
 {
-    const bool is_hook = theirs->kind == RN_KIND_HOOK;
+    static const size_t sizes[] = {
+        [RN_KIND_HOOK] = sizeof module->hook,           [RN_KIND_READER] = sizeof module->reader,
+        [RN_KIND_LAYER] = sizeof module->layer,         [RN_KIND_LOSS] = sizeof module->loss,
+        [RN_KIND_OPTIMIZER] = sizeof module->optimizer, [RN_KIND_AUGMENT] = sizeof module->augment,
+        [RN_KIND_SAMPLER] = sizeof module->sampler,     [RN_KIND_DATASET] = sizeof module->dataset};
 
-    if (!is_hook && theirs->kind != RN_KIND_READER) {
+    if (theirs->kind >= COUNT(sizes)) {
         memcpy(&module->about, theirs,
                MIN(theirs->size, sizeof *module - offsetof(struct module, about)));
         if (!theirs->version || !same(theirs->version, RN_PLUGIN_VERSION))
@@ -104,10 +155,9 @@ static rn_status adopt_kind(const rn_descriptor *theirs, module *module)
                           kind_name(theirs->kind), RN_PLUGIN_VERSION);
         return RN_OK;
     }
-    if (!adopt_struct(&module->about, is_hook ? sizeof module->hook : sizeof module->reader, theirs,
-                      theirs->size))
+    if (!adopt_struct(&module->about, sizes[theirs->kind], theirs, theirs->size))
         return refuse("its descriptor sets a field that this runner does not know");
-    return is_hook ? check_hook(&module->hook) : check_reader(&module->reader);
+    return check_kind(module);
 }
 
 rn_status module_adopt(pool *pool, const void *descriptor, module *module)

@@ -65,7 +65,7 @@ static int keep_library(lt_user_data data, lt_module opened)
 }
 
 /* The loader is there for one module at a time, as a program that embeds us may use libltdl too. */
-static rn_status find_descriptor(const char *path, const void **descriptor)
+static rn_status find_descriptor(const char *path, const char *symbol, const void **descriptor)
 {
     opening self = {0};
     const lt_dlvtable loader = {.name = "runner",
@@ -78,7 +78,7 @@ static rn_status find_descriptor(const char *path, const void **descriptor)
         return fail("%s", lt_dlerror());
     lt_dlhandle handle = lt_dlopen(path);
 
-    if (self.status == RN_OK && !(*descriptor = lt_dlsym(handle, "rn_plugin")))
+    if (self.status == RN_OK && !(*descriptor = lt_dlsym(handle, symbol)))
         self.status =
             refuse("it exports no descriptor (the symbol rn_plugin, which RN_HOOK defines)");
     lt_dlclose(handle);
@@ -86,25 +86,31 @@ static rn_status find_descriptor(const char *path, const void **descriptor)
     return self.status;
 }
 
-rn_status module_load(pool *pool, const char *path, module *module)
+rn_status module_load(pool *pool, const char *path, const char *member, module *module)
 {
     static pthread_mutex_t ltdl_lock = PTHREAD_MUTEX_INITIALIZER;
     const char *folder = parent_of(pool, path);
+    const char *symbol = member ? pool_format(pool, PLUGIN_SYMBOL "_%s", member) : PLUGIN_SYMBOL;
     const void *descriptor = NULL;
     activity *now = current_activity();
+    const activity outer = *now;
 
-    NEED(folder);
+    NEED(folder && symbol);
     TRY(check_file(path, folder));
     *now = (activity){"plugin", path, "load"};
     pthread_mutex_lock(&ltdl_lock);
-    rn_status status = find_descriptor(path, &descriptor);
+    rn_status status = find_descriptor(path, symbol, &descriptor);
 
     pthread_mutex_unlock(&ltdl_lock);
     if (status == RN_OK)
         status = module_adopt(pool, descriptor, module);
-    now->name = NULL;
+    *now = outer;
     TRY(status);
     module->path = path;
+    if (member)
+        return same(member, module->about.name)
+                   ? RN_OK
+                   : refuse("%s calls itself '%s'", symbol, module->about.name);
     const char *extension = after_prefix(last_component(path), module->about.name);
 
     if (!extension || !same(extension, ".so"))

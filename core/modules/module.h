@@ -1,12 +1,19 @@
-/* One shared object, loaded and checked. Modules stay loaded until the process ends. */
+/* One plugin of a shared object, loaded and checked. Modules stay loaded until the process ends. */
 #ifndef RUNNER_MODULE_H
 #define RUNNER_MODULE_H
 
 #include "core/base/text.h"
 
-#include <runner/hook_abi.h>
+#include <runner/augment.h>
+#include <runner/dataset.h>
+#include <runner/layer.h>
+#include <runner/loss.h>
+#include <runner/optimizer.h>
 #include <runner/private/kinds.h>
 #include <runner/reader.h>
+#include <runner/sampler.h>
+
+#define PLUGIN_SYMBOL "rn_plugin"
 
 /* The descriptor is a copy, zero beyond what the module knew of when it was built. */
 typedef struct module {
@@ -16,13 +23,21 @@ typedef struct module {
         rn_descriptor about;
         rn_hook_descriptor hook;
         rn_reader_descriptor reader;
+        rn_instance_descriptor instance;
+        rn_layer_descriptor layer;
+        rn_loss_descriptor loss;
+        rn_optimizer_descriptor optimizer;
+        rn_augment_descriptor augment;
+        rn_sampler_descriptor sampler;
+        rn_dataset_descriptor dataset;
     };
 } module;
 
 const char *kind_name(uint32_t kind);
 bool is_plugin_name(const char *name);
 
-rn_status module_load(pool *, const char *path, module *);
+/* `member` is the plugin's name in a module of many, and else NULL. */
+rn_status module_load(pool *, const char *path, const char *member, module *);
 /* Checks and copies a descriptor that is already in memory. */
 rn_status module_adopt(pool *, const void *descriptor, module *);
 
@@ -30,7 +45,15 @@ rn_status module_adopt(pool *, const void *descriptor, module *);
 
 /* dlopen maps what the headers promise, and touching a page that the file lacks is fatal. */
 rn_status check_elf(const char *path, uint64_t size);
-/* The kind that a file's descriptor states, or 0. */
-uint32_t peek_module_kind(const char *path);
+
+typedef struct exported_plugin {
+    const char *member; /* as for module_load */
+    uint32_t kind;      /* 0 if it cannot be told */
+} exported_plugin;
+
+typedef VECTOR(exported_plugin) exported_plugins;
+
+/* A file in which none can be seen counts as one plugin, so that loading it says what is wrong. */
+rn_status peek_plugins(pool *, const char *path, exported_plugins *);
 
 #endif

@@ -109,14 +109,20 @@ static rn_status list_folders(registry *self, module_folders *folders)
 
 static rn_status add_file(registry *self, const module_folder *folder, const char *file_name)
 {
-    module_file file = {.name = pool_copy(self->pool, file_name, strlen(file_name) - strlen(".so")),
-                        .path = pool_format(self->pool, "%s/%s", folder->path, file_name),
-                        .folder = folder};
+    const char *stem = pool_copy(self->pool, file_name, strlen(file_name) - strlen(".so"));
+    const char *path = pool_format(self->pool, "%s/%s", folder->path, file_name);
+    exported_plugins plugins;
 
-    NEED(file.name && file.path);
-    NEED(file.type = folder->is_pack ? pool_format(self->pool, "%s/%s", folder->name, file.name)
-                                     : file.name);
-    APPEND(self->pool, self->files, file);
+    NEED(stem && path);
+    TRY(peek_plugins(self->pool, path, &plugins));
+    EACH(plugin, plugins) {
+        module_file file = {plugin->member ? plugin->member : stem, path, plugin->member,
+                            plugin->kind, .folder = folder};
+
+        NEED(file.type = folder->is_pack ? pool_format(self->pool, "%s/%s", folder->name, file.name)
+                                         : file.name);
+        APPEND(self->pool, self->files, file);
+    }
     return RN_OK;
 }
 

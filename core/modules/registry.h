@@ -14,9 +14,12 @@ typedef struct module_folder {
     bool is_pack, is_direct;
 } module_folder;
 
+/* One plugin in such a folder. */
 typedef struct module_file {
     const char *name, *path;
-    const char *type; /* what asks for it: PACK/NAME, or NAME if it is in no pack */
+    const char *member; /* as for module_load */
+    uint32_t kind;      /* 0 if the file does not tell */
+    const char *type;   /* what asks for it: PACK/NAME, or NAME if it is in no pack */
     const module_folder *folder;
 } module_file;
 
@@ -34,7 +37,7 @@ typedef struct registry {
 
 rn_status registry_open(registry *, pool *, const char *working_folder, rn_texts given);
 
-/* Fills `files` with every NAME.so in the folders and their packs, unopened. It looks only once. */
+/* Fills `files` with the plugins in the folders and their packs, unloaded. It looks only once. */
 rn_status list_modules(registry *);
 
 typedef struct pack_configs {
@@ -54,8 +57,12 @@ rn_status find_pack_of_config(registry *, const char *path, const char **pack);
 /* lookup.c. A name is NAME or PACK/NAME. It is only ever compared with what list_modules has found,
  * so it cannot lead anywhere else. */
 
-/* Gives NULL if there is no such module. A clash is refused, with `key` as the way to choose. */
-rn_status find_module(registry *, const char *name, const char *key, const module_file **);
+/* Gives NULL if there is no such plugin, and one of another kind only if there is none of this
+ * kind, which is 0 for any. A clash is refused, with `key` as the way to choose. */
+rn_status find_module(registry *, uint32_t kind, const char *name, const char *key,
+                      const module_file **);
+/* The plain names of a kind, or with `in_full` PACK/NAME. */
+rn_status list_names(registry *, uint32_t kind, bool in_full, name_list *);
 rn_status require_module(registry *, uint32_t kind, const char *name, const module **);
 /* The entry of `chosen` for a plain name, or NULL. */
 const char *choice_for(const registry *, const char *name);

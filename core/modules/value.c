@@ -2,6 +2,8 @@
 
 #include "core/base/files.h"
 
+#include <runner/private/hub.h>
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -106,11 +108,18 @@ static rn_status parse_item(pool *pool, const rn_option *option, uint32_t type, 
     case RN_TYPE_REAL:
         return parse_number(option, type == RN_TYPE_INT, text, field);
     default:
-        if (type == RN_TYPE_PATH && *text)
+        if (type == RN_TYPE_PATH && *text && !after_prefix(text, RN_HUB_SCHEME))
             NEED(text = absolute_path(pool, folder, text));
         *(const char **)field = text;
         return strpbrk(text, "\r\n") ? refuse("a value cannot hold a line break") : RN_OK;
     }
+}
+
+/* A list of reals may have one word among its `choices`, which stands for a single NaN. */
+static bool is_word_for_numbers(const rn_option *option, const char *text)
+{
+    return option->type == RN_TYPE_REALS && option->choices &&
+           position_in(option->choices, text) == 0;
 }
 
 /* Numbers may also be set apart by blanks, and integers by an x, as in 224x160. */
@@ -128,6 +137,10 @@ static rn_status parse_list(pool *pool, const rn_option *option, char *text, con
         text[0] = text[length - 1] = ' ';
     *list = (any_list){pool_alloc(pool, strlen(text) / 2 + 1, size), 0};
     NEED(list->items);
+    if (is_word_for_numbers(option, text)) {
+        ((double *)(void *)list->items)[list->count++] = NAN;
+        return RN_OK;
+    }
     while (*(text += strspn(text, " \t"))) {
         char *item = text, *end = text + quoted_length(text);
 
@@ -208,6 +221,8 @@ static void write_item(FILE *out, const rn_option *option, uint32_t type, const 
     } else if (type == RN_TYPE_REAL) {
         if (!isnan(*(const double *)field))
             write_real(out, *(const double *)field);
+        else if (in_list && option->choices)
+            fputs(option->choices, out);
     } else
         write_text(out, *(const char *const *)field, in_list);
 }

@@ -46,29 +46,6 @@ rn_callback *callback_at(const rn_hook_descriptor *descriptor, point point)
     return callback;
 }
 
-activity enter_hook(const hook *hook, const char *point)
-{
-    activity *now = current_activity();
-    const activity outer = *now;
-
-    *now = (activity){"hook", hook->handle.name, point};
-    forget_reason();
-    return outer;
-}
-
-rn_status leave_hook(activity outer, rn_status status)
-{
-    activity *now = current_activity();
-
-    if (status != RN_OK) {
-        if (!*reason())
-            explain("it returned the status %d and gave no reason", status);
-        explain_context("hook '%s' at %s", now->name, now->point);
-    }
-    *now = outer;
-    return status == RN_OK || status == RN_INVALID ? status : RN_FAILED;
-}
-
 static rn_status insert_by_priority(hook_table *table, pool *pool, hook fresh)
 {
     size_t place = table->all.count;
@@ -100,7 +77,7 @@ rn_status hooks_create(hook_table *table, config *config, hook pattern)
     EACH(hook, table->all) {
         const activity outer = enter_hook(hook, "create");
 
-        TRY(leave_hook(outer, hook->calls->create ? hook->calls->create(&hook->handle) : RN_OK));
+        TRY(leave_plugin(outer, hook->calls->create ? hook->calls->create(&hook->handle) : RN_OK));
         hook->created = true;
         for (point point = 0; point < POINT_COUNT; point++)
             if (callback_at(hook->calls, point))
@@ -150,7 +127,7 @@ rn_status hooks_fire_some(hook_table *table, point point, const rn_step *step, s
         if (table->lent.newest)
             pool_free(&table->lent);
         if (status != RN_OK)
-            return leave_hook((activity){0}, status);
+            return leave_plugin((activity){0}, status);
         if (timed) {
             const uint64_t ended = ticks_now();
 

@@ -83,8 +83,10 @@ rn_status hooks_fire_watching(hook_table *, point, const rn_step *, const rn_ten
 
 void hooks_relay(hook_table *, int32_t level, const char *text);
 
-/* Brackets for any other call into a hook: they name it in a crash, and in a failure's reason. */
-activity enter_hook(const hook *, const char *point);
-rn_status leave_hook(activity outer, rn_status);
+/* Goes before any other call into a hook, and leave_plugin after. */
+static inline activity enter_hook(const hook *hook, const char *point)
+{
+    return enter_plugin("hook", hook->handle.name, point);
+}
 
 #endif

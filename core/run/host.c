@@ -6,17 +6,11 @@
 
 RN_PRINTF(3) static void host_log(rn_hook *hook, int32_t level, const char *format, ...)
 {
-    const listener *listener = &run_of(hook)->config.listener;
-    char text[REASON_SIZE];
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    tell_for_plugin(&run_of(hook)->config, "hook", hook->name, level, format, arguments);
     va_end(arguments);
-    if (level <= RN_WARNING)
-        tell(listener, MAX(level, RN_ERROR), "hook '%s': %s", hook->name, text);
-    else
-        tell(listener, MIN(level, RN_DETAIL), "%s", text);
 }
 
 static void host_request_validation(rn_hook *hook)
@@ -129,6 +123,8 @@ static const char *host_time_spent(rn_hook *handle, int64_t position, double *se
 
 static const void *host_extension(rn_hook *hook, const char *name)
 {
+    if (same(name, RN_CONFIG))
+        return &run_of(hook)->config.lookup;
     if (same(name, RN_FOLDER))
         return run_of(hook)->store.calls->for_hooks;
     return same(name, RN_SCORES) ? &scores_extension : NULL;

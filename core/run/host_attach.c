@@ -23,7 +23,7 @@ static rn_status call_attachment(void *context, rn_module_call *call)
     pool_rewind(lent, mark);
     self->hook->ticks += spent;
     self->hook->run->network.ticks -= spent;
-    return leave_hook(outer, status);
+    return leave_plugin(outer, status);
 }
 
 rn_status host_attach(rn_hook *handle, const char *layer, int32_t position,

@@ -126,4 +126,4 @@ static const double *host_log_scores(rn_hook *hook, const float *logits)
     return run->holdings.log_scores;
 }
 
-const rn_scores scores_extension = {host_log_scores};
+const rn_scores scores_extension = {host_log_scores, NULL};

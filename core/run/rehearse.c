@@ -6,7 +6,7 @@
 /* Data that cannot fill a batch makes one short one. */
 static int64_t batch_size(const run *run)
 {
-    return MIN(run->config.train.batch, run->info.samples[RN_TRAIN]);
+    return MIN(run->config.train.batch, run->info.epoch_samples);
 }
 
 static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callback *after_batch)
@@ -52,7 +52,7 @@ static rn_status rehearse_batches(step *step, loader *loader, hook *hook, rn_cal
 
 rn_status rehearse(run *run, int64_t batches, hook *hook, rn_callback *after_batch)
 {
-    const int64_t samples = run->info.samples[RN_TRAIN];
+    const int64_t samples = run->info.epoch_samples;
     const uint64_t compute = run->network.ticks; /* this time is the hook's */
     feed feed = feed_for(run, RN_TRAIN);
     step step = step_for(run, RN_TRAIN);

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define MAX_EPOCH_SAMPLES INT64_C(1000000000000)
+
 int64_t eval_batch(const run *self)
 {
     const train_settings *train = &self->config.train;
@@ -26,6 +28,10 @@ feed feed_for(run *self, int32_t phase)
                   .augment = phase == RN_TRAIN,
                   .shuffle = phase == RN_TRAIN && self->config.train.shuffle,
                   .skips = self->source.skips,
+                  .sampler = phase == RN_TRAIN ? self->sampler : NULL,
+                  .length =
+                      phase == RN_TRAIN ? self->info.epoch_samples : self->info.samples[phase],
+                  .epoch = self->progress.at.pass,
                   .views = wrapped ? self->views.items : NULL,
                   .view_count = wrapped ? self->views.count : 1,
                   .workers = workers ? workers : self->network.backend.threads};
@@ -155,18 +161,55 @@ static rn_status open_data(run *self)
                                .parent = self->job.parent ? &self->job.parent->source : NULL,
                                .stored = self->store.loaded.data};
 
+    self->info.seed = self->config.run.seed;
     self->source = source_of(&self->config);
     TRY(agree(&self->ranks, self->source.calls->open(&self->source, &job)));
     return check_same_data(self);
 }
 
-static void describe(run *self)
+static rn_status list_labels(run *self)
 {
-    self->info.seed = self->config.run.seed;
+    const rn_source *source = &self->source;
+    int64_t *counts = NEW(&self->config.pool, self->info.classes, int64_t);
+
+    NEED(self->info.class_counts = counts);
+    for (int32_t split = 0; split < RN_SPLITS && self->job.kind != RN_JOB_PREDICT; split++) {
+        int32_t *labels = NEW(&self->config.pool, self->info.samples[split], int32_t);
+
+        NEED(self->info.labels[split] = labels);
+        for (int64_t i = 0; i < self->info.samples[split]; i++)
+            counts[labels[i] = source->calls->label(source, split, i)] += split == RN_TRAIN;
+    }
+    return RN_OK;
+}
+
+static rn_status open_sampler(run *self)
+{
+    const rn_instances *instances = &self->config.instances;
+
+    self->info.epoch_samples = self->info.samples[RN_TRAIN];
+    if (!*self->config.train.sampler || !learns(self) || !self->info.epoch_samples)
+        return RN_OK;
+    TRY(instances->open(instances, RN_KIND_SAMPLER, self->config.train.sampler, &self->sampler));
+    const rn_sampler_descriptor *calls = self->sampler->calls;
+    const activity outer = enter_instance(self->sampler, "length");
+
+    if (calls->length)
+        self->info.epoch_samples = calls->length(&self->sampler->handle);
+    return leave_plugin(outer, self->info.epoch_samples >= 1 &&
+                                       self->info.epoch_samples <= MAX_EPOCH_SAMPLES
+                                   ? RN_OK
+                                   : refuse("an epoch must have from 1 to 1e12 samples"));
+}
+
+static rn_status describe(run *self)
+{
     self->info.epochs = self->config.train.epochs;
     self->info.iters = self->config.train.iters;
     self->info.batch = self->config.train.batch;
     self->source.calls->describe(&self->source, &self->info);
+    TRY(list_labels(self));
+    return open_sampler(self);
 }
 
 static rn_status plan_batches(run *self, batch_spec spec, rn_pass pass, double *loader_bytes)
@@ -260,6 +303,7 @@ rn_status run_open(run **opened, const job *job)
                                .tta = job->tta,
                                .columns = job->columns,
                                .views = 1};
+    self->config.info = &self->info;
     self->ranks = one_rank();
     describe_ranks(self);
     self->progress.rate_factor = 1;
@@ -272,7 +316,7 @@ rn_status run_open(run **opened, const job *job)
     TRY(join_ranks(self));
     TRY(open_config(self));
     TRY(open_data(self));
-    describe(self);
+    TRY(describe(self));
     if (!self->info.samples[RN_VAL] && job->kind != RN_JOB_TEST)
         TRY(drop_validation_hooks(&self->config, self->info.samples[RN_TRAIN]));
     return open_model(self);

@@ -45,6 +45,7 @@ typedef struct run {
     ranks ranks;
 
     rn_source source;
+    rn_live_instance *sampler; /* or NULL */
     network network;
     rn_store store;
 

@@ -18,8 +18,9 @@ rn_step_plan plan_at(const timeline *self, rn_cursor at)
         plan.epoch = at.pass;
         plan.index = at.index;
         plan.iter = at.iter;
+        plan.iters = self->standard.iters;
         (*planner)->calls->plan_step(&(*planner)->handle, &plan);
-        leave_hook(outer, RN_OK);
+        leave_plugin(outer, RN_OK);
     }
     return plan;
 }
@@ -122,7 +123,8 @@ static bool is_possible(const timeline *self, rn_step_plan plan)
            MAX(plan.frames, MAX(plan.height, plan.width)) <= MAX_SIDE &&
            (self->clips || plan.frames == 1) && plan.frame_interval >= 0 &&
            plan.frame_interval <= 1e9 && plan.splits >= 1 && plan.splits <= MAX_NORM_GROUPS &&
-           plan.lr_factor >= 0 && isfinite(plan.lr_factor);
+           plan.lr_factor >= 0 && isfinite(plan.lr_factor) &&
+           !(plan.momentum < 0 || plan.momentum >= 1);
 }
 
 static rn_status add_shape(timeline *self, pool *pool, rn_cursor at)
@@ -131,8 +133,9 @@ static rn_status add_shape(timeline *self, pool *pool, rn_cursor at)
     const batch_spec spec = spec_at(self, at);
 
     if (!is_possible(self, plan))
-        return refuse("a hook planned an impossible batch, size or rate for step %" PRId64,
-                      at.iter + 1);
+        return refuse(
+            "a hook planned an impossible batch, size, rate or momentum for step %" PRId64,
+            at.iter + 1);
     if (spec.count == 0)
         return refuse("a batch of %" PRId64 " cannot be filled from %" PRId64 " samples, and %s",
                       plan.batch, self->samples,
@@ -155,10 +158,14 @@ static rn_status survey(timeline *self, pool *pool)
     rn_length *length = &self->length;
     rn_cursor at = {0};
 
+    self->standard.iters = length->epochs
+                               ? length->epochs * MAX(1, self->samples / self->standard.batch)
+                               : length->iters;
     TRY(add_shape(self, pool, at));
     const int64_t if_all_alike =
         length->epochs ? length->epochs * batches_in(self, at) : length->iters;
 
+    self->standard.iters = if_all_alike;
     if (!self->planners.count)
         at = walk(self, if_all_alike, &self->work);
     else if (if_all_alike > MAX_PLANNED_ITERS)
@@ -170,7 +177,7 @@ static rn_status survey(timeline *self, pool *pool)
         TRY(add_shape(self, pool, at));
         self->work += work_in(spec_at(self, at));
     }
-    length->iters = at.iter;
+    self->standard.iters = length->iters = at.iter;
     return RN_OK;
 }
 
@@ -192,7 +199,7 @@ static rn_status let_plan_length(hook *hook, rn_length *length)
     if (status == RN_OK && !(is_length(length->epochs, before.epochs, MAX_EPOCHS) &&
                              is_length(length->iters, before.iters, MAX_ITERS)))
         status = refuse("it planned an impossible length for the run");
-    return leave_hook(outer, status);
+    return leave_plugin(outer, status);
 }
 
 rn_status timeline_build(timeline *self, config *config, hook_table *hooks, const rn_source *source,
@@ -205,7 +212,7 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, cons
     memcpy(milestones, train->steps.items, (size_t)train->steps.count * sizeof *milestones);
     *self = (timeline){
         .settings = train,
-        .samples = info->samples[RN_TRAIN] ? info->samples[RN_TRAIN] : train->batch,
+        .samples = info->epoch_samples ? info->epoch_samples : train->batch,
         .clips = info->batch_axes == 5,
         .standard = {.size = sizeof(rn_step_plan),
                      .batch = train->batch,
@@ -215,7 +222,8 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, cons
                      .frame_interval = source->shape.frame_interval,
                      .lr_factor = 1,
                      .splits = 1,
-                     .drop_last = train->drop_last},
+                     .drop_last = train->drop_last,
+                     .momentum = NAN},
         .length = {sizeof(rn_length), train->epochs, train->iters,
                    train->schedule == SCHEDULE_STEP ? train->steps.count : 0, milestones},
     };

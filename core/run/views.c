@@ -57,7 +57,7 @@ rn_status forward_views(const test_views *self, network *network, pool *scratch,
     for (int64_t i = 0; i < scored; i++)
         self->merge(&self->hook->handle, all + i * views * classes, views, classes,
                     merged + i * classes);
-    leave_hook(outer, RN_OK);
+    leave_plugin(outer, RN_OK);
     const rn_tensor result = rn_array(merged, RN_F32, 2, logits->shape);
 
     return copy_tensor(&network->backend, logits, &result);

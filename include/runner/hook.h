@@ -21,10 +21,13 @@ static inline const void *rn_extension(rn_hook *hook, const char *name)
                                                                 : NULL;
 }
 
-/* ---- Messages ---- */
+/* For a function that comes from an extension: sets `table`, or fails on a host that lacks it. */
+#define RN_NEED_EXTENSION(hook, type, table, name) \
+    const type *table = (const type *)rn_extension(hook, name); \
+    if (!table) \
+    return rn_refuse(hook, "it needs a runner with the extension %s", name)
 
-/* One line. An RN_PROGRESS line is drawn over the previous one, and only on a terminal. */
-#define rn_log(hook, level, ...) ((hook)->host->log(hook, level, __VA_ARGS__))
+/* ---- Messages, which rn_log writes ---- */
 
 /* Starts each warning about a sample that could not be read, and was passed over. */
 #define RN_SKIPPED "skipped: "

@@ -42,6 +42,11 @@ typedef struct rn_run_info {
     double crop_ratio;
     int64_t views;   /* of each sample; it alone changes, before each evaluation pass */
     const char *dir; /* the run folder, from before_run on; NULL unless training */
+
+    /* From ABI 1.1 on: a host of 1.0 gives a `size` that ends before these. */
+    const int32_t *labels[3];    /* of each sample of those splits; NULL under `predict` */
+    const int64_t *class_counts; /* of the training samples, by class */
+    int64_t epoch_samples;       /* as samples[RN_TRAIN], unless a sampler decides otherwise */
 } rn_run_info;
 
 /* Where the loop stands. Pass it on by its address: a copy is of no use to the host.
@@ -122,6 +127,12 @@ typedef struct rn_step_plan {
     double lr_factor;
     int64_t splits;    /* batch norm treats every such sample as a batch of its own */
     int64_t drop_last; /* nonzero: the pass ends here if the batch cannot be filled */
+
+    /* From ABI 1.1 on: a host of 1.0 gives a `size` that ends before these. */
+    double momentum; /* in place of the optimizer's own, or of its first beta; NaN leaves that */
+    /* The run's length; read only. It is an estimate while the host is still counting the steps,
+     * so let it decide the rate and the momentum, and never a batch or a shape. */
+    int64_t iters;
 } rn_step_plan;
 
 enum { RN_FORWARD_PRE = 0, RN_FORWARD = 1, RN_BACKWARD = 2 };

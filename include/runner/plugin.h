@@ -8,12 +8,12 @@
  * set. No exception, longjmp or exit may leave a plugin.
  *
  * Threads. The reason belongs to a thread, like errno: record it on the one that returns the
- * status. hook.h and reader.h say which threads call a plugin.
+ * status. The header of each kind says which threads call a plugin.
  *
  * Versions. Within a major version nothing moves, goes or changes its meaning. A struct with a
- * size, and rn_hook and rn_reader, may grow at the end, where zero means the earlier behaviour.
- * Constants may gain fellows, so pass over a value that you do not know. The ABI is for 64-bit
- * targets, on which no struct has padding. */
+ * size, and rn_hook, rn_reader and rn_instance, may grow at the end, where zero means the earlier
+ * behaviour. Constants may gain fellows, so pass over a value that you do not know. The ABI is for
+ * 64-bit targets, on which no struct has padding. */
 #ifndef RUNNER_PLUGIN_H
 #define RUNNER_PLUGIN_H
 
@@ -64,6 +64,10 @@ enum { RN_ERROR = 10, RN_WARNING = 11, RN_INFO = 12, RN_PROGRESS = 13, RN_DETAIL
 /* Record a reason, as printf would format it, and yield the status to return. */
 #define rn_fail(plugin, ...) ((plugin)->host->explain(__VA_ARGS__), RN_FAILED)
 #define rn_refuse(plugin, ...) ((plugin)->host->explain(__VA_ARGS__), RN_INVALID)
+
+/* One line, from a hook or an instance. An RN_PROGRESS line is drawn over the previous one, and
+ * only on a terminal. */
+#define rn_log(plugin, level, ...) ((plugin)->host->log(plugin, level, __VA_ARGS__))
 
 /* Return from the calling function unless `call` succeeds. */
 #define RN_TRY(call) \
@@ -164,10 +168,20 @@ typedef struct rn_option {
 /* clang-format on */
 
 /* Kinds from 256 up are private: they must come from the same build as the host. */
-enum { RN_KIND_HOOK = 1, RN_KIND_READER = 2 };
+enum {
+    RN_KIND_HOOK = 1,
+    RN_KIND_READER = 2,
+    /* From ABI 1.1 on. Each has a header of its name. */
+    RN_KIND_LAYER = 3,
+    RN_KIND_LOSS = 4,
+    RN_KIND_OPTIMIZER = 5,
+    RN_KIND_AUGMENT = 6,
+    RN_KIND_SAMPLER = 7,
+    RN_KIND_DATASET = 8,
+};
 
-/* Every descriptor starts with these fields, and there will never be more. A module exports one, as
- * `rn_plugin`. A host refuses a descriptor or an option that sets a field that it does not know. */
+/* Every descriptor starts with these fields, and there will never be more. A host refuses a
+ * descriptor or an option that sets a field that it does not know. */
 #define RN_DESCRIPTOR_FIELDS \
     uint32_t magic; \
     uint32_t size; \
@@ -176,7 +190,7 @@ enum { RN_KIND_HOOK = 1, RN_KIND_READER = 2 };
     uint32_t kind; \
     uint32_t option_size; \
     uint64_t state_size; \
-    const char *name; /* the file's name without ".so" */ \
+    const char *name; /* in a module of one plugin, the file's name without ".so" */ \
     const char *version; \
     const char *summary; \
     const rn_option *options /* ends with RN_OPTIONS_END; or NULL */
@@ -194,6 +208,17 @@ typedef struct rn_descriptor {
         __VA_ARGS__ \
     }
 
-#define RN_DESCRIBE(type, ...) RN_EXPORT const type rn_plugin = RN_DESCRIPTOR(type, __VA_ARGS__)
+/* A module exports its one descriptor as `rn_plugin`. If it is compiled with -DRN_MANY_PLUGINS, it
+ * exports each as `rn_plugin_NAME` and may hold any number, whose names then have no '-'. */
+#ifdef RN_MANY_PLUGINS
+#define RN_JOIN(one, other) one##other
+#define RN_NUMBERED(prefix, number) RN_JOIN(prefix, number)
+#define RN_SYMBOL(name) RN_NUMBERED(rn_plugin_, __COUNTER__) __asm__("rn_plugin_" name)
+#else
+#define RN_SYMBOL(name) rn_plugin
+#endif
+
+#define RN_DESCRIBE(type, kind, name, ...) \
+    RN_EXPORT const type RN_SYMBOL(name) = RN_DESCRIPTOR(type, kind, name, __VA_ARGS__)
 
 #endif

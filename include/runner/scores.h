@@ -13,6 +13,8 @@ typedef struct rn_scores {
      * are NaN if the logits give no scores. The host owns them until any hook's next call of this.
      * From before_run on. */
     const double *(*log_scores)(rn_hook *, const float *logits);
+    /* The way back: logits that have these scores. It refuses if the loss does not know it. */
+    rn_status (*logits_for)(rn_hook *, const double *log_scores, float *logits);
 } rn_scores;
 
 /* NULL on a host of ABI 1.0: compile with -DRN_ABI_NEEDED=1 to rule that out. */

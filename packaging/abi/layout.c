@@ -63,7 +63,7 @@ AT(rn_tensor, rank, 16);
 AT(rn_tensor, shape, 24);
 AT(rn_tensor, strides, 88);
 
-SIZE(rn_run_info, 192);
+SIZE(rn_run_info, 232);
 AT(rn_run_info, size, 0);
 AT(rn_run_info, job, 8);
 AT(rn_run_info, tta, 12);
@@ -89,6 +89,9 @@ AT(rn_run_info, std, 160);
 AT(rn_run_info, crop_ratio, 168);
 AT(rn_run_info, views, 176);
 AT(rn_run_info, dir, 184);
+AT(rn_run_info, labels, 192);
+AT(rn_run_info, class_counts, 216);
+AT(rn_run_info, epoch_samples, 224);
 
 SIZE(rn_step, 152);
 AT(rn_step, size, 0);
@@ -135,7 +138,7 @@ AT(rn_length, iters, 16);
 AT(rn_length, milestone_count, 24);
 AT(rn_length, milestones, 32);
 
-SIZE(rn_step_plan, 96);
+SIZE(rn_step_plan, 112);
 AT(rn_step_plan, size, 0);
 AT(rn_step_plan, epoch, 8);
 AT(rn_step_plan, index, 16);
@@ -148,6 +151,8 @@ AT(rn_step_plan, frame_interval, 64);
 AT(rn_step_plan, lr_factor, 72);
 AT(rn_step_plan, splits, 80);
 AT(rn_step_plan, drop_last, 88);
+AT(rn_step_plan, momentum, 96);
+AT(rn_step_plan, iters, 104);
 
 SIZE(rn_module_call, 72);
 AT(rn_module_call, size, 0);
@@ -217,8 +222,9 @@ AT(rn_folder, choose, 32);
 AT(rn_folder, chosen, 40);
 AT(rn_folder, mention, 48);
 
-FIXED(rn_scores, 8);
+FIXED(rn_scores, 16);
 AT(rn_scores, log_scores, 0);
+AT(rn_scores, logits_for, 8);
 
 SIZE(rn_hook, 40);
 AT(rn_hook, host, 0);

@@ -13,7 +13,7 @@ static rn_status open_with_defaults(pool *pool, const char *path, json_t *result
     group unused = {0};
     module module;
 
-    TRY(module_load(pool, path, &module));
+    TRY(module_load(pool, path, NULL, &module));
     NEED(backend.state = pool_alloc(pool, 1, module.about.state_size));
     TRY(bind_section(pool, NULL, &no_keys, (schema[]){{module.about.options, backend.state}, {0}},
                      &unused));

@@ -320,7 +320,7 @@ rn_status command_check_plugin(command_line *line)
             return refuse("cannot open %s: %s", *operand, strerror(errno));
     if (!mkdtemp(folder))
         return fail_errno("create", folder);
-    rn_status status = probe_module(self.pool, path, &description);
+    rn_status status = probe_module(self.pool, path, NULL, &description);
 
     if (status == RN_OK) {
         self.scalars = json_object();

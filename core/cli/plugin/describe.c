@@ -80,12 +80,12 @@ static void add_joined_keys(json_t *description, const rn_joining *joining)
     json_object_set_new(description, "joins", sections);
 }
 
-static rn_status describe(pool *pool, const char *path, json_t *description)
+static rn_status describe(pool *pool, const module_file *file, json_t *description)
 {
     module module;
     const rn_descriptor *about = &module.about;
 
-    TRY(module_load(pool, path, &module));
+    TRY(module_load(pool, file->path, file->member, &module));
     json_object_update_new(description, json_pack("{ss so so so}", "kind", kind_name(about->kind),
                                                   "version", json_text(about->version), "summary",
                                                   json_text(about->summary), "options",
@@ -101,21 +101,22 @@ static rn_status describe(pool *pool, const char *path, json_t *description)
     return about->kind == RN_KIND_HOOK ? add_hook_details(description, &module.hook) : RN_OK;
 }
 
-static json_t *describe_in_child(void *path)
+static json_t *describe_in_child(void *file)
 {
     json_t *description = json_object();
     pool pool = {0};
 
-    if (describe(&pool, path, description) != RN_OK)
+    if (describe(&pool, file, description) != RN_OK)
         json_object_set_new(description, "error", json_text(reason()));
     return description;
 }
 
-rn_status probe_module(pool *pool, const char *path, json_t **description)
+rn_status probe_module(pool *pool, const char *path, const char *member, json_t **description)
 {
     outcome outcome;
 
-    TRY(in_child(pool, describe_in_child, (void *)path, LOAD_SECONDS, &outcome));
+    TRY(in_child(pool, describe_in_child, &(module_file){.path = path, .member = member},
+                 LOAD_SECONDS, &outcome));
     NEED(*description = outcome.result ? outcome.result
                                        : json_pack("{so}", "error", json_text(outcome.death)));
     return RN_OK;

@@ -9,8 +9,8 @@ static const char *add_standing(registry *registry, const module_file *file, jso
     const char *key = same(string_at(entry, "kind"), "hook") ? "type" : "run.plugins";
     const module_file *meant;
 
-    if (find_module(registry, file->type, NULL, &meant) == RN_OK && meant == file &&
-        find_module(registry, file->name, key, &meant) != RN_OK) {
+    if (find_module(registry, file->kind, file->type, NULL, &meant) == RN_OK && meant == file &&
+        find_module(registry, file->kind, file->name, key, &meant) != RN_OK) {
         json_object_set_new(entry, "clash", json_text(reason()));
         return "clashes";
     }
@@ -25,7 +25,7 @@ static rn_status add_module(command_line *line, registry *registry, const module
     pool *pool = &line->pool;
     json_t *description;
 
-    TRY(probe_module(pool, file->path, &description));
+    TRY(probe_module(pool, file->path, file->member, &description));
     json_t *entry = json_pack("{so so sn so}", "name", json_text(file->name), "pack",
                               file->folder->is_pack ? json_text(file->folder->name) : json_null(),
                               "status", "origin", json_text(file->path));
@@ -49,7 +49,7 @@ static rn_status add_named(command_line *line, registry *registry, const char *n
     const module_file *meant;
     name_list names = {0};
 
-    TRY(find_module(registry, name, "run.plugins", &meant));
+    TRY(find_module(registry, 0, name, "run.plugins", &meant));
     if (meant)
         return add_module(line, registry, meant, found);
     EACH(file, registry->files)

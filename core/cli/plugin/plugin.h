@@ -21,7 +21,7 @@ rn_status in_child(pool *, json_t *(*function)(void *), void *context, int secon
 /* describe.c */
 json_t *describe_options(const rn_option *);
 /* Opens the module in a child process. If it is broken, the object's "error" says how. */
-rn_status probe_module(pool *, const char *path, json_t **description);
+rn_status probe_module(pool *, const char *path, const char *member, json_t **description);
 
 /* availability.c: opens a back end in a child process, and adds "device", or else "reason". */
 rn_status probe_backend(pool *, const char *path, json_t *description);

@@ -25,12 +25,21 @@ typedef struct rn_unmet_need {
     const char *section, *key, *need;
 } rn_unmet_need;
 
+/* A key whose value is a plugin, or a list of them. The host settles which pack each name means,
+ * unless the `selector`, if there is one, is unset. */
+typedef struct rn_plugin_key {
+    const char *section, *key;
+    uint32_t kind;
+    const char *selector;
+} rn_plugin_key;
+
 /* Each list ends with a NULL section. */
 typedef struct rn_joining {
     const rn_joined_keys *keys;
     const rn_dependency *dependencies;
     /* The first rule over several keys that the values break, or all zeros. */
     rn_unmet_need (*check)(const void *state);
+    const rn_plugin_key *plugin_keys;
 } rn_joining;
 
 #endif

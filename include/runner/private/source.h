@@ -17,6 +17,7 @@
 #include "core/base/text.h"
 
 #include <runner/private/audit.h>
+#include <runner/private/instances.h>
 #include <runner/private/joining.h>
 #include <runner/random.h>
 
@@ -61,7 +62,9 @@ typedef struct rn_split_facts {
 typedef struct rn_sample_request {
     int64_t sample;
     rn_sample_shape shape;
-    rn_random *random;    /* to augment a training sample with; else NULL */
+    rn_random *random; /* to augment a training sample with; else NULL */
+    /* With `random`: the epoch, and the two numbers that name this sample's other streams. */
+    int64_t epoch, stream[2];
     const rn_view *views; /* NULL for the usual one */
     int64_t view_count;
     void *input;        /* room for the first view, laid out as `input_like` says */
@@ -72,6 +75,7 @@ typedef struct rn_sample_request {
 typedef struct rn_sample_outcome {
     const char *error;  /* the host's copy of the reason, if it could not be loaded */
     const char *notice; /* a constant */
+    bool is_fatal;      /* the error is no fault of the sample's, so it is never passed over */
     bool is_padded;     /* it was too short for the shape */
 } rn_sample_outcome;
 
@@ -108,6 +112,7 @@ struct rn_source {
     void *state; /* zeroed, and then filled from its keys */
     pool *pool;  /* outlives the source */
     const listener *listener;
+    const rn_instances *instances;
 
     /* `open` fills in the rest. */
     rn_texts classes;
@@ -117,16 +122,9 @@ struct rn_source {
     bool skips;            /* the user wants samples that cannot be loaded passed over */
 };
 
-/* A key whose value is a list of plugins. The host settles which pack each name means, unless the
- * `selector`, if there is one, is unset. */
-typedef struct rn_plugin_list {
-    const char *key, *selector;
-} rn_plugin_list;
-
 struct rn_source_descriptor {
     RN_DESCRIPTOR_FIELDS;
     rn_joining joining;
-    const rn_plugin_list *plugin_lists; /* ends with a NULL key */
 
     /* ---- Stored runs and models ---- */
 

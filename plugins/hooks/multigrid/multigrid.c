@@ -223,7 +223,7 @@ static int64_t stretched(const multigrid *self, int64_t epochs)
 static rn_status check_batches(rn_hook *hook)
 {
     const multigrid *self = rn_state(hook);
-    const int64_t samples = hook->run->samples[RN_TRAIN];
+    const int64_t samples = hook->run->epoch_samples;
 
     for (int64_t epoch = 0; samples && epoch < self->epochs; epoch++)
         for (int64_t i = 0; i < self->slot_count; i++) {
@@ -272,7 +272,7 @@ static void plan_step(rn_hook *hook, rn_step_plan *plan)
     const multigrid *self = rn_state(hook);
 
     /* `runner plan` and `runner bench` need no data, and then there are no batches to change. */
-    if (!hook->run->samples[RN_TRAIN] || plan->epoch >= self->epochs)
+    if (!hook->run->epoch_samples || plan->epoch >= self->epochs)
         return;
     const shape *shape = &self->shapes[self->shape_of[plan->epoch]];
     const slot slot = shape->slots[plan->index % self->slot_count];

@@ -20,7 +20,7 @@ static const rn_option options[] = {
 static rn_status create(rn_hook *hook)
 {
     const precise_bn *self = rn_state(hook);
-    const int64_t samples = hook->run->samples[RN_TRAIN], batches = samples / hook->run->batch;
+    const int64_t samples = hook->run->epoch_samples, batches = samples / hook->run->batch;
 
     if (hook->run->job != RN_JOB_TRAIN && hook->run->job != RN_JOB_PLAN)
         return RN_OK;

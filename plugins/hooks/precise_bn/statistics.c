@@ -57,7 +57,7 @@ rn_status measure_statistics(rn_hook *hook, int64_t batches)
 int64_t few_batches(const rn_run_info *run)
 {
     enum { FEW = 20 };
-    const int64_t full = run->samples[RN_TRAIN] / run->batch;
+    const int64_t full = run->epoch_samples / run->batch;
 
     return full < 1 ? 1 : full < FEW ? full : FEW;
 }

@@ -1,6 +1,10 @@
 #include "vision.h"
 
-static const rn_plugin_list plugin_lists[] = {{"readers", NULL}, {"clip_readers", "frames"}, {0}};
+static const rn_plugin_key plugin_keys[] = {
+    {"data", "readers", RN_KIND_READER, NULL},
+    {"data", "clip_readers", RN_KIND_READER, "frames"},
+    {0},
+};
 
 static const dataset *split_of(const rn_source *source, int32_t split)
 {
@@ -34,9 +38,8 @@ static void limit_cache(rn_source *source, int64_t bytes)
 /* clang-format off */
 RN_SOURCE(vision,
           .summary = "Pictures and clips, from folders, lists and IDX files.",
-          .joining = {joined_keys, key_dependencies, check_keys},
-          .plugin_lists = plugin_lists,
-          .kept_by_model = decoding_options,
+          .joining = {joined_keys, key_dependencies, check_keys, plugin_keys},
+                .kept_by_model = decoding_options,
           .kept_by_run_folder = index_options,
           .finds_training_samples = finds_training_samples,
           .label = label_of,

@@ -1,6 +1,5 @@
 #include "survey.h"
 
-#include "core/base/shuffle.h"
 #include "depth.h"
 
 #include <stdlib.h>
@@ -35,7 +34,7 @@ static int64_t samples_to_see(const dataset *data, int64_t most)
 static void peek_at(const dataset *data, int64_t turn, canvas *canvas)
 {
     const int64_t size = dataset_size(data), moment = (turn % size + turn / size) % MOMENTS;
-    const int64_t sample = shuffled(rn_random_for(0, "survey", 0, 0), turn % size, size);
+    const int64_t sample = rn_shuffled(rn_random_for(0, "survey", 0, 0), turn % size, size);
     const char *path = data->records.items[sample].file;
     clip clip = {0};
     rn_pixels frame;

@@ -1,7 +1,6 @@
 #include "holdout.h"
 
 #include "copies.h"
-#include "core/base/shuffle.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -86,7 +85,7 @@ static rn_status choose(draw *self, pool *scratch, const dataset *data, int64_t 
         const int32_t label = self->records[i].label;
         quota *class = &self->quotas[label];
         const int64_t place =
-            shuffled(rn_random_for(seed, "holdout", label, 0), class->seen++, class->size);
+            rn_shuffled(rn_random_for(seed, "holdout", label, 0), class->seen++, class->size);
 
         class->wanted = MIN(class->size - 1, MAX(1, llround(part * (double)class->size)));
         if (!has_ticket[i])

@@ -1,7 +1,5 @@
 #include "colour.h"
 
-#include "core/base/shuffle.h"
-
 #include <inttypes.h>
 
 enum { BRIGHTNESS, CONTRAST, SATURATION, HUE, ADJUSTMENTS };
@@ -83,7 +81,7 @@ void jitter_colours(const rn_pixels *pixels, rn_reals amounts, rn_random *random
     const rn_random order = {rn_random_bits(random)};
 
     for (int64_t i = 0; i < ADJUSTMENTS; i++) {
-        const int64_t kind = shuffled(order, i, ADJUSTMENTS);
+        const int64_t kind = rn_shuffled(order, i, ADJUSTMENTS);
         const int64_t given = amounts.count == 1 && kind != HUE ? 0 : kind;
         const double amount = given < amounts.count ? amounts.items[given] : 0;
         const float change = (float)rn_uniform(random, -amount, amount);
