@@ -21,6 +21,8 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/decode/reader_calls.c \
 	plugins/sources/vision/decode/readers.c \
 	plugins/sources/vision/decode/readers.h \
+	plugins/sources/vision/decode/supply.c \
+	plugins/sources/vision/decode/supply.h \
 	plugins/sources/vision/decode/survey.c \
 	plugins/sources/vision/decode/survey.h \
 	plugins/sources/vision/index/cells.c \
@@ -63,6 +65,7 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/probe.c \
 	plugins/sources/vision/index/probe.h \
 	plugins/sources/vision/index/single_label.c \
+	plugins/sources/vision/index/supplied.c \
 	plugins/sources/vision/index/table.c \
 	plugins/sources/vision/index/table.h \
 	plugins/sources/vision/index/words.c \
@@ -76,6 +79,8 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/job/worker.c \
 	plugins/sources/vision/settings.c \
 	plugins/sources/vision/settings.h \
+	plugins/sources/vision/transform/augments.c \
+	plugins/sources/vision/transform/augments.h \
 	plugins/sources/vision/transform/colour.c \
 	plugins/sources/vision/transform/colour.h \
 	plugins/sources/vision/transform/resample.c \

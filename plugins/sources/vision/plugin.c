@@ -3,6 +3,8 @@
 static const rn_plugin_key plugin_keys[] = {
     {"data", "readers", RN_KIND_READER, NULL},
     {"data", "clip_readers", RN_KIND_READER, "frames"},
+    {"data", "augment", RN_KIND_AUGMENT, NULL},
+    {"data", "dataset", RN_KIND_DATASET, NULL},
     {0},
 };
 
@@ -39,7 +41,7 @@ static void limit_cache(rn_source *source, int64_t bytes)
 RN_SOURCE(vision,
           .summary = "Pictures and clips, from folders, lists and IDX files.",
           .joining = {joined_keys, key_dependencies, check_keys, plugin_keys},
-                .kept_by_model = decoding_options,
+          .kept_by_model = decoding_options,
           .kept_by_run_folder = index_options,
           .finds_training_samples = finds_training_samples,
           .label = label_of,

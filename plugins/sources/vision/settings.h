@@ -38,6 +38,7 @@ enum { ON_ERROR_STOP, ON_ERROR_SKIP };
 typedef struct data_settings {
     const char *train, *val, *test;
     const char *train_labels, *val_labels, *test_labels;
+    const char *dataset;
     double holdout;
     rn_texts classes;
     rn_texts readers, clip_readers;
@@ -64,6 +65,7 @@ typedef struct data_settings {
     bool flip;
     int64_t pad;
     rn_reals crop_scale, crop_aspect;
+    rn_texts augment;
     rn_reals jitter;
     double erase;
 

@@ -61,6 +61,32 @@ rn_status loaded_as_config(rn_store *self, bool tta, const char **text)
     return model_as_config(&self->state->loaded, tta, text);
 }
 
+/* Of the plugins that a key of [data] names; 0 if it names none. */
+static uint32_t kind_named_by(const char *name)
+{
+    for (const rn_plugin_key *key = source_calls->joining.plugin_keys; key->section; key++)
+        if (same(key->key, name))
+            return key->kind;
+    return 0;
+}
+
+/* A test augments nothing, and so must not need those modules. */
+static bool is_for_test(const rn_store *self, const entry *entry)
+{
+    return kind_named_by(entry->key) != RN_KIND_AUGMENT &&
+           !json_object_get(self->loaded.data.preprocessing, entry->key);
+}
+
+static void write_dataset_options(const rn_store *self, FILE *out)
+{
+    EACH(section, self->loaded.run_folder_config)
+        if (after_prefix(section->name, "dataset.")) {
+            fprintf(out, "[%s]\n", section->name);
+            EACH(entry, section->entries)
+                fprintf(out, "%s = %s\n", entry->key, entry->text);
+        }
+}
+
 static void write_data_keys(const rn_store *self, bool has_own_data, FILE *out)
 {
     const section *data = find_section(&self->loaded.run_folder_config, "data");
@@ -69,7 +95,7 @@ static void write_data_keys(const rn_store *self, bool has_own_data, FILE *out)
     if (data)
         EACH(entry, data->entries)
             if (has_own_data ? source_calls->finds_training_samples(entry->key, entry->text)
-                             : !json_object_get(self->loaded.data.preprocessing, entry->key))
+                             : is_for_test(self, entry))
                 fprintf(out, "%s = %s\n", entry->key, entry->text);
 }
 
@@ -90,6 +116,8 @@ rn_status add_data_of_run(rn_store *self, const char *folder, bool has_own_data,
     NEED(draft_open(&draft));
     fputs(*text, draft.out);
     write_data_keys(self, has_own_data, draft.out);
+    if (!has_own_data)
+        write_dataset_options(self, draft.out);
     NEED(*text = draft_close(&draft, self->pool));
     return RN_OK;
 }

@@ -191,7 +191,7 @@ static rn_status read_clip(reading *self, canvas *canvas)
 {
     rn_clip clip;
 
-    TRY(reader_open_clip(tried.reader, self->path, &clip));
+    TRY(reader_open_clip(tried.reader, self->path, self->path, &clip));
     const rn_status status = read_frames(self, &clip, canvas);
 
     reader_close_clip(tried.reader, self->path, &clip);

@@ -116,15 +116,21 @@ rn_status canvas_hold(canvas *self, rn_pixels *pixels)
     return RN_OK;
 }
 
+rn_status canvas_hold_file(canvas *self, size_t size)
+{
+    empty(&self->file);
+    self->file.size = size;
+    account(self);
+    NEED(self->file.bytes = allocate(size));
+    return RN_OK;
+}
+
 /* A peek maps a large file, so that only the pages with its header are read. */
 rn_status canvas_load(canvas *self, int descriptor, size_t size)
 {
     buffer *file = &self->file;
 
-    empty(file);
-    file->size = size;
-    account(self);
-    NEED(file->bytes = allocate(size));
+    TRY(canvas_hold_file(self, size));
     if (self->peek && size > ALLOWANCE_BYTES)
         return mmap(file->bytes, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor, 0) ==
                        MAP_FAILED

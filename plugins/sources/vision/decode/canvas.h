@@ -8,6 +8,8 @@
 
 #include <runner/reader.h>
 
+enum { MAX_FILE_MIB = 1024 };
+
 typedef struct buffer {
     uint8_t *bytes;
     size_t size;
@@ -44,6 +46,8 @@ void canvas_free(canvas *);
 void canvas_rest(canvas *);
 /* Points `pixels` at room for their size, whatever the limit. */
 rn_status canvas_hold(canvas *, rn_pixels *);
+/* Makes `file` that many bytes long. */
+rn_status canvas_hold_file(canvas *, size_t size);
 /* Puts that many bytes of an open file in `file`. */
 rn_status canvas_load(canvas *, int descriptor, size_t size);
 

@@ -5,6 +5,8 @@
 #include "core/base/files.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { BACKDROP_FRAMES = 4 };
 
@@ -18,9 +20,9 @@ static int64_t frames_in_folder(const clip *self)
     return (int64_t)self->files.count / (takes_flow(self) ? 2 : 1);
 }
 
-static rn_status open_video(clip *self, reader *reader)
+static rn_status open_video(clip *self, reader *reader, const char *file)
 {
-    TRY(reader_open_clip(reader, self->path, &self->video));
+    TRY(reader_open_clip(reader, file, self->path, &self->video));
     self->reader = reader;
     self->frames = self->video.frames;
     self->times = self->video.times;
@@ -44,8 +46,40 @@ rn_status clip_open(clip *self, const readers *readers, const char *path, canvas
     if (takes_flow(self))
         return fail("%s: data.flow takes folders of flow_x and flow_y pictures", path);
     if (reader)
-        return open_video(self, reader);
+        return open_video(self, reader, path);
     TRY(decode_file(readers, path, canvas));
+    *self = clip_of(canvas->sample.pixels, NULL);
+    return RN_OK;
+}
+
+/* The readers of videos want a path, which they may open more than once. */
+static rn_status give_path(clip *self, const buffer *file, const char **path)
+{
+    const int descriptor = memfd_create("sample", MFD_CLOEXEC);
+
+    if (descriptor >= 0 && !(self->in_memory = fdopen(descriptor, "w")))
+        close(descriptor);
+    if (!self->in_memory || fwrite(file->bytes, file->size, 1, self->in_memory) != 1 ||
+        fflush(self->in_memory) != 0)
+        return fail_errno("hold", self->path);
+    NEED(*path = pool_format(&self->memory, "/proc/self/fd/%d", descriptor));
+    return RN_OK;
+}
+
+rn_status clip_open_loaded(clip *self, const readers *readers, const char *name, canvas *canvas)
+{
+    reader *reader = NULL;
+    const char *path;
+
+    *self = (clip){.readers = readers, .path = name, .canvas = canvas};
+    if (readers->settings->frames)
+        TRY(find_loaded_clip_reader(readers, name, canvas, &reader));
+    if (reader) {
+        TRY(give_path(self, &canvas->file, &path));
+        canvas_rest(canvas);
+        return open_video(self, reader, path);
+    }
+    TRY(decode_loaded(readers, name, canvas));
     *self = clip_of(canvas->sample.pixels, NULL);
     return RN_OK;
 }
@@ -93,6 +127,8 @@ void clip_close(clip *self)
 {
     if (self->reader)
         reader_close_clip(self->reader, self->path, &self->video);
+    if (self->in_memory)
+        fclose(self->in_memory);
     pool_free(&self->memory);
     *self = (clip){0};
 }

@@ -25,6 +25,7 @@ typedef struct clip {
     canvas *canvas;
     reader *reader; /* of a video file */
     rn_clip video;
+    FILE *in_memory; /* the video's bytes, if they have no file of their own */
     name_list files; /* in a folder: one a frame, or x then y for flow */
     pool memory;
     rn_pixels previous; /* the frame read last, whose size the next must have */
@@ -43,6 +44,8 @@ static inline int64_t frame_bytes(const rn_pixels *pixels)
 
 /* Decodes into the canvas, now or later. Close it even after a failure. */
 rn_status clip_open(clip *, const readers *, const char *path, canvas *);
+/* The same, for a file that is in canvas->file. */
+rn_status clip_open_loaded(clip *, const readers *, const char *name, canvas *);
 /* Makes the excerpt all that there is of a clip that was just opened. */
 rn_status clip_cut(clip *, const excerpt *);
 void clip_close(clip *);

@@ -91,17 +91,17 @@ void reader_close_set(reader *self, const char *path, rn_set *set)
     *current_activity() = outer;
 }
 
-rn_status reader_open_clip(reader *self, const char *path, rn_clip *clip)
+rn_status reader_open_clip(reader *self, const char *path, const char *name, rn_clip *clip)
 {
     *clip = (rn_clip){.size = sizeof *clip};
-    const activity outer = begin(self, path);
+    const activity outer = begin(self, name);
 
     if (end(self, outer, self->calls->open_clip(&self->handle, path, clip)) != RN_OK)
-        return fail("%s: %s", path, reason());
+        return fail("%s: %s", name, reason());
     if (clip->frames > 0)
         return RN_OK;
-    reader_close_clip(self, path, clip);
-    return fail("%s: the video has no frames", path);
+    reader_close_clip(self, name, clip);
+    return fail("%s: the video has no frames", name);
 }
 
 rn_status reader_read_frame(reader *self, const char *path, const rn_clip *clip, int64_t index,

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SNIFFED_BYTES = 64, MAX_FILE_MIB = 1024 };
+enum { SNIFFED_BYTES = 64 };
 
 /* Known without a reader, so that a run that has none for them can say so. */
 static const char usual_videos[] = "mp4, m4v, mov, avi, mkv, webm, mpg, mpeg";
@@ -216,12 +216,9 @@ bool has_sample_content(const readers *self, const char *path)
            (decoder_for(self, start, size) || clip_reader_for(self, "", start, size));
 }
 
-rn_status find_clip_reader(const readers *self, const char *path, reader **found)
+static rn_status choose_clip_reader(const readers *self, const char *path, const uint8_t *start,
+                                    size_t size, reader **found)
 {
-    uint8_t start[SNIFFED_BYTES];
-    size_t size = 0;
-
-    TRY(sniff(path, start, &size));
     *found = size ? clip_reader_for(self, path, start, size) : NULL;
     if (*found || !size || decoder_for(self, start, size))
         return RN_OK;
@@ -229,6 +226,22 @@ rn_status find_clip_reader(const readers *self, const char *path, reader **found
         return fail("%s: videos cannot be read, as by a runner built without FFmpeg: %s", path,
                     self->missing);
     return refuse_format(self, path, "a video or a picture");
+}
+
+rn_status find_clip_reader(const readers *self, const char *path, reader **found)
+{
+    uint8_t start[SNIFFED_BYTES];
+    size_t size = 0;
+
+    TRY(sniff(path, start, &size));
+    return choose_clip_reader(self, path, start, size, found);
+}
+
+rn_status find_loaded_clip_reader(const readers *self, const char *name, const canvas *canvas,
+                                  reader **found)
+{
+    return choose_clip_reader(self, name, canvas->file.bytes, MIN(canvas->file.size, SNIFFED_BYTES),
+                              found);
 }
 
 static rn_status load(const char *path, int file, canvas *canvas)
@@ -245,22 +258,34 @@ static rn_status load(const char *path, int file, canvas *canvas)
     return RN_OK;
 }
 
+static rn_status refuse_video(const char *path)
+{
+    return fail("%s: a video needs a model of clips, and data.frames is not set", path);
+}
+
 rn_status decode_file(const readers *self, const char *path, canvas *canvas)
 {
     int file;
 
     if (!self->settings->frames && has_video_extension(self, path) &&
         !has_sample_content(self, path))
-        return fail("%s: a video needs a model of clips, and data.frames is not set", path);
+        return refuse_video(path);
     TRY(open_sample(path, &file));
     const rn_status status = load(path, file, canvas);
 
     close(file);
     TRY(status);
+    return decode_loaded(self, path, canvas);
+}
+
+rn_status decode_loaded(const readers *self, const char *name, canvas *canvas)
+{
     reader *decoder = decoder_for(self, canvas->file.bytes, canvas->file.size);
 
+    if (!decoder && !self->settings->frames && has_video_extension(self, name))
+        return refuse_video(name);
     if (!decoder)
-        return refuse_format(self, path, "a picture");
+        return refuse_format(self, name, "a picture");
     canvas->decoding.least_side = self->least_side ? MAX(self->least_side, canvas->least_side) : 0;
-    return reader_decode(decoder, path, canvas);
+    return reader_decode(decoder, name, canvas);
 }

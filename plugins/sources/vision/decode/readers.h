@@ -26,6 +26,8 @@ typedef struct readers {
     const char *missing; /* why a clip reader could not be loaded, which only videos mind */
     size_t tried;        /* of the names in data.readers */
     VECTOR(absent_reader) absent;
+    rn_live_instance *supplier; /* the plugin of data.dataset, once it is needed */
+    struct supply *supplies;    /* the newest that it has opened */
     budget *budget;
     int64_t least_side; /* as in rn_decoding, for all the pictures of a set */
     const char *told[MAX_NOTICES];
@@ -51,13 +53,16 @@ bool has_sample_content(const readers *, const char *path);
 /* NULL if `path` is not a video. */
 rn_status find_clip_reader(const readers *, const char *path, reader **);
 rn_status decode_file(const readers *, const char *path, canvas *);
+/* The same two, for a file that is in canvas->file. */
+rn_status find_loaded_clip_reader(const readers *, const char *name, const canvas *, reader **);
+rn_status decode_loaded(const readers *, const char *name, canvas *);
 
 /* reader_calls.c: a reason names the path, and a failure to open leaves nothing to close. */
 rn_status reader_decode(reader *, const char *path, canvas *); /* the file that it has loaded */
 rn_status reader_open_set(reader *, const char *path, const char *labels, rn_set *);
 rn_status reader_read(reader *, const char *path, const rn_set *, int64_t index, canvas *);
 void reader_close_set(reader *, const char *path, rn_set *);
-rn_status reader_open_clip(reader *, const char *path, rn_clip *);
+rn_status reader_open_clip(reader *, const char *path, const char *name, rn_clip *);
 rn_status reader_read_frame(reader *, const char *path, const rn_clip *, int64_t index, canvas *);
 void reader_close_clip(reader *, const char *path, rn_clip *);
 

@@ -35,14 +35,14 @@ static void peek_at(const dataset *data, int64_t turn, canvas *canvas)
 {
     const int64_t size = dataset_size(data), moment = (turn % size + turn / size) % MOMENTS;
     const int64_t sample = rn_shuffled(rn_random_for(0, "survey", 0, 0), turn % size, size);
-    const char *path = data->records.items[sample].file;
+    const record *record = &data->records.items[sample];
     clip clip = {0};
     rn_pixels frame;
 
     canvas->peeked_need = 0;
     canvas->peeked_values = false;
-    if (!has_video_extension(data->readers, path) &&
-        clip_open(&clip, data->readers, path, canvas) == RN_OK)
+    if (!has_video_extension(data->readers, record->file) &&
+        dataset_open_file(data, record, canvas, &clip) == RN_OK)
         clip_frame(&clip, clip.frames * moment / MOMENTS, &frame);
     clip_close(&clip);
 }

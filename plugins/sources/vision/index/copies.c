@@ -2,6 +2,7 @@
  * reads only those that are still alike, so that most files are never opened. */
 #include "copies.h"
 
+#include "core/base/files.h"
 #include "formats.h"
 #include "location.h"
 
@@ -13,7 +14,8 @@
 
 enum { GLIMPSE_BYTES = 4096, BLOCK_BYTES = 1 << 16 };
 
-/* A larger set file is compared by its path alone, since its reader may be slow. */
+/* A larger set file is compared by its path alone, since its reader may be slow. And a plugin gives
+ * only whole files, so among more bytes than this its copies are sought under equal names alone. */
 static const double most_set_bytes = 1024 * MIB;
 
 typedef struct suspect {
@@ -64,6 +66,29 @@ static suspect suspect_in_file(const char *path)
                      .is_folder = S_ISDIR(status.st_mode)};
 }
 
+static suspect suspect_in_supply(const record *record)
+{
+    const char *path = record->supply->public.path;
+    const size_t size = supply_size(record->supply, record->position);
+    const uint64_t identity = XXH3_64bits_withSeed(path, strlen(path), (uint64_t)record->position);
+
+    return (suspect){.likeness = size ? size : identity, .identity = identity, .is_settled = !size};
+}
+
+static void spare_large_supplies(const inquiry *self)
+{
+    double bytes = 0;
+
+    EACH(one, *self)
+        bytes += one->record->supply && !one->is_settled ? (double)one->likeness : 0;
+    if (bytes > most_set_bytes)
+        EACH(one, *self) {
+            const char *name = last_component(one->record->file);
+
+            one->likeness = XXH3_64bits_withSeed(name, strlen(name), one->likeness);
+        }
+}
+
 static void add_suspects(inquiry *self, const dataset *data, bool is_scored)
 {
     canvas canvas = canvas_for(data->readers->settings);
@@ -72,7 +97,9 @@ static void add_suspects(inquiry *self, const dataset *data, bool is_scored)
         const record *record = &data->records.items[i];
         suspect *next = &self->items[self->count++];
 
-        *next = record->file ? suspect_in_file(record->file) : suspect_in_set(data, i, &canvas);
+        *next = record->supply ? suspect_in_supply(record)
+                : record->file ? suspect_in_file(record->file)
+                               : suspect_in_set(data, i, &canvas);
         next->record = record;
         next->is_scored = is_scored;
     }
@@ -116,6 +143,18 @@ static bool hash_file(const char *path, bool whole, uint64_t *hash)
     return whole ? hash_whole(path, hash) : hash_middle(path, hash);
 }
 
+bool hash_supplied(const readers *readers, const record *record, uint64_t *hash)
+{
+    canvas canvas = canvas_for(readers->settings);
+    const bool is_read = supply_load(record->supply, record->position, &canvas) == RN_OK;
+
+    if (is_read)
+        *hash = XXH3_64bits_withSeed(canvas.file.bytes, canvas.file.size, *hash);
+    canvas_free(&canvas);
+    forget_reason();
+    return is_read;
+}
+
 static bool hash_frames(const readers *readers, const char *folder, bool whole, uint64_t *hash)
 {
     pool scratch = {0};
@@ -139,8 +178,9 @@ static void look_closer(const inquiry *self, suspect *one, bool whole)
 {
     const char *path = one->record->file;
 
-    if (!(one->is_folder ? hash_frames(self->readers, path, whole, &one->likeness)
-                         : hash_file(path, whole, &one->likeness)))
+    if (!(one->record->supply ? !whole || hash_supplied(self->readers, one->record, &one->likeness)
+          : one->is_folder    ? hash_frames(self->readers, path, whole, &one->likeness)
+                              : hash_file(path, whole, &one->likeness)))
         one->likeness = one->identity;
 }
 
@@ -194,6 +234,7 @@ static rn_status inquire(inquiry *self, const dataset *data, const dataset *scor
     add_suspects(self, data, false);
     if (scored)
         add_suspects(self, scored, true);
+    spare_large_supplies(self);
     sort_suspects(self);
     tell_apart(self, false);
     sort_suspects(self);

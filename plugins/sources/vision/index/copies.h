@@ -8,6 +8,9 @@
  * there is nothing to read. Checkpoints hold digests that are made with it. */
 bool hash_middle(const char *path, uint64_t *hash);
 
+/* Mixes in all of a sample that data.dataset gives. False if it cannot be read. */
+bool hash_supplied(const readers *, const record *, uint64_t *hash);
+
 /* A number for each sample, which copies share. Excerpts of one video count as copies. */
 rn_status mark_copies(const dataset *, uint64_t *marks);
 bool are_copies(const readers *, const char *one, const char *other);

@@ -82,22 +82,39 @@ static rn_status cut_to(const data_settings *settings, clip *clip, const excerpt
     return clip_cut(clip, part);
 }
 
-rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas, clip *clip)
+rn_status dataset_open_file(const dataset *self, const record *record, canvas *canvas, clip *clip)
+{
+    *clip = (struct clip){0};
+    canvas->sample.notice = NULL;
+    if (record->supply) {
+        TRY_IN(supply_load(record->supply, record->position, canvas), "%s", record->file);
+        return clip_open_loaded(clip, self->readers, record->file, canvas);
+    }
+    if (record->file)
+        return clip_open(clip, self->readers, record->file, canvas);
+    TRY(reader_read(self->set_reader, self->path, &self->set, record->position, canvas));
+    *clip = clip_of(canvas->sample.pixels, NULL);
+    return RN_OK;
+}
+
+rn_status dataset_open_uncached(const dataset *self, int64_t sample, canvas *canvas, clip *clip)
 {
     const record *record = &self->records.items[sample];
 
-    *clip = (struct clip){0};
+    TRY(dataset_open_file(self, record, canvas, clip));
+    if (record->excerpt)
+        TRY_IN(cut_to(self->readers->settings, clip, record->excerpt), "%s", record->file);
+    return RN_OK;
+}
+
+rn_status dataset_open_clip(const dataset *self, int64_t sample, canvas *canvas, clip *clip)
+{
     canvas->sample.notice = NULL;
-    if (self->set_reader) {
-        TRY(reader_read(self->set_reader, self->path, &self->set, record->position, canvas));
-        *clip = clip_of(canvas->sample.pixels, NULL);
-    } else if (!self->cache || !cache_find(self->cache, sample, clip)) {
-        TRY(clip_open(clip, self->readers, record->file, canvas));
-        if (record->excerpt)
-            TRY_IN(cut_to(self->readers->settings, clip, record->excerpt), "%s", record->file);
-        if (self->cache)
-            cache_offer(self->cache, sample, clip);
-    }
+    if (self->cache && cache_find(self->cache, sample, clip))
+        return RN_OK;
+    TRY(dataset_open_uncached(self, sample, canvas, clip));
+    if (self->cache)
+        cache_offer(self->cache, sample, clip);
     return RN_OK;
 }
 
@@ -167,6 +184,13 @@ size_t shared_folder_length(const dataset *self)
     return length;
 }
 
+const char *own_name(const record *record)
+{
+    if (record->supply)
+        return record->file + strlen(record->supply->public.path) + 1;
+    return record->file ? last_component(record->file) : "";
+}
+
 uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
 {
     enum { POSITION_WEIGHT = 1 << 22 };
@@ -175,7 +199,7 @@ uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
     EACH(name, classes)
         hash = XXH3_64bits_withSeed(*name, strlen(*name), hash);
     EACH(record, self->records) {
-        const char *name = record->file ? last_component(record->file) : "";
+        const char *name = own_name(record);
 
         hash = XXH3_64bits_withSeed(name, strlen(name),
                                     hash + (uint64_t)record->position * POSITION_WEIGHT +

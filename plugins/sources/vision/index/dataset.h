@@ -3,15 +3,17 @@
 #define VISION_DATASET_H
 
 #include "../decode/cache.h"
+#include "../decode/supply.h"
 
 enum { MAX_CLASSES = 1 << 22 };
 
 typedef struct record {
-    const char *file;       /* NULL for a member of a set file */
-    int64_t position;       /* in the whole set, before any part was held out */
-    int32_t label;          /* into `labels` until match_classes, then a class */
-    uint32_t group;         /* a hash of its cell in data.group_column, or 0 */
+    const char *file; /* NULL for a member of a set file */
+    int64_t position; /* in the whole set, before any part was held out */
+    int32_t label;    /* into `labels` until match_classes, then a class */
+    uint32_t group;   /* a hash of its cell in data.group_column or its plugin's group, or 0 */
     const excerpt *excerpt; /* NULL for the whole file */
+    const supply *supply;   /* under data.dataset, where `file` is only a name */
 } record;
 
 typedef struct label {
@@ -64,13 +66,23 @@ static inline int64_t dataset_size(const dataset *data)
     return (int64_t)data->records.count;
 }
 
-/* These two are safe on any thread. Close the clip even after a failure. */
+static inline bool is_supplied(const dataset *data)
+{
+    return *data->readers->settings->dataset;
+}
+
+/* These four are safe on any thread. Close the clip even after a failure. */
 rn_status dataset_open_clip(const dataset *, int64_t sample, canvas *, clip *);
+rn_status dataset_open_uncached(const dataset *, int64_t sample, canvas *, clip *);
+/* All of a record's file, whatever its excerpt. */
+rn_status dataset_open_file(const dataset *, const record *, canvas *, clip *);
 /* The frames that evaluation samples, at their own size; under data.flow, each pair is a frame of
  * two channels. `pixels` points into the canvas or the cache. */
 rn_status dataset_read(const dataset *, int64_t sample, canvas *, rn_pixels *pixels);
 
 void dataset_name(const dataset *, int64_t sample, char *name, size_t size);
+/* The part of its name that stays when the data is moved. */
+const char *own_name(const record *);
 /* Of the deepest folder that holds all its files, with the last slash. */
 size_t shared_folder_length(const dataset *);
 /* Changes with the samples or their classes, but not when the data is moved elsewhere. Checkpoints

@@ -79,11 +79,13 @@ rn_status link_groups(const dataset *data, pool *scratch, int64_t *next)
     for (int64_t i = 0; i < count; i++) {
         next[i] = self.leaders[i] = self.order[i] = i;
         self.marks[i] = data->records.items[i].group;
+        if (is_supplied(data) && !self.marks[i]) /* it has no group, and so is its own */
+            self.marks[i] = ~(uint64_t)i;
     }
     if (*settings->group_column && !data->is_list)
         return refuse("data.group_column needs a list, and %s is none; see data.group_pattern",
                       data->path);
-    if (*settings->group_column)
+    if (*settings->group_column || is_supplied(data))
         join_equal_marks(&self);
     if (*settings->group_pattern) {
         TRY(mark_by_pattern(data, settings->group_pattern, self.marks));

@@ -114,19 +114,22 @@ static rn_status index_set(dataset *self, const char *labels)
 /* A look at the start of a pipe would use that up. */
 static rn_status recognise_set(dataset *data)
 {
-    if (is_pipe(data->path) || is_folder(data->path))
+    if (is_supplied(data) || is_pipe(data->path) || is_folder(data->path))
         return RN_OK;
     return find_set_reader(data->readers, data->path, &data->set_reader);
 }
 
 static rn_status index_files(location *self)
 {
+    dataset *own = self->into[self->split];
     pattern pattern;
 
     TRY(load_all_readers(self->readers));
     TRY(pattern_open(&pattern, "label_pattern", self->readers->settings->index.label_pattern));
     self->label_pattern = pattern.key ? &pattern : NULL;
-    const rn_status status = is_folder(self->path) ? index_folder(self) : index_list(self);
+    const rn_status status = is_supplied(own)        ? index_supplied(self, own, self->path)
+                             : is_folder(self->path) ? index_folder(self)
+                                                     : index_list(self);
 
     self->label_pattern = NULL;
     pattern_close(&pattern);
@@ -161,8 +164,9 @@ rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
     else {
         TRY(load_all_readers(readers));
         EACH(path, paths)
-            TRY(is_folder(*path) ? index_files_under(self, *path)
-                                 : dataset_add(self, (record){.file = *path}));
+            TRY(is_supplied(self)  ? index_supplied(NULL, self, *path)
+                : is_folder(*path) ? index_files_under(self, *path)
+                                   : dataset_add(self, (record){.file = *path}));
     }
     return dataset_finish(self);
 }

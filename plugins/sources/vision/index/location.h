@@ -41,6 +41,8 @@ rn_status label_by_pattern(const location *, const char *path, char label[PATH_M
 rn_status route_splits(const location *, const bool present[RN_SPLITS], dataset *routes[RN_SPLITS],
                        const char *advice);
 
+/* supplied.c: adds what data.dataset finds at a path. Without a location, it takes no labels. */
+rn_status index_supplied(const location *, dataset *, const char *path);
 /* layout.c: any folder. */
 rn_status index_folder(location *);
 /* list.c */

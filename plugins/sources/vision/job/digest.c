@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-enum { MOST_FILES = 4096 };
+enum { MOST_FILES = 4096, MOST_SUPPLIED_BYTES = 1 << 18 };
 
 static uint64_t digest_of_file(const char *path)
 {
@@ -20,12 +20,23 @@ static uint64_t digest_of_file(const char *path)
     return hash_middle(path, &digest) ? digest : 0;
 }
 
+/* A plugin gives only whole files, so a large one goes by its size. */
+static uint64_t digest_of_supplied(const dataset *data, const record *record)
+{
+    uint64_t digest = supply_size(record->supply, record->position);
+
+    return digest > MOST_SUPPLIED_BYTES || hash_supplied(data->readers, record, &digest) ? digest
+                                                                                         : 0;
+}
+
 static uint64_t digest_of_sample(const dataset *data, const record *record)
 {
     pool scratch = {0};
     const char *path = record->file;
     name_list frames;
 
+    if (record->supply)
+        return digest_of_supplied(data, record);
     if (!path)
         return rn_scramble(data->set.fingerprint + (uint64_t)record->position);
     if (is_folder(path) && list_folder(&scratch, path, &frames) == RN_OK && frames.count)

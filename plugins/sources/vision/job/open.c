@@ -272,4 +272,5 @@ void vision_close(rn_source *source)
         cache_empty(self->splits[split].cache);
         dataset_close(&self->splits[split]);
     }
+    close_supplies(self->readers.supplies);
 }

@@ -107,6 +107,8 @@ rn_status settle_preprocessing(vision *self, const rn_source_job *job)
     TRY(per_channel(self, "std", data->std, imagenet_std, data->flow ? FLOW_STD : imagenet_grey_std,
                     preprocessing->std));
     TRY(settle_detail(self));
+    if (job->kind != RN_JOB_TEST && job->kind != RN_JOB_PREDICT)
+        TRY(open_augments(self->source, data->augment, &preprocessing->augments));
     for (size_t split = 0; split < COUNT(self->splits); split++)
         if (self->splits[split].path)
             survey_sizes(&self->splits[split]);

@@ -13,7 +13,7 @@ static rn_status check_classes(const vision *self)
         return RN_OK;
     explain("there is only one class, '%s', so every answer would be right",
             self->source->classes.items[0]);
-    if (train->is_list || train->set_reader)
+    if (train->is_list || train->set_reader || is_supplied(train))
         return RN_INVALID;
     const size_t shared = shared_folder_length(train);
 

@@ -60,7 +60,8 @@ static framing framing_of(const preprocessing *settled, const rn_sample_request 
                      .views = request->views ? request->views : &settled->centre,
                      .view_count = request->view_count,
                      .view_stride = request->view_stride,
-                     .random = request->random};
+                     .random = request->random,
+                     .request = request};
 }
 
 /* The cache holds pictures with the detail that the set usually needs. A larger shape or a closer
@@ -72,10 +73,8 @@ static rn_status open_sample(worker *self, int64_t sample, const framing *framin
     canvas *canvas = &self->canvas;
 
     canvas->least_side = usual_side ? side_needed(self->preprocessing->settings, framing) : 0;
-    if (canvas->least_side <= usual_side || !data->cache)
-        return dataset_open_clip(data, sample, canvas, clip);
-    canvas->sample.notice = NULL;
-    return clip_open(clip, data->readers, data->records.items[sample].file, canvas);
+    return canvas->least_side <= usual_side ? dataset_open_clip(data, sample, canvas, clip)
+                                            : dataset_open_uncached(data, sample, canvas, clip);
 }
 
 /* It draws from a copy of the random stream, so that a second try draws the same. */
@@ -88,6 +87,8 @@ static rn_status try_to_load(worker *self, const rn_sample_request *request,
     clip clip;
 
     framing.random = request->random ? &random : NULL;
+    framing.is_fatal = &outcome->is_fatal;
+    outcome->is_fatal = false;
     rn_status status = open_sample(self, request->sample, &framing, &clip);
 
     if (status == RN_OK) {

@@ -220,6 +220,9 @@ static rn_status finish(pool *scratch, const preprocessing *preprocessing, const
             NEED(out.data = NEW(scratch, out.frames * frame_bytes(&out), uint8_t));
         stack_pairs(&pairs, &out);
     }
+    if (random && preprocessing->augments.count)
+        TRY(apply_augments(&preprocessing->augments, scratch, framing->request, out,
+                           framing->is_fatal));
     if (random && settings->jitter.count)
         jitter_colours(&out, settings->jitter, random);
     if (random && rn_uniform(random, 0, 1) < settings->erase)
@@ -288,7 +291,8 @@ static rn_status render(pool *scratch, pool *for_frame, const preprocessing *pre
         resample(uses[i].shot->resampler, &frame, uses[i].target);
     }
     for (int64_t v = 0; v < views; v++, input += framing->view_stride)
-        TRY(finish(scratch, preprocessing, framing, framing->views[v], shots[v].pixels, input));
+        TRY_IN(finish(scratch, preprocessing, framing, framing->views[v], shots[v].pixels, input),
+               "%s", name);
     return RN_OK;
 }
 

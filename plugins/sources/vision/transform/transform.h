@@ -3,6 +3,7 @@
 #define VISION_TRANSFORM_H
 
 #include "../decode/clip.h"
+#include "augments.h"
 
 #include <runner/random.h>
 
@@ -16,6 +17,7 @@ typedef struct preprocessing {
     double frame_interval;
     double mean[MAX_INPUT_CHANNELS], std[MAX_INPUT_CHANNELS];
     rn_view centre;
+    augments augments;
     bool keep_bytes; /* a hook normalises on the back end */
 } preprocessing;
 
@@ -25,8 +27,10 @@ typedef struct framing {
     double frame_interval;
     const rn_view *views;
     int64_t view_count;
-    size_t view_stride; /* bytes from each view's input to the next */
-    rn_random *random;  /* for training's augmentation; NULL in evaluation */
+    size_t view_stride;               /* bytes from each view's input to the next */
+    rn_random *random;                /* for training's augmentation; NULL in evaluation */
+    const rn_sample_request *request; /* with `random`, for apply_augments */
+    bool *is_fatal;                   /* likewise */
 } framing;
 
 static inline int32_t input_dtype(const preprocessing *preprocessing)
