@@ -109,6 +109,8 @@ check-local:
 	@echo 'The tests need Criterion: install libcriterion-dev, and run configure again.'; exit 1
 endif
 
+include tests/e2e/extras/Makefile.inc
+
 EXTRA_PROGRAMS = tests/bench/dispatch
 tests_bench_dispatch_CPPFLAGS = $(CORE_CPPFLAGS)
 tests_bench_dispatch_LDADD = core/libcore.la

@@ -38,10 +38,24 @@ static void start_line(const record *self, char *line)
         append(line, "[%*" PRId64 "/%" PRId64 "]", digits_of(self->total), self->done, self->total);
 }
 
+static bool is_named(const field *field, const char *name)
+{
+    return strcmp(field->name, name) == 0;
+}
+
 static bool is_whole(const field *field)
 {
-    return field->value == rint(field->value) && fabs(field->value) < 1e15 &&
-           strncmp(field->name, "top", 3) != 0 && !strstr(field->name, "loss");
+    const bool is_share = strncmp(field->name, "top", 3) == 0 || is_named(field, "f1") ||
+                          is_named(field, "mean_recall") || is_named(field, "auroc");
+
+    return field->value == rint(field->value) && fabs(field->value) < 1e15 && !is_share &&
+           !strstr(field->name, "loss");
+}
+
+/* A line leaves these to metrics.jsonl. "correct" is top1 over again. */
+static bool says_nothing(const field *field)
+{
+    return is_named(field, "correct") || (is_named(field, "views") && field->value == 1);
 }
 
 static void append_field(const field *field, char *line)
@@ -80,7 +94,7 @@ void format_line(const record *self, char *line)
 
         while (place < leading && strcmp(self->fields[i].name, pace[place]) != 0)
             place++;
-        if (place == leading)
+        if (place == leading && !says_nothing(&self->fields[i]))
             append_field(&self->fields[i], line);
     }
 }

@@ -1,5 +1,7 @@
 plugin_LTLIBRARIES += plugins/metrics.la
 plugins_metrics_la_SOURCES = \
+	plugins/hooks/metrics/auroc.c \
+	plugins/hooks/metrics/auroc.h \
 	plugins/hooks/metrics/confusion.c \
 	plugins/hooks/metrics/confusion.h \
 	plugins/hooks/metrics/metrics.c

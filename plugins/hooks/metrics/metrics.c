@@ -1,31 +1,49 @@
-/* Loss and accuracy, weighted by sample. Evaluation reports plain cross-entropy, without the
- * smoothing or class weights of training, so that recipes can be compared. */
+/* Loss and accuracy by sample, and F1, recall and AUROC by class. Evaluation reports plain
+ * cross-entropy, without the smoothing or class weights of training, so that recipes can be
+ * compared. */
+#include "auroc.h"
 #include "confusion.h"
 
+#include <runner/config.h>
 #include <runner/scores.h>
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SAMPLES, CORRECT, IN_TOP_K, COUNTS };
+enum { F1, MEAN_RECALL, AUROC, BY_CLASS };
+enum { AUTO, YES, NO };
+
+/* AUROC keeps a float for each class of each sample. */
+enum { MOST_SCORES_UNASKED = 10000000 };
+
+static const char *const by_class_names[BY_CLASS] = {"f1", "mean_recall", "auroc"};
 
 typedef struct {
     int64_t top_k;
+    int32_t auroc;
     char top_k_name[32]; /* empty if k covers every class */
+    bool is_declared[BY_CLASS];
 
     const rn_tensor *epoch_loss; /* on the device, so that adding to it stalls nothing */
     int64_t epoch_samples;
 
     int64_t counts[COUNTS];
     double loss;
-    verdict *verdicts; /* in a test */
+    verdict *verdicts; /* of this rank's samples */
+    float *log_scores; /* likewise, a row for each; NULL without AUROC */
 } metrics;
 
 static const rn_option options[] = {
     RN_INT(metrics, top_k, "5", "Also report top-k, if there are more than k classes.",
            .range = "[1, inf)"),
+    RN_CHOICE(
+        metrics, auroc, "auto",
+        "Report AUROC; auto does if it is monitored, or up to 10 million samples times classes.",
+        .choices = "auto, yes, no"),
     RN_OPTIONS_END,
 };
 
@@ -49,12 +67,50 @@ static rn_status create(rn_hook *hook)
     return rn_declare(hook, RN_TRAIN_EPOCH, "loss", RN_LESS);
 }
 
+static bool is_auroc_wanted(rn_hook *hook, int64_t samples)
+{
+    const metrics *self = rn_state(hook);
+    const rn_config *config = rn_config_of(hook);
+
+    if (self->auroc != AUTO || samples * hook->run->classes <= MOST_SCORES_UNASKED)
+        return self->auroc != NO;
+    const char *settings = config->dump(config);
+
+    if (!settings || strstr(settings, "\nmonitor = auroc\n"))
+        return true;
+    rn_log(hook, RN_DETAIL,
+           "AUROC is left out for so many samples and classes; hook.%s.auroc = yes adds it",
+           hook->name);
+    return false;
+}
+
+static rn_status prepare_scoring(rn_hook *hook, int32_t phase)
+{
+    metrics *self = rn_state(hook);
+    const int64_t samples = hook->run->samples[phase];
+    const size_t row = (size_t)hook->run->classes * sizeof(float);
+
+    if (!samples)
+        return RN_OK;
+    if (!(self->verdicts = calloc((size_t)samples, sizeof(verdict))))
+        return rn_fail(hook, "out of memory");
+    if (is_auroc_wanted(hook, samples) && !(self->log_scores = calloc((size_t)samples, row)))
+        return rn_fail(hook, "no memory for the %.0f MiB that AUROC needs; set hook.%s.auroc = no",
+                       ldexp((double)samples * (double)row, -20), hook->name);
+    /* These are declared after `create`, so that a pack's own metric of that name comes first. */
+    for (int i = 0; i < BY_CLASS; i++)
+        self->is_declared[i] = (i != AUROC || self->log_scores) &&
+                               rn_declare(hook, phase, by_class_names[i], RN_GREATER) == RN_OK;
+    return RN_OK;
+}
+
 static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     metrics *self = rn_state(hook);
     const rn_tensor one_float = rn_vector(NULL, RN_F32, 1);
 
     (void)step;
+    RN_TRY(prepare_scoring(hook, hook->run->job == RN_JOB_TRAIN ? RN_VAL : RN_TEST));
     RN_TRY(rn_new_tensor(hook, &one_float, &self->epoch_loss));
     RN_TRY(rn_keep(hook, "epoch_loss", self->epoch_loss));
     return rn_keep_int(hook, "epoch_samples", &self->epoch_samples);
@@ -95,46 +151,45 @@ static rn_status before_pass(rn_hook *hook, const rn_step *step)
 {
     metrics *self = rn_state(hook);
 
+    (void)step;
     self->counts[SAMPLES] = self->counts[CORRECT] = self->counts[IN_TOP_K] = 0;
     self->loss = 0;
-    if (step->phase == RN_TEST && !self->verdicts &&
-        !(self->verdicts = calloc((size_t)hook->run->samples[RN_TEST], sizeof(verdict))))
-        return rn_fail(hook, "out of memory");
     return RN_OK;
 }
 
-/* Of equal logits, the lowest class ranks first. */
-static int32_t first_class(const float *logits, int32_t classes)
+/* Of equal scores, the lowest class ranks first. */
+static int32_t first_class(const double *scores, int32_t classes)
 {
     int32_t first = 0;
 
     for (int32_t c = 1; c < classes; c++)
-        first = logits[c] > logits[first] ? c : first;
+        first = scores[c] > scores[first] ? c : first;
     return first;
 }
 
-static int32_t classes_ahead_of(int32_t label, const float *logits, int32_t classes)
+static int32_t classes_ahead_of(int32_t label, const double *scores, int32_t classes)
 {
     int32_t ahead = 0;
 
     for (int32_t c = 0; c < label; c++)
-        ahead += !(logits[c] < logits[label]);
+        ahead += !(scores[c] < scores[label]);
     for (int32_t c = label; c < classes; c++)
-        ahead += !(logits[c] <= logits[label]);
+        ahead += !(scores[c] <= scores[label]);
     return ahead;
 }
 
-static void score(metrics *self, const float *logits, const double *log_scores, int32_t classes,
-                  int32_t label)
+static void score(metrics *self, const double *log_scores, int32_t classes, int32_t label)
 {
-    const int32_t ahead = classes_ahead_of(label, logits, classes);
+    const int32_t ahead = classes_ahead_of(label, log_scores, classes);
+    const int64_t sample = self->counts[SAMPLES]++;
 
     self->loss -= log_scores[label];
-    if (self->verdicts)
-        self->verdicts[self->counts[SAMPLES]] = (verdict){label, first_class(logits, classes)};
-    self->counts[SAMPLES]++;
     self->counts[CORRECT] += ahead == 0;
     self->counts[IN_TOP_K] += ahead < self->top_k;
+    self->verdicts[sample] =
+        (verdict){label, first_class(log_scores, classes), (float)log_scores[label]};
+    for (int32_t c = 0; self->log_scores && c < classes; c++)
+        self->log_scores[sample * classes + c] = (float)log_scores[c];
 }
 
 static rn_status after_batch(rn_hook *hook, const rn_step *step)
@@ -148,21 +203,36 @@ static rn_status after_batch(rn_hook *hook, const rn_step *step)
     for (int64_t i = 0; i < step->count; i++) {
         const float *row = (float *)logits.data + i * classes;
 
-        score(rn_state(hook), row, scores->log_scores(hook, row), (int32_t)classes,
+        score(rn_state(hook), scores->log_scores(hook, row), (int32_t)classes,
               ((int32_t *)labels.data)[i]);
     }
     return RN_OK;
 }
 
-static rn_status publish_all_verdicts(rn_hook *hook)
+static rn_status publish_by_class(rn_hook *hook, int32_t phase, int64_t own_count)
 {
     const metrics *self = rn_state(hook);
+    double values[BY_CLASS] = {NAN, NAN, NAN};
     uint64_t size;
     void *all;
 
-    RN_TRY(rn_gather(hook, "world", self->verdicts,
-                     (uint64_t)self->counts[SAMPLES] * sizeof(verdict), &all, &size));
-    return hook->run->leads ? publish_tables(hook, all, (int64_t)(size / sizeof(verdict))) : RN_OK;
+    RN_TRY(rn_gather(hook, "world", self->verdicts, (uint64_t)own_count * sizeof(verdict), &all,
+                     &size));
+    const int64_t count = (int64_t)(size / sizeof(verdict));
+
+    if (phase == RN_TEST && hook->run->leads)
+        RN_TRY(publish_tables(hook, all, count));
+    if (isnan(self->loss)) /* the model gave no scores */
+        return RN_OK;
+    RN_TRY(average_over_classes(hook, all, count, &values[F1], &values[MEAN_RECALL]));
+    if (self->log_scores)
+        RN_TRY(measure_auroc(hook, all, count,
+                             (own_scores){self->verdicts, self->log_scores, own_count},
+                             &values[AUROC]));
+    for (int i = 0; i < BY_CLASS; i++)
+        if (self->is_declared[i] && !isnan(values[i]))
+            RN_TRY(rn_publish(hook, phase, by_class_names[i], values[i]));
+    return RN_OK;
 }
 
 /* Whatever the layout, the host shows each sample to one rank, with its whole row of logits. */
@@ -172,9 +242,8 @@ static rn_status after_pass(rn_hook *hook, const rn_step *step)
     const rn_tensor counts = rn_vector(self->counts, RN_I64, COUNTS);
     const rn_tensor loss = rn_vector(&self->loss, RN_F64, 1);
     const int32_t phase = step->phase;
+    const int64_t own_count = self->counts[SAMPLES];
 
-    if (self->verdicts)
-        RN_TRY(publish_all_verdicts(hook));
     RN_TRY(rn_sum_over(hook, "world", &counts));
     RN_TRY(rn_sum_over(hook, "world", &loss));
     const double samples = (double)self->counts[SAMPLES];
@@ -185,18 +254,24 @@ static rn_status after_pass(rn_hook *hook, const rn_step *step)
     if (*self->top_k_name)
         RN_TRY(rn_publish(hook, phase, self->top_k_name, (double)self->counts[IN_TOP_K] / samples));
     RN_TRY(rn_publish(hook, phase, "loss", self->loss / samples));
+    RN_TRY(publish_by_class(hook, phase, own_count));
     return rn_publish(hook, phase, "views", (double)hook->run->views);
 }
 
 static void destroy(rn_hook *hook)
 {
-    free(((metrics *)rn_state(hook))->verdicts);
+    const metrics *self = rn_state(hook);
+
+    free(self->verdicts);
+    free(self->log_scores);
 }
 
-RN_HOOK(metrics, .summary = "Loss, top-1, top-k, and in a test the scores of each class.",
-        .options = options, .priority = "highest", .create = create, .destroy = destroy,
-        .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,
-        .after_train_iter = after_train_iter, .after_train_epoch = after_train_epoch,
-        .before_val_epoch = before_pass, .after_val_iter = after_batch,
-        .after_val_epoch = after_pass, .before_test_epoch = before_pass,
-        .after_test_iter = after_batch, .after_test_epoch = after_pass);
+RN_HOOK(
+    metrics,
+    .summary = "Loss, top-1, top-k, F1, recall and AUROC, and in a test the scores of each class.",
+    .options = options, .priority = "highest", .create = create, .destroy = destroy,
+    .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,
+    .after_train_iter = after_train_iter, .after_train_epoch = after_train_epoch,
+    .before_val_epoch = before_pass, .after_val_iter = after_batch, .after_val_epoch = after_pass,
+    .before_test_epoch = before_pass, .after_test_iter = after_batch,
+    .after_test_epoch = after_pass);

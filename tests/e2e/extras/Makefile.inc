@@ -1,0 +1,3 @@
+if HAVE_CRITERION
+tests_run_tests_SOURCES += tests/e2e/extras/by_class.c
+endif
