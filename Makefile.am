@@ -162,8 +162,10 @@ include plugins/hooks/timer/Makefile.inc
 include plugins/hooks/tta/Makefile.inc
 include plugins/hubs/huggingface/Makefile.inc
 include plugins/importers/pretrained/Makefile.inc
+include plugins/losses/cross_entropy/Makefile.inc
 include plugins/models/graph/Makefile.inc
 include plugins/operations/Makefile.inc
+include plugins/optimizers/Makefile.inc
 include plugins/readers/gif/Makefile.inc
 include plugins/readers/heif/Makefile.inc
 include plugins/readers/idx/Makefile.inc

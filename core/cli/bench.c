@@ -119,7 +119,7 @@ static rn_status bench(command_line *line, run *run)
     struct rusage usage;
     size_t profiled;
 
-    initialize_weights(&run->network);
+    TRY(initialize_weights(&run->network));
     TRY(make_batch(run, &line->pool, &step));
     TRY(time_steps(line, &step, &times, &profiled));
     getrusage(RUSAGE_SELF, &usage);

@@ -110,7 +110,7 @@ static rn_status check_target(const rn_store *store, const char *path, const for
 static rn_status write_model(run *run, const format *format, const char *path)
 {
     EACH(hook, run->hooks.all)
-        if (run->store.calls->is_model_hook(&run->store, hook->handle.name))
+        if (run->store.calls->changes_answers(&run->store, hook->handle.name))
             return refuse("hook '%s' changes this model's answers, and an export cannot carry it; "
                           "ship the run's " RN_MODEL_FILE
                           ", or do without it by hook.%s.enabled=no",

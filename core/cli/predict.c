@@ -1,23 +1,28 @@
-/* runner predict: a test pass with one hook, which prints. */
+/* runner predict: a test whose answers are printed. */
 #include "core/cli/cli.h"
 
 #include "core/run/ranking.h"
 
-#include <runner/scores.h>
-
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { WIDEST_LABELS = 40 }; /* a longer one pushes its path aside */
+enum { WIDEST_LABELS = 40, FIELD_WIDTH = 6 }; /* a longer one pushes its path aside */
 
-typedef struct {
+typedef struct printer {
     const command_line *line;
-    network *network;
-    rn_tensor features; /* of the batch, under --features */
     rn_prediction *top;
     int64_t top_count, printed, unanswered;
     int label_width;
-} predictions;
+    json_t *columns; /* the first answer's fields, whose names head the further columns */
+} printer;
+
+/* One sample's. */
+typedef struct answer {
+    const char *path;
+    json_t *fields;     /* from hooks; or NULL */
+    rn_tensor features; /* under --features */
+    int64_t views;
+} answer;
 
 /* A spreadsheet would run a cell that starts like a formula. */
 static void print_csv_cell(const char *text)
@@ -27,24 +32,22 @@ static void print_csv_cell(const char *text)
     fputs(*text && strchr("=+-@", *text) ? "\"'" : "\"", stdout);
     for (const char *c = shown; c && *c; c++)
         printf(*c == '"' ? "\"%c" : "%c", *c);
-    fputs("\",", stdout);
+    putchar('"');
     free(shown);
 }
 
-static json_t *features_of(const predictions *self, int64_t sample)
+static json_t *as_array(const rn_tensor *row)
 {
-    const float *values = rn_slice(&self->features, sample, 1).data;
-    json_t *features = json_array();
+    json_t *numbers = json_array();
 
-    for (int64_t i = 0; i < self->features.shape[1]; i++)
-        json_array_append_new(features, json_value(values[i]));
-    return features;
+    for (int64_t i = 0; i < row->shape[1]; i++)
+        json_array_append_new(numbers, json_value(((const float *)row->data)[i]));
+    return numbers;
 }
 
-static void print_as_json(const predictions *self, const rn_hook *hook, const char *path,
-                          int64_t sample)
+static void print_as_json(const printer *self, const answer *answer)
 {
-    json_t *object = json_pack("{so}", "path", json_text(path)), *top = json_array();
+    json_t *object = json_pack("{so}", "path", json_text(answer->path)), *top = json_array();
 
     for (const rn_prediction *one = self->top; one < self->top + self->top_count; one++)
         json_array_append_new(
@@ -52,81 +55,126 @@ static void print_as_json(const predictions *self, const rn_hook *hook, const ch
     if (self->top_count)
         json_object_update_new(object, json_pack("{ss so sI sO}", "label", self->top->label,
                                                  "score", json_value(self->top->score), "views",
-                                                 (json_int_t)hook->run->views, "top", top));
+                                                 (json_int_t)answer->views, "top", top));
+    json_object_update(object, answer->fields);
     if (self->line->features)
-        json_object_set_new(object, "features", features_of(self, sample));
+        json_object_set_new(object, "features", as_array(&answer->features));
     print_json(object);
     json_decref(object);
     json_decref(top);
 }
 
-static void print_row(const predictions *self, const char *path)
+static void print_padded(const char *text, int width)
 {
-    if (self->printed == 0 && self->line->csv)
-        puts("path,label,score,rank");
-    else if (self->printed == 0)
-        printf("score   %-*s  path\n", self->label_width, "label");
-    for (int64_t rank = 0; rank < self->top_count; rank++) {
-        const rn_prediction *one = &self->top[rank];
+    write_printable(stdout, text);
+    printf("%*s", MAX(0, width - width_of(text)) + 2, "");
+}
 
-        if (self->line->csv) {
-            print_csv_cell(path);
-            print_csv_cell(one->label);
-            printf("%.9g,%" PRId64 "\n", one->score, rank + 1);
+/* With no fields, their names. Lists are for JSON alone. */
+static void print_further_columns(const printer *self, const json_t *fields, bool is_heading)
+{
+    const char *name;
+    json_t *first;
+
+    json_object_foreach(self->columns, name, first) {
+        const json_t *value = json_object_get(fields, name);
+        const char *text = is_heading               ? name
+                           : json_is_boolean(value) ? (json_is_true(value) ? "yes" : "no")
+                                                    : string_at(fields, name);
+        char number[32];
+
+        if (json_is_array(first))
             continue;
+        if (json_is_number(value)) {
+            snprintf(number, sizeof number, self->line->csv ? "%.9g" : "%.4g",
+                     json_number_value(value));
+            text = number;
         }
-        printf("%.4f  ", one->score);
-        write_printable(stdout, one->label);
-        printf("%*s", MAX(0, self->label_width - width_of(one->label)) + 2, "");
-        write_printable(stdout, path);
+        if (!self->line->csv)
+            print_padded(text, MAX(FIELD_WIDTH, width_of(name)));
+        else if (putchar(',') && json_is_string(value))
+            print_csv_cell(text);
+        else
+            fputs(text, stdout);
+    }
+}
+
+static void print_csv(const printer *self, const answer *answer)
+{
+    if (self->printed == 0) {
+        fputs("path,label,score,rank", stdout);
+        print_further_columns(self, NULL, true);
+        putchar('\n');
+    }
+    for (int64_t rank = 0; rank < self->top_count; rank++) {
+        print_csv_cell(answer->path);
+        putchar(',');
+        print_csv_cell(self->top[rank].label);
+        printf(",%.9g,%" PRId64, self->top[rank].score, rank + 1);
+        print_further_columns(self, answer->fields, false);
         putchar('\n');
     }
 }
 
-static rn_status after_test_iter(rn_hook *hook, const rn_step *step)
+static void print_rows(const printer *self, const answer *answer)
 {
-    predictions *self = rn_state(hook);
-    rn_tensor logits, features;
-
-    if (self->line->features) {
-        TRY(self->network->calls->features(&self->network->model, &features));
-        TRY(rn_fetch(hook, &features, RN_F32, &self->features));
+    if (self->printed == 0) {
+        printf("score   %-*s  ", self->label_width, "label");
+        print_further_columns(self, NULL, true);
+        puts("path");
     }
-    TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
-    for (int64_t i = 0; i < step->count; i++) {
-        const char *path = rn_sample_path(hook, RN_TEST, step->samples[i]);
-        const float *row = rn_slice(&logits, i, 1).data;
+    for (const rn_prediction *one = self->top; one < self->top + self->top_count; one++) {
+        printf("%.4f  ", one->score);
+        print_padded(one->label, self->label_width);
+        print_further_columns(self, answer->fields, false);
+        write_printable(stdout, answer->path);
+        putchar('\n');
+    }
+}
 
-        if (self->top_count && rank_classes(rn_model_scores(hook)->log_scores(hook, row), hook->run,
-                                            self->top, self->top_count)) {
+static rn_status take_answers(void *context, step *step)
+{
+    printer *self = context;
+    run *run = step->run;
+    network *network = &run->network;
+    char path[sizeof run->holdings.sample_name];
+    rn_tensor logits;
+
+    TRY(fetch_tensor(&network->backend, &step->memory, &step->logits, &logits));
+    for (int64_t i = 0; i < step->public.count; i++) {
+        const answer answer = {path, json_array_get(step->fields, (size_t)i),
+                               self->line->features ? rn_slice(&step->features, i, 1)
+                                                    : (rn_tensor){0},
+                               run->info.views};
+
+        run->source.calls->name_sample(&run->source, RN_TEST, step->batch.samples[i], path,
+                                       sizeof path);
+        if (self->top_count)
+            network->calls->log_scores(&network->model, rn_slice(&logits, i, 1).data,
+                                       run->holdings.log_scores);
+        if (self->top_count &&
+            rank_classes(run->holdings.log_scores, &run->info, self->top, self->top_count)) {
             explain_context("%s", path);
             show_message(NULL, RN_WARNING, reason());
             self->unanswered++;
             continue;
         }
-        self->line->json ? print_as_json(self, hook, path, i) : print_row(self, path);
+        if (self->printed == 0)
+            self->columns = json_incref(answer.fields);
+        (self->line->json  ? print_as_json
+         : self->line->csv ? print_csv
+                           : print_rows)(self, &answer);
         self->printed++;
     }
     return RN_OK;
 }
 
-static const rn_hook_descriptor printer =
-    RN_OWN_HOOK(predictions, .after_test_iter = after_test_iter);
-
-static rn_status predict(command_line *line, run *run)
+static rn_status predict(command_line *line, printer *self, run *run)
 {
-    predictions *self = NULL;
-
-    EACH(hook, run->hooks.all)
-        self = same(hook->calls->name, printer.name) ? hook->handle.state : self;
-    if (!self)
-        return refuse("the hook that prints the predictions cannot be switched off");
     if (!run->info.classes && !line->features)
         return refuse("%s has no head, so it names no class; ask for --features, or train a head "
                       "with model.pretrained",
                       run->job.weights);
-    self->line = line;
-    self->network = &run->network;
     self->top_count = MIN(MAX(1, line->top), run->source.classes.count);
     self->label_width = width_of("label");
     EACH(name, run->source.classes)
@@ -144,9 +192,9 @@ static rn_status predict(command_line *line, run *run)
 
 rn_status command_predict(command_line *line)
 {
-    static const rn_hook_descriptor *const own_hooks[] = {&printer, NULL};
     /* One bad file should not cost the answers for all the others. */
     static const char *const defaults[] = {"data.on_error=skip"};
+    printer self = {.line = line};
     job job;
     run *run;
 
@@ -154,12 +202,15 @@ rn_status command_predict(command_line *line)
         return refuse("--features goes with neither --csv nor --tta");
     line->json |= line->features;
     TRY(job_for_model(line, RN_JOB_PREDICT, (rn_texts){defaults, COUNT(defaults)}, &job));
-    job.config.own_hooks = own_hooks;
     job.inputs = (rn_texts){line->operands.items + 1, (int64_t)line->operands.count - 1};
+    job.wants_features = line->features;
+    job.take_answers = take_answers;
+    job.context = &self;
     rn_status status = run_open(&run, &job);
 
     if (status == RN_OK)
-        status = predict(line, run);
+        status = predict(line, &self, run);
     run_close(run);
+    json_decref(self.columns);
     return status;
 }

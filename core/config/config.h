@@ -108,6 +108,7 @@ rn_status config_open_plugin(config *, uint32_t kind, const char *name, const mo
                              void **state);
 
 /* instances.c */
+const named_plugin *find_named(const config *, uint32_t kind); /* the first, or NULL */
 extern const rn_instances instance_functions;
 void destroy_instances(config *);
 /* lookup.c */

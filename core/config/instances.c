@@ -56,6 +56,14 @@ static rn_status start(const rn_instances *functions, const void *descriptor, co
     return leave_plugin(outer, status);
 }
 
+const named_plugin *find_named(const config *self, uint32_t kind)
+{
+    EACH(plugin, self->named)
+        if (plugin->key->kind == kind)
+            return plugin;
+    return NULL;
+}
+
 static rn_status open_named(const rn_instances *functions, uint32_t kind, const char *name,
                             rn_live_instance **started)
 {

@@ -16,16 +16,22 @@ static bool counts_iterations(config *config, const group *group)
     return value && same(value, "iter");
 }
 
+static bool rate_follows_batch(const config *config)
+{
+    const named_plugin *optimizer = find_named(config, RN_KIND_OPTIMIZER);
+
+    return optimizer && optimizer->module->optimizer.rate_follows_batch;
+}
+
 static change change_for(config *config, const group *group, const setting *setting)
 {
     const train_settings *train = &config->train;
-    const rn_model_descriptor *engine = config->engine.descriptor;
     const void *field = setting->field;
 
     if (field == &train->batch || field == &train->reference_world_size)
         return WITH_RANKS;
     if (field == &train->lr || field == &train->lr_end)
-        return engine->rate_follows_batch(config->engine.state) ? WITH_RANKS : KEEP;
+        return rate_follows_batch(config) ? WITH_RANKS : KEEP;
     if (field == &train->steps)
         return train->epochs ? KEEP : AGAINST_RANKS;
     return (setting->option->flags & RN_DURATION) && counts_iterations(config, group)

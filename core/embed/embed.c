@@ -6,12 +6,21 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 struct rn_classifier {
     run *run;
     pthread_mutex_t model_lock;
+};
+
+struct rn_answer {
+    pool memory;
+    rn_prediction *top;
+    int64_t count;
+    json_t *fields;
+    char *fields_text;
 };
 
 static locale_t own_locale;
@@ -56,17 +65,7 @@ static rn_status open_run(rn_classifier *self, const job *job)
     TRY(run_open(&self->run, job));
     if (!self->run->info.classes)
         return refuse("%s has no head, and so no classes", job->weights);
-    step step = step_for(self->run, RN_TEST);
-
-    EACH(hook, self->run->hooks.all)
-        if (hook->calls->before_test_iter &&
-            self->run->store.calls->is_model_hook(&self->run->store, hook->handle.name))
-            return refuse("hook '%s' is part of the model and acts on whole batches, which only "
-                          "`runner predict` gives it",
-                          hook->handle.name);
-    TRY(load_model(self->run));
-    TRY(fire(&step, BEFORE_TEST));
-    return fire(&step, BEFORE_TEST_EPOCH);
+    return start_answering(self->run);
 }
 
 rn_status rn_classifier_open(const char *model, const char *const *overrides,
@@ -104,42 +103,113 @@ int64_t rn_classifier_classes(const rn_classifier *self)
     return self->run->source.classes.count;
 }
 
-/* `pixels` is NULL for the file that has this name. */
-static rn_status classify_in(pool *scratch, rn_classifier *self, const char *name,
-                             const rn_pixels *pixels, rn_prediction *top, int64_t count)
+/* With the model's lock held. */
+static rn_status run_model(run *run, const rn_tensor *input, rn_answer *answer, double *log_scores)
+{
+    rn_tensor logits;
+    step step;
+    rn_status status = answer_batch(run, input, &step);
+
+    if (status == RN_OK)
+        status = fetch_tensor(&run->network.backend, &step.memory, &step.logits, &logits);
+    if (status == RN_OK)
+        run->network.calls->log_scores(&run->network.model, logits.data, log_scores);
+    answer->fields = json_incref(json_array_get(step.fields, 0));
+    end_batch(&step);
+    return status;
+}
+
+/* `pixels` is NULL for the file that has this name. The answer says how many classes it takes. */
+static rn_status fill_answer(rn_classifier *self, const char *name, const rn_pixels *pixels,
+                             rn_answer *answer)
 {
     run *run = self->run;
     const rn_source *source = &run->source;
-    rn_tensor input = input_like(source, standard_spec(source, 1)), logits, fetched;
+    rn_tensor input = input_like(source, standard_spec(source, 1));
+    double *log_scores = NEW(&answer->memory, source->classes.count, double);
 
-    NEED(input.data = NEW(scratch, tensor_bytes(&input), char));
+    NEED(log_scores && (input.data = NEW(&answer->memory, tensor_bytes(&input), char)));
     TRY(pixels ? source->calls->load_pixels(source, pixels, input.data)
                : source->calls->load_file(source, name, input.data));
-    if (count < 1 || count > source->classes.count)
+    if (answer->count < 1 || answer->count > source->classes.count)
         return refuse("expected a count from 1 to the %" PRId64 " classes", source->classes.count);
     pthread_mutex_lock(&self->model_lock);
-    rn_status status = network_forward(&run->network, &input, evaluation_pass, &logits);
+    const rn_status status = run_model(run, &input, answer, log_scores);
 
-    if (status == RN_OK)
-        status = fetch_tensor(&run->network.backend, scratch, &logits, &fetched);
     pthread_mutex_unlock(&self->model_lock);
     TRY(status);
-    double *log_scores = NEW(scratch, source->classes.count, double);
-
-    NEED(log_scores);
-    run->network.calls->log_scores(&run->network.model, fetched.data, log_scores);
-    TRY_IN(rank_classes(log_scores, &run->info, top, count), "%s", name);
+    TRY_IN(rank_classes(log_scores, &run->info, answer->top, answer->count), "%s", name);
     return RN_OK;
 }
 
 static rn_status classify(rn_classifier *self, const char *name, const rn_pixels *pixels,
                           rn_prediction *top, int64_t count)
 {
-    pool scratch = {0};
-    const rn_status status = classify_in(&scratch, self, name, pixels, top, count);
+    rn_answer answer = {.top = top, .count = count};
+    const rn_status status = fill_answer(self, name, pixels, &answer);
 
-    pool_free(&scratch);
+    json_decref(answer.fields);
+    pool_free(&answer.memory);
     return status;
+}
+
+static rn_status make_answer(rn_classifier *self, const char *name, const rn_pixels *pixels,
+                             rn_answer **made)
+{
+    const int64_t classes = rn_classifier_classes(self);
+    rn_answer *answer = calloc(1, sizeof *answer + (size_t)classes * sizeof(rn_prediction));
+
+    *made = NULL;
+    NEED(answer);
+    *answer = (rn_answer){.top = (rn_prediction *)(answer + 1), .count = classes};
+    rn_status status = fill_answer(self, name, pixels, answer);
+
+    pool_free(&answer->memory);
+    if (status == RN_OK && answer->fields && !(answer->fields_text = json_dumps(answer->fields, 0)))
+        status = fail("out of memory");
+    if (status == RN_OK)
+        *made = answer;
+    else
+        rn_answer_free(answer);
+    return status;
+}
+
+rn_status rn_answer_file(rn_classifier *self, const char *path, rn_answer **answer)
+{
+    return make_answer(self, path, NULL, answer);
+}
+
+rn_status rn_answer_pixels(rn_classifier *self, const rn_pixels *pixels, rn_answer **answer)
+{
+    return make_answer(self, "the pixels", pixels, answer);
+}
+
+void rn_answer_free(rn_answer *self)
+{
+    if (!self)
+        return;
+    json_decref(self->fields);
+    free(self->fields_text);
+    free(self);
+}
+
+const rn_prediction *rn_answer_class(const rn_answer *self, int64_t rank)
+{
+    return rank >= 0 && rank < self->count ? &self->top[rank] : NULL;
+}
+
+double rn_answer_number(const rn_answer *self, const char *field)
+{
+    const json_t *value = json_object_get(self->fields, field);
+
+    return json_is_boolean(value)  ? json_is_true(value)
+           : json_is_number(value) ? json_number_value(value)
+                                   : NAN;
+}
+
+const char *rn_answer_fields(const rn_answer *self)
+{
+    return self->fields_text ? self->fields_text : "{}";
 }
 
 rn_status rn_classify_pixels(rn_classifier *self, const rn_pixels *pixels, rn_prediction *top,

@@ -6,8 +6,12 @@ core_libcore_la_SOURCES += \
 	core/run/hook_table.h \
 	core/run/host.c \
 	core/run/host.h \
+	core/run/host_answers.c \
 	core/run/host_attach.c \
+	core/run/host_layers.c \
 	core/run/host_model.c \
+	core/run/host_models.c \
+	core/run/host_passes.c \
 	core/run/host_ranks.c \
 	core/run/host_tensors.c \
 	core/run/messages.c \

@@ -63,6 +63,7 @@ rn_status restore_checkpoint(run *self)
     TRY(self->store.calls->read_progress(&self->store));
     TRY(find_on_timeline(self));
     TRY(self->store.calls->restore(&self->store, &pending));
+    TRY(restore_freezing(self));
     if (pending.stop)
         snprintf(requests->stop, sizeof requests->stop, "%s", pending.stop);
     requests->validation = pending.owes_validation;
@@ -75,7 +76,7 @@ rn_status restore_checkpoint(run *self)
 
 static run *owner_of(rn_store *store)
 {
-    return (run *)(void *)((char *)store - offsetof(run, store));
+    return OWNER_OF(store, run, store);
 }
 
 static rn_store *store_of(rn_hook *handle)

@@ -14,10 +14,23 @@ static rn_status fire_at(step *step, int moment)
     return fire(step, point_at(step, moment));
 }
 
-static rn_status score_batch(step *step)
+/* Before the hooks, whose own passes would overwrite them. A hook's model can do without. */
+static rn_status fetch_features(step *step)
+{
+    network *network = &step->run->network;
+    rn_tensor there;
+    const rn_status status = network->calls->features(&network->model, &there);
+
+    if (status != RN_OK)
+        return step->run->job.owner ? RN_OK : status;
+    return fetch_tensor(&network->backend, &step->memory, &there, &step->features);
+}
+
+static rn_status score_batch(step *step, const void *unused)
 {
     run *run = step->run;
 
+    (void)unused;
     show_batch(step);
     show_progress(step);
     if (step->public.index == 0 && (step->public.phase == RN_VAL || run->job.parent))
@@ -29,12 +42,15 @@ static rn_status score_batch(step *step)
         TRY(forward_views(&run->views, &run->network, &step->memory, &step->batch,
                           run->info.scores ? step->batch.count : 0, &step->logits));
     else
-        TRY(network_forward(&run->network, &step->batch.input, evaluation_pass, &step->logits));
+        TRY(forward_step(step, evaluation_pass));
+    if (run->job.wants_features)
+        TRY(fetch_features(step));
     if (run->info.classes)
-        TRY(measure_loss(step, 0));
+        TRY(measure_loss(step));
     else /* a model without a head has outputs, and no loss */
         step->public.logits = &step->logits;
-    return fire_at(step, AFTER_BATCH);
+    TRY(fire_at(step, AFTER_BATCH));
+    return run->job.take_answers ? run->job.take_answers(run->job.context, step) : RN_OK;
 }
 
 /* Neither a signal nor a bad file should cost the training that came before this pass. */
@@ -48,11 +64,20 @@ static rn_status take_or_set_aside(step *step, loader *loader)
     return status;
 }
 
-static rn_status score_batches(step *step, loader *loader)
+/* One pass over a split, in order. */
+typedef struct tour {
+    feed feed;
+    int64_t batch_size;
+    rn_status (*use_batch)(step *, const void *context);
+    const void *context;
+    int64_t skipped;
+} tour;
+
+static rn_status use_batches(tour *self, step *step, loader *loader)
 {
     run *run = step->run;
-    const int64_t samples = run->info.samples[step->public.phase], size = eval_batch(run);
-    int64_t requested = 0, skipped = 0;
+    const int64_t samples = run->info.samples[step->public.phase], size = self->batch_size;
+    int64_t requested = 0;
 
     for (; step->public.index < step->public.batches; step->public.index++) {
         const uint64_t started = ticks_now();
@@ -65,37 +90,43 @@ static rn_status score_batches(step *step, loader *loader)
         }
         TRY(take_or_set_aside(step, loader));
         run->clocks.data += ticks_now() - started;
-        skipped += step->skipped;
-        const rn_status status = step->public.total ? score_batch(step) : RN_OK;
+        self->skipped += step->skipped;
+        const rn_status status = step->public.total ? self->use_batch(step, self->context) : RN_OK;
 
         end_batch(step);
         loader_release(loader);
         TRY(status);
     }
-    if ((run->requests.set_aside = skipped == samples))
-        return fail("none of the samples to score could be read");
-    return run->source.skips ? publish(run, step->public.phase, "skipped", (double)skipped) : RN_OK;
+    run->requests.set_aside = self->skipped == samples;
+    return run->requests.set_aside ? fail("none of the samples to score could be read") : RN_OK;
+}
+
+static rn_status make_tour(tour *self, step *step)
+{
+    loader *loader = NULL;
+    rn_status status = loader_open(&self->feed, &loader);
+
+    if (status == RN_OK)
+        status = use_batches(self, step, loader);
+    loader_close(loader);
+    return status;
 }
 
 rn_status evaluate(run *run, int32_t phase)
 {
     step step = step_for(run, phase);
-    loader *loader = NULL;
 
     TRY(fire_at(&step, BEFORE));
     step.public.batches = (run->info.samples[phase] + eval_batch(run) - 1) / eval_batch(run);
     if (run->info.tta && !run->views.count)
         return refuse("%s", run->job.no_views);
-    const feed feed = feed_for(run, phase);
+    tour tour = {feed_for(run, phase), eval_batch(run), .use_batch = score_batch};
 
-    run->info.views = feed.view_count;
+    run->info.views = tour.feed.view_count;
     TRY(fire_at(&step, BEFORE_PASS));
-    rn_status status = loader_open(&feed, &loader);
-
-    if (status == RN_OK)
-        status = score_batches(&step, loader);
-    loader_close(loader);
-    TRY(status);
+    TRY(make_tour(&tour, &step));
+    if (run->source.skips)
+        TRY(publish(run, phase, "skipped", (double)tour.skipped));
     settle_influences(&run->hooks);
     const int64_t seen = MAX(run->source.splits[phase].also_trained, run->progress.seen_by_init);
 
@@ -105,7 +136,38 @@ rn_status evaluate(run *run, int32_t phase)
     return fire_at(&step, AFTER);
 }
 
-rn_status load_model(run *run)
+static rn_status call_visitor(step *step, const void *context)
+{
+    const subscription *visitor = context;
+    pool *lent = &step->run->hooks.lent;
+    const pool mark = *lent;
+
+    show_batch(step);
+    show_progress(step);
+    const rn_status status = visitor->callback(&visitor->hook->handle, &step->public);
+
+    pool_rewind(lent, mark);
+    return status;
+}
+
+rn_status visit(run *run, int32_t phase, int64_t batch, hook *hook, rn_callback *callback,
+                int32_t *finished)
+{
+    const int64_t samples = run->info.samples[phase];
+    tour tour = {feed_for(run, RN_VAL), batch, call_visitor, &(subscription){callback, hook}, 0};
+    step step = step_for(run, phase);
+
+    tour.feed.split = phase;
+    tour.feed.length = samples;
+    step.public.batches = (samples + batch - 1) / batch;
+    const rn_status status = samples ? make_tour(&tour, &step) : RN_OK;
+
+    *finished = status == RN_OK;
+    return status == RN_INTERRUPTED ? RN_OK : status;
+}
+
+/* Loads the weights, and the state of the hooks that belong to them. */
+static rn_status load_model(run *run)
 {
     step step = step_for(run, RN_TEST);
 
@@ -125,4 +187,29 @@ rn_status run_test(run *run)
     TRY(evaluate(run, RN_TEST));
     TRY(merge_requests(&run->requests, NULL));
     return fire(&step, AFTER_RUN);
+}
+
+rn_status start_answering(run *run)
+{
+    step step = step_for(run, RN_TEST);
+
+    TRY(load_model(run));
+    TRY(fire_at(&step, BEFORE));
+    return fire_at(&step, BEFORE_PASS);
+}
+
+rn_status answer_batch(run *run, const rn_tensor *input, step *step)
+{
+    const int64_t count = input->shape[0];
+
+    *step = step_for(run, RN_TEST);
+    step->batch = (batch){.count = count,
+                          .samples = NEW(&step->memory, count, int64_t),
+                          .labels = NEW(&step->memory, count, int32_t),
+                          .input = *input};
+    NEED(step->batch.samples && step->batch.labels);
+    memset(step->batch.samples, -1, (size_t)count * sizeof(int64_t));
+    step->public.total = count;
+    step->public.batches = 1;
+    return score_batch(step, NULL);
 }

@@ -4,6 +4,7 @@
 
 #include "core/config/config.h"
 
+#include <runner/answers.h>
 #include <runner/private/store.h>
 
 /* In the order of the descriptor's fields. */
@@ -45,6 +46,8 @@ typedef struct hook {
     int priority;
     bool created;
     int32_t influence; /* RN_CHANGES_NOTHING or a fellow */
+    bool adds_fields;  /* and so is part of the model */
+    uint8_t *freezing; /* by layer: what it has asked for; or NULL */
     uint64_t ticks;    /* spent in its callbacks */
 } hook;
 

@@ -123,11 +123,22 @@ static const char *host_time_spent(rn_hook *handle, int64_t position, double *se
 
 static const void *host_extension(rn_hook *hook, const char *name)
 {
-    if (same(name, RN_CONFIG))
-        return &run_of(hook)->config.lookup;
-    if (same(name, RN_FOLDER))
-        return run_of(hook)->store.calls->for_hooks;
-    return same(name, RN_SCORES) ? &scores_extension : NULL;
+    const struct {
+        const char *name;
+        const void *table;
+    } extensions[] = {
+        {RN_SCORES, &scores_extension},
+        {RN_NETWORK, &network_extension},
+        {RN_MODELS, &models_extension},
+        {RN_ANSWERS, &answers_extension},
+        {RN_CONFIG, &run_of(hook)->config.lookup},
+        {RN_FOLDER, run_of(hook)->store.calls->for_hooks},
+    };
+
+    for (size_t i = 0; i < COUNT(extensions); i++)
+        if (same(name, extensions[i].name))
+            return extensions[i].table;
+    return NULL;
 }
 
 const rn_hook_host hook_host = {

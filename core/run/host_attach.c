@@ -18,7 +18,8 @@ static rn_status call_attachment(void *context, rn_module_call *call)
     const uint64_t spent = ticks_now() - started;
 
     /* Normalising bytes is preprocessing, which a model records as such. */
-    if (call->replaced && self->position != RN_BACKWARD && call->input->dtype != RN_U8)
+    if (call->replaced && self->position != RN_BACKWARD && call->input->dtype != RN_U8 &&
+        !self->hook->run->network.pass.is_further)
         record_influence(self->hook, call->training);
     pool_rewind(lent, mark);
     self->hook->ticks += spent;

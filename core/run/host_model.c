@@ -1,8 +1,6 @@
 /* The host's functions for samples and the model. */
 #include "core/run/host.h"
 
-#include <runner/private/extent.h>
-
 rn_status host_soft_labels(rn_hook *hook, float **targets)
 {
     step *step = run_of(hook)->step;
@@ -41,61 +39,6 @@ rn_status host_sample_pixels(rn_hook *hook, int32_t phase, int64_t sample, rn_pi
                : fail("there is no such sample");
 }
 
-/* The model reuses its memory, so the step's own logits move out of the way. */
-static rn_status shelter_logits(run *run)
-{
-    step *step = run->step;
-
-    if (!step || !step->public.logits)
-        return RN_OK;
-    const rn_tensor logits = step->logits;
-
-    return fetch_tensor(&run->network.backend, &step->memory, &logits, &step->logits);
-}
-
-static rn_status check_spread_forward(rn_hook *hook, const rn_tensor *batch)
-{
-    const run *run = run_of(hook);
-    int64_t disagreement = stage_check(&run->ranks, (uint64_t)rn_elements(batch));
-
-    TRY(require_all_ranks(hook, "a forward pass through a split model"));
-    rn_reduce(&run->ranks.layout.world, &disagreement, 1, RN_I64, RN_SUM);
-    return disagreement ? fail("every stage of a pipeline must be given a batch of one shape")
-                        : RN_OK;
-}
-
-rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **logits)
-{
-    run *run = run_of(hook);
-    pool scratch = {0};
-
-    TRY(check_tensor(batch));
-    if (run->network.is_running || !run->network.is_allocated)
-        return fail("a forward pass cannot run from create or from a module callback");
-    if (batch->rank != hook->run->batch_axes || batch->shape[1] != run->info.channels ||
-        (rn_elements(batch) == 0 && batch->shape[0] != 0))
-        return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
-    if (run->step && batch == run->step->public.batch)
-        batch = &run->step->batch.input; /* which an earlier stage stops showing after the loss */
-    if (is_model_spread(&run->ranks))
-        TRY(check_spread_forward(hook, batch));
-    TRY(shelter_logits(run));
-    const rn_extent extent = rn_extent_of(batch);
-    rn_tensor input = input_like(
-        &run->source, (batch_spec){.count = extent.n, .shape = {extent.t, extent.h, extent.w, 0}});
-    const uint64_t compute = run->network.ticks; /* this time is the hook's */
-
-    NEED(input.data = NEW(&scratch, tensor_bytes(&input), char));
-    rn_status status = copy_tensor(&run->network.backend, &input, batch);
-
-    if (status == RN_OK)
-        status = network_forward(&run->network, &input, evaluation_pass, &run->holdings.logits);
-    pool_free(&scratch);
-    run->network.ticks = compute;
-    *logits = &run->holdings.logits;
-    return status;
-}
-
 rn_status host_rehearse(rn_hook *handle, int64_t batches, rn_callback *after_batch)
 {
     run *run = run_of(handle);
@@ -126,4 +69,11 @@ static const double *host_log_scores(rn_hook *hook, const float *logits)
     return run->holdings.log_scores;
 }
 
-const rn_scores scores_extension = {host_log_scores, NULL};
+static rn_status host_logits_for(rn_hook *hook, const double *log_scores, float *logits)
+{
+    network *network = &run_of(hook)->network;
+
+    return network->calls->logits_for(&network->model, log_scores, logits);
+}
+
+const rn_scores scores_extension = {host_log_scores, host_logits_for};

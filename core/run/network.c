@@ -36,7 +36,9 @@ rn_status network_define(network *self, config *config, int64_t classes, bool tr
                                  .blocks = {config->blocks.items, (int64_t)config->blocks.count},
                                  .classes = classes,
                                  .seed = config->run.seed,
-                                 .trains = trains};
+                                 .trains = trains,
+                                 .instances = &config->instances,
+                                 .class_counts = config->info ? config->info->class_counts : NULL};
     return self->calls->define(&self->model, &self->spec);
 }
 
@@ -127,13 +129,14 @@ void network_close(network *self)
         self->close_backend(&self->backend);
 }
 
-void initialize_weights(network *self)
+rn_status initialize_weights(network *self)
 {
     const rn_named_tensor *tensor;
 
     for (int64_t i = 0; (tensor = self->calls->tensor(&self->model, i)); i++)
         if (tensor->role != RN_OPTIMIZER_STATE)
-            self->calls->initialize(&self->model, i);
+            TRY(self->calls->initialize(&self->model, i));
+    return RN_OK;
 }
 
 static uint64_t enter_model(network *self)
@@ -153,19 +156,20 @@ rn_status network_forward(network *self, const rn_tensor *input, rn_pass pass, r
 {
     const uint64_t entered = enter_model(self);
 
+    self->pass = pass;
     return leave_model(self, entered, self->calls->forward(&self->model, input, pass, logits));
 }
 
-rn_status network_backward(network *self)
+rn_status network_backward(network *self, rn_tensor *batch_gradient)
 {
     const uint64_t entered = enter_model(self);
 
-    return leave_model(self, entered, self->calls->backward(&self->model));
+    return leave_model(self, entered, self->calls->backward(&self->model, batch_gradient));
 }
 
-rn_status network_update(network *self, double rate, int64_t number)
+rn_status network_update(network *self, double rate, double momentum, int64_t number)
 {
     const uint64_t entered = enter_model(self);
 
-    return leave_model(self, entered, self->calls->update(&self->model, rate, number));
+    return leave_model(self, entered, self->calls->update(&self->model, rate, momentum, number));
 }

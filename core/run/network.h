@@ -15,6 +15,7 @@ typedef struct network {
     config *config;
     rn_footprint footprint;  /* the largest of the plans so far */
     rn_held_weights weights; /* those that this rank holds, once they have memory */
+    rn_pass pass;            /* the latest */
     bool is_allocated;
     bool is_running; /* so any hook that is called is inside the model */
     uint64_t ticks;  /* spent running */
@@ -31,9 +32,9 @@ rn_status network_plan(network *, const rn_tensor *input, rn_pass);
 rn_status network_allocate(network *, const rn_group *host, double other_bytes);
 void network_close(network *);
 
-void initialize_weights(network *);
+rn_status initialize_weights(network *);
 rn_status network_forward(network *, const rn_tensor *input, rn_pass, rn_tensor *logits);
-rn_status network_backward(network *);
-rn_status network_update(network *, double rate, int64_t number);
+rn_status network_backward(network *, rn_tensor *batch_gradient);
+rn_status network_update(network *, double rate, double momentum, int64_t number);
 
 #endif

@@ -11,7 +11,7 @@ static int64_t batch_size(const run *run)
 
 static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callback *after_batch)
 {
-    TRY(take_batch(step, loader, RN_OK));
+    TRY(take_filled_batch(step, loader));
     const rn_pass pass = {.purpose = RN_REHEARSE,
                           .step = step->public.index + 1,
                           .splits = 1,

@@ -111,6 +111,8 @@ static rn_status load_config(run *self)
 
 static void introduce_to_store(run *self)
 {
+    const named_plugin *loss = find_named(&self->config, RN_KIND_LOSS);
+
     self->store.job.config_path = self->job.config.path;
     self->store.job.dir = self->config.run.dir;
     self->store.job.init = self->config.model.init;
@@ -124,6 +126,7 @@ static void introduce_to_store(run *self)
                                      .model = &self->network.model,
                                      .model_calls = self->config.engine.descriptor,
                                      .weights = &self->network.weights,
+                                     .has_link = loss && loss->module->loss.log_scores,
                                      .progress = &self->progress};
 }
 
@@ -235,7 +238,9 @@ static rn_status plan_memory(run *self, double *loader_bytes)
     TRY(timeline_build(&self->timeline, &self->config, &self->hooks, &self->source, &self->info));
     EACH(shape, self->timeline.shapes)
         TRY(plan_batches(self, shape->spec,
-                         (rn_pass){.purpose = RN_LEARN, .splits = shape->norm_groups},
+                         (rn_pass){.purpose = RN_LEARN,
+                                   .splits = shape->norm_groups,
+                                   .has_added_loss = self->holdings.terms.count},
                          loader_bytes));
     return RN_OK;
 }
@@ -272,11 +277,12 @@ static rn_status open_model(run *self)
     network->spec.layout = &self->ranks.layout;
     TRY(network->calls->build(&network->model, &input));
     TRY(network_open_backend(network, &self->ranks));
+    NEED(self->holdings.log_scores = NEW(&self->config.pool, self->info.classes, double));
     TRY(hooks_create(&self->hooks, &self->config, pattern));
     pass_on_early_messages(&self->messages, &self->hooks);
     EACH(hook, self->hooks.all)
         APPEND(&self->config.pool, self->store.run.hooks,
-               (rn_stored_hook){&hook->handle, hook->calls, &hook->influence});
+               (rn_stored_hook){&hook->handle, hook->calls, &hook->influence, &hook->adds_fields});
     TRY(plan_memory(self, &loader_bytes));
     if (self->job.kind == RN_JOB_TRAIN)
         TRY(check_training(self));
@@ -288,7 +294,6 @@ static rn_status open_model(run *self)
     /* A cache must not take what a batch or a save will need. */
     self->source.calls->limit_cache(&self->source,
                                     llround(((double)free_host_memory() - loader_bytes) / 2));
-    NEED(self->holdings.log_scores = NEW(&self->config.pool, self->info.classes, double));
     return RN_OK;
 }
 
@@ -334,6 +339,7 @@ void run_close(run *self)
     rn_backend *backend = &self->network.backend;
 
     hooks_destroy(&self->hooks);
+    close_other_models(self);
     EACH(tensor, self->holdings.made)
         backend->ops.release(backend, tensor->view.data);
     network_close(&self->network);
@@ -344,6 +350,7 @@ void run_close(run *self)
     messages_free(&self->messages);
     pool_free(&self->requests.memory);
     pool_free(&self->holdings.gathered);
+    pool_free(&self->holdings.pass_memory);
     config_free(&self->config);
     free(self);
 }

@@ -13,6 +13,8 @@
 #include "core/run/views.h"
 #include "core/store/store.h"
 
+struct step;
+
 typedef struct job {
     int32_t kind; /* RN_JOB_TRAIN and its fellows */
     config_request config;
@@ -24,15 +26,30 @@ typedef struct job {
     bool has_own_data;        /* a test of a run folder does not score that run's data */
     rn_texts inputs;          /* files and folders to predict */
     const struct run *parent; /* a test scores this run's validation samples, on one rank alone */
+    const struct run *owner;  /* a hook of this run has opened the model */
+    bool wants_features;      /* in each step */
+    /* Hears of each batch of a test once all hooks have. */
+    rn_status (*take_answers)(void *context, struct step *);
+    void *context;
     int columns;
     const atomic_int *interrupt; /* nonzero: save and stop */
 } job;
 
+typedef struct loss_term {
+    hook *hook;
+    rn_term_callback *callback;
+    double share;
+} loss_term;
+
 /* What the host holds for the hooks. */
 typedef struct holdings {
     named_views made; /* on the back end; these have no names */
+    VECTOR(loss_term) terms;
+    VECTOR(struct other_model *) models;
     /* Each of the rest is the answer to some question, until that is asked again. */
-    rn_tensor logits;
+    rn_tensor logits, batch_gradient;
+    int64_t pass_samples;
+    pool pass_memory; /* the batch of a hook's pass, which the backward pass reads again */
     double *log_scores;
     pool gathered;
     char sample_name[4200];
@@ -78,8 +95,12 @@ feed feed_for(run *, int32_t phase);
 rn_status run_training(run *);
 rn_status run_test(run *);
 rn_status evaluate(run *, int32_t phase);
-/* The first part of a test: loads the weights, and the state of the hooks that belong to them. */
-rn_status load_model(run *);
+/* As rn_visit. */
+rn_status visit(run *, int32_t phase, int64_t batch, hook *, rn_callback *, int32_t *finished);
+/* For a job that predicts one batch after another, which are in no data set. The step has the
+ * answers until end_batch, which must follow even a failure. */
+rn_status start_answering(run *);
+rn_status answer_batch(run *, const rn_tensor *input, struct step *);
 
 /* rehearse.c */
 rn_status rehearse(run *, int64_t batches, hook *, rn_callback *after_batch);
@@ -89,6 +110,11 @@ extern const rn_store_services store_services;
 /* Under each name that was requested, and as "last". */
 rn_status save_checkpoint(run *);
 rn_status restore_checkpoint(run *);
+
+/* host_layers.c: freezes again what hooks had frozen when the loaded checkpoint was saved. */
+rn_status restore_freezing(run *);
+/* host_models.c */
+void close_other_models(run *);
 
 extern const rn_hook_host hook_host;
 

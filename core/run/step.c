@@ -6,7 +6,8 @@
 step step_for(run *run, int32_t phase)
 {
     return (step){.public = {.size = sizeof(rn_step), .phase = phase, .host = &hook_host},
-                  .run = run};
+                  .run = run,
+                  .gradient_scale = 1};
 }
 
 void show_progress(step *self)
@@ -57,12 +58,16 @@ static rn_status count_batch(step *self, rn_status status)
 
 rn_status take_batch(step *self, loader *loader, rn_status status)
 {
+    return count_batch(self, status == RN_OK ? loader_take(loader, &self->batch) : status);
+}
+
+rn_status take_filled_batch(step *self, loader *loader)
+{
     const bool is_first = self->run->ranks.layout.data.rank == 0;
 
-    TRY(count_batch(self, status == RN_OK ? loader_take(loader, &self->batch) : status));
-    if (self->public.total || self->public.phase != RN_TRAIN)
+    TRY(take_batch(self, loader, RN_OK));
+    if (self->public.total)
         return RN_OK;
-    /* A training step cannot be empty. */
     return count_batch(self, is_first ? loader_stand_in(loader, &self->batch) : RN_OK);
 }
 
@@ -98,6 +103,7 @@ void end_batch(step *self)
 {
     const rn_step was = self->public;
 
+    json_decref(self->fields);
     pool_free(&self->memory);
     self->run->step = NULL;
     *self = step_for(self->run, was.phase);
@@ -106,16 +112,60 @@ void end_batch(step *self)
     self->public.lr = was.lr;
 }
 
-rn_status measure_loss(step *self, double gradient_scale)
+rn_status forward_step(step *self, rn_pass pass)
+{
+    pass.start = self->start;
+    pass.start_values = self->start_values.data;
+    return network_forward(&self->run->network, &self->batch.input, pass, &self->logits);
+}
+
+static rn_status add_terms(step *self, const rn_tensor *logits, rn_loss_request *request)
+{
+    run *run = self->run;
+    rn_tensor fetched;
+
+    TRY(fetch_tensor(&run->network.backend, &self->memory, logits, &fetched));
+    rn_loss_term sum = {sizeof sum, fetched.data, 0,
+                        NEW(&self->memory, rn_elements(logits), float)};
+    const pool lent = run->hooks.lent;
+
+    NEED(request->added_gradient = sum.gradient);
+    run->network.is_running = true; /* no other pass may come between the two halves */
+    EACH(term, run->holdings.terms) {
+        const activity outer = enter_hook(term->hook, "its loss term");
+
+        TRY(leave_plugin(outer, rn_elements(logits)
+                                    ? term->callback(&term->hook->handle, &self->public, &sum)
+                                    : RN_OK));
+        pool_rewind(&run->hooks.lent, lent);
+        request->share *= 1 - term->share;
+    }
+    run->network.is_running = false;
+    request->added = sum.value / (double)self->public.total;
+    for (int64_t i = 0; i < rn_elements(logits); i++)
+        sum.gradient[i] *= (float)(self->gradient_scale / (double)self->public.total);
+    return RN_OK;
+}
+
+rn_status find_loss(step *self, const rn_tensor *logits, rn_tensor *loss)
 {
     network *network = &self->run->network;
+    const int64_t classes = self->run->info.classes;
+    rn_loss_request request = {self->batch.labels, self->soft_labels, self->gradient_scale,
+                               .share = 1};
 
     for (int64_t i = 0; i < self->batch.count; i++)
-        if (self->batch.labels[i] < 0 || self->batch.labels[i] >= self->run->source.classes.count)
+        if (self->batch.labels[i] < 0 || self->batch.labels[i] >= classes)
             return fail("a hook wrote the label %d, and there are %" PRId64 " classes",
-                        self->batch.labels[i], self->run->source.classes.count);
-    TRY(network->calls->loss(&network->model, self->batch.labels, self->soft_labels, gradient_scale,
-                             &self->loss));
+                        self->batch.labels[i], classes);
+    if (network->pass.has_added_loss)
+        TRY(add_terms(self, logits, &request));
+    return network->calls->loss(&network->model, &request, loss);
+}
+
+rn_status measure_loss(step *self)
+{
+    TRY(find_loss(self, &self->logits, &self->loss));
     /* From here on, the samples of an earlier stage are the last stage's business. */
     if (!self->run->info.scores)
         show_samples(self, 0);
@@ -136,24 +186,22 @@ static rn_status agree_on_soft_labels(step *self)
 rn_status compute_gradients(step *self)
 {
     run *run = self->run;
-    rn_progress *progress = &run->progress;
-    /* The run may end before the last group of batches is full. */
-    const int64_t left = run->info.iters - (progress->at.iter - progress->accumulated);
-    const int64_t group = MAX(1, MIN(run->config.train.accumulate, left));
-    rn_pass pass = pass_at(&run->timeline, progress->at);
+    rn_pass pass = pass_at(&run->timeline, run->progress.at);
 
-    pass.accumulates = progress->accumulated > 0;
+    pass.accumulates = run->progress.accumulated > 0;
     pass.first = self->public.first;
     pass.total = self->public.total;
+    pass.has_added_loss = run->holdings.terms.count;
     TRY(agree_on_soft_labels(self));
-    TRY(network_forward(&run->network, &self->batch.input, pass, &self->logits));
-    TRY(measure_loss(self, 1 / (double)group));
-    progress->accumulated++;
-    return network_backward(&run->network);
+    TRY(forward_step(self, pass));
+    TRY(measure_loss(self));
+    run->progress.accumulated++;
+    return network_backward(&run->network, NULL);
 }
 
 rn_status apply_update(run *run, double rate)
 {
     run->progress.accumulated = 0;
-    return network_update(&run->network, rate, ++run->progress.updates);
+    return network_update(&run->network, rate, plan_at(&run->timeline, run->progress.at).momentum,
+                          ++run->progress.updates);
 }

@@ -10,9 +10,15 @@ typedef struct step {
     run *run;
     batch batch;
     rn_tensor input, labels, logits, loss;
-    int64_t skipped; /* by all ranks */
+    int64_t skipped;    /* by all ranks */
+    rn_tensor features; /* in host memory, if the job wants them and the model has any */
     float *soft_labels;
-    pool memory; /* for this batch only */
+    int64_t start; /* as in rn_pass, if a hook gives the output of the first layers */
+    rn_tensor start_values;
+    double gradient_scale; /* in training */
+    bool awaits_update;    /* its backward pass is over, and an update follows */
+    json_t *fields;        /* for each sample's prediction, an object; or NULL */
+    pool memory;           /* for this batch only */
 } step;
 
 step step_for(run *, int32_t phase);
@@ -23,10 +29,16 @@ rn_status publish(run *, int32_t phase, const char *name, double value);
 /* Takes this rank's part of a batch, unless `status` is already a failure. If any rank cannot, none
  * does. */
 rn_status take_batch(step *, loader *, rn_status status);
+/* Likewise, but if no rank could read any of it, the next sample that can be read stands in. */
+rn_status take_filled_batch(step *, loader *);
 void show_batch(step *);
 rn_status make_soft_labels(step *);
 void end_batch(step *);
-rn_status measure_loss(step *, double gradient_scale);
+
+rn_status forward_step(step *, rn_pass);
+/* Of logits that the latest pass gave for the step's samples. In training it has hooks' terms. */
+rn_status find_loss(step *, const rn_tensor *logits, rn_tensor *loss);
+rn_status measure_loss(step *);
 rn_status compute_gradients(step *);
 rn_status apply_update(run *, double rate);
 

@@ -106,7 +106,7 @@ static rn_status fetch_batch(trainer *self)
         TRY(loader_request(self->loader, share_at(run, self->requested)));
         self->requested = cursor_after(&run->timeline, self->requested);
     }
-    if (take_batch(&self->step, self->loader, RN_OK) != RN_OK)
+    if (take_filled_batch(&self->step, self->loader) != RN_OK)
         return save_and_fail(self);
     TRY(find_first_sample(&self->step));
     run->clocks.data += ticks_now() - started;
@@ -121,14 +121,19 @@ static rn_status learn_from_batch(trainer *self)
     step *step = &self->step;
     rn_progress *progress = &run->progress;
     const double scheduled = rate_at(&run->timeline, progress->at);
+    /* The run may end before the last group of batches is full. */
+    const int64_t left = run->info.iters - (progress->at.iter - progress->accumulated);
+    const int64_t group = MAX(1, MIN(run->config.train.accumulate, left));
 
     show_batch(step);
+    step->gradient_scale = 1 / (double)group;
     step->public.lr = scheduled * progress->rate_factor;
     TRY(fire(step, BEFORE_TRAIN_ITER));
     TRY(compute_gradients(step));
-    if (progress->accumulated >= run->config.train.accumulate ||
-        progress->at.iter + 1 == run->info.iters) {
+    if (progress->accumulated >= group) {
+        step->awaits_update = true;
         TRY(fire(step, AFTER_BACKWARD));
+        step->awaits_update = false;
         /* Hooks may have scaled the rate on some ranks only. */
         rn_broadcast(&run->ranks.layout.world, &progress->rate_factor, sizeof(double),
                      run->ranks.leader);
@@ -258,7 +263,7 @@ static rn_status start(trainer *self)
     rn_store *store = &run->store;
 
     if (!store->loaded.is_checkpoint && !*first_weights(&run->config))
-        initialize_weights(&run->network);
+        TRY(initialize_weights(&run->network));
     TRY(store->calls->claim_folder(store));
     run->info.dir = store->dir;
     TRY(fire(&self->step, BEFORE_RUN));
@@ -268,7 +273,7 @@ static rn_status start(trainer *self)
     self->saved_iter = run->progress.at.iter;
     TRY(store->calls->record_config(store, false));
     TRY(fire(&self->step, BEFORE_TRAIN));
-    TRY(merge_requests(&run->requests, NULL));
+    TRY(merge_requests(&run->requests, run->requests.set_aside ? &self->interrupted : NULL));
     return store->calls->record_config(store, !is_stopping(self) || run->requests.validation);
 }
 

@@ -77,7 +77,7 @@ typedef struct rn_layer_call {
     rn_operand_data inputs[RN_MAX_INPUTS];
     rn_operand_data output;
     rn_operand_data weights[RN_MAX_WEIGHTS]; /* in the plan's order */
-    float *saved;                            /* what `forward` writes here, `backward` finds here */
+    float *saved;     /* `backward` finds here what `forward` wrote, and may overwrite it */
     int32_t training; /* zero in evaluation, which `backward` may follow too */
     int32_t threads;  /* that the layer may compute with */
     int64_t step;     /* these two are for rn_layer_random */

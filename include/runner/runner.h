@@ -40,6 +40,22 @@ RN_EXPORT rn_status rn_classify_file(rn_classifier *, const char *path, rn_predi
 RN_EXPORT rn_status rn_classify_pixels(rn_classifier *, const rn_pixels *, rn_prediction *top,
                                        int64_t count);
 
+/* From release 1.1 on: all that the model says of a sample, with the fields that its hooks add.
+ * A failure sets the answer to NULL, which may be freed. It is good until then, or until the
+ * classifier is closed. */
+typedef struct rn_answer rn_answer;
+
+RN_EXPORT rn_status rn_answer_file(rn_classifier *, const char *path, rn_answer **);
+RN_EXPORT rn_status rn_answer_pixels(rn_classifier *, const rn_pixels *, rn_answer **);
+RN_EXPORT void rn_answer_free(rn_answer *);
+/* The classes in turn, from the likeliest at rank 0; then NULL. */
+RN_EXPORT const rn_prediction *rn_answer_class(const rn_answer *, int64_t rank);
+/* A field that is a number, or 1 for true and 0 for false, such as "known". NaN if there is none.
+ */
+RN_EXPORT double rn_answer_number(const rn_answer *, const char *field);
+/* All the fields, as a JSON object. */
+RN_EXPORT const char *rn_answer_fields(const rn_answer *);
+
 /* Set `size` to sizeof(rn_training). Only `config` is required. */
 typedef struct rn_training {
     uint64_t size;

@@ -1,5 +1,5 @@
 # A release that adds to the ABI raises current and age; any other raises revision.
-LIBRUNNER_VERSION = 1:0:0
+LIBRUNNER_VERSION = 2:0:1
 
 lib_LTLIBRARIES = librunner.la
 librunner_la_SOURCES = packaging/abi/facts.h packaging/abi/layout.c \

@@ -65,9 +65,10 @@ static rn_status take_step(network *network, const rn_tensor *batch, rn_pass pas
 
     TRY(network->calls->forward(&network->model, batch, pass, &logits));
     CHECK(logits.rank == 2 && logits.shape[0] == BATCH && logits.shape[1] == CLASSES);
-    TRY(network->calls->loss(&network->model, (int32_t[BATCH]){0, 2}, NULL, 1, &loss));
-    TRY(network->calls->backward(&network->model));
-    network->calls->update(&network->model, 0.1, 1);
+    TRY(network->calls->loss(
+        &network->model, &(rn_loss_request){(int32_t[BATCH]){0, 2}, NULL, 1, .share = 1}, &loss));
+    TRY(network->calls->backward(&network->model, NULL));
+    network->calls->update(&network->model, 0.1, 0.9, 1);
     return RN_OK;
 }
 

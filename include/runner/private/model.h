@@ -2,9 +2,10 @@
 #ifndef RUNNER_PRIVATE_MODEL_H
 #define RUNNER_PRIVATE_MODEL_H
 
-#include <runner/hook_abi.h>
+#include <runner/network.h>
 #include <runner/private/backend.h>
 #include <runner/private/comm.h>
+#include <runner/private/instances.h>
 #include <runner/private/joining.h>
 
 #include <stdio.h>
@@ -28,7 +29,9 @@ typedef struct rn_model_spec {
     int64_t classes; /* 0 for a model with no head, whose "logits" are its last row */
     int64_t seed;
     bool trains;
-    const rn_layout *layout; /* from `build` on */
+    const rn_instances *instances;
+    const int64_t *class_counts; /* of the training samples; or NULL */
+    const rn_layout *layout;     /* from `build` on */
 } rn_model_spec;
 
 enum { RN_PARAMETER, RN_BUFFER, RN_OPTIMIZER_STATE };
@@ -52,6 +55,7 @@ typedef struct rn_named_tensor {
     bool per_class;   /* its shape follows the number of classes */
     bool in_head;     /* it turns features into scores, so a new task may start it afresh */
     bool per_channel; /* its second axis is the input's channels */
+    bool is_optional; /* a count that checkpoints leave out while it is zero */
     rn_tensor value;
     rn_tensor gradient; /* without data unless it is being trained */
     rn_placement placement;
@@ -81,7 +85,28 @@ typedef struct rn_pass {
     bool restart_splits;  /* their running statistics start from the aggregate */
     bool accumulates;     /* the gradients hold those of earlier batches */
     int64_t first, total; /* this rank's samples start at `first` of the `total` of all ranks */
+
+    /* A hook's pass leaves the statistics and the step's loss as they are. Its purpose is RN_LEARN,
+     * and `aims` has RN_AS_TRAINING and its fellows. */
+    bool is_further;
+    uint32_t aims;
+    bool has_added_loss;
+    /* If not 0, the layers before number `start` are skipped, and the output of the last of them is
+     * `start_values`, in host memory; and those from number `stop` on are left out. */
+    int64_t start, stop;
+    const float *start_values;
 } rn_pass;
+
+/* Its arrays are in host memory. */
+typedef struct rn_loss_request {
+    const int32_t *labels; /* NULL for no loss but the added one */
+    const float *targets;  /* or NULL */
+    double gradient_scale;
+    /* With pass.has_added_loss or pass.is_further: */
+    double share;                /* of the config's loss */
+    double added;                /* this rank's part */
+    const float *added_gradient; /* of the logits, to add as it is; or NULL */
+} rn_loss_request;
 
 #define RN_MAX_ONNX_BYTES ((size_t)INT32_MAX) /* protobuf's limit */
 
@@ -119,9 +144,6 @@ struct rn_model {
 typedef struct rn_model_descriptor {
     RN_DESCRIPTOR_FIELDS;
     rn_joining joining;
-    /* Whether automatic scaling should raise the learning rate along with the batch. */
-    bool (*rate_follows_batch)(const void *state);
-
     /* Reads the definition. Needs no back end, and is enough to check a config. */
     rn_status (*define)(rn_model *, const rn_model_spec *);
     /* Fixes the parameters' shapes for batches like `input`, which has no data. */
@@ -138,7 +160,7 @@ typedef struct rn_model_descriptor {
     /* Takes memory for the weights, which are zero, and for the largest plan so far. */
     rn_status (*allocate)(rn_model *);
     /* Gives the parameter or buffer at that position of `tensor` its first values. */
-    void (*initialize)(rn_model *, int64_t position);
+    rn_status (*initialize)(rn_model *, int64_t position);
     /* Safe at any time. */
     void (*destroy)(rn_model *);
 
@@ -147,18 +169,26 @@ typedef struct rn_model_descriptor {
     rn_status (*forward)(rn_model *, const rn_tensor *batch, rn_pass, rn_tensor *logits);
     /* After an evaluation: the rows that the head read, or with no classes, the last layer's. */
     rn_status (*features)(rn_model *, rn_tensor *features);
-    /* Of the logits as they now stand. `labels` and `targets` (or NULL) are in host memory.
-     * In training it is that of all ranks, and is ready after `backward`. */
-    rn_status (*loss)(rn_model *, const int32_t *labels, const float *targets,
-                      double gradient_scale, rn_tensor *loss);
-    rn_status (*backward)(rn_model *);
-    rn_status (*update)(rn_model *, double rate, int64_t number);
+    /* Of the logits as they now stand. In training it is that of all ranks, and is ready after
+     * `backward`. */
+    rn_status (*loss)(rn_model *, const rn_loss_request *, rn_tensor *loss);
+    /* `batch_gradient` is set under RN_TO_INPUT. */
+    rn_status (*backward)(rn_model *, rn_tensor *batch_gradient);
+    /* `momentum` is NaN for the optimizer's own. */
+    rn_status (*update)(rn_model *, double rate, double momentum, int64_t number);
     /* The first step whose loss or gradient was not finite, or 0. Waits for the device. */
     rn_status (*bad_step)(rn_model *, int64_t *step);
 
-    /* The loss's link, for one sample's logits in host memory: the logarithm of each class's
-     * score. Those logarithms are themselves logits with the same scores. */
+    /* The loss's link and its inverse, for one sample in host memory, as in <runner/scores.h>. */
     void (*log_scores)(rn_model *, const float *logits, double *log_scores);
+    rn_status (*logits_for)(rn_model *, const double *log_scores, float *logits);
+
+    /* Layers go by their numbers, from 0. A name may stand for several. */
+    const rn_layer_info *(*layer)(rn_model *, int64_t number); /* NULL past the last */
+    rn_status (*find_layers)(rn_model *, const char *name, rn_span *numbers);
+    void (*freeze)(rn_model *, int64_t number, bool frozen);
+    /* Refuses a pass.start that cannot be, or gives the view of its values for such a batch. */
+    rn_status (*plan_start)(rn_model *, int64_t start, const rn_tensor *batch, rn_tensor *values);
 
     /* These two return NULL and false past the last position. */
     const rn_named_tensor *(*tensor)(rn_model *, int64_t position);

@@ -66,6 +66,7 @@ typedef struct rn_stored_hook {
     rn_hook *handle;
     const rn_hook_descriptor *calls;
     int32_t *influence; /* RN_CHANGES_NOTHING or a fellow */
+    const bool *adds_fields;
 } rn_stored_hook;
 
 /* The live parts of a job that a checkpoint is written from and restored to. */
@@ -78,6 +79,8 @@ typedef struct rn_run_state {
     rn_model *model;
     const rn_model_descriptor *model_calls;
     const rn_held_weights *weights;
+    bool has_link; /* the loss turns logits into scores in its own way, and so is part of the model
+                    */
     VECTOR(rn_stored_hook) hooks;
     rn_progress *progress;
 } rn_run_state;
@@ -200,7 +203,7 @@ typedef struct rn_store_descriptor {
     /* Refuses a config, as written, that would make the loaded model answer otherwise. */
     rn_status (*check_config_fits)(rn_store *, const tree *written);
     /* Whether [hook.NAME] changes the loaded model's answers. */
-    bool (*is_model_hook)(const rn_store *, const char *name);
+    bool (*changes_answers)(const rn_store *, const char *name);
     /* If it `adapts`, they are a start for training, and may be another model's. */
     rn_status (*load_weights)(rn_store *, bool adapts);
     /* With `may_be_unknown`, any hook counts if the file does not say which are part of it. */

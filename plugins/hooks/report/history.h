@@ -5,7 +5,7 @@
 
 #include "curve.h"
 
-enum { MAX_WAITING = 256, MAX_SCORES = 8 };
+enum { MAX_WAITING = 256, MAX_SCORES = 16 };
 enum { LOSS, RATE, FIRST_SCORE };
 
 typedef struct history {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CENTRE, THREE, TEN };
 enum { MEAN_PROBABILITY, MEAN_LOGIT };
@@ -16,7 +17,7 @@ typedef struct {
     int64_t clips;
     rn_view views[MAX_VIEWS];
     int64_t count;
-    float *log_scores; /* of one sample: by view, then class */
+    double *log_scores; /* of one sample: by view, then class; and then their means */
 } tta;
 
 static const rn_option options[] = {
@@ -83,7 +84,7 @@ static rn_status create(rn_hook *hook)
                                                 .grain = crops[kind].grain,
                                                 .flip = flip}));
     }
-    self->log_scores = calloc((size_t)(self->count * hook->run->classes), sizeof(float));
+    self->log_scores = calloc((size_t)((self->count + 1) * hook->run->classes), sizeof(double));
     return self->log_scores ? RN_OK : rn_fail(hook, "out of memory");
 }
 
@@ -102,32 +103,55 @@ static float mean_of(const float *values, int64_t count, int64_t stride)
 }
 
 /* From the logarithms of some values to that of their mean, without underflow. */
-static float log_of_mean(const float *logs, int64_t count, int64_t stride)
+static double log_of_mean(const double *logs, int64_t count, int64_t stride)
 {
-    float highest = logs[0];
-    double total = 0;
+    double highest = logs[0], total = 0;
 
     for (int64_t i = 1; i < count; i++)
         highest = logs[i * stride] > highest ? logs[i * stride] : highest;
     for (int64_t i = 0; i < count; i++)
-        total += exp((double)logs[i * stride] - highest);
-    return (float)(highest + log(total) - log((double)count));
+        total += exp(logs[i * stride] - highest);
+    return highest + log(total) - log((double)count);
 }
 
-/* A mean score is returned as its logarithm, which is a logit with that score. */
-static void merge(rn_hook *hook, const float *logits, int64_t views, int64_t classes, float *merged)
+static void merge_logits(rn_hook *hook, const float *logits, int64_t views, int64_t classes,
+                         float *merged)
+{
+    (void)hook;
+    for (int64_t c = 0; c < classes; c++)
+        merged[c] = mean_of(logits + c, views, classes);
+}
+
+static void merge_scores(rn_hook *hook, const float *logits, int64_t views, int64_t classes,
+                         float *merged)
 {
     const tta *self = rn_state(hook);
+    const rn_scores *scores = rn_model_scores(hook);
+    double *means = self->log_scores + views * classes;
 
-    for (int64_t view = 0; view < views && self->merge == MEAN_PROBABILITY; view++) {
-        const double *row = rn_model_scores(hook)->log_scores(hook, logits + view * classes);
-
-        for (int64_t c = 0; c < classes; c++)
-            self->log_scores[view * classes + c] = (float)row[c];
-    }
+    for (int64_t view = 0; view < views; view++)
+        memcpy(self->log_scores + view * classes, scores->log_scores(hook, logits + view * classes),
+               (size_t)classes * sizeof(double));
     for (int64_t c = 0; c < classes; c++)
-        merged[c] = self->merge == MEAN_LOGIT ? mean_of(logits + c, views, classes)
-                                              : log_of_mean(self->log_scores + c, views, classes);
+        means[c] = log_of_mean(self->log_scores + c, views, classes);
+    scores->logits_for(hook, means, merged); /* which before_test has tried */
+}
+
+static rn_status check_scores_can_merge(rn_hook *hook)
+{
+    const tta *self = rn_state(hook);
+    float *logits = calloc((size_t)hook->run->classes + 1, sizeof *logits);
+
+    if (!logits)
+        return rn_fail(hook, "out of memory");
+    const rn_status status = rn_model_scores(hook)->logits_for(hook, self->log_scores, logits);
+
+    free(logits);
+    return status == RN_OK ? RN_OK
+                           : rn_refuse(hook,
+                                       "the model's loss cannot turn a mean of scores back into "
+                                       "logits; set hook.%s.merge=logit",
+                                       hook->name);
 }
 
 static rn_status before_test(rn_hook *hook, const rn_step *step)
@@ -139,7 +163,11 @@ static rn_status before_test(rn_hook *hook, const rn_step *step)
     if (has_views && hook->run->batch_axes == 5)
         rn_log(hook, RN_INFO, "scoring %" PRId64 " x %" PRId64 " views (clips x crops)",
                self->clips, self->count / self->clips);
-    return has_views ? rn_wrap_test(hook, self->views, self->count, merge) : RN_OK;
+    if (has_views && self->merge == MEAN_PROBABILITY)
+        RN_TRY(check_scores_can_merge(hook));
+    return has_views ? rn_wrap_test(hook, self->views, self->count,
+                                    self->merge == MEAN_LOGIT ? merge_logits : merge_scores)
+                     : RN_OK;
 }
 
 static rn_status after_test(rn_hook *hook, const rn_step *step)

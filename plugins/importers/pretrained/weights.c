@@ -147,7 +147,7 @@ static rn_status load_weight(loading *self, int64_t position)
     if (needs_reset(self, weight, saved)) {
         TRY(request->calls->check_unloaded(request->model, weight,
                                            "it is reset for the new classes"));
-        request->calls->initialize(request->model, position);
+        TRY(request->calls->initialize(request->model, position));
         return add_to_list(self, &self->reset, name, strlen(name));
     }
     if (!saved)

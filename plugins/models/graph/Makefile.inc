@@ -19,6 +19,7 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/layers/conv.c \
 	plugins/models/graph/layers/dropout.c \
 	plugins/models/graph/layers/flatten.c \
+	plugins/models/graph/layers/from_plugin.c \
 	plugins/models/graph/layers/layernorm.c \
 	plugins/models/graph/layers/layers.h \
 	plugins/models/graph/layers/learnt.c \
@@ -37,16 +38,21 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/learning/initialize.c \
 	plugins/models/graph/learning/loss.c \
 	plugins/models/graph/learning/loss.h \
+	plugins/models/graph/learning/loss_on_host.c \
 	plugins/models/graph/learning/optimizer.c \
 	plugins/models/graph/learning/optimizer.h \
+	plugins/models/graph/learning/step_on_host.c \
 	plugins/models/graph/learning/weights.c \
 	plugins/models/graph/learning/weights.h \
+	plugins/models/graph/loans.c \
+	plugins/models/graph/loans.h \
 	plugins/models/graph/nodes/attachments.c \
 	plugins/models/graph/nodes/attachments.h \
 	plugins/models/graph/nodes/block_node.c \
 	plugins/models/graph/nodes/block_node.h \
 	plugins/models/graph/nodes/compile.c \
 	plugins/models/graph/nodes/fuse.c \
+	plugins/models/graph/nodes/given_node.c \
 	plugins/models/graph/nodes/graph.h \
 	plugins/models/graph/nodes/hoist.c \
 	plugins/models/graph/nodes/hook_node.c \
@@ -55,8 +61,12 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/nodes/shapes.c \
 	plugins/models/graph/onnx/file.c \
 	plugins/models/graph/onnx/file.h \
+	plugins/models/graph/onnx/for_plugins.c \
+	plugins/models/graph/onnx/for_plugins.h \
 	plugins/models/graph/onnx/translator.c \
 	plugins/models/graph/onnx/translator.h \
+	plugins/models/graph/outline.c \
+	plugins/models/graph/outline.h \
 	plugins/models/graph/parallel/grid.c \
 	plugins/models/graph/parallel/grid.h \
 	plugins/models/graph/parallel/groups.c \

@@ -33,10 +33,15 @@ rn_status run_operation(device *, const rn_operation *, const void *arguments);
 /* y = a * y + b * x. */
 rn_status blend(device *, float *y, float a, const float *x, float b, int64_t count);
 
+static inline bool has_kernels(const device *self)
+{
+    return self->backend->kernels.count > 0;
+}
+
 /* A back end with no kernels at all means to run the reference loops. */
 static inline bool is_unwelcome(const device *self, const rn_choice *choice)
 {
-    return rn_is_declined(choice) && self->backend->kernels.count > 0;
+    return rn_is_declined(choice) && has_kernels(self);
 }
 
 #endif

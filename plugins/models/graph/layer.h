@@ -7,9 +7,10 @@
 #include "plugins/operations/operation.h"
 #include "shape.h"
 
+#include <runner/layer.h>
 #include <runner/private/model.h>
 
-enum { MAX_INPUTS = 8, MAX_LAYER_OPTIONS = 24, FROM_INPUT = -1 };
+enum { MAX_INPUTS = RN_MAX_INPUTS, MAX_LAYER_OPTIONS = 24, FROM_INPUT = -1 };
 
 typedef struct layer layer;
 typedef struct node node;
@@ -84,6 +85,10 @@ typedef struct layer_type {
     /* Turns `x` from its first input into its output. See onnx/translator.h. */
     rn_status (*to_onnx)(struct translator *, const node *, struct onnx_value *x);
 
+    /* For a plugin's type. `start` comes once the options are settled, before any shape. */
+    const rn_layer_descriptor *plugin;
+    rn_status (*start)(const rn_instances *, layer *);
+
     int32_t activation; /* the function, if it is one, for another layer to end with */
     bool starts_stage;  /* a pipeline that is cut before it loses no fusion */
 } layer_type;
@@ -110,7 +115,11 @@ struct layer {
     int stage;    /* of the pipeline */
 
     VECTOR(parameter *) parameters;
-    bool frozen;
+    rn_live_instance *instance; /* of a plugin's type */
+    const rn_layer_plan *first_plan;
+    shape built;    /* its output, for one sample of the configured size */
+    bool frozen;    /* by the config, for the whole run */
+    bool is_paused; /* by a hook, for now */
     double rate_factor;
     bool does_nothing; /* whatever the pass, so that it needs no node */
     bool is_scorer;    /* its weight is the last matrix, which turns features into logits */
@@ -120,6 +129,11 @@ struct layer {
     int64_t split_channels;
     float *split_means, *split_variances;
 };
+
+static inline bool is_at_rest(const layer *layer)
+{
+    return layer->frozen || layer->is_paused;
+}
 
 rn_status add_parameter(pool *, layer *, parameter);
 /* A learnt vector of one value. */

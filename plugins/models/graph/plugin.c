@@ -9,6 +9,7 @@
 #include "layers/layers.h"
 #include "learning/loss.h"
 #include "learning/optimizer.h"
+#include "outline.h"
 #include "parallel/sharded_linear.h"
 #include "parallel/stages.h"
 #include "plugins/operations/standardize.h"
@@ -24,6 +25,7 @@ typedef struct engine {
     optimizer optimizer;
     loss loss;
     schedule schedule;
+    rn_layer_info *outline;
     bool profiling;
 } engine;
 
@@ -68,7 +70,10 @@ static rn_status build(rn_model *model, const rn_tensor *input)
     if (layers->spec->classes)
         mark_head(layers);
     TRY(lay_out_weights(&self->weights, layers, &self->groups));
-    return check_loss(&self->loss);
+    TRY(outline_layers(layers, &self->outline));
+    if (layers->spec->trains)
+        TRY(open_optimizer(&self->optimizer, &self->pool, layers->spec->instances));
+    return open_loss(&self->loss, &self->pool, layers->spec);
 }
 
 static rn_status plan(rn_model *model, const rn_tensor *input, rn_pass request,
@@ -76,10 +81,11 @@ static rn_status plan(rn_model *model, const rn_tensor *input, rn_pass request,
 {
     engine *self = rn_state(model);
     weights *weights = &self->weights;
-    const int copies_in_training = 1 + moment_count(&self->settings.recipe);
+    const double copies_in_training = 1 + (double)self->optimizer.state_names.count;
 
     for (int place = 0; place < self->groups.layout->grid_size; place++)
         self->schedule.pass.grid_samples[place] = input->shape[0];
+    self->schedule.loss_has_kernel = has_loss_kernel(&self->loss, &self->device);
     weights->most_splits = MAX(weights->most_splits, request.splits);
     TRY(plan_batch(&self->schedule, input, request));
     *footprint = (rn_footprint){
@@ -119,11 +125,12 @@ static rn_status allocate(rn_model *model)
     return fit_arena(&self->schedule);
 }
 
-static void initialize_tensor(rn_model *model, int64_t position)
+static rn_status initialize_tensor(rn_model *model, int64_t position)
 {
     engine *self = rn_state(model);
 
-    initialize(&self->device, self->layers.spec->seed, self->weights.parameters.items[position]);
+    return initialize(&self->device, self->layers.spec->seed,
+                      self->weights.parameters.items[position]);
 }
 
 static void destroy(rn_model *model)
@@ -137,6 +144,26 @@ static void destroy(rn_model *model)
 
 /* ---- A step ---- */
 
+static rn_status run_as_in_training(engine *self)
+{
+    const rn_pass *request = &self->schedule.pass.request;
+
+    if (request->is_further) {
+        finish_sums(&self->groups);
+        TRY(set_statistics_aside(&self->weights, &self->device));
+    }
+    if (request->restart_splits && request->splits > 1)
+        restart_splits(&self->layers, &self->device, request->splits);
+    TRY(run_forward(&self->schedule, self->profiling));
+    if (request->is_further)
+        put_statistics_back(&self->weights, &self->device);
+    else
+        TRY(average_buffers(&self->weights, &self->schedule.pass));
+    if (request->purpose == RN_REHEARSE)
+        finish_sums(&self->groups);
+    return RN_OK;
+}
+
 static rn_status forward(rn_model *model, const rn_tensor *batch, rn_pass request,
                          rn_tensor *logits)
 {
@@ -149,20 +176,16 @@ static rn_status forward(rn_model *model, const rn_tensor *batch, rn_pass reques
     rn_share(&self->groups.grid.ranks, batch->shape[0], schedule->pass.grid_samples);
     TRY(plan_batch(schedule, batch, request));
     TRY(fit_arena(schedule));
-    if (request.purpose == RN_LEARN)
+    if (request.purpose == RN_LEARN && !request.is_further)
         self->loss.step = request.step;
-    if (schedule->pass.training && request.restart_splits && request.splits > 1)
-        restart_splits(&self->layers, &self->device, request.splits);
-    TRY(run_forward(schedule, self->profiling));
-    if (schedule->pass.training)
-        TRY(average_buffers(&self->weights, &schedule->pass));
-    if (request.purpose == RN_REHEARSE)
-        finish_sums(&self->groups);
-    rn_extent rows = last_node(&schedule->graph)->shape.extent;
+    TRY(schedule->pass.training ? run_as_in_training(self)
+                                : run_forward(schedule, self->profiling));
+    shape output = last_node(&schedule->graph)->shape;
 
-    rows.n = has_logits(&schedule->graph) ? batch->shape[0] : 0;
-    *logits = rn_view_of(rows.n ? logits_of(schedule) : (void *)schedule->arena, RN_F32,
-                         model->backend->device, rows, 2);
+    output.extent.n = has_logits(&schedule->graph) ? batch->shape[0] : 0;
+    *logits =
+        view_of_shape(&output, output.extent.n ? logits_of(schedule) : (void *)schedule->arena,
+                      RN_F32, model->backend->device);
     return check_groups(&self->groups);
 }
 
@@ -180,31 +203,49 @@ static rn_status features(rn_model *model, rn_tensor *features)
     return RN_OK;
 }
 
-static rn_status find_loss(rn_model *model, const int32_t *labels, const float *targets,
-                           double gradient_scale, rn_tensor *loss)
+static rn_status find_loss(rn_model *model, const rn_loss_request *request, rn_tensor *loss)
 {
     engine *self = rn_state(model);
+    float *value;
 
-    *loss = rn_vector(&self->loss.health->loss, RN_F32, 1);
+    TRY(measure_loss(&self->loss, &self->schedule, request, &value));
+    *loss = rn_vector(value, RN_F32, 1);
     loss->device = model->backend->device;
-    return measure_loss(&self->loss, &self->schedule, labels, targets, gradient_scale);
+    return RN_OK;
 }
 
-static rn_status backward(rn_model *model)
+static rn_status backward(rn_model *model, rn_tensor *batch_gradient)
 {
     engine *self = rn_state(model);
-    gradient_sums sums = begin_gradient_sums(&self->weights, &self->schedule.pass);
+    const pass *pass = &self->schedule.pass;
+    const node *batch = self->schedule.graph.items;
 
-    TRY(run_backward(&self->schedule, &sums, self->profiling));
-    finish_gradient_sums(&sums);
+    if (pass->learns) {
+        gradient_sums sums = begin_gradient_sums(&self->weights, pass);
+
+        TRY(run_backward(&self->schedule, &sums, self->profiling));
+        finish_gradient_sums(&sums);
+        self->weights.has_gradients = true;
+    } else {
+        TRY(run_backward(&self->schedule, NULL, self->profiling));
+        finish_sums(&self->groups);
+    }
+    if (batch->needs_gradient)
+        *batch_gradient =
+            view_of(pass, batch,
+                    batch->shape.extent.n ? gradient_of(pass, batch) : (void *)self->schedule.arena,
+                    RN_F32);
     return check_groups(&self->groups);
 }
 
-static rn_status update(rn_model *model, double rate, int64_t number)
+static rn_status update(rn_model *model, double rate, double momentum, int64_t number)
 {
     engine *self = rn_state(model);
-    const rn_update update = {
-        .rate = rate, .number = number, .step = self->loss.step, .health = self->loss.health};
+    const rn_update update = {.rate = rate,
+                              .momentum = momentum,
+                              .number = number,
+                              .step = self->loss.step,
+                              .health = self->loss.health};
 
     return step_optimizer(&self->optimizer, &self->device, update);
 }
@@ -226,7 +267,46 @@ static void log_scores(rn_model *model, const float *logits, double *log_scores)
     find_log_scores(&((const engine *)rn_state(model))->loss, logits, log_scores);
 }
 
+static rn_status logits_for(rn_model *model, const double *log_scores, float *logits)
+{
+    return find_logits(&((const engine *)rn_state(model))->loss, log_scores, logits);
+}
+
 /* ---- For hooks ---- */
+
+static const rn_layer_info *layer_at(rn_model *model, int64_t number)
+{
+    const engine *self = rn_state(model);
+
+    return number >= 0 && number < self->layers.count ? &self->outline[number] : NULL;
+}
+
+static rn_status find_layers(rn_model *model, const char *name, rn_span *numbers)
+{
+    layer_range range;
+
+    TRY(find_range(&((const engine *)rn_state(model))->layers, name, &range));
+    *numbers = (rn_span){range.first, range.last - range.first + 1};
+    return RN_OK;
+}
+
+static void freeze(rn_model *model, int64_t number, bool frozen)
+{
+    engine *self = rn_state(model);
+
+    if (self->layers.items[number].is_paused == frozen)
+        return;
+    pause_layer(&self->layers.items[number], &self->device, frozen);
+    self->schedule.is_compiled = false;
+}
+
+static rn_status plan_late_start(rn_model *model, int64_t start, const rn_tensor *batch,
+                                 rn_tensor *values)
+{
+    const engine *self = rn_state(model);
+
+    return plan_start(&self->schedule, self->outline, (int)start, batch, values);
+}
 
 static rn_status attach_hook(rn_model *model, const char *name, int32_t position,
                              rn_module_hook *call, void *context, int64_t *handle)
@@ -309,7 +389,8 @@ static bool report(rn_model *model, int64_t position, rn_layer_report *report)
         .type = node->label,
         .output = view_of(&schedule->pass, node, NULL, RN_F32),
         .forward_flops = node->needs.flops,
-        .backward_flops = node->needs.flops * (is_trained(node) + node->in[0]->needs_gradient),
+        .backward_flops =
+            node->needs.flops * (learns_in(&schedule->pass, node) + node->in[0]->needs_gradient),
         .forward_seconds = node->forward_seconds,
         .backward_seconds = node->backward_seconds,
     };
@@ -329,7 +410,7 @@ static rn_status export_onnx(rn_model *model, const rn_onnx_request *request, FI
     engine *self = rn_state(model);
 
     self->schedule.is_compiled = false;
-    return write_onnx(&self->layers, &self->schedule.hooks, request, out);
+    return write_onnx(&self->layers, &self->schedule.hooks, self->loss.plugin, request, out);
 }
 
 static const char *describe_type(int64_t position, const char **summary, const rn_option **options)
@@ -345,18 +426,15 @@ static const char *describe_type(int64_t position, const char **summary, const r
     return type->name;
 }
 
-static bool rate_follows_batch(const void *state)
-{
-    return ((const settings *)state)->recipe.optimizer == RN_SGD;
-}
-
 RN_MODEL(graph, sizeof(engine), .summary = "Networks defined layer by layer in the config.",
-         .joining = {joined_keys, key_dependencies, check_keys},
-         .rate_follows_batch = rate_follows_batch, .define = define_model, .build = build,
-         .plan = plan, .check_batch = check_batch, .check_start = check_start,
-         .check_unloaded = check_unloaded, .allocate = allocate, .initialize = initialize_tensor,
-         .destroy = destroy, .forward = forward, .features = features, .loss = find_loss,
-         .backward = backward, .update = update, .bad_step = bad_step, .log_scores = log_scores,
-         .tensor = tensor_at, .report = report, .profile = profile, .attach = attach_hook,
-         .detach = detach_hook, .send_bytes_to = send_bytes_to, .blend = blend_tensors,
-         .standardize = standardize, .write_onnx = export_onnx, .layer_type = describe_type);
+         .joining = {joined_keys, key_dependencies, check_keys, plugin_keys},
+         .define = define_model, .build = build, .plan = plan, .check_batch = check_batch,
+         .check_start = check_start, .check_unloaded = check_unloaded, .allocate = allocate,
+         .initialize = initialize_tensor, .destroy = destroy, .forward = forward,
+         .features = features, .loss = find_loss, .backward = backward, .update = update,
+         .bad_step = bad_step, .log_scores = log_scores, .logits_for = logits_for,
+         .layer = layer_at, .find_layers = find_layers, .freeze = freeze,
+         .plan_start = plan_late_start, .tensor = tensor_at, .report = report, .profile = profile,
+         .attach = attach_hook, .detach = detach_hook, .send_bytes_to = send_bytes_to,
+         .blend = blend_tensors, .standardize = standardize, .write_onnx = export_onnx,
+         .layer_type = describe_type);

@@ -28,8 +28,8 @@ static const rn_option model_options[] = {
 };
 
 static const rn_option recipe_options[] = {
-    RN_CHOICE(recipe, optimizer, "sgd", "The optimizer.", .choices = "sgd, adamw",
-              .flags = RN_FIXED),
+    RN_TEXT(recipe, loss, "cross_entropy", "The loss plugin, such as focal."),
+    RN_TEXT(recipe, optimizer, "sgd", "The optimizer plugin, such as adamw.", .flags = RN_FIXED),
     RN_REAL(recipe, momentum, "0.9", "SGD's momentum.", .range = FRACTION),
     RN_BOOL(recipe, nesterov, "no", "Use Nesterov momentum in SGD."),
     RN_REALS(recipe, betas, "0.9, 0.999", "AdamW's two decay rates.", .range = FRACTION),
@@ -41,13 +41,21 @@ static const rn_option recipe_options[] = {
             .range = NOT_NEGATIVE),
     RN_REAL(recipe, label_smoothing, "0", "The part of each label spread over all classes.",
             .range = "[0, 1]"),
-    RN_REALS(recipe, class_weights, "", "A weight in the loss for each class.", .range = POSITIVE),
+    RN_REALS(recipe, class_weights, "",
+             "A weight in the loss for each class; balanced makes each class count alike.",
+             .range = POSITIVE, .choices = "balanced"),
     RN_OPTIONS_END,
 };
 
 const rn_joined_keys joined_keys[] = {
     {"model", model_options, 0},
     {"train", recipe_options, offsetof(settings, recipe)},
+    {0},
+};
+
+const rn_plugin_key plugin_keys[] = {
+    {"train", "loss", RN_KIND_LOSS, NULL},
+    {"train", "optimizer", RN_KIND_OPTIMIZER, NULL},
     {0},
 };
 
@@ -63,6 +71,8 @@ rn_unmet_need check_keys(const void *given)
 {
     const recipe *recipe = &((const settings *)given)->recipe;
 
+    if (!*recipe->loss || !*recipe->optimizer)
+        return (rn_unmet_need){"train", *recipe->loss ? "optimizer" : "loss", "a plugin's name"};
     if (recipe->betas.count != 2)
         return (rn_unmet_need){"train", "betas", "two numbers"};
     if (recipe->nesterov && recipe->momentum == 0)

@@ -8,7 +8,8 @@ enum { RECOMPUTE_NO, RECOMPUTE_YES, RECOMPUTE_AUTO };
 
 /* The loss and the optimizer. */
 typedef struct recipe {
-    int32_t optimizer;
+    const char *loss, *optimizer;
+    /* The bundled optimizers read these four from the config. */
     double momentum;
     bool nesterov;
     rn_reals betas;
@@ -33,6 +34,7 @@ typedef struct settings {
 } settings;
 
 extern const rn_joined_keys joined_keys[];
+extern const rn_plugin_key plugin_keys[];
 extern const rn_dependency key_dependencies[];
 rn_unmet_need check_keys(const void *settings);
 

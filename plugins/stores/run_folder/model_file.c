@@ -55,9 +55,20 @@ rn_status find_model(pool *pool, const char *given, const char **path)
                : refuse("%s is not a run folder: it has no " RN_MODEL_FILE " or checkpoint", given);
 }
 
+bool changes_answers(const checkpoint *self, const char *hook)
+{
+    return json_lists(json_object_get(self->facts, "model_hooks"), hook);
+}
+
 bool is_model_hook(const checkpoint *self, const char *name)
 {
-    return json_lists(json_object_get(self->facts, "model_hooks"), name);
+    return changes_answers(self, name) ||
+           json_lists(json_object_get(self->facts, "field_hooks"), name);
+}
+
+bool has_link(const checkpoint *self)
+{
+    return json_is_true(json_object_get(self->facts, "link"));
 }
 
 /* A resolved config has made every path absolute. */
@@ -73,7 +84,7 @@ static void write_section(const section *section, FILE *out)
         fprintf(out, "%s = %s\n", entry->key, entry->text);
 }
 
-static void write_hook(const section *section, FILE *out)
+static void write_plugin(const section *section, FILE *out)
 {
     fprintf(out, "[%s]\n", section->name);
     EACH(entry, section->entries)
@@ -85,6 +96,7 @@ static void write_definition(const checkpoint *self, const tree *config, bool tt
 {
     const section *model = find_section(config, "model");
     const entry *seed = find_entry(find_section(config, "run"), "seed");
+    const entry *loss = find_entry(find_section(config, "train"), "loss");
 
     fprintf(out, "[run]\nseed = %s\n", seed ? seed->text : "0");
     fputs("[model]\n", out);
@@ -92,13 +104,17 @@ static void write_definition(const checkpoint *self, const tree *config, bool tt
         EACH(entry, model->entries)
             if (position_in("type, origin", entry->key) >= 0 && *entry->text)
                 fprintf(out, "%s = %s\n", entry->key, entry->text);
+    if (has_link(self) && loss)
+        fprintf(out, "[train]\nloss = %s\n", loss->text);
     EACH(section, *config) {
         const char *hook = after_prefix(section->name, "hook.");
 
         if (holds_layers(section->name))
             write_section(section, out);
         else if (hook && (is_model_hook(self, hook) || (tta && same(section->name, TTA_SECTION))))
-            write_hook(section, out);
+            write_plugin(section, out);
+        else if (has_link(self) && after_prefix(section->name, "loss."))
+            write_plugin(section, out);
     }
 }
 
@@ -176,8 +192,8 @@ static rn_status list_tensors(checkpoint *self, int64_t *batches, named_views *v
 
 static json_t *facts_to_ship(const checkpoint *self, json_t *added)
 {
-    static const char *const keys[] = {"iter", "iters",   "epoch",      "scores",
-                                       "data", "digests", "model_hooks"};
+    static const char *const keys[] = {"iter",    "iters",       "epoch",       "scores", "data",
+                                       "digests", "model_hooks", "field_hooks", "link"};
     json_t *hooks = json_object(), *value;
     json_t *facts = json_pack("{si sb so}", "format", MODEL_VERSION, "averaged",
                               holds_average(self), "hooks", hooks);

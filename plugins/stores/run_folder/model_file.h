@@ -23,8 +23,12 @@ rn_status model_as_config(checkpoint *, bool tta, const char **text);
 /* A [data] section, or nothing for a file that records no preprocessing. */
 rn_status preprocessing_as_keys(checkpoint *, tree *);
 
-/* Whether [hook.NAME] changes the model's answers. */
+/* Whether [hook.NAME] changes the model's scores; and whether it does that or adds fields to them.
+ */
+bool changes_answers(const checkpoint *, const char *hook);
 bool is_model_hook(const checkpoint *, const char *name);
+/* As rn_run_state.has_link. */
+bool has_link(const checkpoint *);
 
 typedef rn_status model_writer(void *context, const char *path, named_views, json_t *metadata);
 

@@ -2,6 +2,8 @@
  * the batch, are part of the model. The core watches for them; files record them. */
 #include "store.h"
 
+#include "core/base/files.h"
+
 static bool is_part_of_model(json_int_t influence)
 {
     return influence == RN_CHANGES_TRAINING || influence == RN_CHANGES_ANSWERS;
@@ -37,10 +39,15 @@ rn_status record_influences(rn_store *self, pool *scratch, json_t *facts)
     const char *name;
     json_t *influence;
 
-    NEED(json_object_update_new(facts, json_pack("{s{} s[]}", "influences", "model_hooks")) == 0);
+    NEED(json_object_update_new(
+             facts, json_pack("{s{} s[] s[]}", "influences", "model_hooks", "field_hooks")) == 0);
     json_t *by_hook = json_object_get(facts, "influences");
 
     TRY(gather_influences(self, scratch, by_hook));
+    EACH(hook, self->run.hooks)
+        if (*hook->adds_fields)
+            NEED(json_array_append_new(json_object_get(facts, "field_hooks"),
+                                       json_string(hook->handle->name)) == 0);
     json_object_foreach(by_hook, name, influence)
         if (is_part_of_model(json_integer_value(influence)))
             NEED(json_array_append_new(json_object_get(facts, "model_hooks"), json_string(name)) ==
@@ -71,7 +78,7 @@ static rn_status check_model_hooks(rn_store *self, const tree *written)
         const char *name = after_prefix(stored->name, "hook.");
         const section *now = find_section(written, stored->name);
 
-        if (name && !now && is_model_hook(&self->state->loaded, name))
+        if (name && !now && changes_answers(&self->state->loaded, name))
             return refuse("[%s] is part of the model in %s, and the config lacks it; add it, or "
                           "do without it by %s.enabled=no",
                           stored->name, self->state->loaded.file.path, stored->name);
@@ -85,6 +92,24 @@ static rn_status check_model_hooks(rn_store *self, const tree *written)
     return RN_OK;
 }
 
+static const char *loss_in(const tree *config)
+{
+    const entry *loss = find_entry(find_section(config, "train"), "loss");
+
+    return loss ? last_component(loss->text) : "cross_entropy";
+}
+
+static rn_status check_link(const rn_store *self)
+{
+    const checkpoint *loaded = &self->state->loaded;
+    const char *then = loss_in(&loaded->config), *now = loss_in(&self->state->recorded);
+
+    if ((has_link(loaded) || self->run.has_link) && !same(then, now))
+        return refuse("the scores of %s are not those of the loss '%s'; set train.loss=%s",
+                      loaded->file.path, now, then);
+    return RN_OK;
+}
+
 rn_status check_config_fits(rn_store *self, const tree *written)
 {
     const bool is_test = self->run.info->job == RN_JOB_TEST && self->state->loaded.facts;
@@ -94,6 +119,8 @@ rn_status check_config_fits(rn_store *self, const tree *written)
                       self->loaded.path);
     if (is_test)
         TRY_IN(compare_layers(self), "the config does not fit %s", self->loaded.path);
+    if (self->state->loaded.facts)
+        TRY(check_link(self));
     return check_model_hooks(self, written);
 }
 

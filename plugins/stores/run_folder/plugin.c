@@ -2,7 +2,7 @@
 
 static bool is_hook_of_loaded(const rn_store *self, const char *name)
 {
-    return is_model_hook(&self->state->loaded, name);
+    return changes_answers(&self->state->loaded, name);
 }
 
 static const rn_tensor *saved(const rn_store *self, const char *name)
@@ -17,7 +17,7 @@ RN_DESCRIBE(rn_store_descriptor, RN_KIND_STORE, "run_folder", sizeof(rn_store_st
             .close = close_store,
             .load = load_file,
             .model_as_config = loaded_as_config,
-            .is_model_hook = is_hook_of_loaded,
+            .changes_answers = is_hook_of_loaded,
             .path_of = folder_path,
             .for_hooks = &folder_extension,
             .unload = unload,

@@ -80,7 +80,7 @@ static rn_status restore_model(rn_store *self)
         if (weight->stand_in.data)
             TRY(restore_tensor(self, name, &weight->stand_in, &weight->tensor->placement));
     }
-    TRY(list_state(self, pool, &state));
+    TRY(list_state(self, pool, true, &state));
     EACH(tensor, state)
         TRY(restore_tensor(self, tensor->name, &tensor->view, &tensor->placement));
     return RN_OK;

@@ -14,13 +14,24 @@ static rn_status add_view(pool *pool, named_views *views, const char *prefix,
     return RN_OK;
 }
 
+static bool is_worth_listing(const rn_store *self, pool *pool, const rn_named_tensor *count,
+                             bool to_restore)
+{
+    const char *name = to_restore ? pool_format(pool, "optimizer/%s", count->name) : NULL;
+
+    return to_restore ? !name || safetensors_find(&self->state->loaded.file, name)
+                      : *(const int64_t *)count->value.data != 0;
+}
+
 /* The optimizer's state, and the gradient so far if an update is still to come. */
-rn_status list_state(rn_store *self, pool *pool, named_views *views)
+rn_status list_state(rn_store *self, pool *pool, bool to_restore, named_views *views)
 {
     const rn_named_tensor *tensor;
 
     for (int64_t i = 0; (tensor = self->run.model_calls->tensor(self->run.model, i)); i++)
-        if (tensor->role == RN_OPTIMIZER_STATE)
+        if (tensor->is_optional && !is_worth_listing(self, pool, tensor, to_restore))
+            continue;
+        else if (tensor->role == RN_OPTIMIZER_STATE)
             TRY(add_view(pool, views, "optimizer/", tensor, &tensor->value));
         else if (tensor->gradient.data && self->run.progress->accumulated)
             TRY(add_view(pool, views, "gradient/", tensor, &tensor->gradient));
@@ -38,7 +49,7 @@ static rn_status list_tensors(rn_store *self, pool *pool, named_views *views)
     }
     EACH(kept, self->state->kept)
         APPEND(pool, *views, *kept);
-    return list_state(self, pool, views);
+    return list_state(self, pool, false, views);
 }
 
 static json_t *progress_as_json(rn_store *self, name_list files, const rn_pending *pending,
@@ -53,7 +64,7 @@ static json_t *progress_as_json(rn_store *self, name_list files, const rn_pendin
         json_object_set_new(hooks, hook->handle->name,
                             json_pack("[si]", hook->calls->name, (int)hook->calls->state_version));
     /* clang-format off */
-    return json_pack("{sI sI sI sI sI sI sI sI sI sf sO so so so* so so so si}",
+    return json_pack("{sI sI sI sI sI sI sI sI sI sf sO so so so* so so so si sb}",
                      "iter", (json_int_t)now->at.iter,
                      "iters", (json_int_t)self->run.info->iters,
                      "epoch", (json_int_t)now->at.pass,
@@ -71,7 +82,8 @@ static json_t *progress_as_json(rn_store *self, name_list files, const rn_pendin
                      "hooks", hooks,
                      "data", hashes_as_json(splits[RN_TRAIN].fingerprint, splits[RN_VAL].fingerprint),
                      "digests", hashes_as_json(splits[RN_TRAIN].digest, splits[RN_VAL].digest),
-                     "ranks", self->run.info->world_size);
+                     "ranks", self->run.info->world_size,
+        "link", self->run.has_link);
     /* clang-format on */
 }
 

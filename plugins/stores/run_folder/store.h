@@ -59,7 +59,7 @@ STORE_FUNCTION(kept_in_file);
 
 /* save.c */
 STORE_FUNCTION(save);
-rn_status list_state(rn_store *, pool *, named_views *);
+rn_status list_state(rn_store *, pool *, bool to_restore, named_views *);
 
 /* assemble.c: all ranks call it with their own tensors; the status is the leader's alone. */
 rn_status write_together(rn_store *, pool *, const char *path, named_views own, json_t *metadata);

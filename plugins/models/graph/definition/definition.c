@@ -5,12 +5,18 @@
 #include <math.h>
 #include <stdlib.h>
 
-static rn_status find_type(const definition *self, const char *word, const layer_type **type)
+static rn_status find_type(definition *self, const char *word, const layer_type **type)
 {
     name_list names = {0};
+    rn_texts plugins;
 
     if ((*type = find_layer_type(word)))
         return RN_OK;
+    TRY(find_plugin_type(self, word, type, &plugins));
+    if (*type)
+        return RN_OK;
+    EACH(name, plugins)
+        APPEND(self->pool, names, *name);
     for (int64_t i = 0; layer_type_at(i); i++)
         APPEND(self->pool, names, layer_type_at(i)->name);
     EACH(block, self->templates)
@@ -86,6 +92,8 @@ static rn_status add_inputs(const definition *self, layer *layer, const phrase *
     const word *word = find_word(phrase->words, option->name);
 
     EACH(name, names) {
+        if (!**name && layer->input_count && layer->type->plugin)
+            continue;
         if (layer->input_count == MAX_INPUTS)
             return refuse("more than the limit of %d inputs", MAX_INPUTS);
         TRY(find_source(self, word ? word->scopes[name - names.items] : NULL, *name,

@@ -26,6 +26,7 @@ typedef struct definition {
     int latest;                /* the layer that the next one reads unless told otherwise */
     int depth, end_of_blocks;
     VECTOR(block_template) templates;
+    VECTOR(const layer_type *) plugin_types;
     size_t bytes_written; /* by the blocks */
 } definition;
 
@@ -57,6 +58,10 @@ void end_block(definition *);
 
 /* definition.c */
 rn_status define_layer(definition *, const char *name, const phrase *);
+
+/* layers/from_plugin.c: gives NULL if there is no such plugin, and then the names that there are.
+ */
+rn_status find_plugin_type(definition *, const char *name, const layer_type **, rn_texts *known);
 
 /* rates.c: model.freeze, model.lr_factors and model.layer_decay. */
 struct settings;

@@ -33,7 +33,7 @@ static rn_status declare(pool *pool, layer *layer, const node *node)
 
 static bool uses_the_batch(const node *node, const pass *pass)
 {
-    return pass->training && !node->layer->frozen;
+    return pass->training && !is_at_rest(node->layer);
 }
 
 static bool is_synchronised(const node *node, const pass *pass)

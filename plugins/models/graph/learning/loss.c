@@ -4,41 +4,63 @@
 
 #include <inttypes.h>
 
-rn_status check_loss(const loss *self)
+static rn_status weigh_classes(loss *self, pool *pool, const int64_t *counts)
 {
-    const int64_t count = self->recipe->class_weights.count;
+    const rn_reals given = self->recipe->class_weights;
+    const bool balances = isnan(given.items[0]);
+    double samples = 0, present = 0;
 
-    if (count && count != self->classes)
-        return refuse("train.class_weights has %" PRId64 " values for %" PRId64 " classes", count,
-                      self->classes);
+    if (!balances && given.count != self->classes)
+        return refuse("train.class_weights has %" PRId64 " values for %" PRId64 " classes",
+                      given.count, self->classes);
+    NEED(self->class_weights = NEW(pool, self->classes, double));
+    for (int64_t c = 0; counts && c < self->classes; c++) {
+        samples += (double)counts[c];
+        present += counts[c] > 0;
+    }
+    for (int64_t c = 0; c < self->classes; c++)
+        self->class_weights[c] = !balances             ? given.items[c]
+                                 : counts && counts[c] ? samples / present / (double)counts[c]
+                                                       : 1;
     return RN_OK;
+}
+
+rn_status open_loss(loss *self, pool *pool, const rn_model_spec *spec)
+{
+    TRY(spec->instances->open(spec->instances, RN_KIND_LOSS, self->recipe->loss, &self->plugin));
+    return self->recipe->class_weights.count ? weigh_classes(self, pool, spec->class_counts)
+                                             : RN_OK;
+}
+
+static const rn_loss_descriptor *calls_of(const loss *self)
+{
+    return self->plugin->calls;
+}
+
+bool has_loss_kernel(const loss *self, const device *device)
+{
+    return calls_of(self)->kernel == RN_CROSS_ENTROPY_KERNEL && has_kernels(device);
 }
 
 rn_status allocate_loss(loss *self, device *device)
 {
-    const rn_reals given = self->recipe->class_weights;
-
-    if (given.count)
-        TRY(take_memory(device, (size_t)given.count * sizeof(float), &self->class_weights));
-    for (int64_t i = 0; i < given.count; i++)
-        BACKEND(device, upload, self->class_weights + i, &(float){(float)given.items[i]},
+    if (self->class_weights)
+        TRY(take_memory(device, (size_t)self->classes * sizeof(float), &self->weights_there));
+    for (int64_t c = 0; self->class_weights && c < self->classes; c++)
+        BACKEND(device, upload, self->weights_there + c, &(float){(float)self->class_weights[c]},
                 sizeof(float));
-    return take_memory(device, sizeof *self->health, &self->health);
+    return take_memory(device, 2 * sizeof *self->health, &self->health);
 }
 
 /* With labels the mean is weighted by their classes; with probabilities it is not. */
-static double divisor_of(const loss *self, const pass *pass, const int32_t *labels,
-                         bool has_targets)
+static double divisor_of(const loss *self, const pass *pass, const rn_loss_request *request)
 {
-    const rn_reals weights = self->recipe->class_weights;
     double divisor = 0;
 
-    if (!pass->training)
-        return (double)pass->batch.shape[0];
-    if (!weights.count || has_targets)
+    if (!self->class_weights || request->targets || !request->labels)
         return (double)pass->request.total;
     for (int64_t i = 0; i < pass->batch.shape[0]; i++)
-        divisor += weights.items[labels[i]];
+        divisor += self->class_weights[request->labels[i]];
     rn_reduce(&pass->groups->data.ranks, &divisor, 1, RN_F64, RN_SUM);
     return divisor;
 }
@@ -70,44 +92,56 @@ static rn_status add_micro_batch(const schedule *schedule, rn_cross_entropy op,
     return op.rows ? run_operation(pass->device, &rn_cross_entropy_operation, &op) : RN_OK;
 }
 
-static rn_status add_own_share(const loss *self, schedule *schedule, const int32_t *labels,
-                               const float *targets, double gradient_scale)
+static rn_status measure_by_kernel(const loss *self, schedule *schedule, const loss_terms *terms)
 {
-    const pass *pass = &schedule->pass;
     const rn_cross_entropy op = {
         .classes = self->classes,
         .all_classes = self->classes,
-        .divisor = divisor_of(self, pass, labels, targets != NULL),
-        .class_weights = pass->training ? self->class_weights : NULL,
-        .smoothing = pass->training ? (float)self->recipe->label_smoothing : 0,
-        .gradient_scale = (float)gradient_scale,
-        .step = pass->training ? self->step : 0,
-        .health = self->health,
+        .divisor = terms->divisor,
+        .class_weights = terms->training ? self->weights_there : NULL,
+        .smoothing = terms->training ? (float)self->recipe->label_smoothing : 0,
+        .gradient_scale = (float)terms->request->gradient_scale,
+        .step = terms->training ? self->step : 0,
+        .health = terms->health,
         .add_to_loss = true,
     };
 
-    for (int part = 0; part < layout_of(pass)->micro_batches; part++) {
+    for (int part = 0; part < layout_of(&schedule->pass)->micro_batches; part++) {
         TRY(select_micro_batch(schedule, part));
-        TRY(add_micro_batch(schedule, op, labels, targets));
+        TRY(add_micro_batch(schedule, op, terms->request->labels, terms->request->targets));
     }
     return RN_OK;
 }
 
-rn_status measure_loss(loss *self, schedule *schedule, const int32_t *labels, const float *targets,
-                       double gradient_scale)
+rn_status measure_loss(loss *self, schedule *schedule, const rn_loss_request *request,
+                       float **value)
 {
     const pass *pass = &schedule->pass;
+    const bool by_kernel =
+        schedule->loss_has_kernel && !pass->request.is_further && !pass->request.has_added_loss;
+    loss_terms terms = {request, pass->training || pass->learns, (double)pass->batch.shape[0],
+                        self->health + pass->request.is_further};
 
-    BACKEND(pass->device, zero, &self->health->loss, sizeof self->health->loss);
-    if (has_logits(&schedule->graph) && self->classes)
-        TRY(add_own_share(self, schedule, labels, targets, gradient_scale));
-    if (pass->training)
-        start_sum(&pass->groups->world, &self->health->loss, 1);
+    BACKEND(pass->device, zero, *value = &terms.health->loss, sizeof **value);
+    if (has_logits(&schedule->graph)) {
+        if (terms.training)
+            terms.divisor = divisor_of(self, pass, request);
+        TRY((by_kernel ? measure_by_kernel : measure_on_host)(self, schedule, &terms));
+    }
+    if (terms.training)
+        start_sum(&pass->groups->world, *value, 1);
     return RN_OK;
 }
 
 void find_log_scores(const loss *self, const float *logits, double *log_scores)
 {
+    if (calls_of(self)->log_scores) {
+        const activity outer = enter_instance(self->plugin, "log_scores");
+
+        calls_of(self)->log_scores(&self->plugin->handle, logits, log_scores);
+        leave_plugin(outer, RN_OK);
+        return;
+    }
     double highest = logits[0], total = 0;
 
     for (int64_t c = 1; c < self->classes; c++)
@@ -117,4 +151,17 @@ void find_log_scores(const loss *self, const float *logits, double *log_scores)
     total = log(total);
     for (int64_t c = 0; c < self->classes; c++)
         log_scores[c] = logits[c] - highest - total;
+}
+
+rn_status find_logits(const loss *self, const double *log_scores, float *logits)
+{
+    const rn_loss_descriptor *calls = calls_of(self);
+
+    if (calls->log_scores && !calls->logits_for)
+        return refuse("the loss '%s' cannot turn scores back into logits", calls->name);
+    if (calls->logits_for)
+        calls->logits_for(&self->plugin->handle, log_scores, logits);
+    for (int64_t c = 0; !calls->logits_for && c < self->classes; c++)
+        logits[c] = (float)log_scores[c];
+    return RN_OK;
 }

@@ -1,7 +1,5 @@
 #include "weights.h"
 
-enum { ALIGNMENT = 16 };
-
 region region_of(const parameter *parameter)
 {
     const rn_named_tensor *tensor = &parameter->tensor;
@@ -35,8 +33,8 @@ static rn_status list_parameters(weights *self, definition *layers)
             rn_named_tensor *tensor = &parameter->tensor;
 
             parameter->trained = trains && tensor->role == RN_PARAMETER && !layer->frozen;
-            tensor->per_channel =
-                !self->parameters.count && parameter->is_matrix && tensor->value.rank > 2;
+            tensor->per_channel = !self->parameters.count && parameter->is_matrix &&
+                                  !layer->instance && tensor->value.rank > 2;
             any_trained |= parameter->trained;
             APPEND(layers->pool, self->parameters, parameter);
         }
@@ -62,7 +60,7 @@ rn_status lay_out_weights(weights *self, definition *layers, const groups *group
                 continue;
             placement->is_copy = holders->ranks.rank > 0;
             (*each)->first = used;
-            used += roundup(rn_elements(&(*each)->tensor.value), ALIGNMENT);
+            used += roundup(rn_elements(&(*each)->tensor.value), WEIGHT_ALIGNMENT);
         }
     return RN_OK;
 }
@@ -115,6 +113,33 @@ rn_status allocate_weights(weights *self, definition *layers, device *device)
         tensor->value.data = self->values + parameter->first;
     }
     return self->most_splits > 1 ? allocate_splits(self, layers, device) : RN_OK;
+}
+
+static void move_statistics(const weights *self, device *device, bool back)
+{
+    const int64_t counts[] = {self->ends[MOVING] - self->ends[SHARDED], self->split_floats};
+    float *live[] = {self->values + self->ends[SHARDED], self->split_statistics};
+    float *spare[] = {self->set_aside, self->set_aside + counts[0]};
+
+    for (size_t i = 0; i < COUNT(counts); i++)
+        if (counts[i])
+            BACKEND(device, copy, back ? live[i] : spare[i], back ? spare[i] : live[i],
+                    (size_t)counts[i] * sizeof(float));
+}
+
+rn_status set_statistics_aside(weights *self, device *device)
+{
+    const int64_t count = self->ends[MOVING] - self->ends[SHARDED] + self->split_floats;
+
+    if (!self->set_aside)
+        TRY(take_memory(device, (size_t)count * sizeof(float), &self->set_aside));
+    move_statistics(self, device, false);
+    return RN_OK;
+}
+
+void put_statistics_back(const weights *self, device *device)
+{
+    move_statistics(self, device, true);
 }
 
 void restart_splits(const definition *layers, device *device, int64_t splits)

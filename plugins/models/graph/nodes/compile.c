@@ -152,15 +152,24 @@ rn_status compile(graph *self, const definition *layers, attachments *hooks)
     compiler compiler = {self, hooks, lists + 1, lists + sources, 0};
 
     compiler.outputs[FROM_INPUT] = &self->items[self->count++];
-    EACH(layer, *layers)
-        emit_layer(&compiler, layer);
+    if (self->part.start) {
+        node *given =
+            emit(&compiler,
+                 between_layers(&given_node, &layers->items[self->part.start - 1], self->items));
+
+        given->given = &self->part.given;
+        compiler.outputs[self->part.start - 1] = given;
+    }
+    for (int i = self->part.start; i < (self->part.stop ? self->part.stop : layers->count); i++)
+        emit_layer(&compiler, &layers->items[i]);
     free(lists);
     find_own_nodes(self);
-    return hooks->bytes_handle ? check_bytes_arrive(self, hooks->bytes_handle) : RN_OK;
+    return hooks->bytes_handle && !self->part.start ? check_bytes_arrive(self, hooks->bytes_handle)
+                                                    : RN_OK;
 }
 
 void free_graph(graph *self)
 {
     free(self->items);
-    *self = (graph){.stage = self->stage};
+    *self = (graph){.part = self->part, .stage = self->stage};
 }

@@ -5,7 +5,14 @@
 #include "attachments.h"
 #include "node.h"
 
+/* The layers that are compiled, as in rn_pass. All zeros is the whole model. */
+typedef struct graph_part {
+    int start, stop;
+    shape given; /* the output of the last layer that is skipped */
+} graph_part;
+
 typedef struct graph {
+    graph_part part;
     node *items; /* the batch, then the rest in order, ending with the logits */
     int count;
     int stage;                  /* this rank's */
@@ -18,6 +25,7 @@ void free_graph(graph *);
 
 /* shapes.c. With no classes, any row will do as the output. */
 rn_status infer_shapes(graph *, const rn_tensor *batch, int64_t classes);
+rn_status find_layer_shape(const definition *, const rn_tensor *batch, int layer, shape *);
 /* The first time, on a graph that is the layers one for one: also declares their parameters. */
 rn_status build_layers(graph *, definition *, const rn_tensor *batch);
 
@@ -26,6 +34,9 @@ rn_status hoist_last_pick(graph *);
 
 /* fuse.c. It needs the shapes, and asks the back end what it has kernels for. */
 void fuse(graph *, const pass *);
+/* given_node.c */
+extern const layer_type given_node;
+
 void find_own_nodes(graph *);
 
 /* The node whose output the head turns into logits; without a head, the last. */

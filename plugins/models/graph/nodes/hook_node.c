@@ -13,7 +13,7 @@ static rn_status call(const pass *pass, const node *node, rn_module_call call,
     call.size = sizeof call;
     call.module = attachment->name;
     call.replacement = &offered;
-    call.training = pass->request.purpose == RN_LEARN;
+    call.training = pass->request.purpose == RN_LEARN && pass->training;
     call.first = call.training ? first_sample(pass) : 0;
     if (!attachment->detached)
         TRY(attachment->call(attachment->context, &call));

@@ -27,11 +27,3 @@ int32_t activation_of(const node *node)
             return node->layers[i]->type->activation;
     return RN_IDENTITY;
 }
-
-bool is_trained(const node *node)
-{
-    EACH_PARAMETER(each, node)
-        if ((*each)->trained)
-            return true;
-    return false;
-}

@@ -42,6 +42,8 @@ struct node {
     node *partner;
     bool is_exit;
 
+    const shape *given; /* of the node that stands for the layers that a pass skips */
+
     /* Of the current plan: */
     bool needs_gradient;
     bool adds[MAX_INPUTS]; /* that input's gradient has a value already, which the node adds to */
@@ -55,7 +57,6 @@ struct node {
 const layer *fused_layer(const node *, const char *type);
 const parameter *parameter_of(const node *, const char *operand);
 int32_t activation_of(const node *);
-bool is_trained(const node *);
 
 #define EACH_PARAMETER(each, node) \
     for (int each##_layer = 0; each##_layer < (node)->layer_count; each##_layer++) \

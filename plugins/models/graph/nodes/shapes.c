@@ -53,7 +53,20 @@ rn_status infer_shapes(graph *self, const rn_tensor *batch, int64_t classes)
     TRY(set_input(self, batch));
     for (node *node = self->items + 1; node <= last_node(self); node++)
         TRY(infer_shape(node));
-    return blame(last_node(self)->layer, check_output(last_node(self), classes));
+    return self->part.stop ? RN_OK
+                           : blame(last_node(self)->layer, check_output(last_node(self), classes));
+}
+
+rn_status find_layer_shape(const definition *layers, const rn_tensor *batch, int layer,
+                           shape *found)
+{
+    graph start = {.part.stop = layer + 1};
+    rn_status status = compile(&start, layers, &(attachments){0});
+
+    if (status == RN_OK && (status = infer_shapes(&start, batch, 0)) == RN_OK)
+        *found = last_node(&start)->shape;
+    free_graph(&start);
+    return status;
 }
 
 rn_status build_layers(graph *self, definition *layers, const rn_tensor *batch)
@@ -69,7 +82,10 @@ rn_status build_layers(graph *self, definition *layers, const rn_tensor *batch)
         node *node = &self->items[layer->position + 1];
 
         TRY(settle_widths(layers, layer, width_of));
+        if (layer->type->start)
+            TRY(blame(layer, layer->type->start(layers->spec->instances, layer)));
         TRY(infer_shape(node));
+        layer->built = node->shape;
         width_of[layer->position] = node->shape.extent.c;
         if (layer->type->declare)
             TRY(blame(layer, layer->type->declare(layers->pool, layer, node)));

@@ -6,6 +6,22 @@
 /* Old enough for any runtime still in use. */
 enum { IR_VERSION = 7, OPERATOR_SET = 13 };
 
+/* Those of that set that turn tensors into one tensor. */
+static const char operators[] =
+    " Abs Acos Acosh Add And ArgMax ArgMin Asin Asinh Atan Atanh AveragePool BatchNormalization "
+    "BitShift Cast Ceil Celu Clip Compress Concat ConstantOfShape Conv ConvInteger ConvTranspose "
+    "Cos Cosh CumSum DepthToSpace DequantizeLinear Det Div Dropout Einsum Elu Equal Erf Exp Expand "
+    "EyeLike Flatten Floor GRU Gather GatherElements GatherND Gemm GlobalAveragePool GlobalLpPool "
+    "GlobalMaxPool Greater GreaterOrEqual HardSigmoid Hardmax Identity InstanceNormalization IsInf "
+    "IsNaN LRN LSTM LeakyRelu Less LessOrEqual Log LogSoftmax LpNormalization LpPool MatMul "
+    "MatMulInteger Max MaxPool MaxRoiPool MaxUnpool Mean MeanVarianceNormalization Min Mod Mul Neg "
+    "NonZero Not OneHot Or PRelu Pad Pow QLinearConv QLinearMatMul QuantizeLinear RNN Range "
+    "Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin "
+    "ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize ReverseSequence RoiAlign Round "
+    "ScatterElements ScatterND Selu Shape Shrink Sigmoid Sign Sin Sinh Size Slice Softmax Softplus "
+    "Softsign SpaceToDepth Sqrt Squeeze Sub Sum Tan Tanh ThresholdedRelu Tile Transpose Unsqueeze "
+    "Where Xor ";
+
 struct onnx {
     pool *pool;
     Onnx__Model model;
@@ -83,9 +99,9 @@ static rn_status add_attribute(onnx *self, Onnx__Node *node, attribute *given)
     TAKE(self->pool, fresh, 1);
     onnx__attribute__init(fresh);
     fresh->name = (char *)given->name;
-    fresh->type = given->list.count  ? ONNX__ATTRIBUTE__TYPE__INTS
-                  : given->real != 0 ? ONNX__ATTRIBUTE__TYPE__FLOAT
-                                     : ONNX__ATTRIBUTE__TYPE__INT;
+    fresh->type = given->list.count                    ? ONNX__ATTRIBUTE__TYPE__INTS
+                  : given->real != 0 || given->is_real ? ONNX__ATTRIBUTE__TYPE__FLOAT
+                                                       : ONNX__ATTRIBUTE__TYPE__INT;
     fresh->n_ints = given->list.count;
     fresh->ints = given->list.items;
     fresh->has_f = fresh->type == ONNX__ATTRIBUTE__TYPE__FLOAT;
@@ -100,7 +116,11 @@ rn_status onnx_add_node(onnx *self, const char *scope, const onnx_node *given, c
 {
     Onnx__Node *node;
     onnx_node *kept;
+    char word[40];
 
+    snprintf(word, sizeof word, " %s ", given->type);
+    if (!strstr(operators, word))
+        return refuse("ONNX's operator set %d has no '%s'", OPERATOR_SET, given->type);
     TAKE(self->pool, kept, 1);
     *kept = *given;
     TAKE(self->pool, node, 1);

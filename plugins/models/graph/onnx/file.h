@@ -27,6 +27,7 @@ typedef struct attribute {
     integers list;
     double real;
     int64_t integer;
+    bool is_real; /* even if it is zero */
 } attribute;
 
 /* Each array ends at its first empty entry. */

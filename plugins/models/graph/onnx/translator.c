@@ -1,9 +1,12 @@
 #include "translator.h"
 
+#include "for_plugins.h"
+
 struct translator {
     pool *pool;
     graph graph;
     const rn_onnx_request *request;
+    rn_live_instance *loss;
     onnx *file;
     const char *scope;
     onnx_value *outputs; /* by node */
@@ -177,7 +180,7 @@ static rn_status end(translator *self, onnx_value *x, bool has_head)
                       has_head ? "One for each class." : "The model's pooled output."));
     if (!has_head)
         return RN_OK;
-    TRY(APPLY(self, x, "Softmax", .output = "scores"));
+    TRY(link_to_onnx(self, self->loss, x));
     return onnx_add_port(self->file, false, x->name, &like, "The probability of each class.");
 }
 
@@ -199,10 +202,10 @@ static rn_status translate_graph(translator *self, definition *layers, attachmen
     return RN_OK;
 }
 
-rn_status write_onnx(definition *layers, attachments *hooks, const rn_onnx_request *request,
-                     FILE *out)
+rn_status write_onnx(definition *layers, attachments *hooks, rn_live_instance *loss,
+                     const rn_onnx_request *request, FILE *out)
 {
-    translator self = {.pool = layers->pool, .request = request};
+    translator self = {.pool = layers->pool, .request = request, .loss = loss};
     const rn_status status = translate_graph(&self, layers, hooks);
 
     free_graph(&self.graph);

@@ -41,6 +41,7 @@ pool *memory_of(translator *);
 /* The `to_onnx` of a layer that changes nothing when the model is evaluated. */
 rn_status leave_as_it_is(translator *, const node *, onnx_value *x);
 
-rn_status write_onnx(definition *, attachments *, const rn_onnx_request *, FILE *);
+rn_status write_onnx(definition *, attachments *, rn_live_instance *loss, const rn_onnx_request *,
+                     FILE *);
 
 #endif

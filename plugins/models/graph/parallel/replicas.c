@@ -9,19 +9,30 @@ static rn_status average(const pass *pass, float *values, int64_t count)
     const float share = (float)pass->batch.shape[0] / (float)pass->request.total;
 
     TRY(blend(pass->device, values, 0, values, share, count));
-    start_sum(&pass->groups->replicas, values, count);
+    if (count)
+        start_sum(&pass->groups->replicas, values, count);
     return RN_OK;
+}
+
+/* Synchronised batch norm has the same statistics on all ranks already. */
+static bool differs_by_rank(const pass *pass, const parameter *buffer)
+{
+    return !buffer->layer->is_paused && (buffer->layer->instance || !layout_of(pass)->sync_norm);
 }
 
 rn_status average_buffers(const weights *weights, const pass *pass)
 {
-    const int64_t *ends = weights->ends;
+    int64_t first = weights->ends[SHARDED]; /* of those that are still to be averaged */
 
-    if (pass->groups->replicas.ranks.size == 1 || layout_of(pass)->sync_norm ||
-        !pass->request.total)
+    if (pass->groups->replicas.ranks.size == 1 || !pass->request.total)
         return RN_OK;
-    TRY(average(pass, weights->values + ends[SHARDED], ends[MOVING] - ends[SHARDED]));
-    return pass->request.splits > 1
+    EACH(each, weights->parameters)
+        if (region_of(*each) == MOVING && !differs_by_rank(pass, *each)) {
+            TRY(average(pass, weights->values + first, (*each)->first - first));
+            first = (*each)->first + roundup(rn_elements(&(*each)->tensor.value), WEIGHT_ALIGNMENT);
+        }
+    TRY(average(pass, weights->values + first, weights->ends[MOVING] - first));
+    return pass->request.splits > 1 && !layout_of(pass)->sync_norm
                ? average(pass, weights->split_statistics, weights->split_floats)
                : RN_OK;
 }
@@ -38,7 +49,7 @@ gradient_sums begin_gradient_sums(const weights *weights, const pass *pass)
 {
     const int64_t *ends = weights->ends;
 
-    if (pass->request.accumulates) {
+    if (pass->request.accumulates || weights->has_gradients) {
         keep_once(weights, &pass->groups->replicas, 0, ends[WHOLE]);
         keep_once(weights, &pass->groups->tile_replicas, ends[WHOLE], ends[SHARDED]);
     }

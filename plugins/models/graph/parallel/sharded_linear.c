@@ -98,7 +98,7 @@ static workspace workspace_in(const product *product, char *scratch)
 
 bool keeps_logits_split(const node *node, const pass *pass)
 {
-    return pass->request.purpose == RN_LEARN && node->type == &sharded_linear_node && node->is_last;
+    return pass->splits_loss && node->type == &sharded_linear_node && node->is_last;
 }
 
 static float *saved_tile(const product *product, const node *node, int which)
@@ -229,7 +229,7 @@ static rn_status sharded_backward(const node *node, const pass *pass)
     for (; product.turn < turns_of(layout_of(pass)); product.turn++) {
         if (wants_dx)
             TRY(add_input_gradient(&product, node, work));
-        if (is_trained(node))
+        if (learns_in(pass, node))
             TRY(add_weight_gradient(&product, node, work));
     }
     return RN_OK;

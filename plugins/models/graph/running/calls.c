@@ -112,13 +112,13 @@ static void bind_array(const rn_operand *operand, rn_direction direction, void *
         rn_set_pointer(operand->gradient, gradient);
 }
 
-static void bind_parameter(const rn_operand *operand, const parameter *parameter)
+static void bind_parameter(const pass *pass, const rn_operand *operand, const parameter *parameter)
 {
     if (!parameter)
         return;
     rn_set_pointer(operand->field, parameter->tensor.value.data);
     if (operand->gradient)
-        rn_set_pointer(operand->gradient, parameter->tensor.gradient.data);
+        rn_set_pointer(operand->gradient, weight_gradient(pass, parameter));
     if (operand->adds)
         *operand->adds = true;
 }
@@ -144,7 +144,7 @@ static int bind(const node *node, const pass *pass, rn_direction direction,
                 *operand->adds = node->adds[input];
             input++;
         } else if (operand->role == RN_WEIGHT || operand->role == RN_STATE)
-            bind_parameter(operand, parameter_of(node, operand->name));
+            bind_parameter(pass, operand, parameter_of(node, operand->name));
         else if (operand->role == RN_OUTPUT)
             bind_array(operand, direction, data_of(pass, node), gradient_of(pass, node));
         else if (operand->role == RN_SAVED)

@@ -13,9 +13,10 @@ static void keep_until(buffer *buffer, int moment)
     buffer->last = MAX(buffer->last, moment);
 }
 
-static bool needs_gradient(const node *node)
+static bool needs_gradient(const pass *pass, const node *node)
 {
-    bool needs = node->attachment ? node->attachment->position == RN_BACKWARD : is_trained(node);
+    bool needs =
+        node->attachment ? node->attachment->position == RN_BACKWARD : learns_in(pass, node);
 
     for (int input = 0; input < node->input_count; input++)
         needs |= node->in[input]->needs_gradient;
@@ -27,7 +28,7 @@ static rn_status plan_forward(const graph *graph, const pass *pass, node *node)
     const int now = forward_moment(graph, node), later = backward_moment(graph, node);
     const rn_room *room = &node->needs.room;
 
-    node->needs_gradient = pass->request.purpose == RN_LEARN && needs_gradient(node);
+    node->needs_gradient = pass->request.purpose == RN_LEARN && needs_gradient(pass, node);
     node->buffers = (node_buffers){0};
     if (!is_own(graph, node))
         return RN_OK;
@@ -48,7 +49,7 @@ static rn_status plan_forward(const graph *graph, const pass *pass, node *node)
 
 static bool can_replay(const node *node)
 {
-    return node->needs_gradient && node->type->is_cheap && node->type->is_cheap(node);
+    return node->needs_gradient && node->type && node->type->is_cheap && node->type->is_cheap(node);
 }
 
 /* An output is either kept until then, or made again just before it is first wanted. */
@@ -132,9 +133,11 @@ rn_status plan_memory(memory_plan *self, graph *graph, const pass *pass, bool re
 {
     node *batch = graph->items;
     /* A back end in ordinary memory reads the batch where the loader left it. */
-    const bool uploads = pass->device->backend->device != RN_HOST && is_own(graph, batch);
+    const bool uploads =
+        pass->device->backend->device != RN_HOST && is_own(graph, batch) && !pass->request.start;
 
-    batch->buffers.data = at_moment(uploads ? output_bytes(batch) : 0, 0);
+    batch->buffers = (node_buffers){.data = at_moment(uploads ? output_bytes(batch) : 0, 0)};
+    batch->needs_gradient = pass->request.aims & RN_TO_INPUT;
     for (node *node = batch + 1; node <= last_node(graph); node++)
         TRY(plan_forward(graph, pass, node));
     if (has_logits(graph))
@@ -144,5 +147,6 @@ rn_status plan_memory(memory_plan *self, graph *graph, const pass *pass, bool re
             provide_for_backward(node, backward_moment(graph, node), recompute);
             plan_gradients(graph, node, backward_moment(graph, node));
         }
+    keep_until(&batch->buffers.gradient, backward_moment(graph, batch));
     return place_buffers(self, graph);
 }

@@ -9,7 +9,10 @@
 
 struct pass {
     rn_pass request; /* what the core asked for */
-    bool training;   /* it is to learn, or a rehearsal */
+    bool training;   /* the layers act as in training */
+    bool learns;     /* the weights get gradients */
+    bool
+        splits_loss; /* the loss is a kernel's, which can work on the ranks' shares of the logits */
     bool going_backward;
     bool replaying; /* a forward pass is running again, within the backward pass */
     int64_t seed;
@@ -54,6 +57,21 @@ static inline int64_t samples_on_grid(const pass *pass)
 static inline int64_t first_sample(const pass *pass)
 {
     return pass->request.first + own_micro_batch(pass).first;
+}
+
+/* NULL if it is not wanted in this pass. */
+static inline float *weight_gradient(const pass *pass, const parameter *parameter)
+{
+    return pass->learns && !parameter->layer->is_paused ? parameter->tensor.gradient.data : NULL;
+}
+
+/* It holds on every stage of a pipeline, and before there is any memory. */
+static inline bool learns_in(const pass *pass, const node *node)
+{
+    EACH_PARAMETER(each, node)
+        if (pass->learns && (*each)->trained && !(*each)->layer->is_paused)
+            return true;
+    return false;
 }
 
 /* Whether the node has anything to do for the current micro-batch. */

@@ -38,8 +38,12 @@ rn_status select_micro_batch(schedule *self, int part)
 /* What is fused may depend on anything but the number of samples. */
 static bool is_alike(const pass *last, const rn_tensor *batch, rn_pass request)
 {
-    return request.purpose == last->request.purpose && request.splits == last->request.splits &&
-           batch->dtype == last->batch.dtype && batch->rank == last->batch.rank &&
+    return request.purpose == last->request.purpose &&
+           request.is_further == last->request.is_further && request.aims == last->request.aims &&
+           request.has_added_loss == last->request.has_added_loss &&
+           request.start == last->request.start && request.stop == last->request.stop &&
+           request.splits == last->request.splits && batch->dtype == last->batch.dtype &&
+           batch->rank == last->batch.rank &&
            memcmp(batch->shape + 1, last->batch.shape + 1,
                   (size_t)(batch->rank - 1) * sizeof *batch->shape) == 0;
 }
@@ -51,12 +55,19 @@ static rn_status take_batch(schedule *self, const rn_tensor *batch, rn_pass requ
     self->is_compiled &= is_alike(pass, batch, request);
     pass->batch = *batch;
     pass->request = request;
-    pass->training = request.purpose != RN_EVALUATE;
+    pass->training =
+        request.is_further ? request.aims & RN_AS_TRAINING : request.purpose != RN_EVALUATE;
+    pass->learns = request.is_further ? request.aims & RN_TO_WEIGHTS : request.purpose == RN_LEARN;
+    pass->splits_loss =
+        self->loss_has_kernel && pass->learns && !request.is_further && !request.has_added_loss;
     pass->going_backward = false;
     pass->micro_batch = 0;
     if (self->is_compiled)
         return RN_OK;
     self->is_planned = false;
+    self->graph.part = (graph_part){.start = (int)request.start, .stop = (int)request.stop};
+    if (request.start)
+        TRY(find_layer_shape(self->layers, batch, (int)request.start - 1, &self->graph.part.given));
     TRY(compile(&self->graph, self->layers, &self->hooks));
     TRY(infer(self, batch));
     if (self->settings->fuse) {

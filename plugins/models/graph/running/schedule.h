@@ -14,6 +14,7 @@ typedef struct schedule {
     pass pass;
     memory_plan memory;
 
+    bool loss_has_kernel;
     bool is_compiled, is_planned;
     int64_t planned_rows; /* on the grid */
     /* The arena has a slot for each micro-batch, and then their logits side by side. */
