@@ -141,6 +141,7 @@ dist_template_DATA = \
 include core/Makefile.inc
 include packaging/abi/Makefile.inc
 include plugins/audits/check_data/Makefile.inc
+include plugins/augments/trivial/Makefile.inc
 include plugins/backends/cpu/Makefile.inc
 include plugins/backends/cuda/Makefile.inc
 include plugins/backends/reference/Makefile.inc
@@ -172,6 +173,7 @@ include plugins/readers/idx/Makefile.inc
 include plugins/readers/image/Makefile.inc
 include plugins/readers/pnm/Makefile.inc
 include plugins/readers/video/Makefile.inc
+include plugins/samplers/balanced/Makefile.inc
 include plugins/sources/vision/Makefile.inc
 include plugins/stores/run_folder/Makefile.inc
 include tests/Makefile.inc

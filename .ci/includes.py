@@ -9,6 +9,8 @@ from pathlib import Path
 
 # Each folder may use those before it. core/Makefile.inc lists them in this order too.
 CORE_ORDER = ["base", "modules", "config", "ranks", "feed", "store", "run", "embed", "cli"]
+# The kinds of plugin that anyone can write, and so the bundled ones get no more than anyone does.
+PUBLIC_KINDS = ["hooks", "readers", "augments", "samplers", "layers", "losses", "optimizers"]
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 
 
@@ -42,9 +44,9 @@ def broken_rule(root, source, header):
         return None if is_installed(header) else "an installed header may use only its fellows"
     elif area == "include":
         allowed = ["include", "core/base"]
-    elif folder in ("hooks", "readers"):
+    elif folder in PUBLIC_KINDS:
         is_fine = is_installed(header) or is_own(root, source, header)
-        return None if is_fine else "a hook or a reader may use only installed headers and its own"
+        return None if is_fine else f"{folder} may use only installed headers and their own"
     else:
         allowed = ["include", "core/base", "plugins"]
     if any(header.is_relative_to(path) for path in allowed):
@@ -83,6 +85,11 @@ def test_itself():
         ("plugins/hooks/a/x.c", '"../c/c.h"', False),
         ("plugins/hooks/a/x.c", "<runner/private/model.h>", False),
         ("plugins/readers/r/x.c", '"core/base/a.h"', False),
+        ("plugins/augments/a/x.c", '"core/base/a.h"', False),
+        ("plugins/samplers/s/x.c", "<runner/private/model.h>", False),
+        ("plugins/layers/l/x.c", "<runner/private/model.h>", False),
+        ("plugins/losses/l/x.c", '"core/base/a.h"', False),
+        ("plugins/optimizers/o/x.c", '"core/base/a.h"', False),
     ]
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)

@@ -3,6 +3,7 @@
 import itertools
 import shutil
 
+import feeding
 import numpy as np
 import pictures
 import timm
@@ -166,6 +167,7 @@ if __name__ == "__main__":
         decoding,
         *pictures.PARTS,
         *video.PARTS,
+        *feeding.PARTS,
         random_models,
         random_blocks,
         export_models,

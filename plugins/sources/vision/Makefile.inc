@@ -71,6 +71,7 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/words.c \
 	plugins/sources/vision/index/words.h \
 	plugins/sources/vision/job/digest.c \
+	plugins/sources/vision/job/fit.c \
 	plugins/sources/vision/job/open.c \
 	plugins/sources/vision/job/outcomes.c \
 	plugins/sources/vision/job/preprocessing.c \

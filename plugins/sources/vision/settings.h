@@ -48,6 +48,8 @@ typedef struct data_settings {
     int64_t workers;
 
     rn_ints size;
+    bool fit_shape;
+    int64_t size_step;
     int64_t channels;
     int32_t resize;
     int32_t interpolation;

@@ -175,8 +175,10 @@ static rn_status take_room(canvas *self, rn_pixels shape, size_t size, bool is_d
 
     self->converted_bytes =
         shape.channels * wanted == 3 ? (size_t)(shape.height * shape.width * wanted) : 0;
-    if (self->peek)
+    if (self->peek) {
         self->peeked_need = need_of(self) - self->capacity + size;
+        self->peeked_ratio = (double)shape.width / (double)shape.height;
+    }
     if (self->peek && !(is_deep && self->peek == PEEK_AT_DEEP_VALUES))
         return fail("only its size was wanted");
     TRY(make_room(self, size));

@@ -37,7 +37,8 @@ typedef struct canvas {
 
     peek peek;
     size_t peeked_need;
-    bool peeked_values; /* the raster is whole, and as it was stored */
+    double peeked_ratio; /* of width to height, as stored */
+    bool peeked_values;  /* the raster is whole, and as it was stored */
 } canvas;
 
 canvas canvas_for(const data_settings *);

@@ -61,6 +61,26 @@ void survey_sizes(const dataset *data)
     canvas_free(&canvas);
 }
 
+double peek_at_ratio(const dataset *data, const record *record)
+{
+    enum { FIRST_SIDEWAYS = 5, LAST_SIDEWAYS = 8 };
+    canvas canvas = canvas_for(data->readers->settings);
+    rn_pixels frame;
+    clip clip;
+
+    canvas.peek = PEEK_AT_SIZES;
+    if (dataset_open_file(data, record, &canvas, &clip) == RN_OK)
+        clip_frame(&clip, 0, &frame);
+    const double ratio = canvas.peeked_ratio;
+    const int64_t orientation = canvas.sample.orientation;
+
+    clip_close(&clip);
+    canvas_free(&canvas);
+    forget_reason();
+    return ratio > 0 && orientation >= FIRST_SIDEWAYS && orientation <= LAST_SIDEWAYS ? 1 / ratio
+                                                                                      : ratio;
+}
+
 static rn_status add_values(findings *self, const rn_raster *raster)
 {
     NEED(self->values ||

@@ -99,6 +99,8 @@ rn_status settle_preprocessing(vision *self, const rn_source_job *job)
     preprocessing->centre = (rn_view){.crop_ratio = data->crop_ratio, .x = 1, .y = 1, .grain = 2};
     preprocessing->height = size.count ? size.items[0] : own ? own->height : USUAL_SIDE;
     preprocessing->width = size.count ? size.items[size.count - 1] : own ? own->width : USUAL_SIDE;
+    if (data->fit_shape)
+        fit_shape(self, job);
     if (MAX(preprocessing->height, preprocessing->width) > MAX_SIDE)
         return refuse("the pictures are past the limit of %d a side; set data.size", MAX_SIDE);
     TRY(choose_channels(data, first_split(self), &preprocessing->channels));

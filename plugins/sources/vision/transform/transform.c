@@ -45,10 +45,17 @@ static bool random_rectangle(rn_random *random, int64_t height, int64_t width, c
     return false;
 }
 
+/* Under data.fit_shape, crops vary about the input's shape, or all would be stretched one way. */
+static double crop_aspect(const data_settings *settings, const framing *framing, int end)
+{
+    return settings->crop_aspect.items[end] *
+           (settings->fit_shape ? (double)framing->width / (double)framing->height : 1);
+}
+
 static void place_random_crop(const data_settings *settings, const rn_pixels *picture,
                               const framing *framing, span *y, span *x)
 {
-    const double *aspects = settings->crop_aspect.items;
+    const double aspects[] = {crop_aspect(settings, framing, 0), crop_aspect(settings, framing, 1)};
     const int64_t height = picture->height, width = picture->width;
     rectangle crop;
 
@@ -94,7 +101,7 @@ static void place_view(const data_settings *settings, const rn_pixels *picture,
 
 int64_t side_needed(const data_settings *settings, const framing *framing)
 {
-    const double *aspects = settings->crop_aspect.items;
+    const double aspects[] = {crop_aspect(settings, framing, 0), crop_aspect(settings, framing, 1)};
     double factor = 1;
 
     if (framing->random && settings->crop_scale.count) {
