@@ -66,10 +66,12 @@ const command commands[] = {
      "runner check-data my.ini"},
 
     {"--plugins", command_plugins, "[NAME]", 0, 1, "json, markdown, plugin-dir", true,
-     "List the plugins, or one plugin's options and hook points.",
+     "List the plugins, or show one plugin or one pack.",
      "They are sought in --plugin-dir, run.plugin_path, RUNNER_PLUGIN_PATH, "
      "~/.local/share/runner/plugins and the installation, in that order. Those that are shadowed, "
-     "broken or unavailable are listed with the reason.",
+     "broken or unavailable are listed with the reason. NAME is a plugin, PACK/NAME or a pack; "
+     "PACK/ is "
+     "always the pack.",
      "runner --plugins\n"
      "runner --plugins checkpoint"},
 

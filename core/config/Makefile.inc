@@ -10,8 +10,6 @@ core_libcore_la_SOURCES += \
 	core/config/former.h \
 	core/config/hooks.c \
 	core/config/importer.c \
-	core/config/ini.c \
-	core/config/ini.h \
 	core/config/instances.c \
 	core/config/lookup.c \
 	core/config/scale.c \

@@ -59,10 +59,11 @@ static rn_status add_overlay(composer *self, const tree *file, const char *pack)
 static rn_status compose_bases(composer *self, const tree *file, const char *pack)
 {
     typedef struct {
-        rn_texts base;
+        rn_texts base, needs;
     } config_section;
     static const rn_option options[] = {
-        RN_TEXTS(config_section, base, "", "Configs to start from."), RN_OPTIONS_END};
+        RN_TEXTS(config_section, base, "", "Configs to start from."),
+        RN_TEXTS(config_section, needs, "", "Packs that must be installed."), RN_OPTIONS_END};
     const section *section = find_section(file, "config");
     config_section values = {0};
     group bound;
@@ -73,6 +74,9 @@ static rn_status compose_bases(composer *self, const tree *file, const char *pac
                      (schema[]){{options, &values}, {0}}, &bound));
     const origin from = find_setting(&bound, "base")->origin;
 
+    EACH(need, values.needs)
+        TRY_IN(check_need(&self->config->registry, *need), "%s: the config needs %s",
+               find_setting(&bound, "needs")->origin.place, *need);
     EACH(base, values.base)
         TRY_IN(compose_file(self, *base, from.folder, pack), "%s", from.place);
     return RN_OK;
@@ -209,7 +213,7 @@ static rn_status parse_override(composer *self, const char *argument, tree *pars
         return refuse("'%s' does not start with a section and a key that a file could hold",
                       argument);
     if (same(name, "config"))
-        return refuse("'%s': bases can only be named in a file", argument);
+        return refuse("'%s': bases and needs can only be named in a file", argument);
     if (strpbrk(argument, "\r\n") || strlen(text) > MAX_LINE_BYTES ||
         strlen(name) > MAX_SECTION_NAME)
         return refuse("the override of %s.%s is too long, or has a line break", name, key);

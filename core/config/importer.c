@@ -2,8 +2,8 @@
 #include "core/config/config.h"
 
 #include "core/base/files.h"
-#include "core/config/ini.h"
 #include "core/modules/bundled.h"
+#include "core/modules/ini.h"
 #include "core/modules/value.h"
 
 #include <runner/private/importer.h>

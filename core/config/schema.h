@@ -2,7 +2,7 @@
 #ifndef RUNNER_SCHEMA_H
 #define RUNNER_SCHEMA_H
 
-#include "core/config/ini.h"
+#include "core/modules/ini.h"
 
 typedef struct schema {
     const rn_option *options; /* NULL for none */

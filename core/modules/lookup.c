@@ -184,6 +184,7 @@ static rn_status load_once(registry *self, const module_file *file, const module
     module *fresh = NEW(self->pool, 1, module);
 
     NEED(fresh);
+    TRY(check_pack(self, file->folder));
     TRY_IN(module_load(self->pool, file->path, file->member, fresh), "cannot load %s", file->path);
     APPEND(self->pool, self->loaded, *found = fresh);
     tell_of_shadowed(self, file);

@@ -36,6 +36,12 @@ typedef struct module {
 const char *kind_name(uint32_t kind);
 bool is_plugin_name(const char *name);
 
+/* Whether it is a kind of <runner/instance.h>. */
+static inline bool is_instance_kind(uint32_t kind)
+{
+    return kind >= RN_KIND_LAYER && kind <= RN_KIND_DATASET;
+}
+
 /* `member` is the plugin's name in a module of many, and else NULL. */
 rn_status module_load(pool *, const char *path, const char *member, module *);
 /* Checks and copies a descriptor that is already in memory. */

@@ -80,12 +80,17 @@ static rn_status add_directory(registry *self, module_folders *folders, const ch
     return RN_OK;
 }
 
-/* A pack is named after its folder, but none can pass for the bundled one. */
-static void name_folders(module_folders *folders)
+/* A pack is named by its manifest or after its folder, but none can pass for the bundled one. */
+static rn_status name_folders(pool *pool, module_folders *folders)
 {
     size_t kept = 0;
 
     EACH(folder, *folders) {
+        if (folder->name)
+            folder->manifest = (manifest){.version = RN_PLUGIN_VERSION,
+                                          .summary = "The bundled plugins and configs."};
+        else
+            TRY(read_manifest(pool, folder));
         if (!folder->name && same(folder->name = last_component(folder->path), BUNDLED_PACK)) {
             folder->name = NULL;
             folder->is_pack = false;
@@ -94,6 +99,7 @@ static void name_folders(module_folders *folders)
             folders->items[kept++] = *folder;
     }
     folders->count = kept;
+    return RN_OK;
 }
 
 static rn_status list_folders(registry *self, module_folders *folders)
@@ -103,8 +109,26 @@ static rn_status list_folders(registry *self, module_folders *folders)
     for (size_t i = 0; i < COUNT(lists); i++)
         EACH(path, *lists[i])
             TRY(add_directory(self, folders, *path, path == &LAST(self->standard)));
-    name_folders(folders);
-    return RN_OK;
+    return name_folders(self->pool, folders);
+}
+
+rn_status find_pack(registry *self, const char *name, const module_folder **pack)
+{
+    module_folders folders = {0};
+    name_list names = {0};
+
+    TRY(list_folders(self, &folders));
+    EACH(folder, folders) {
+        if (!folder->is_pack)
+            continue;
+        *pack = folder;
+        if (same(folder->name, name))
+            return RN_OK;
+        APPEND(self->pool, names, folder->name);
+    }
+    explain("no pack named '%s' is in the plugin directories", name);
+    suggest(name, names.items, names.count);
+    return RN_INVALID;
 }
 
 static rn_status add_file(registry *self, const module_folder *folder, const char *file_name)
@@ -154,10 +178,10 @@ rn_status list_packs(registry *self, pack_list *packs)
 
         NEED(configs);
         if (folder->is_pack && is_folder(configs))
-            APPEND(self->pool, *packs, (pack_configs){folder->name, configs});
+            APPEND(self->pool, *packs, (pack_configs){folder->name, configs, folder});
     }
     APPEND(self->pool, *packs,
-           (pack_configs){BUNDLED_PACK, pool_format(self->pool, "%s/configs", self->home)});
+           (pack_configs){BUNDLED_PACK, pool_format(self->pool, "%s/configs", self->home), NULL});
     NEED(LAST(*packs).folder);
     return RN_OK;
 }
@@ -171,7 +195,7 @@ rn_status find_configs(registry *self, const char *name, const char **configs)
     EACH(pack, packs) {
         *configs = pack->folder;
         if (same(pack->name, name))
-            return RN_OK;
+            return pack->pack ? check_pack(self, pack->pack) : RN_OK;
         APPEND(self->pool, names, pack->name);
     }
     explain("no pack named '%s' with a configs folder is in the plugin directories", name);
@@ -189,8 +213,10 @@ rn_status find_pack_of_config(registry *self, const char *path, const char **pac
     EACH(folder, folders) {
         const char *inside = after_prefix(path, folder->path);
 
-        if (folder->is_pack && inside && after_prefix(inside, "/configs/"))
+        if (folder->is_pack && inside && after_prefix(inside, "/configs/")) {
             *pack = folder->name;
+            TRY(check_pack(self, folder));
+        }
     }
     return RN_OK;
 }

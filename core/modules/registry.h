@@ -7,11 +7,22 @@
 /* The name that stands for the bundled plugins and configs. */
 #define BUNDLED_PACK "runner"
 
+#define MANIFEST_FILE "pack.ini"
+
+/* What a pack says of itself. Each text may be NULL. */
+typedef struct manifest {
+    const char *name, *version, *summary;
+    rn_texts needs;
+    const char *place; /* of those */
+    const char *fault; /* why the file cannot be read, for whoever uses the pack */
+} manifest;
+
 /* A folder of modules. It is a pack, a plugin directory of the user's, or both. */
 typedef struct module_folder {
     const char *path;
     const char *name; /* PACK in PACK/NAME, or NULL */
     bool is_pack, is_direct;
+    manifest manifest;
 } module_folder;
 
 /* One plugin in such a folder. */
@@ -40,8 +51,12 @@ rn_status registry_open(registry *, pool *, const char *working_folder, rn_texts
 /* Fills `files` with the plugins in the folders and their packs, unloaded. It looks only once. */
 rn_status list_modules(registry *);
 
+/* The first of that name. */
+rn_status find_pack(registry *, const char *name, const module_folder **);
+
 typedef struct pack_configs {
     const char *name, *folder;
+    const module_folder *pack; /* NULL for the bundled one */
 } pack_configs;
 
 typedef VECTOR(pack_configs) pack_list;
@@ -49,10 +64,18 @@ typedef VECTOR(pack_configs) pack_list;
 /* Appends the packs that have configs, in the order in which they are sought: the bundled one last.
  */
 rn_status list_packs(registry *, pack_list *);
-/* The folder that PACK:// stands for. */
+/* The folder that PACK:// stands for. This and the next refuse a pack that check_pack does. */
 rn_status find_configs(registry *, const char *pack, const char **folder);
 /* Sets `pack` if the file with this real path is in some pack's configs. */
 rn_status find_pack_of_config(registry *, const char *path, const char **pack);
+
+/* manifest.c */
+/* A folder that has one is a pack, and takes its name from it. */
+rn_status read_manifest(pool *, module_folder *);
+/* NAME or NAME >= VERSION. The reason says what is installed instead. */
+rn_status check_need(registry *, const char *need);
+/* Refuses a pack whose manifest is broken, or whose needs are not met. */
+rn_status check_pack(registry *, const module_folder *);
 
 /* lookup.c. A name is NAME or PACK/NAME. It is only ever compared with what list_modules has found,
  * so it cannot lead anywhere else. */

@@ -4,14 +4,14 @@ PLUGIN_DIR ?= $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/runner/plugins
 FLAGS := -O2 -Wall -Wextra -fPIC -fvisibility=hidden -shared -Wl,-z,defs \
 	-DRN_PLUGIN_VERSION='"1.0"' $(shell pkg-config --cflags runner)
 
-MODULES = mixup.so gradient_stats.so plateau.so
+MODULES = $(patsubst %.c,%.so,$(wildcard *.c))
 MODULES += $(if $(shell command -v $(CXX)),weight_norm.so)
 MODULES += $(if $(shell command -v rustc),step_limit.so)
 
 all: $(MODULES)
 
 %.so: %.c
-	$(CC) -std=c11 $(FLAGS) $(CFLAGS) -o $@ $< -lm
+	$(CC) -std=c11 -DRN_ABI_NEEDED=1 $(FLAGS) $(CFLAGS) -o $@ $< -lm
 
 %.so: %.cpp
 	$(CXX) -std=c++20 $(FLAGS) -Wno-missing-field-initializers $(CXXFLAGS) -o $@ $<

@@ -2,7 +2,7 @@
 LIBRUNNER_VERSION = 2:0:1
 
 lib_LTLIBRARIES = librunner.la
-librunner_la_SOURCES = packaging/abi/facts.h packaging/abi/layout.c \
+librunner_la_SOURCES = packaging/abi/facts.h packaging/abi/layout.c packaging/abi/layout_1_1.c \
 	packaging/abi/reader_layout.c core/embed/embed.c
 librunner_la_CPPFLAGS = $(CORE_CPPFLAGS)
 librunner_la_LIBADD = core/libcore.la

@@ -6,6 +6,7 @@ runner_SOURCES += \
 	core/cli/plugin/describe.c \
 	core/cli/plugin/list.c \
 	core/cli/plugin/new.c \
+	core/cli/plugin/packs.c \
 	core/cli/plugin/plugin.h \
 	core/cli/plugin/reader_trial.c \
 	core/cli/plugin/reference.c \

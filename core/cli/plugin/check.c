@@ -320,7 +320,12 @@ rn_status command_check_plugin(command_line *line)
             return refuse("cannot open %s: %s", *operand, strerror(errno));
     if (!mkdtemp(folder))
         return fail_errno("create", folder);
-    rn_status status = probe_module(self.pool, path, NULL, &description);
+    json_t *all = json_array();
+    rn_status status =
+        probe_plugins(self.pool, (module_files){&(module_file){.path = path}, 1, 0}, all);
+
+    description = json_incref(json_array_get(all, 0));
+    json_decref(all);
 
     if (status == RN_OK) {
         self.scalars = json_object();

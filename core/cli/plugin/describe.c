@@ -41,17 +41,93 @@ static rn_status add_hook_details(json_t *description, const rn_hook_descriptor 
     return RN_OK;
 }
 
-static void add_reader_details(json_t *description, const rn_reader_descriptor *reader)
+/* A reader's are those that open a file. */
+static json_t *list_callbacks(const module *self)
 {
-    json_t *points = json_array();
+    const uint32_t kind = self->about.kind, instance = is_instance_kind(kind) ? kind : 0;
+    const struct {
+        uint32_t kind;
+        const char *name;
+        bool is_set;
+    } callbacks[] = {
+#define CALLBACK(kind, member, name) {kind, #name, self->member.name != NULL}
+        CALLBACK(RN_KIND_READER, reader, decode),
+        CALLBACK(RN_KIND_READER, reader, open_set),
+        CALLBACK(RN_KIND_READER, reader, open_clip),
+        CALLBACK(instance, instance, create),
+        CALLBACK(RN_KIND_LAYER, layer, plan),
+        CALLBACK(RN_KIND_LAYER, layer, initialize),
+        CALLBACK(RN_KIND_LAYER, layer, forward),
+        CALLBACK(RN_KIND_LAYER, layer, backward),
+        CALLBACK(RN_KIND_LAYER, layer, to_onnx),
+        CALLBACK(RN_KIND_LOSS, loss, measure),
+        CALLBACK(RN_KIND_LOSS, loss, log_scores),
+        CALLBACK(RN_KIND_LOSS, loss, logits_for),
+        CALLBACK(RN_KIND_LOSS, loss, to_onnx),
+        CALLBACK(RN_KIND_OPTIMIZER, optimizer, step),
+        CALLBACK(RN_KIND_OPTIMIZER, optimizer, name_kernel),
+        CALLBACK(RN_KIND_AUGMENT, augment, apply),
+        CALLBACK(RN_KIND_SAMPLER, sampler, length),
+        CALLBACK(RN_KIND_SAMPLER, sampler, sample_at),
+        CALLBACK(RN_KIND_DATASET, dataset, open),
+        CALLBACK(RN_KIND_DATASET, dataset, read),
+        CALLBACK(RN_KIND_DATASET, dataset, close),
+        CALLBACK(instance, instance, destroy),
+#undef CALLBACK
+    };
+    json_t *names = json_array();
 
-    if (reader->decode)
-        json_array_append_new(points, json_string("decode"));
-    if (reader->open_set)
-        json_array_append_new(points, json_string("open_set"));
-    if (reader->open_clip)
-        json_array_append_new(points, json_string("open_clip"));
-    json_object_set_new(description, "points", points);
+    for (size_t i = 0; i < COUNT(callbacks); i++)
+        if (callbacks[i].kind == kind && callbacks[i].is_set)
+            json_array_append_new(names, json_string(callbacks[i].name));
+    return names;
+}
+
+const char *key_that_chooses(uint32_t kind)
+{
+    static const char *const keys[] = {
+        [RN_KIND_READER] = "data.readers",       [RN_KIND_LOSS] = "train.loss",
+        [RN_KIND_OPTIMIZER] = "train.optimizer", [RN_KIND_AUGMENT] = "data.augment",
+        [RN_KIND_SAMPLER] = "train.sampler",     [RN_KIND_DATASET] = "data.dataset",
+        [RN_KIND_MODEL] = "model.type",          [RN_KIND_BACKEND] = "run.backend"};
+
+    return kind < COUNT(keys) ? keys[kind] : NULL;
+}
+
+/* NULL for a kind that no config chooses. */
+static json_t *how_to_choose(const rn_descriptor *about)
+{
+    const char *key = key_that_chooses(about->kind), *name = about->name;
+    const bool has_options = about->options->name;
+
+    if (about->kind == RN_KIND_HOOK)
+        return json_sprintf("[hook.%s]", name);
+    if (about->kind == RN_KIND_LAYER)
+        return json_sprintf("NAME = %s%s, in [model.backbone] or the like", name,
+                            has_options ? " OPTION=VALUE ..." : "");
+    if (key && has_options && about->kind != RN_KIND_MODEL)
+        return json_sprintf("%s = %s, with its options in [%s.%s]", key, name,
+                            kind_name(about->kind), name);
+    return key ? json_sprintf("%s = %s", key, name) : NULL;
+}
+
+static void add_instance_details(json_t *description, const module *self)
+{
+    json_object_set_new(description, "callbacks", list_callbacks(self));
+    if (self->about.kind == RN_KIND_LAYER)
+        json_object_set_new(description, "onnx", json_boolean(self->layer.to_onnx));
+    if (self->about.kind == RN_KIND_LOSS)
+        json_object_set_new(description, "kernel", json_boolean(self->loss.kernel));
+    if (self->about.kind != RN_KIND_OPTIMIZER)
+        return;
+    const char *list = self->optimizer.states, *state;
+    json_t *states = json_array();
+
+    for (int i = 0, length; list && (state = word_at(list, i, &length)); i++)
+        json_array_append_new(states, json_stringn(state, (size_t)length));
+    json_object_update_new(description, json_pack("{so sb sb}", "states", states, "elementwise",
+                                                  self->optimizer.is_elementwise, "kernel",
+                                                  self->optimizer.name_kernel != NULL));
 }
 
 static void add_layer_types(json_t *description, const rn_model_descriptor *model)
@@ -90,8 +166,11 @@ static rn_status describe(pool *pool, const module_file *file, json_t *descripti
                                                   "version", json_text(about->version), "summary",
                                                   json_text(about->summary), "options",
                                                   describe_options(about->options)));
+    json_object_set_new(description, "usage", how_to_choose(about));
     if (about->kind == RN_KIND_READER)
-        add_reader_details(description, &module.reader);
+        json_object_set_new(description, "points", list_callbacks(&module));
+    if (is_instance_kind(about->kind))
+        add_instance_details(description, &module);
     if (about->kind == RN_KIND_MODEL) {
         add_layer_types(description, module.table);
         add_joined_keys(description, &((const rn_model_descriptor *)module.table)->joining);
@@ -101,23 +180,40 @@ static rn_status describe(pool *pool, const module_file *file, json_t *descripti
     return about->kind == RN_KIND_HOOK ? add_hook_details(description, &module.hook) : RN_OK;
 }
 
-static json_t *describe_in_child(void *file)
+static json_t *describe_in_child(void *files)
 {
-    json_t *description = json_object();
+    json_t *descriptions = json_array();
     pool pool = {0};
 
-    if (describe(&pool, file, description) != RN_OK)
-        json_object_set_new(description, "error", json_text(reason()));
-    return description;
+    EACH(file, *(const module_files *)files) {
+        json_t *description = json_object();
+
+        if (describe(&pool, file, description) != RN_OK)
+            json_object_set_new(description, "error", json_text(reason()));
+        json_array_append_new(descriptions, description);
+    }
+    return descriptions;
 }
 
-rn_status probe_module(pool *pool, const char *path, const char *member, json_t **description)
+static rn_status probe_module(pool *pool, module_files members, json_t *descriptions)
 {
     outcome outcome;
 
-    TRY(in_child(pool, describe_in_child, &(module_file){.path = path, .member = member},
-                 LOAD_SECONDS, &outcome));
-    NEED(*description = outcome.result ? outcome.result
-                                       : json_pack("{so}", "error", json_text(outcome.death)));
+    TRY(in_child(pool, describe_in_child, &members, LOAD_SECONDS, &outcome));
+    if (outcome.result)
+        json_array_extend(descriptions, outcome.result);
+    for (size_t i = 0; !outcome.result && i < members.count; i++)
+        json_array_append_new(descriptions, json_pack("{so}", "error", json_text(outcome.death)));
+    json_decref(outcome.result);
     return RN_OK;
+}
+
+rn_status probe_plugins(pool *pool, module_files files, json_t *descriptions)
+{
+    for (size_t start = 0, end = 0; start < files.count; start = end) {
+        while (end < files.count && same(files.items[end].path, files.items[start].path))
+            end++;
+        TRY(probe_module(pool, (module_files){files.items + start, end - start, 0}, descriptions));
+    }
+    return json_array_size(descriptions) == files.count ? RN_OK : fail("out of memory");
 }

@@ -1,8 +1,6 @@
 /* runner --plugins */
 #include "core/cli/plugin/plugin.h"
 
-#include "core/config/choices.h"
-
 /* Whether its plain name means this file, and if not, why. */
 static const char *add_standing(registry *registry, const module_file *file, json_t *entry)
 {
@@ -19,61 +17,63 @@ static const char *add_standing(registry *registry, const module_file *file, jso
     return meant == file ? "ok" : "shadowed";
 }
 
-static rn_status add_module(command_line *line, registry *registry, const module_file *file,
-                            json_t *found)
+static rn_status add_plugin(command_line *line, registry *registry, const module_file *file,
+                            json_t *description, json_t *found)
 {
-    pool *pool = &line->pool;
-    json_t *description;
-
-    TRY(probe_module(pool, file->path, file->member, &description));
     json_t *entry = json_pack("{so so sn so}", "name", json_text(file->name), "pack",
                               file->folder->is_pack ? json_text(file->folder->name) : json_null(),
                               "status", "origin", json_text(file->path));
 
-    json_object_update_new(entry, description);
+    json_object_update(entry, description);
     const char *standing = add_standing(registry, file, entry);
     const char *status = json_object_get(entry, "error") ? "broken" : standing;
 
     json_object_set_new(entry, "status", json_string(status));
     NEED(json_array_append_new(found, entry) == 0);
     /* The reference of options is the same on every machine. */
-    if (same(status, "ok") && same(string_at(entry, "kind"), "backend") && !line->markdown)
-        TRY(probe_backend(pool, file->path, entry));
+    if (check_pack(registry, file->folder) != RN_OK)
+        json_object_set_new(entry, "reason", json_text(reason()));
+    else if (same(status, "ok") && same(string_at(entry, "kind"), "backend") && !line->markdown)
+        TRY(probe_backend(&line->pool, file->path, entry));
     if (json_object_get(entry, "reason"))
         json_object_set_new(entry, "status", json_string("unavailable"));
     return RN_OK;
 }
 
-static rn_status add_named(command_line *line, registry *registry, const char *name, json_t *found)
+static rn_status add_plugins(command_line *line, registry *registry, module_files files,
+                             json_t *found)
 {
-    const module_file *meant;
-    name_list names = {0};
+    json_t *descriptions = json_array();
+    rn_status status = probe_plugins(&line->pool, files, descriptions);
 
-    TRY(find_module(registry, 0, name, "run.plugins", &meant));
-    if (meant)
-        return add_module(line, registry, meant, found);
-    EACH(file, registry->files)
-        APPEND(&line->pool, names, strchr(name, '/') ? file->type : file->name);
-    explain("no plugin named '%s' is in the plugin directories", name);
-    suggest(name, names.items, names.count);
-    return RN_INVALID;
+    for (size_t i = 0; status == RN_OK && i < files.count; i++)
+        status =
+            add_plugin(line, registry, &files.items[i], json_array_get(descriptions, i), found);
+    json_decref(descriptions);
+    return status;
 }
 
-/* Only the folders are resolved, so that a broken default hook cannot stop the listing. */
-static rn_status find_modules(command_line *line, config *config, json_t *found)
+static rn_status add_pack(command_line *line, registry *registry, const module_folder *folder,
+                          json_t *pack)
 {
-    config_request request = job_from(line, RN_JOB_PLAN).config;
-    registry *registry = &config->registry;
+    module_files files = {0};
 
-    request.path = NULL;
-    TRY(compose_overlays(config, &request));
-    TRY(read_choices(config));
-    TRY(list_modules(registry));
-    if (line->operands.count)
-        return add_named(line, registry, line->operands.items[0], found);
-    EACH(file, registry->files)
-        TRY(add_module(line, registry, file, found));
-    return RN_OK;
+    TRY(describe_pack(registry, folder, pack));
+    TRY(list_plugins_of(registry, folder, &files));
+    NEED(json_object_set_new(pack, "plugins", json_array()) == 0);
+    return add_plugins(line, registry, files, json_object_get(pack, "plugins"));
+}
+
+/* A name may mean a pack, and plugins of several kinds. */
+static rn_status add_named(command_line *line, registry *registry, json_t *found, json_t *pack)
+{
+    const module_folder *folder;
+    module_files files = {0};
+
+    TRY(find_named(registry, line->operands.items[0], &files, &folder));
+    if (folder)
+        TRY(add_pack(line, registry, folder, pack));
+    return add_plugins(line, registry, files, found);
 }
 
 static json_t *summary_of(const json_t *entry)
@@ -118,7 +118,7 @@ static void print_listing(const json_t *found)
                                   string_at(entry, "status"), "pack", pack_or_dash(entry), "origin",
                                   string_at(entry, "origin"), "reason", trouble_with(entry)));
     print_table(working);
-    if (json_array_size(others))
+    if (json_array_size(working) && json_array_size(others))
         putchar('\n');
     print_table(others);
     json_decref(working);
@@ -143,22 +143,53 @@ static void print_details(json_t *entry)
     }
 }
 
+static void print_named(const json_t *found, const json_t *pack)
+{
+    json_t *entry;
+    size_t i;
+
+    if (json_object_size(pack))
+        print_pack(pack);
+    if (json_array_size(json_object_get(pack, "plugins"))) {
+        putchar('\n');
+        print_listing(json_object_get(pack, "plugins"));
+    }
+    json_array_foreach(found, i, entry) {
+        if (i || json_object_size(pack))
+            putchar('\n');
+        print_details(entry);
+    }
+}
+
+static rn_status show_plugins(command_line *line, config *config, json_t *found, json_t *pack)
+{
+    registry *registry = &config->registry;
+    const bool is_named = line->operands.count;
+
+    TRY(open_registry(line, config));
+    TRY(is_named ? add_named(line, registry, found, pack)
+                 : add_plugins(line, registry, registry->files, found));
+    const json_t *first = json_array_get(found, 0);
+
+    if (line->markdown)
+        print_reference(first ? found : json_object_get(pack, "plugins"));
+    else if (line->json)
+        print_json(!is_named ? found : first ? first : pack);
+    else
+        is_named ? print_named(found, pack) : print_listing(found);
+    if (is_named && *string_at(first, "error"))
+        return fail("%s is broken: %s", string_at(first, "origin"), string_at(first, "error"));
+    return *string_at(pack, "error") ? fail("%s", string_at(pack, "error")) : RN_OK;
+}
+
 rn_status command_plugins(command_line *line)
 {
-    json_t *found = json_array();
+    json_t *found = json_array(), *pack = json_object();
     config config = {0};
-    rn_status status = find_modules(line, &config, found);
-    json_t *first = json_array_get(found, 0);
+    const rn_status status = show_plugins(line, &config, found, pack);
 
-    if (status == RN_OK && line->markdown)
-        print_reference(found);
-    else if (status == RN_OK && line->json)
-        print_json(line->operands.count ? first : found);
-    else if (status == RN_OK)
-        line->operands.count ? print_details(first) : print_listing(found);
-    if (status == RN_OK && line->operands.count && *string_at(first, "error"))
-        status = fail("%s is broken: %s", string_at(first, "origin"), string_at(first, "error"));
     json_decref(found);
+    json_decref(pack);
     config_free(&config);
     return status;
 }

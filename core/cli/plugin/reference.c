@@ -13,6 +13,11 @@ static void print_part(const char *prefix, const json_t *part)
     print_markdown_table(json_object_get(part, "options"));
 }
 
+static bool is_layer(const json_t *entry)
+{
+    return same(string_at(entry, "kind"), "layer");
+}
+
 void print_reference(const json_t *found)
 {
     static const struct {
@@ -47,9 +52,13 @@ void print_reference(const json_t *found)
     json_array_foreach(found, i, entry)
         json_array_foreach(json_object_get(entry, "layers"), j, layer)
             print_part("", layer);
+    json_array_foreach(found, i, entry)
+        if (same(string_at(entry, "status"), "ok") && is_layer(entry))
+            print_part("", entry);
     puts("\n## Plugins\n\nEvery hook also takes `type`, `enabled` and `priority`.");
     json_array_foreach(found, i, entry)
-        if (same(string_at(entry, "status"), "ok") && !json_object_get(entry, "layers")) {
+        if (same(string_at(entry, "status"), "ok") && !json_object_get(entry, "layers") &&
+            !is_layer(entry)) {
             char kind[16];
 
             snprintf(kind, sizeof kind, "%s.", string_at(entry, "kind"));

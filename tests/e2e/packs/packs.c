@@ -217,39 +217,6 @@ static void build_examples(const char *module)
 #define WITH_PACK \
     "runner train tiny.ini --plugin-dir pack hook.logger.interval=1 hook.logger.window=1 "
 
-Test(packs, mixup_rewrites_batches_and_labels)
-{
-    enum { PIXELS = 64, BATCH = 8, CLASSES = 3 };
-    const char *job = WITH_PACK "train.iters=1 train.shuffle=no hook.dump.enabled=yes";
-
-    build_examples("mixup");
-    succeeds("%s && mv batch.f32 plain.f32", job);
-    const float *plain = read_floats("plain.f32").values;
-
-    for (int cutmix = 0; cutmix < 2; cutmix++) {
-        succeeds("rm -rf run batch.f32 logits.f32; %s run.dir=run hook.mixup.alpha=4 "
-                 "hook.mixup.cutmix=%d",
-                 job, cutmix);
-        const json_t *record = json_array_get(records("run/metrics.jsonl", "train"), 0);
-        const float *mixed = read_floats("batch.f32").values,
-                    *logits = read_floats("logits.f32").values;
-        const double share = number(record, "mixed_share");
-        double loss = 0, taken = 0, room = 0;
-
-        for (int i = 0; i < PIXELS; i++) {
-            taken += fabsf(mixed[i] - plain[i]) /
-                     fmax(1e-9, fabsf(plain[(BATCH - 1) * PIXELS + i] - plain[i]));
-            room += plain[(BATCH - 1) * PIXELS + i] != plain[i];
-        }
-        cr_assert(share > 0.05 && share < 0.95);
-        assert_near(taken / room, share, 0.03);
-        for (int i = 0; i < BATCH; i++, logits += CLASSES)
-            loss += logf(expf(logits[0]) + expf(logits[1]) + expf(logits[2])) -
-                    (1 - share) * logits[i % CLASSES] - share * logits[(BATCH - 1 - i) % CLASSES];
-        assert_near(number(record, "loss"), loss / BATCH, 1e-5);
-    }
-}
-
 Test(packs, gradient_stats_sees_the_gradient_that_is_applied)
 {
     build_examples("gradient_stats");

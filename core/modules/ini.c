@@ -1,6 +1,6 @@
 /* INI text into a tree. inih splits each line into its key and its value. The headers are read
  * here, because inih passes over an empty section, and over any text that follows the bracket. */
-#include "core/config/ini.h"
+#include "core/modules/ini.h"
 
 #include <ctype.h>
 #include <ini.h>
