@@ -147,6 +147,7 @@ include plugins/backends/cuda/Makefile.inc
 include plugins/backends/reference/Makefile.inc
 include plugins/comms/mpi/Makefile.inc
 include plugins/formats/safetensors/Makefile.inc
+include plugins/hooks/Makefile.inc
 include plugins/hooks/best_checkpoint/Makefile.inc
 include plugins/hooks/checkpoint/Makefile.inc
 include plugins/hooks/early_stop/Makefile.inc
@@ -163,7 +164,9 @@ include plugins/hooks/timer/Makefile.inc
 include plugins/hooks/tta/Makefile.inc
 include plugins/hubs/huggingface/Makefile.inc
 include plugins/importers/pretrained/Makefile.inc
+include plugins/layers/Makefile.inc
 include plugins/losses/cross_entropy/Makefile.inc
+include plugins/losses/focal/Makefile.inc
 include plugins/models/graph/Makefile.inc
 include plugins/operations/Makefile.inc
 include plugins/optimizers/Makefile.inc

@@ -3,13 +3,16 @@
 #include <runner/random.h>
 
 typedef struct {
-    double alpha, cutmix;
+    double alpha, cutmix, cutmix_alpha, chance, until;
 } mixup;
 
 static const rn_option options[] = {
     RN_REAL(mixup, alpha, "0.2", "Shares are drawn from Beta(alpha, alpha).", .range = "[0.05, 4]"),
     RN_REAL(mixup, cutmix, "0", "The chance of swapping a box, rather than blending.",
             .range = "[0, 1]"),
+    RN_REAL(mixup, cutmix_alpha, "", "In place of alpha, for a box's area.", .range = "[0.05, 4]"),
+    RN_REAL(mixup, chance, "1", "The chance that a batch is mixed at all.", .range = "[0, 1]"),
+    RN_REAL(mixup, until, "1", "The part of the run after which none is.", .range = "[0, 1]"),
     RN_OPTIONS_END,
 };
 
@@ -29,6 +32,15 @@ static double draw_beta(rn_random *random, double alpha)
     }
 }
 
+static box draw_box(rn_random *random, int64_t height, int64_t width, double share)
+{
+    box box = {0, 0, llround((double)height * sqrt(share)), llround((double)width * sqrt(share))};
+
+    box.top = rn_below(random, height - box.height + 1);
+    box.left = rn_below(random, width - box.width + 1);
+    return box;
+}
+
 /* Each of the two takes `share` of the other. */
 static void mix(float *one, float *other, int64_t count, double share)
 {
@@ -40,6 +52,7 @@ static void mix(float *one, float *other, int64_t count, double share)
     }
 }
 
+/* A plane is one channel of one frame, so a clip has the same box throughout. */
 static void mix_pictures(const rn_tensor *batch, box box, double share)
 {
     float *values = batch->data;
@@ -61,21 +74,19 @@ static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
     const rn_tensor *batch = step->batch;
     const int64_t height = batch->shape[batch->rank - 2], width = batch->shape[batch->rank - 1];
     const int64_t classes = hook->run->classes;
-    /* Drawn from the step's number, so a resumed run draws the same. */
     rn_random random = rn_random_for(hook->run->seed, hook->name, step->iter, step->first);
     const bool cuts = rn_uniform(&random, 0, 1) < self->cutmix;
-    double share = draw_beta(&random, self->alpha);
-    box box = {0, 0, height, width};
+    double share =
+        draw_beta(&random, cuts && self->cutmix_alpha > 0 ? self->cutmix_alpha : self->alpha);
+    const box box =
+        cuts ? draw_box(&random, height, width, share) : (struct box){0, 0, height, width};
     rn_tensor copy;
     float *targets;
 
-    if (cuts) {
-        box.height = llround((double)height * sqrt(share));
-        box.width = llround((double)width * sqrt(share));
-        box.top = rn_below(&random, height - box.height + 1);
-        box.left = rn_below(&random, width - box.width + 1);
+    if (rn_uniform(&random, 0, 1) >= self->chance || step->work_done >= self->until)
+        return rn_publish(hook, RN_TRAIN, "mixed_share", 0);
+    if (cuts)
         share = (double)(box.height * box.width) / (double)(height * width);
-    }
     RN_TRY(rn_fetch(hook, batch, RN_F32, &copy));
     mix_pictures(&copy, box, cuts ? 1 : share);
     RN_TRY(rn_copy(hook, batch, &copy));
