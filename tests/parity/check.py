@@ -3,6 +3,7 @@
 import itertools
 import shutil
 
+import extras
 import feeding
 import numpy as np
 import pictures
@@ -170,6 +171,7 @@ if __name__ == "__main__":
         *feeding.PARTS,
         random_models,
         random_blocks,
+        *extras.PARTS,
         export_models,
         export_layers,
         export_recipe,
