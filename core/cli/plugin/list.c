@@ -70,7 +70,7 @@ static rn_status add_named(command_line *line, registry *registry, json_t *found
     const module_folder *folder;
     module_files files = {0};
 
-    TRY(find_named(registry, line->operands.items[0], &files, &folder));
+    TRY(find_by_name(registry, line->operands.items[0], &files, &folder));
     if (folder)
         TRY(add_pack(line, registry, folder, pack));
     return add_plugins(line, registry, files, found);

@@ -31,8 +31,8 @@ static rn_status add_each_kind(registry *registry, const char *name, module_file
     return RN_OK;
 }
 
-rn_status find_named(registry *registry, const char *name, module_files *files,
-                     const module_folder **pack)
+rn_status find_by_name(registry *registry, const char *name, module_files *files,
+                       const module_folder **pack)
 {
     const bool is_pack = has_suffix(name, "/");
     const char *pack_name = pool_copy(registry->pool, name, strlen(name) - is_pack);

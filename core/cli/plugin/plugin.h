@@ -29,7 +29,7 @@ rn_status probe_plugins(pool *, module_files, json_t *descriptions);
 /* The folders that the command line names, and nothing else of a config. */
 rn_status open_registry(const command_line *, config *);
 /* What NAME, PACK/NAME, PACK or PACK/ means: a plugin of each kind, a pack, or both. */
-rn_status find_named(registry *, const char *name, module_files *, const module_folder **pack);
+rn_status find_by_name(registry *, const char *name, module_files *, const module_folder **pack);
 /* Appends the plugins of a pack. */
 rn_status list_plugins_of(registry *, const module_folder *pack, module_files *);
 /* Appends its configs, as PACK://NAME. */
