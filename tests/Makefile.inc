@@ -86,6 +86,7 @@ tests_run_tests_SOURCES = \
 	tests/support/support.h
 include tests/e2e/compatibility/Makefile.inc
 include tests/e2e/datasets/Makefile.inc
+include tests/e2e/feeding/Makefile.inc
 include tests/e2e/hub/Makefile.inc
 include tests/e2e/models/Makefile.inc
 include tests/e2e/packs/Makefile.inc
