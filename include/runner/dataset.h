@@ -15,7 +15,7 @@
 /* What `open` tells of a sample. The host copies it. */
 typedef struct rn_dataset_entry {
     uint64_t size;
-    const char *name;  /* for messages and reports; a resume refuses a change in the names */
+    const char *name;  /* within the set, for messages; a resume refuses a change in the names */
     const char *label; /* the name of its class; NULL if it has none, which will do for `predict` */
     const char *group; /* or NULL; data.holdout keeps the samples of a group on one side */
 } rn_dataset_entry;
@@ -26,15 +26,15 @@ typedef struct rn_dataset_bytes rn_dataset_bytes;
 
 struct rn_dataset {
     uint64_t size;
-    const char
-        *path;    /* the value of data.train, data.val or data.test, or what is to be predicted */
-    void *handle; /* the plugin's own */
+    const char *path; /* the value of data.train, data.val or data.test, or a path to predict */
+    void *handle;     /* the plugin's own */
     rn_status (*add)(rn_dataset *, const rn_dataset_entry *);
 };
 
 struct rn_dataset_bytes {
     uint64_t size;
-    /* Gives room for the sample's file, for `read` to fill; or refuses one that is too large. */
+    /* Gives room for the sample's file, for `read` to fill. It refuses one that is too large, and
+     * any of which the host wants only the size: so call it early, and return if it fails. */
     rn_status (*make)(rn_dataset_bytes *, uint64_t count, uint8_t **room);
 };
 

@@ -1,9 +1,11 @@
-"""TrivialAugment against torchvision's, and the balanced sampler against PyTorch's weighted one."""
+"""TrivialAugment, the balanced sampler and data.fit_shape against torchvision, PyTorch and Pillow."""
+
+import json
 
 import numpy as np
 import torch
 from common import run_parts, runner, verdict
-from PIL import Image
+from PIL import Image, ImageOps
 from torch.utils.data import WeightedRandomSampler
 from torchvision.transforms import InterpolationMode, autoaugment
 
@@ -119,7 +121,23 @@ def balanced_sampler(folder):
         )
 
 
-PARTS = [trivial_augment, balanced_sampler]
+def fitted_shape(folder):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for extension in ["jpg", "png", "webp", "tif"]:
+        for label in "ab":
+            (folder / extension / label).mkdir(parents=True)
+            path = folder / extension / label / f"1.{extension}"
+            Image.new("RGB", (64, 36)).save(path, exif=exif)
+        options = [f"data.train={extension}", "data.fit_shape=yes", "data.size=48"]
+        trained_on(folder, *options, f"run.dir={extension}-run")
+        described = runner("inspect", f"{extension}-run", "--json", cwd=folder)
+        ours = json.loads(described)["preprocessing"]["size"]
+        theirs = ImageOps.exif_transpose(Image.open(path))
+        verdict(ours == [theirs.height, theirs.width], f"a turned .{extension} is fitted as {ours}")
+
+
+PARTS = [trivial_augment, balanced_sampler, fitted_shape]
 
 if __name__ == "__main__":
     run_parts(*PARTS)

@@ -106,7 +106,8 @@ rn_status decode_png(picture *picture)
     const rn_status status =
         info ? read_or_escape(&source, png, info) : rn_out_of_memory(picture->reader);
 
-    if (status == RN_OK && png_get_eXIf_1(png, info, &exif_size, &exif))
+    /* Even after a failure, which may be the host stopping at the header. */
+    if (png_get_eXIf_1(png, info, &exif_size, &exif))
         read_exif(picture, exif, exif_size);
     if (status == RN_OK && is_animated(picture))
         picture->sample->notice = RN_FIRST_ONLY;

@@ -176,23 +176,39 @@ const rn_dependency key_dependencies[] = {
     {"data", "keep_tail_frames", "sampling", "segments"},
     {"data", "jitter", "flow", "0"},
     {"data", "augment", "flow", "0"},
-    {"data", "train_labels", "dataset", RN_RIVAL},
-    {"data", "val_labels", "dataset", RN_RIVAL},
-    {"data", "test_labels", "dataset", RN_RIVAL},
-    {"data", "root", "dataset", RN_RIVAL},
-    {"data", "encoding", "dataset", RN_RIVAL},
-    {"data", "path_column", "dataset", RN_RIVAL},
-    {"data", "label_column", "dataset", RN_RIVAL},
-    {"data", "split_column", "dataset", RN_RIVAL},
-    {"data", "split_names", "dataset", RN_RIVAL},
-    {"data", "time_columns", "dataset", RN_RIVAL},
-    {"data", "group_column", "dataset", RN_RIVAL},
     {0},
 };
 
 static bool is_interval(rn_reals pair)
 {
     return pair.count == 2 && pair.items[0] <= pair.items[1];
+}
+
+/* The first key that is set and concerns only lists or IDX files, or NULL. */
+static const char *key_for_lists(const data_settings *data)
+{
+    const index_settings *index = &data->index;
+    const struct {
+        const char *key;
+        bool is_set;
+    } keys[] = {
+        {"train_labels", *data->train_labels},
+        {"val_labels", *data->val_labels},
+        {"test_labels", *data->test_labels},
+        {"root", *index->root},
+        {"encoding", *index->encoding},
+        {"path_column", *index->path_column},
+        {"label_column", *index->label_column},
+        {"split_column", *index->split_column},
+        {"split_names", index->split_names.count},
+        {"time_columns", index->time_columns.count},
+        {"group_column", *index->group_column},
+    };
+
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (keys[i].is_set)
+            return keys[i].key;
+    return NULL;
 }
 
 rn_unmet_need check_keys(const void *settings)
@@ -211,6 +227,8 @@ rn_unmet_need check_keys(const void *settings)
          data->jitter.count < 4 || (data->jitter.count == 4 && data->jitter.items[3] <= 0.5)},
         {"channels", "two for each pair of data.flow",
          !data->flow || !data->channels || data->channels == 2 * data->flow},
+        {key_for_lists(data), "a list or an IDX file, and data.dataset reads neither",
+         !*data->dataset || !key_for_lists(data)},
         {"flow", "folders of frames, which data.dataset cannot give",
          !data->flow || !*data->dataset},
         {"time_columns", "the start's column and the end's, or none",

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum { STAMP, REST, FAIL, CRASH };
-enum { NO_FAULT, LONGER, UNKNOWN, NO_BYTES };
+enum { NO_FAULT, LONGER, UNKNOWN, NO_BYTES, NOISY };
 
 typedef struct {
     int32_t action;
@@ -62,7 +62,7 @@ typedef char word[64];
 
 static const rn_option rows_options[] = {
     RN_CHOICE(rows, fault, "none", "What to do wrong.",
-              .choices = "none, longer, unknown, no_bytes"),
+              .choices = "none, longer, unknown, no_bytes, noisy"),
     RN_OPTIONS_END,
 };
 
@@ -95,9 +95,12 @@ static rn_status open_set(rn_instance *plugin, rn_dataset *set)
 static rn_status read_sample(rn_instance *plugin, const rn_dataset *set, int64_t sample,
                              rn_dataset_bytes *bytes)
 {
+    const int32_t fault = ((const rows *)rn_state(plugin))->fault;
     uint8_t content[4096], *room;
 
-    if (((const rows *)rn_state(plugin))->fault == NO_BYTES)
+    if (fault == NOISY)
+        fputs("reading\n", stderr);
+    if (fault == NO_BYTES)
         return RN_OK;
     FILE *file = fopen(((word *)set->handle)[sample], "r");
 

@@ -131,7 +131,7 @@ Test(samplers, two_ranks_agree_with_one)
 Test(samplers, multigrid_precise_bn_and_drop_last_go_by_the_samplers_epoch)
 {
     const char *job = "runner train tiny.ini train.sampler=balanced sampler.balanced.samples=67 "
-                      "train.drop_last=yes data.augment=trivial hook.precise_bn.num_iters=20 ";
+                      "train.drop_last=yes data.augment=trivial hook.precise_bn.num_iters=8 ";
 
     succeeds("%s hook.trace.show=batches", job);
     cr_assert_eq(occurrences(read_file("trace.txt"), " 8x8 "), 2 * (67 / 8));

@@ -11,7 +11,7 @@ FEEDING_SUITE(supplied);
 
 static void pack_photos(void)
 {
-    write_photos("photos", "a b c", 16, 1);
+    write_photos("photos", "abc", 16, 1);
     succeeds("tar -C photos -cf photos.tar .");
 }
 
@@ -88,7 +88,7 @@ Test(supplied, a_damaged_archive_is_refused)
         {"gzip <photos.tar >bad.tar", "is no uncompressed tar file"},
         {"ln -s x photos/a/x.png; tar -cf bad.tar photos", "photos/a/x.png as a link"},
         {"rm bad.tar", "cannot open"},
-        {"mkdir bad.tar", "holds no .tar files"}};
+        {"rm bad.tar; mkdir bad.tar", "holds no .tar files"}};
 
     pack_photos();
     for (size_t i = 0; i < COUNT(harms); i++)
@@ -165,6 +165,16 @@ Test(supplied, holdout_keeps_groups_and_copies_together)
     assert_has(succeeds(ROWS "data.val=rows.txt").err, "12 of the validation samples are training");
 }
 
+Test(supplied, the_cache_spares_the_plugin)
+{
+    const char *job = ROWS "dataset.rows.fault=noisy train.batch=1 data.cache_mib=";
+
+    write_rows("--------");
+    cr_assert_eq(occurrences(succeeds("%s0", job).err, "reading") -
+                     occurrences(succeeds("%s1", job).err, "reading"),
+                 8);
+}
+
 Test(supplied, an_entry_may_grow_and_a_run_keeps_its_options)
 {
     write_rows("--------");
@@ -180,7 +190,6 @@ Test(supplied, faults_of_the_plugin_and_keys_of_lists_are_refused)
     fails(1, "dataset 'rows' at read: it gave no bytes", ROWS "dataset.rows.fault=no_bytes");
     fails(1, "nowhere: dataset 'rows' at open: there is no such file", ROWS "data.train=nowhere");
     fails(1, "rows.txt/2.png: dataset 'rows' at read: it is gone", "rm 2.png; " ROWS);
-    fails(2, "data.label_column would have no effect with data.dataset",
-          ROWS "data.label_column=2");
+    fails(2, "data.label_column needs a list", ROWS "data.label_column=2");
     fails(2, "data.flow needs folders of frames", ROWS "data.frames=2 data.flow=1");
 }
