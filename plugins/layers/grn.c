@@ -48,8 +48,8 @@ static float divisor_of(const grn *self, const float *norms, int64_t channels)
     return (float)(sum / (double)channels + self->eps);
 }
 
-FOR_EACH_PROCESSOR static void forward_frame(const rn_instance *layer, const rn_layer_call *call,
-                                             int64_t frame)
+FOR_EACH_PROCESSOR static void grn_forward(const rn_instance *layer, const rn_layer_call *call,
+                                           int64_t frame)
 {
     const rn_shape shape = call->plan->output;
     const int64_t channels = shape.channels, size = shape.height * shape.width * channels;
@@ -77,8 +77,8 @@ FOR_EACH_PROCESSOR static void forward_frame(const rn_instance *layer, const rn_
     }
 }
 
-FOR_EACH_PROCESSOR static void backward_frame(const rn_instance *layer, const rn_layer_call *call,
-                                              int64_t frame)
+FOR_EACH_PROCESSOR static void grn_backward(const rn_instance *layer, const rn_layer_call *call,
+                                            int64_t frame)
 {
     const rn_shape shape = call->plan->output;
     const int64_t channels = shape.channels, size = shape.height * shape.width * channels;
@@ -115,7 +115,7 @@ FOR_EACH_PROCESSOR static void backward_frame(const rn_instance *layer, const rn
 
 static rn_status forward(rn_instance *layer, const rn_layer_call *call)
 {
-    in_parallel(layer, call, call->samples * call->plan->output.frames, forward_frame);
+    in_parallel(layer, call, call->samples * call->plan->output.frames, grn_forward);
     return RN_OK;
 }
 
@@ -123,7 +123,7 @@ static rn_status backward(rn_instance *layer, const rn_layer_call *call)
 {
     const int64_t frames = call->samples * call->plan->output.frames;
 
-    in_parallel(layer, call, frames, backward_frame);
+    in_parallel(layer, call, frames, grn_backward);
     for (int64_t frame = 0; frame < frames; frame++)
         for (int64_t c = 0; c < call->plan->output.channels; c++) {
             call->weights[WEIGHT].gradient[c] += row(call, frame, D_WEIGHT)[c];

@@ -32,8 +32,8 @@ static inline float exponential(float x)
     return power.value * (1 + r * (1 + r * (0.5f + r * tail)));
 }
 
-FOR_EACH_PROCESSOR static void forward_sample(const rn_instance *layer, const rn_layer_call *call,
-                                              int64_t sample)
+FOR_EACH_PROCESSOR static void mish_forward(const rn_instance *layer, const rn_layer_call *call,
+                                            int64_t sample)
 {
     const int64_t size = rn_value_count(call->plan->output);
     const float *x = call->inputs[0].values + sample * size;
@@ -48,8 +48,8 @@ FOR_EACH_PROCESSOR static void forward_sample(const rn_instance *layer, const rn
     }
 }
 
-FOR_EACH_PROCESSOR static void backward_sample(const rn_instance *layer, const rn_layer_call *call,
-                                               int64_t sample)
+FOR_EACH_PROCESSOR static void mish_backward(const rn_instance *layer, const rn_layer_call *call,
+                                             int64_t sample)
 {
     const int64_t size = rn_value_count(call->plan->output);
     const float *x = call->inputs[0].values + sample * size,
@@ -68,13 +68,13 @@ FOR_EACH_PROCESSOR static void backward_sample(const rn_instance *layer, const r
 
 static rn_status forward(rn_instance *layer, const rn_layer_call *call)
 {
-    in_parallel(layer, call, call->samples, forward_sample);
+    in_parallel(layer, call, call->samples, mish_forward);
     return RN_OK;
 }
 
 static rn_status backward(rn_instance *layer, const rn_layer_call *call)
 {
-    in_parallel(layer, call, call->samples, backward_sample);
+    in_parallel(layer, call, call->samples, mish_backward);
     return RN_OK;
 }
 

@@ -28,8 +28,8 @@ static rn_status plan(rn_instance *layer, rn_layer_plan *plan)
     return RN_OK;
 }
 
-FOR_EACH_PROCESSOR static void forward_sample(const rn_instance *layer, const rn_layer_call *call,
-                                              int64_t sample)
+FOR_EACH_PROCESSOR static void prelu_forward(const rn_instance *layer, const rn_layer_call *call,
+                                             int64_t sample)
 {
     const prelu *self = rn_state(layer);
     const int64_t size = rn_value_count(call->plan->output), channels = call->plan->output.channels;
@@ -48,8 +48,8 @@ FOR_EACH_PROCESSOR static void forward_sample(const rn_instance *layer, const rn
     }
 }
 
-FOR_EACH_PROCESSOR static void backward_sample(const rn_instance *layer, const rn_layer_call *call,
-                                               int64_t sample)
+FOR_EACH_PROCESSOR static void prelu_backward(const rn_instance *layer, const rn_layer_call *call,
+                                              int64_t sample)
 {
     const int64_t size = rn_value_count(call->plan->output), channels = call->plan->output.channels;
     const float *x = call->inputs[0].values, *dy = call->output.gradient;
@@ -71,7 +71,7 @@ FOR_EACH_PROCESSOR static void backward_sample(const rn_instance *layer, const r
 
 static rn_status forward(rn_instance *layer, const rn_layer_call *call)
 {
-    in_parallel(layer, call, call->samples, forward_sample);
+    in_parallel(layer, call, call->samples, prelu_forward);
     return RN_OK;
 }
 
@@ -80,7 +80,7 @@ static rn_status backward(rn_instance *layer, const rn_layer_call *call)
     const prelu *self = rn_state(layer);
     const int64_t channels = call->plan->output.channels;
 
-    in_parallel(layer, call, call->samples, backward_sample);
+    in_parallel(layer, call, call->samples, prelu_backward);
     for (int64_t i = 0; i < call->samples; i++)
         for (int64_t c = 0; c < channels; c++)
             call->weights[0].gradient[self->per_channel ? c : 0] +=

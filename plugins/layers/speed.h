@@ -5,7 +5,8 @@
 
 #include <runner/layer.h>
 
-/* The choice between clones is made before ThreadSanitizer has started, which it cannot bear. */
+/* Such a function needs a name that no other file of the module has, as clang makes it global.
+ * The choice between clones is made before ThreadSanitizer has started, which it cannot bear. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("avx512f", "avx2", "default")))
 #else

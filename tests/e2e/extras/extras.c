@@ -322,30 +322,32 @@ Test(extras, the_layers_follow_their_formulas)
     const struct {
         const char *line;
         formula *expected;
-        int outputs;
-    } cases[] = {{"mish", mish, 12},
-                 {"prelu per_channel=yes", prelu, 12},
-                 {"grn", grn, 12},
-                 {"gem", gem, 3}};
+        int outputs, std; /* a small std gives large inputs */
+    } cases[] = {{"mish", mish, 12, 20},
+                 {"mish", mish, 12, 1},
+                 {"prelu per_channel=yes", prelu, 12, 20},
+                 {"grn", grn, 12, 20},
+                 {"gem", gem, 3, 20}};
 
     for (int i = 0; i < 6; i++)
         write_picture(text("noise/%d/%d.png", i % 3, i), noise_picture(2, 2, 3, i));
     for (size_t i = 0; i < COUNT(cases); i++) {
         succeeds("rm -rf run *.f32; " TRAIN
-                 "run.dir=run data.train=noise data.val= data.size=2 data.mean=128 data.std=20 "
+                 "run.dir=run data.train=noise data.val= data.size=2 data.mean=128 data.std=%d "
                  "data.classes=%d model.backbone.conv1=none model.backbone.bn1=none "
                  "model.backbone.relu1=none "
                  "model.backbone.pool1=none 'model.backbone.it=%s' model.cls_head.fc=scale",
-                 cases[i].outputs, cases[i].line);
+                 cases[i].std, cases[i].outputs, cases[i].line);
         succeeds("runner test run noise hook.dump.enabled=yes" EXAMPLES);
         const floats logits = read_floats("logits.f32"), batch = read_floats("batch.f32");
 
         for (int at = 0; at < 6 * cases[i].outputs; at++) {
             const int sample = at / cases[i].outputs, output = at % cases[i].outputs;
 
-            assert_near(
-                logits.values[at],
-                learnt("fc", output) * cases[i].expected(batch.values + 12 * sample, output), 1e-5);
+            assert_near(logits.values[at],
+                        learnt("fc", output) *
+                            cases[i].expected(batch.values + 12 * sample, output),
+                        1e-6 * (1 + fabsf(logits.values[at])));
         }
     }
 }
