@@ -158,6 +158,7 @@ include plugins/hooks/logger/Makefile.inc
 include plugins/hooks/metrics/Makefile.inc
 include plugins/hooks/multigrid/Makefile.inc
 include plugins/hooks/precise_bn/Makefile.inc
+include plugins/hooks/probe/Makefile.inc
 include plugins/hooks/report/Makefile.inc
 include plugins/hooks/tensorboard/Makefile.inc
 include plugins/hooks/timer/Makefile.inc

@@ -78,12 +78,13 @@ static void draw_bar(const char *title, size_t done, size_t count)
         show_message(NULL, RN_PROGRESS, line);
 }
 
-static rn_status check(const command_line *line, config *config, rn_source *source, json_t *report)
+static rn_status check(command_line *line, config *config, rn_source *source, json_t *report)
 {
-    const job job = job_from(line, RN_JOB_PLAN);
+    job job;
     const module *module;
 
     NEED(report);
+    TRY(job_for_config_or_data(line, RN_JOB_PLAN, &job));
     TRY(config_load(config, &job.config));
     TRY(require_module(&config->registry, RN_KIND_AUDIT, "check_data", &module));
     const int threads = config->run.threads ? (int)config->run.threads : usable_processors();

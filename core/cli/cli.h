@@ -22,6 +22,8 @@ command_function command_train, command_test, command_predict, command_inspect, 
 /* arguments.c */
 /* A job for the config that is the first operand. */
 job job_from(const command_line *, int32_t kind);
+/* If that operand is a folder or a list, it becomes data.train of runner://auto.ini. */
+rn_status job_for_config_or_data(command_line *, int32_t kind, job *);
 /* A job for the model that is the first operand, with these overrides beneath the user's. */
 rn_status job_for_model(command_line *, int32_t kind, rn_texts defaults, job *);
 

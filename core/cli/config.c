@@ -1,13 +1,14 @@
 /* runner config */
 #include "core/cli/cli.h"
 
-static rn_status print_config(const command_line *line, config *config, network *network)
+static rn_status print_config(command_line *line, config *config, network *network)
 {
-    const config_request request = job_from(line, RN_JOB_PLAN).config;
+    job job;
     const int style = (line->key_chains ? DUMP_KEY_CHAINS : 0) | (line->explain ? DUMP_EXPLAIN : 0);
     const char *text;
 
-    TRY(config_load(config, &request));
+    TRY(job_for_config_or_data(line, RN_JOB_PLAN, &job));
+    TRY(config_load(config, &job.config));
     /* The data is not opened, so any number of classes will do to check the layers' lines. */
     TRY(network_define(network, config, 1, false));
     if (line->world_size)

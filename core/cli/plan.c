@@ -59,8 +59,10 @@ static void show(run *run, bool as_json)
 
 rn_status command_plan(command_line *line)
 {
-    const job job = job_from(line, RN_JOB_PLAN);
+    job job;
     run *run;
+
+    TRY(job_for_config_or_data(line, RN_JOB_PLAN, &job));
     const rn_status status = run_open(&run, &job);
 
     if (status == RN_OK)

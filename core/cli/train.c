@@ -1,17 +1,12 @@
 /* runner train */
 #include "core/cli/cli.h"
 
-#include "core/base/files.h"
-
 rn_status command_train(command_line *line)
 {
-    job job = job_from(line, RN_JOB_TRAIN);
+    job job;
     run *run;
-    const char *own_config = absolute_path(&line->pool, job.config.path, RN_CONFIG_FILE);
 
-    NEED(own_config);
-    /* A run folder stands for its config. */
-    job.config.path = is_taken(own_config) ? own_config : job.config.path;
+    TRY(job_for_config_or_data(line, RN_JOB_TRAIN, &job));
     job.interrupt = catch_interrupts();
     rn_status status = run_open(&run, &job);
 

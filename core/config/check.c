@@ -5,6 +5,7 @@
 #include "core/modules/value.h"
 
 static const rn_dependency dependencies[] = {
+    {"model", "pretrained_head", "pretrained", RN_ANY_VALUE},
     {"train", "shuffle", "sampler", RN_RIVAL},
     {"train", "steps", "schedule", "step"},
     {"train", "gamma", "schedule", "step"},

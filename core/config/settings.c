@@ -23,6 +23,8 @@ const rn_option model_options[] = {
     RN_TEXT(model_settings, pretrained, "",
             "A published model, hf://OWNER/NAME or a folder, to take the layers, the first weights "
             "and the preprocessing from."),
+    RN_BOOL(model_settings, pretrained_head, "yes",
+            "No leaves out that model's last layer, for the config's own sections to follow."),
     RN_TEXT(model_settings, origin, "",
             "What that model's configs say. runner fills it in, for resumes and exports."),
     RN_PATH(model_settings, init, "", "A safetensors file with weights to start from."),

@@ -17,6 +17,7 @@ typedef struct run_settings {
 typedef struct model_settings {
     const char *type;
     const char *pretrained, *origin;
+    bool pretrained_head;
     const char *init, *init_prefix;
 } model_settings;
 

@@ -76,4 +76,15 @@ static rn_status host_logits_for(rn_hook *hook, const double *log_scores, float 
     return network->calls->logits_for(&network->model, log_scores, logits);
 }
 
-const rn_scores scores_extension = {host_log_scores, host_logits_for};
+static void host_offer_held_out(rn_hook *hook, const rn_held_out *answers)
+{
+    run_of(hook)->holdings.held_out = answers;
+}
+
+static const rn_held_out *host_held_out(rn_hook *hook)
+{
+    return run_of(hook)->holdings.held_out;
+}
+
+const rn_scores scores_extension = {host_log_scores, host_logits_for, host_offer_held_out,
+                                    host_held_out};

@@ -113,7 +113,7 @@ static void introduce_to_store(run *self)
 {
     const named_plugin *loss = find_named(&self->config, RN_KIND_LOSS);
 
-    self->store.job.config_path = self->job.config.path;
+    self->store.job.config_path = self->job.name ? self->job.name : self->job.config.path;
     self->store.job.dir = self->config.run.dir;
     self->store.job.init = self->config.model.init;
     self->store.job.init_prefix = self->config.model.init_prefix;
@@ -130,19 +130,28 @@ static void introduce_to_store(run *self)
                                      .progress = &self->progress};
 }
 
+static rn_status require_length(const run *self, bool has_one)
+{
+    return has_one || self->job.kind != RN_JOB_TRAIN
+               ? RN_OK
+               : refuse("the run has no length: set train.epochs or train.iters");
+}
+
 static rn_status open_config(run *self)
 {
     const train_settings *train = &self->config.train;
     rn_store *store = &self->store;
     const char *resolved;
+    bool has_length = false;
 
     TRY(store_open(store, &self->config, &store_services));
     TRY(load_config(self));
     if (is_shared(self))
         TRY(ranks_arrange(&self->ranks, &self->config));
     describe_ranks(self);
-    if (self->job.kind == RN_JOB_TRAIN && !train->epochs && !train->iters)
-        return refuse("the run has no length: set train.epochs or train.iters");
+    EACH(hook, self->config.hooks)
+        has_length |= (*hook)->module->hook.plan_length != NULL;
+    TRY(require_length(self, has_length || train->epochs || train->iters));
     if (self->job.resume && !*self->config.run.dir)
         return refuse("--resume needs run.dir, the folder of the run to continue");
     introduce_to_store(self);
@@ -236,6 +245,7 @@ static rn_status plan_memory(run *self, double *loader_bytes)
     if (!learns(self))
         return RN_OK;
     TRY(timeline_build(&self->timeline, &self->config, &self->hooks, &self->source, &self->info));
+    TRY(require_length(self, self->info.iters || self->timeline.length.may_be_empty));
     EACH(shape, self->timeline.shapes)
         TRY(plan_batches(self, shape->spec,
                          (rn_pass){.purpose = RN_LEARN,
@@ -261,7 +271,8 @@ static rn_status check_training(run *self)
 
         TRY(network->calls->check_batch(&network->model, &input, pass));
     }
-    remark_on_schedule(&self->timeline, &self->config.listener);
+    if (self->info.iters)
+        remark_on_schedule(&self->timeline, &self->config.listener);
     return RN_OK;
 }
 

@@ -18,6 +18,7 @@ struct step;
 typedef struct job {
     int32_t kind; /* RN_JOB_TRAIN and its fellows */
     config_request config;
+    const char *name; /* for a new run folder, if not the config's */
     bool resume;
     const char *resume_from;
     const char *weights; /* to test or predict with; without a config, it defines the model too */
@@ -44,6 +45,7 @@ typedef struct loss_term {
 /* What the host holds for the hooks. */
 typedef struct holdings {
     named_views made; /* on the back end; these have no names */
+    const struct rn_held_out *held_out;
     VECTOR(loss_term) terms;
     VECTOR(struct other_model *) models;
     /* Each of the rest is the answer to some question, until that is asked again. */

@@ -225,7 +225,7 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, cons
                      .drop_last = train->drop_last,
                      .momentum = NAN},
         .length = {sizeof(rn_length), train->epochs, train->iters,
-                   train->schedule == SCHEDULE_STEP ? train->steps.count : 0, milestones},
+                   train->schedule == SCHEDULE_STEP ? train->steps.count : 0, milestones, 0},
     };
     EACH(hook, hooks->all) {
         if (hook->calls->plan_length)
@@ -235,7 +235,8 @@ rn_status timeline_build(timeline *self, config *config, hook_table *hooks, cons
     }
     info->epochs = self->length.epochs;
     info->iters = self->length.iters;
-    TRY(survey(self, &config->pool));
+    if (info->epochs || info->iters || !self->length.may_be_empty || info->job == RN_JOB_BENCH)
+        TRY(survey(self, &config->pool));
     info->iters = self->length.iters;
     return RN_OK;
 }

@@ -287,7 +287,7 @@ static rn_status train(trainer *self)
     TRY(loader_open(&self->feed, &self->loader));
     /* A resume may owe a validation, and a run that is stopped at once still leaves a checkpoint.
      */
-    if (run->resumed ? run->requests.validation : is_stopping(self))
+    if (run->resumed ? run->requests.validation || run->requests.set_aside : is_stopping(self))
         TRY(serve_requests(self));
     else if (is_finished(run))
         tell(listener, RN_INFO, "the run is complete; raise its length to train on");

@@ -111,6 +111,10 @@ typedef struct rn_length {
     int64_t iters;
     int64_t milestone_count; /* read only; 0 unless train.schedule is step */
     int64_t *milestones;     /* train.steps, to be changed in place */
+
+    /* From ABI 1.1 on. A hook that fits the model by itself sets it: the config may then give no
+     * length, and the run has no steps between before_train and its save. */
+    int64_t may_be_empty;
 } rn_length;
 
 /* One training step, for `plan_step` to change. */

@@ -8,6 +8,13 @@
 
 #define RN_SCORES "runner.scores/1"
 
+/* What a model that had not learnt from a training sample said of it. This struct never grows. */
+typedef struct rn_held_out {
+    int32_t predicted; /* -1 if there is no such answer */
+    float score;       /* of that class */
+    float label_score; /* of the sample's own */
+} rn_held_out;
+
 typedef struct rn_scores {
     /* The natural logarithm of each class's score, from one sample's logits in host memory. They
      * are NaN if the logits give no scores. The host owns them until any hook's next call of this.
@@ -15,6 +22,10 @@ typedef struct rn_scores {
     const double *(*log_scores)(rn_hook *, const float *logits);
     /* The way back: logits that have these scores. It refuses if the loss does not know it. */
     rn_status (*logits_for)(rn_hook *, const double *log_scores, float *logits);
+    /* For a hook that cross-validates: one for each training sample, on all ranks, for the metrics
+     * and the report to use at the next save. They must last until the hook's `destroy`. */
+    void (*offer_held_out)(rn_hook *, const rn_held_out *);
+    const rn_held_out *(*held_out)(rn_hook *); /* NULL until some are offered */
 } rn_scores;
 
 /* NULL on a host of ABI 1.0: compile with -DRN_ABI_NEEDED=1 to rule that out. */

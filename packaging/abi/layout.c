@@ -131,12 +131,13 @@ AT(rn_weight, gradient, 24);
 AT(rn_weight, is_buffer, 32);
 AT(rn_weight, is_copy, 36);
 
-SIZE(rn_length, 40);
+SIZE(rn_length, 48);
 AT(rn_length, size, 0);
 AT(rn_length, epochs, 8);
 AT(rn_length, iters, 16);
 AT(rn_length, milestone_count, 24);
 AT(rn_length, milestones, 32);
+AT(rn_length, may_be_empty, 40);
 
 SIZE(rn_step_plan, 112);
 AT(rn_step_plan, size, 0);
@@ -222,9 +223,16 @@ AT(rn_folder, choose, 32);
 AT(rn_folder, chosen, 40);
 AT(rn_folder, mention, 48);
 
-FIXED(rn_scores, 16);
+FIXED(rn_held_out, 12);
+AT(rn_held_out, predicted, 0);
+AT(rn_held_out, score, 4);
+AT(rn_held_out, label_score, 8);
+
+FIXED(rn_scores, 32);
 AT(rn_scores, log_scores, 0);
 AT(rn_scores, logits_for, 8);
+AT(rn_scores, offer_held_out, 16);
+AT(rn_scores, held_out, 24);
 
 SIZE(rn_hook, 40);
 AT(rn_hook, host, 0);

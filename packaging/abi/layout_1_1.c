@@ -195,7 +195,7 @@ AT(rn_dataset_descriptor, open, 80);
 AT(rn_dataset_descriptor, read, 88);
 AT(rn_dataset_descriptor, close, 96);
 
-SIZE(rn_layer_info, 232);
+SIZE(rn_layer_info, 304);
 AT(rn_layer_info, size, 0);
 AT(rn_layer_info, name, 8);
 AT(rn_layer_info, type, 16);
@@ -208,6 +208,8 @@ AT(rn_layer_info, has_weights, 216);
 AT(rn_layer_info, is_frozen, 220);
 AT(rn_layer_info, is_scorer, 224);
 AT(rn_layer_info, is_cut, 228);
+AT(rn_layer_info, input_count, 232);
+AT(rn_layer_info, inputs, 240);
 
 SIZE(rn_loss_term, 32);
 AT(rn_loss_term, size, 0);

@@ -105,7 +105,8 @@ Test(config, errors_give_the_file_the_line_and_the_nearest_name)
     refused("[train]\nbatch = 1.0\n", "expected a whole number");
     refused("[run]\nseed = 99999999999999999999\n", "out of range");
     refused("[train]\nmomentum = 1\n", "expected a value in [0, 1), not 1");
-    refused("[train]\noptimizer = adam\n", "expected one of sgd, adamw, not 'adam'");
+    refused("[train]\noptimizer = adam\n",
+            "no optimizer named 'adam' is in the plugin directories; did you mean 'adamw'?");
     refused("[data]\nflip = maybe\n", "expected one of no, yes");
     refused("[data]\ntrain = \"open\n", "closing quote");
     refused("[train]\nlr = 1\n[run]\n[train]\nLR = 2\n",

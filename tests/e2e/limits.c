@@ -181,7 +181,7 @@ Test(limits, the_lists_of_hooks)
     refused(2, "more than the limit of 1024 views",
             text("%s hook.tta.crops=ten hook.tta.clips=1024", predict));
     BOTH(side, 16385, 1000000000)
-        refused(2, "a hook planned an impossible batch, size or rate",
+        refused(2, "a hook planned an impossible batch, size, rate or momentum",
                 text(TRAIN "hook.script.sizes=%ld", *side));
     BOTH(steps, 100000001, 1000000000000)
         refused(2, "hook 'script' plans each step, and a run of",

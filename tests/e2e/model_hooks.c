@@ -122,5 +122,9 @@ Test(model_hooks, one_that_writes_to_the_batch_counts_too)
              "$SOURCE/tests/plugins/blinkers.c -o own/blinkers.so -lm");
     succeeds(TRAIN "hook.blinkers.changes=batch --plugin-dir own");
     assert_near(predicted_loss("run --plugin-dir own"), validated_loss(), 1e-5);
-    assert_has(shell("RUNNER_PLUGIN_PATH=own ./classify run val/a/0.png").err, "whole batches");
+    assert_near(
+        number_after(succeeds("RUNNER_PLUGIN_PATH=own ./classify run val/a/0.png").out, " "),
+        number(parse_json(succeeds("runner predict run val/a/0.png --json --plugin-dir own").out),
+               "score"),
+        1e-3);
 }

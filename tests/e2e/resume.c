@@ -22,7 +22,7 @@ Test(resume, three_signals_change_nothing)
 
     /* Any other choice needs a recipe here. */
     fails(2, "one of step, cosine, constant, not", TINY "train.schedule=other");
-    fails(2, "one of sgd, adamw, not", TINY "train.optimizer=other");
+    fails(2, "no optimizer named", TINY "train.optimizer=other");
     for (size_t i = 0; i < COUNT(recipes); i++) {
         succeeds("rm -rf a b trace.txt; " RICH "%s run.dir=a && mv trace.txt unbroken.txt",
                  recipes[i]);

@@ -32,7 +32,7 @@ Test(timeline, impossible_plans_are_refused)
         {"long", "hook 'planner' at plan_length: it planned an impossible length"},
         {"negative_length", "it planned an impossible length"},
         {"milestones", "the milestones may only be changed in place"},
-        {"negative_rate", "impossible batch, size or rate for step 1"},
+        {"negative_rate", "impossible batch, size, rate or momentum for step 1"},
     };
 
     for (size_t i = 0; i < COUNT(cases); i++)

@@ -86,7 +86,8 @@ static rn_status add_metadata(call *call, const published *model, const json_t *
     const char *preprocessing = as_json(call, model->data, 0), *names = as_json(call, classes, 0);
     char *definition;
 
-    TRY(write_definition(call, model, model->classes > 0, NULL, &call->memory, &definition));
+    TRY(write_definition(call, model, model->classes > 0 ? WITH_HEAD : HEADLESS, NULL,
+                         &call->memory, &definition));
     NEED(json_object_set_new(file->header, "__metadata__",
                              json_pack("{ss ss ss ss}", "runner.model", "{\"format\": 1}",
                                        "runner.definition", definition, "preprocessing",

@@ -72,7 +72,19 @@ static void write_value(call *call, const json_t *value, FILE *out)
     fputc('\n', out);
 }
 
-rn_status write_definition(call *call, const published *model, bool has_head, const json_t *data,
+static void drop_last_layer(json_t *sections)
+{
+    json_t *lines = NULL, *value;
+    const char *name, *last = "";
+
+    json_object_foreach(sections, name, value)
+        lines = value;
+    json_object_foreach(lines, name, value)
+        last = name;
+    json_object_del(lines, last);
+}
+
+rn_status write_definition(call *call, const published *model, ending ending, const json_t *data,
                            pool *pool, char **text)
 {
     json_t *origin = keep(call, json_pack("{sO sO}", "config", model->config, "data", model->data));
@@ -80,7 +92,9 @@ rn_status write_definition(call *call, const published *model, bool has_head, co
     const char *name, *key;
     draft draft;
 
-    TRY(layers_of(call, &model->family, has_head, &layers));
+    TRY(layers_of(call, &model->family, ending != HEADLESS, &layers));
+    if (ending == BEFORE_SCORES)
+        drop_last_layer(layers);
     NEED(origin && draft_open(&draft));
     fputs("[model]\norigin = ", draft.out);
     write_value(call, origin, draft.out);
@@ -188,6 +202,7 @@ rn_status define_pretrained(call *call, const rn_definition_request *request, po
 {
     const char *origin = stored_origin(call, request);
     const char *channels = text_in(call, request->written, "data", "channels");
+    const char *head = text_in(call, request->written, "model", "pretrained_head");
     repository repository;
     published model;
 
@@ -202,6 +217,9 @@ rn_status define_pretrained(call *call, const rn_definition_request *request, po
     NEED(data);
     if (channels && strtod(channels, NULL) != number_at(data, "channels"))
         TRY(average_channels(data));
-    TRY(write_definition(call, &model, true, data, pool, text));
+    TRY(write_definition(call, &model,
+                         head && position_in("no, false, off, 0, n", head) >= 0 ? BEFORE_SCORES
+                                                                                : WITH_HEAD,
+                         data, pool, text));
     return add_tuning(call, request, &model.family, pool, text);
 }

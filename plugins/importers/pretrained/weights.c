@@ -180,11 +180,25 @@ static bool is_other_head(const loading *self, const offered_weight *first,
     return rank == 2;
 }
 
+/* Whether all that is left of a part is one last matrix, with its bias. */
+static bool leaves_only_scorer(const offered_weight *first, const offered_weight *end)
+{
+    int matrices = 0, others = 0;
+
+    for (const offered_weight *offered = first; offered < end; offered++)
+        if (!offered->is_used) {
+            matrices += offered->saved->view.rank == 2;
+            others += offered->saved->view.rank != 2 && !has_suffix(offered->name, ".bias");
+        }
+    return matrices == 1 && !others;
+}
+
 /* Any other tensor that is left over means that the file is another model's. */
 static rn_status check_part_used(loading *self, const offered_weight *first,
                                  const offered_weight *end)
 {
-    const bool may_be_left = *self->reset && is_other_head(self, first, end);
+    const bool may_be_left =
+        *self->reset && (is_other_head(self, first, end) || leaves_only_scorer(first, end));
 
     for (const offered_weight *offered = first; offered < end; offered++) {
         const char *name = offered->saved->name;

@@ -18,6 +18,7 @@ static rn_layer_info info_of(const layer *layer, bool is_cut)
         .is_frozen = layer->frozen,
         .is_scorer = layer->is_scorer,
         .is_cut = is_cut,
+        .input_count = layer->input_count,
     };
 }
 
@@ -30,8 +31,10 @@ rn_status outline_layers(const definition *layers, rn_layer_info **infos)
         const layer *layer = &layers->items[i];
 
         (*infos)[i] = info_of(layer, earliest >= i);
-        for (int input = 0; input < layer->input_count; input++)
+        for (int input = 0; input < layer->input_count; input++) {
+            (*infos)[i].inputs[input] = layer->inputs[input];
             earliest = MIN(earliest, layer->inputs[input]);
+        }
     }
     return RN_OK;
 }

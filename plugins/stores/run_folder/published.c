@@ -24,10 +24,6 @@ static void suggest_repository(const char *path)
     static const char *const signs[] = {"huggingface.co/", "hf.co/", "hf-hub:", "hf_hub:"};
     const char *slash = strchr(path, '/'), *name = NULL;
 
-    if (strstr(path, "/" RN_HUB_SCHEME)) {
-        explain_further("; a name with " RN_HUB_SCHEME " goes in model.pretrained");
-        return;
-    }
     for (size_t i = 0; i < COUNT(signs) && !name; i++)
         name = strstr(path, signs[i]) ? strstr(path, signs[i]) + strlen(signs[i]) : NULL;
     if (!name && slash && isalnum((uint8_t)*path) && !strchr(slash + 1, '/') &&

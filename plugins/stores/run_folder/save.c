@@ -14,13 +14,17 @@ static rn_status add_view(pool *pool, named_views *views, const char *prefix,
     return RN_OK;
 }
 
-static bool is_worth_listing(const rn_store *self, pool *pool, const rn_named_tensor *count,
-                             bool to_restore)
+/* A count is left out while it is zero, and so is all state before the first step. */
+static bool is_left_out(const rn_store *self, pool *pool, const rn_named_tensor *state,
+                        bool to_restore)
 {
-    const char *name = to_restore ? pool_format(pool, "optimizer/%s", count->name) : NULL;
+    if (self->run.progress->at.iter == 0 || !state->is_optional)
+        return self->run.progress->at.iter == 0;
+    if (!to_restore)
+        return *(const int64_t *)state->value.data == 0;
+    const char *name = pool_format(pool, "optimizer/%s", state->name);
 
-    return to_restore ? !name || safetensors_find(&self->state->loaded.file, name)
-                      : *(const int64_t *)count->value.data != 0;
+    return name && !safetensors_find(&self->state->loaded.file, name);
 }
 
 /* The optimizer's state, and the gradient so far if an update is still to come. */
@@ -29,9 +33,7 @@ rn_status list_state(rn_store *self, pool *pool, bool to_restore, named_views *v
     const rn_named_tensor *tensor;
 
     for (int64_t i = 0; (tensor = self->run.model_calls->tensor(self->run.model, i)); i++)
-        if (tensor->is_optional && !is_worth_listing(self, pool, tensor, to_restore))
-            continue;
-        else if (tensor->role == RN_OPTIMIZER_STATE)
+        if (tensor->role == RN_OPTIMIZER_STATE && !is_left_out(self, pool, tensor, to_restore))
             TRY(add_view(pool, views, "optimizer/", tensor, &tensor->value));
         else if (tensor->gradient.data && self->run.progress->accumulated)
             TRY(add_view(pool, views, "gradient/", tensor, &tensor->gradient));

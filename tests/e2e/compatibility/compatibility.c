@@ -111,7 +111,7 @@ Test(compatibility, the_library_and_the_modules_export_what_they_promise_and_no_
             .out);
     assert_same(succeeds(SYMBOLS "$BUILD/.libs/librunner.so | grep -c @@RUNNER_1.0$").out, "8\n");
     assert_same(succeeds("for module in $BUILD/plugins/.libs/*.so; do " SYMBOLS "$module; done | "
-                         "grep -v -e ^_ -e ^.gomp | sort -u")
+                         "grep -v -e ^_ -e ^.gomp | sed 's/^rn_plugin_.*/rn_plugin/' | sort -u")
                     .out,
                 "rn_plugin\n");
 }

@@ -23,6 +23,9 @@ static bool has_line(const char *lines, const char *line)
     return strstr(text("\n%s", lines), text("\n%s\n", line)) != NULL;
 }
 
+/* This choice has become a plugin's name, which is text. Its words still do, in any case. */
+#define WIDENED "'^.train. optimizer: '"
+
 /* The lines of a released list that `filter` does not make of the schemas. */
 static char *lost(const char *list, const char *filter)
 {
@@ -32,7 +35,9 @@ static char *lost(const char *list, const char *filter)
                           "-DRN_PLUGIN_VERSION='\"" RN_PLUGIN_VERSION
                           "\"' -shared -fPIC -o absent/cuda.so");
     succeeds("RUNNER_PLUGIN_PATH=absent " SCHEMAS " | %s >current", filter);
-    return text("%s", succeeds("grep -vxFf current " V1 "/%s; test $? -le 1", list).out);
+    return text(
+        "%s",
+        succeeds("grep -v " WIDENED " " V1 "/%s | grep -vxFf current; test $? -le 1", list).out);
 }
 
 Test(released_keys, every_key_keeps_its_type_and_its_default_or_lists_it_as_former)
@@ -56,6 +61,13 @@ Test(released_keys, every_key_keeps_its_type_and_its_default_or_lists_it_as_form
 Test(released_keys, every_choice_is_still_offered)
 {
     assert_same(lost("choices.txt", "awk -F ' [|] ' " CHOICES_AWK), "");
+}
+
+Test(released_keys, the_optimizers_are_still_offered)
+{
+    assert_has(succeeds("runner config tiny.ini").out, "\noptimizer = sgd\n");
+    assert_has(succeeds("runner config tiny.ini train.optimizer=AdamW").out,
+               "\noptimizer = adamw\n");
 }
 
 Test(released_keys, the_manual_has_the_schemas_of_this_build_and_of_the_plugins_it_lacks)

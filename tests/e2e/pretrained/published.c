@@ -201,5 +201,5 @@ Test(published, a_name_without_its_scheme_gets_a_hint)
     for (size_t i = 0; i < COUNT(names); i++)
         assert_has(shell("runner predict %s set/a", names[i]).err, "write hf://acme/vit");
     assert_has(shell(TRAIN "model.pretrained=vit model.init=hf://acme/vit").err,
-               "goes in model.pretrained");
+               "model.init: hf://acme/vit: it is not in the cache");
 }

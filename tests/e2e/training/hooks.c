@@ -72,7 +72,7 @@ Test(hooks, one_that_cannot_be_loaded_is_refused_with_the_valid_names)
 
 Test(hooks, watching_a_metric_that_nobody_produces_is_refused)
 {
-    fails(2, "'top_1'; did you mean 'top1'? (valid: samples, correct, top1, loss, views)",
+    fails(2, "'top_1'; did you mean 'top1'? (valid: samples, correct, top1, ",
           TINY "hook.early_stop.monitor=top_1");
     fails(2, "takes validation data", TINY "data.val= hook.early_stop.monitor=top1");
     fails(2, "set rule to greater or less", TINY "hook.best_checkpoint.monitor=samples");

@@ -1,6 +1,9 @@
 /* What the name of a layer, a block's use or a section refers to. */
 #include "definition.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 enum { MAX_NAME = 200 }; /* a block copies its name into each of thousands of layers */
 
 rn_status check_name(const definition *self, const char *name)
@@ -57,8 +60,28 @@ static bool has_range(const definition *self, const char *name, layer_range *fou
     return found->first >= 0;
 }
 
+/* "75%" is the model from its start through that share of its blocks. */
+static rn_status find_share(const definition *self, const char *name, layer_range *found)
+{
+    char *end;
+    const double share = strtod(name, &end) / 100;
+
+    if (end == name || !same(end, "%") || !(share > 0 && share <= 1))
+        return refuse("expected a share of the blocks, above 0%% and up to 100%%, not '%s'", name);
+    if (!self->end_of_blocks)
+        return refuse("'%s' is a share of the model's blocks or stages, and it has none", name);
+    const double depth = fmax(1, round(share * self->items[self->end_of_blocks - 1].depth));
+
+    *found = (layer_range){0, self->end_of_blocks - 1};
+    while (found->last > 0 && self->items[found->last].depth > depth)
+        found->last--;
+    return RN_OK;
+}
+
 rn_status find_range(const definition *self, const char *name, layer_range *found)
 {
+    if (has_suffix(name, "%"))
+        return find_share(self, name, found);
     return has_range(self, name, found) ? RN_OK : refuse_name(self, name);
 }
 
