@@ -131,12 +131,6 @@ nobase_dist_pkgdata_DATA = \
 	configs/video_multigrid.ini \
 	configs/video_tsm_small.ini \
 	configs/weight_names.ini
-templatedir = $(pkgdatadir)/template
-dist_template_DATA = \
-	packaging/template/example.ini \
-	packaging/template/hook.c \
-	packaging/template/pack.mk \
-	packaging/template/test.sh
 
 include core/Makefile.inc
 include packaging/abi/Makefile.inc
@@ -189,6 +183,7 @@ include tests/races/Makefile.inc
 include tests/scale/Makefile.inc
 include packaging/bundle/Makefile.inc
 include packaging/shell/Makefile.inc
+include packaging/template/Makefile.inc
 
 # Objects hold the version and the prefix, and make does not notice that a flag has changed.
 BUILT_SOURCES += compiled-for

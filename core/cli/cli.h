@@ -8,7 +8,7 @@ typedef struct command_line {
     pool pool;
     name_list words; /* all of it, as typed */
     name_list operands, overrides, plugin_dirs;
-    const char *weights, *resume_from, *report;
+    const char *weights, *resume_from, *kind, *report;
     int64_t world_size, top, steps;
     bool json, csv, markdown, resume, tta, features, explain, key_chains, inference;
 } command_line;

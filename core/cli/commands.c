@@ -75,19 +75,26 @@ const command commands[] = {
      "runner --plugins\n"
      "runner --plugins checkpoint"},
 
-    {"new-plugin", command_new_plugin, "NAME", 1, 1, "", false,
-     "Write a small working hook pack in NAME/.",
-     "It has the hook's source, a config that uses it, and a Makefile with the targets check and "
-     "install.",
+    {"new-plugin", command_new_plugin, "NAME", 1, 1, "kind", false,
+     "Write a pack with one small working plugin, in NAME/.",
+     "It has the plugin's source, a config that uses it, a test, a pack.ini, and a Makefile with "
+     "the "
+     "targets check, install and uninstall.",
      "runner new-plugin guard\n"
+     "runner new-plugin swish --kind layer\n"
      "make -C guard"},
 
-    {"check-plugin", command_check_plugin, "FILE [SAMPLE...]", 1, SIZE_MAX, "plugin-dir", true,
-     "Test a module against the ABI's rules.",
-     "It drives the module through a plan, a tiny run, a test and a resume, and a back end through "
-     "the conformance suite too. A reader is given each SAMPLE file, whole and cut short. What "
-     "was left untried is listed. Give required options as overrides. The exit status is 1 if a "
-     "rule is broken.",
+    {"check-plugin", command_check_plugin, "WHAT [SAMPLE...]", 1, SIZE_MAX, "plugin-dir", true,
+     "Test a plugin, a module or a whole pack against the ABI's rules.",
+     "WHAT is a module's file, a pack's folder, or the name of a pack or a plugin. Each plugin "
+     "goes "
+     "through a plan, a tiny run, a test and a resume. Layers and losses get a gradient check, and "
+     "a "
+     "back end the conformance suite. A reader or a data set is given each SAMPLE. What "
+     "was left untried is listed. Give options as overrides, a layer's as layer.NAME.key=value. "
+     "The "
+     "exit status is 1 if a rule is broken.",
+     "runner check-plugin guard\n"
      "runner check-plugin guard/guard.so hook.guard.max_loss=50"},
     {0},
 };
@@ -118,6 +125,9 @@ const rn_option flags[] = {
          .range = "[1, 1e6]"),
     FLAG("explain", RN_TYPE_BOOL, explain, "Say where each value came from."),
     FLAG("key-chains", RN_TYPE_BOOL, key_chains, "Print hooks under their key-chain names."),
+    FLAG(
+        "kind", RN_TYPE_TEXT, kind,
+        "One of hook (the default), reader, layer, loss, optimizer, augment, sampler and dataset."),
     FLAG("json", RN_TYPE_BOOL, json, "Print JSON."),
     FLAG("csv", RN_TYPE_BOOL, csv, "Print CSV."),
     FLAG("markdown", RN_TYPE_BOOL, markdown, "Print the reference of every key, as Markdown."),

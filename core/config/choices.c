@@ -207,7 +207,7 @@ rn_status choose_named_plugins(config *config)
     return RN_OK;
 }
 
-static bool is_block_or_built_in(const config *config, const char *type)
+bool is_block_or_built_in(const config *config, const char *type)
 {
     const rn_model_descriptor *engine = config->engine.descriptor;
     const rn_option *options;

@@ -18,6 +18,7 @@ rn_status read_choices(config *);
 /* For the keys that name plugins. It fills in config->named. */
 rn_status choose_named_plugins(config *);
 const rn_plugin_key *key_for_kind(const config *, uint32_t kind); /* the first, or NULL */
+bool is_block_or_built_in(const config *, const char *type);
 /* For a line of the model or of a block, whose first word may be a plugin. */
 rn_status choose_layer(config *, entry *line);
 /* model.type, which is needed before [model] can be read. */

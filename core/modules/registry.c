@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-typedef VECTOR(module_folder) module_folders;
-
 static rn_status add_folder(registry *self, name_list *list, const char *base, const char *path)
 {
     APPEND(self->pool, *list, absolute_path(self->pool, base, path));
@@ -102,7 +100,7 @@ static rn_status name_folders(pool *pool, module_folders *folders)
     return RN_OK;
 }
 
-static rn_status list_folders(registry *self, module_folders *folders)
+rn_status list_folders(registry *self, module_folders *folders)
 {
     const name_list *lists[] = {&self->given, &self->configured, &self->standard};
 

@@ -25,6 +25,8 @@ typedef struct module_folder {
     manifest manifest;
 } module_folder;
 
+typedef VECTOR(module_folder) module_folders;
+
 /* One plugin in such a folder. */
 typedef struct module_file {
     const char *name, *path;
@@ -48,6 +50,8 @@ typedef struct registry {
 
 rn_status registry_open(registry *, pool *, const char *working_folder, rn_texts given);
 
+/* The plugin directories and their packs, in the order in which they are sought. */
+rn_status list_folders(registry *, module_folders *);
 /* Fills `files` with the plugins in the folders and their packs, unloaded. It looks only once. */
 rn_status list_modules(registry *);
 

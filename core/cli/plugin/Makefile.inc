@@ -1,14 +1,32 @@
 runner_SOURCES += \
 	core/cli/plugin/availability.c \
-	core/cli/plugin/check.c \
+	core/cli/plugin/check/arrays.c \
+	core/cli/plugin/check/augment.c \
+	core/cli/plugin/check/check.h \
+	core/cli/plugin/check/command.c \
+	core/cli/plugin/check/comparison.c \
+	core/cli/plugin/check/conformance.c \
+	core/cli/plugin/check/dataset.c \
+	core/cli/plugin/check/gradient.c \
+	core/cli/plugin/check/jobs.c \
+	core/cli/plugin/check/kinds.c \
+	core/cli/plugin/check/layer.c \
+	core/cli/plugin/check/layer_case.c \
+	core/cli/plugin/check/layer_case.h \
+	core/cli/plugin/check/loss.c \
+	core/cli/plugin/check/optimizer.c \
+	core/cli/plugin/check/purity.c \
+	core/cli/plugin/check/reader.c \
+	core/cli/plugin/check/report.c \
+	core/cli/plugin/check/rig.c \
+	core/cli/plugin/check/rig.h \
+	core/cli/plugin/check/sampler.c \
+	core/cli/plugin/check/surroundings.c \
+	core/cli/plugin/check/trial.c \
 	core/cli/plugin/child.c \
-	core/cli/plugin/conformance.c \
 	core/cli/plugin/describe.c \
 	core/cli/plugin/list.c \
 	core/cli/plugin/new.c \
 	core/cli/plugin/packs.c \
 	core/cli/plugin/plugin.h \
-	core/cli/plugin/reader_trial.c \
-	core/cli/plugin/reference.c \
-	core/cli/plugin/surroundings.c \
-	core/cli/plugin/trial.c
+	core/cli/plugin/reference.c

@@ -1,20 +1,26 @@
 /* runner --plugins */
 #include "core/cli/plugin/plugin.h"
 
+static bool is_same_plugin(const module_file *one, const module_file *other)
+{
+    return one && one->path == other->path && one->name == other->name;
+}
+
 /* Whether its plain name means this file, and if not, why. */
 static const char *add_standing(registry *registry, const module_file *file, json_t *entry)
 {
     const char *key = same(string_at(entry, "kind"), "hook") ? "type" : "run.plugins";
     const module_file *meant;
 
-    if (find_module(registry, file->kind, file->type, NULL, &meant) == RN_OK && meant == file &&
+    if (find_module(registry, file->kind, file->type, NULL, &meant) == RN_OK &&
+        is_same_plugin(meant, file) &&
         find_module(registry, file->kind, file->name, key, &meant) != RN_OK) {
         json_object_set_new(entry, "clash", json_text(reason()));
         return "clashes";
     }
-    if (meant && meant != file)
+    if (meant && !is_same_plugin(meant, file))
         json_object_set_new(entry, "shadowed_by", json_text(meant->path));
-    return meant == file ? "ok" : "shadowed";
+    return is_same_plugin(meant, file) ? "ok" : "shadowed";
 }
 
 static rn_status add_plugin(command_line *line, registry *registry, const module_file *file,

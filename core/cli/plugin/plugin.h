@@ -5,9 +5,6 @@
 
 #include "core/cli/cli.h"
 
-#include <limits.h>
-#include <signal.h>
-
 /* child.c */
 typedef struct outcome {
     json_t *result;        /* what the function returned; NULL if it never did */
@@ -43,43 +40,5 @@ rn_status probe_backend(pool *, const char *path, json_t *description);
 
 /* reference.c: from the modules' descriptions. */
 void print_reference(const json_t *found);
-
-/* surroundings.c */
-typedef struct surroundings {
-    char folder[PATH_MAX], locale[512];
-    struct sigaction actions[SIGSYS];
-    size_t threads;
-} surroundings;
-
-void look_around(surroundings *);
-/* What a plugin has changed between the two looks, or NULL. */
-const char *broken_rule(const surroundings *before, const surroundings *after);
-
-/* trial.c: a tiny job. This writes the data and trial.ini into `folder`. */
-rn_status prepare_trial(pool *, const char *folder);
-
-typedef struct trial {
-    job job;
-    int64_t interrupt_after; /* steps; 0 for never */
-} trial;
-
-/* For in_child. The result has "error" if the job failed, "rule" if a rule about the process was
- * broken, and otherwise "scalars", the last value of each one that was published, and "points",
- * whose keys are the hook points that the job came to. */
-json_t *run_trial(void *trial);
-
-/* reader_trial.c */
-typedef struct reader_trial {
-    config_request config; /* whose first reader is the one to try */
-    rn_reader_trial task;
-} reader_trial;
-
-/* For in_child. The result has "error" and "rule" as above, and "points", whose keys are the
- * callbacks that read the whole file. */
-json_t *run_reader_trial(void *reader_trial);
-
-/* conformance.c. For in_child, with a config_request. The result has "error", and "parts": for
- * each part of the suite, what was wrong with the config's back end, or "". */
-json_t *run_conformance(void *request);
 
 #endif

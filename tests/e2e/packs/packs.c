@@ -198,10 +198,15 @@ Test(packs, check_plugin_reports_each_broken_rule)
 
 Test(packs, the_bundled_plugins_keep_the_rules)
 {
-    succeeds(
-        "for name in checkpoint best_checkpoint evaluation metrics ema gpu_normalize tta idx image "
-        "graph reference timer logger tensorboard report check_data; do runner check-plugin "
-        "$BUILD/plugins/.libs/$name.so || exit; done");
+    /* The back ends have tests of their own, and so have the hooks that need other data. */
+    const char *said =
+        succeeds("for name in $(runner --plugins | awk '$3 == \"runner\" && $2 != \"backend\" && "
+                 "$1 !~ /^(early_stop|multigrid|precise_bn|distill)$/ { print $1 }'); "
+                 "do runner check-plugin runner/$name || exit; done")
+            .out;
+
+    assert_has(said, "ok    its gradient matches finite differences");
+    assert_has(said, "ok    the kernel that it names computes the same");
     succeeds("runner check-plugin $BUILD/plugins/.libs/early_stop.so hook.early_stop.monitor=loss "
              "run.threads=2");
 }

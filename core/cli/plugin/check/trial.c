@@ -1,28 +1,22 @@
-#include "core/cli/plugin/plugin.h"
+#include "core/cli/plugin/check/check.h"
 
 #include "core/base/files.h"
 
 #include <runner/runner.h>
 
-enum { SAMPLES = 48, SIDE = 12, CLASSES = 3 };
+enum { SAMPLES = TRIAL_SAMPLES, SIDE = TRIAL_SIDE, CLASSES = TRIAL_CLASSES };
 
-static const char config_text[] = "[data]\n"
-                                  "train = images\n"
-                                  "val = images\n"
-                                  "flip = yes\n"
-                                  "[model.backbone]\n"
-                                  "conv1 = conv out=4 kernel=3 pad=1\n"
-                                  "bn1 = batchnorm\n"
-                                  "relu1 = relu\n"
-                                  "pool = avgpool\n"
-                                  "[model.cls_head]\n"
-                                  "flat = flatten\n"
-                                  "fc = linear out=classes\n"
-                                  "[train]\n"
-                                  "epochs = 4\n"
-                                  "batch = 8\n"
-                                  "[run]\n"
-                                  "threads = 1\n";
+static const char usual_backbone[] = "conv1 = conv out=4 kernel=3 pad=1\n"
+                                     "bn1 = batchnorm\n"
+                                     "relu1 = relu\n"
+                                     "pool = avgpool\n";
+
+#define CONFIG_FORMAT \
+    "[data]\ntrain = images\nval = images\nflip = yes\n" \
+    "[model.backbone]\n%s" \
+    "[model.cls_head]\nflat = flatten\nfc = linear out=classes\n" \
+    "[train]\nepochs = 4\nbatch = 8\n" \
+    "[run]\nthreads = 1\n"
 
 static rn_status write_images(FILE *file, const void *unused)
 {
@@ -47,13 +41,15 @@ static rn_status write_labels(FILE *file, const void *unused)
     return RN_OK;
 }
 
-rn_status prepare_trial(pool *pool, const char *folder)
+rn_status prepare_trial(pool *pool, const char *folder, const char *backbone)
 {
     const char *images = absolute_path(pool, folder, "images");
     const char *labels = absolute_path(pool, folder, "labels");
     const char *config = absolute_path(pool, folder, "trial.ini");
+    const char *config_text =
+        pool_format(pool, CONFIG_FORMAT, backbone ? backbone : usual_backbone);
 
-    NEED(images && labels && config);
+    NEED(images && labels && config && config_text);
     TRY(write_atomically(images, write_images, NULL));
     TRY(write_atomically(labels, write_labels, NULL));
     return write_text_atomically(config, config_text);
@@ -109,7 +105,7 @@ static rn_status do_job(run *run, json_t *scalars)
 {
     if (run->job.kind == RN_JOB_PLAN)
         return has_pure_plans(run) ? RN_OK : fail("plan_step gave two answers for one step");
-    TRY(run->job.kind == RN_JOB_TEST ? run_test(run) : run_training(run));
+    TRY(run->job.kind == RN_JOB_TRAIN ? run_training(run) : run_test(run));
     EACH(scalar, run->scalars.list)
         if ((*scalar)->iter >= 0 && (*scalar)->better != RN_TIMING) {
             char key[256];
@@ -118,6 +114,15 @@ static rn_status do_job(run *run, json_t *scalars)
             json_object_set_new(scalars, key, json_value((*scalar)->value));
         }
     return RN_OK;
+}
+
+static json_t *names_of_hooks(const run *run)
+{
+    json_t *names = json_array();
+
+    EACH(hook, run->hooks.all)
+        json_array_append_new(names, json_string(hook->calls->name));
+    return names;
 }
 
 json_t *run_trial(void *context)
@@ -140,6 +145,8 @@ json_t *run_trial(void *context)
                          ? json_pack("{so so}", "scalars", scalars, "points", points_reached)
                          : json_pack("{so}", "error", json_text(reason()));
 
+    if (status == RN_OK)
+        json_object_set_new(result, "hooks", names_of_hooks(run));
     /* Compute threads stay for the next job, and cannot be told from a plugin's. */
     if (run && run->network.backend.threads > 1)
         before.threads = SIZE_MAX;

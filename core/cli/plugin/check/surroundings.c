@@ -1,5 +1,5 @@
 /* What a plugin must leave as it found it. */
-#include "core/cli/plugin/plugin.h"
+#include "core/cli/plugin/check/check.h"
 
 #include "core/base/files.h"
 

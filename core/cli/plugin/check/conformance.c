@@ -1,5 +1,7 @@
 /* Puts a back end through the suite that the reference back end carries. */
-#include "core/cli/plugin/plugin.h"
+#include "core/cli/plugin/check/check.h"
+
+enum { CONFORMANCE_SECONDS = 300 };
 
 static rn_status run_part(network *net, const rn_backend_descriptor *suite, int part, json_t *parts)
 {
@@ -38,7 +40,8 @@ static rn_status run_parts(network *net, json_t *parts)
     return RN_OK;
 }
 
-json_t *run_conformance(void *request)
+/* The result has "error", and "parts": for each part of the suite, what was wrong, or "". */
+static json_t *run_conformance(void *request)
 {
     config config = {0};
     network net = {.config = &config};
@@ -53,4 +56,25 @@ json_t *run_conformance(void *request)
     network_close(&net);
     config_free(&config);
     return result;
+}
+
+rn_status check_conformance(checker *self)
+{
+    config_request request = trial_config(self);
+    const char *part;
+    json_t *fault;
+    outcome outcome;
+
+    NEED(request.path);
+    TRY(in_child(self->pool, run_conformance, &request, CONFORMANCE_SECONDS, &outcome));
+    report(&self->failures, "it opens, and runs the conformance suite",
+           outcome.result ? string_at(outcome.result, "error") : outcome.death);
+    json_object_foreach(json_object_get(outcome.result, "parts"), part, fault) {
+        char rule[128];
+
+        snprintf(rule, sizeof rule, "it matches the reference in %s", part);
+        report(&self->failures, rule, json_string_value(fault));
+    }
+    json_decref(outcome.result);
+    return RN_OK;
 }

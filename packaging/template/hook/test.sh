@@ -5,7 +5,7 @@ set -eu
 run=$(mktemp -d)
 trap 'rm -rf "$run"' EXIT
 
-"$RUNNER" check-plugin ./@NAME@.so
+"$RUNNER" check-plugin .
 
 "$RUNNER" train --plugin-dir . configs/example.ini run.dir="$run" hook.@NAME@.max_loss=0.01
 grep -q "stopped at step 1 by hook '@NAME@'" "$run/log.txt"
