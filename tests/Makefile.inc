@@ -16,6 +16,8 @@ check_LTLIBRARIES += tests/plugins/flawed.la
 tests_plugins_flawed_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/guarded.la
 tests_plugins_guarded_la_LDFLAGS = $(TEST_MODULE_FLAGS)
+check_LTLIBRARIES += tests/plugins/held_out.la
+tests_plugins_held_out_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/inputs.la
 tests_plugins_inputs_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/plugins/layouts.la
@@ -66,7 +68,6 @@ tests_run_tests_SOURCES = \
 	tests/e2e/predict.c \
 	tests/e2e/ranks.c \
 	tests/e2e/refusals.c \
-	tests/e2e/report.c \
 	tests/e2e/resume.c \
 	tests/e2e/run_folder.c \
 	tests/e2e/scarce_memory.c \
@@ -94,6 +95,7 @@ include tests/e2e/models/Makefile.inc
 include tests/e2e/packs/Makefile.inc
 include tests/e2e/pictures/Makefile.inc
 include tests/e2e/pretrained/Makefile.inc
+include tests/e2e/reporting/Makefile.inc
 include tests/e2e/training/Makefile.inc
 include tests/e2e/video/Makefile.inc
 tests_run_tests_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/tests/support \

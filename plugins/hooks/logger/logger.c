@@ -28,7 +28,7 @@ typedef struct {
     char *early; /* until log.txt is open, `log` writes here */
     size_t early_size;
     bool is_open;
-    int64_t validated;       /* the step of the latest validation in `metrics` */
+    int64_t validated;       /* the step of the latest validation in `metrics`, or -1 */
     const rn_tensor *losses; /* a ring on the device, which is only read when it is shown */
     int64_t losses_seen;
     series smoothed[MAX_SMOOTHED];
@@ -62,6 +62,7 @@ static rn_status create(rn_hook *hook)
 {
     logger *self = rn_state(hook);
 
+    self->validated = -1;
     if (hook->run->job == RN_JOB_TRAIN &&
         !(self->log = open_memstream(&self->early, &self->early_size)))
         return rn_fail(hook, "out of memory");

@@ -46,16 +46,18 @@ static bool is_named(const field *field, const char *name)
 static bool is_whole(const field *field)
 {
     const bool is_share = strncmp(field->name, "top", 3) == 0 || is_named(field, "f1") ||
-                          is_named(field, "mean_recall") || is_named(field, "auroc");
+                          is_named(field, "mean_recall") || is_named(field, "auroc") ||
+                          is_named(field, "ece");
 
     return field->value == rint(field->value) && fabs(field->value) < 1e15 && !is_share &&
            !strstr(field->name, "loss");
 }
 
-/* A line leaves these to metrics.jsonl. "correct" is top1 over again. */
+/* A line leaves these to metrics.jsonl. The first three follow from top1 and the samples. */
 static bool says_nothing(const field *field)
 {
-    return is_named(field, "correct") || (is_named(field, "views") && field->value == 1);
+    return is_named(field, "correct") || is_named(field, "top1_low") ||
+           is_named(field, "top1_high") || (is_named(field, "views") && field->value == 1);
 }
 
 static void append_field(const field *field, char *line)

@@ -7,6 +7,7 @@
 typedef struct verdict {
     int32_t label, predicted;
     float log_score; /* of the label */
+    float top_score; /* the predicted class's; no logarithm */
 } verdict;
 
 /* The macro F1, over the classes that have samples or were predicted, and the mean recall of those

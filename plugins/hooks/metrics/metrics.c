@@ -1,8 +1,9 @@
-/* Loss and accuracy by sample, and F1, recall and AUROC by class. Evaluation reports plain
- * cross-entropy, without the smoothing or class weights of training, so that recipes can be
+/* Loss, accuracy and calibration by sample, and F1, recall and AUROC by class. Evaluation reports
+ * plain cross-entropy, without the smoothing or class weights of training, so that recipes can be
  * compared. */
 #include "auroc.h"
-#include "confusion.h"
+#include "certainty.h"
+#include "held_out.h"
 
 #include <runner/config.h>
 #include <runner/scores.h>
@@ -14,19 +15,19 @@
 #include <string.h>
 
 enum { SAMPLES, CORRECT, IN_TOP_K, COUNTS };
-enum { F1, MEAN_RECALL, AUROC, BY_CLASS };
+enum { F1, MEAN_RECALL, AUROC, ECE, POOLED }; /* the scores that take all ranks' verdicts */
 enum { AUTO, YES, NO };
 
 /* AUROC keeps a float for each class of each sample. */
 enum { MOST_SCORES_UNASKED = 10000000 };
 
-static const char *const by_class_names[BY_CLASS] = {"f1", "mean_recall", "auroc"};
+static const char *const pooled_names[POOLED] = {"f1", "mean_recall", "auroc", "ece"};
 
 typedef struct {
     int64_t top_k;
     int32_t auroc;
     char top_k_name[32]; /* empty if k covers every class */
-    bool is_declared[BY_CLASS];
+    bool is_declared[POOLED];
 
     const rn_tensor *epoch_loss; /* on the device, so that adding to it stalls nothing */
     int64_t epoch_samples;
@@ -35,6 +36,8 @@ typedef struct {
     double loss;
     verdict *verdicts; /* of this rank's samples */
     float *log_scores; /* likewise, a row for each; NULL without AUROC */
+
+    cross_validation cross_validation;
 } metrics;
 
 static const rn_option options[] = {
@@ -59,6 +62,8 @@ static rn_status create(rn_hook *hook)
         RN_TRY(rn_declare(hook, phase, "samples", RN_NEITHER));
         RN_TRY(rn_declare(hook, phase, "correct", RN_GREATER));
         RN_TRY(rn_declare(hook, phase, "top1", RN_GREATER));
+        RN_TRY(rn_declare(hook, phase, "top1_low", RN_NEITHER));
+        RN_TRY(rn_declare(hook, phase, "top1_high", RN_NEITHER));
         if (*self->top_k_name)
             RN_TRY(rn_declare(hook, phase, self->top_k_name, RN_GREATER));
         RN_TRY(rn_declare(hook, phase, "loss", RN_LESS));
@@ -98,9 +103,10 @@ static rn_status prepare_scoring(rn_hook *hook, int32_t phase)
         return rn_fail(hook, "no memory for the %.0f MiB that AUROC needs; set hook.%s.auroc = no",
                        ldexp((double)samples * (double)row, -20), hook->name);
     /* These are declared after `create`, so that a pack's own metric of that name comes first. */
-    for (int i = 0; i < BY_CLASS; i++)
-        self->is_declared[i] = (i != AUROC || self->log_scores) &&
-                               rn_declare(hook, phase, by_class_names[i], RN_GREATER) == RN_OK;
+    for (int i = 0; i < POOLED; i++)
+        self->is_declared[i] =
+            (i != AUROC || self->log_scores) &&
+            rn_declare(hook, phase, pooled_names[i], i == ECE ? RN_LESS : RN_GREATER) == RN_OK;
     return RN_OK;
 }
 
@@ -124,7 +130,12 @@ static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
     /* No run counts so far, and adding to it could overflow. */
     if (self->epoch_samples < 0 || self->epoch_samples > INT64_MAX / 2)
         self->epoch_samples = 0;
-    return RN_OK;
+    return restore_cross_validation(hook, &self->cross_validation);
+}
+
+static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    return publish_cross_validation(hook, step, &((metrics *)rn_state(hook))->cross_validation);
 }
 
 static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
@@ -181,13 +192,14 @@ static int32_t classes_ahead_of(int32_t label, const double *scores, int32_t cla
 static void score(metrics *self, const double *log_scores, int32_t classes, int32_t label)
 {
     const int32_t ahead = classes_ahead_of(label, log_scores, classes);
+    const int32_t first = first_class(log_scores, classes);
     const int64_t sample = self->counts[SAMPLES]++;
 
     self->loss -= log_scores[label];
     self->counts[CORRECT] += ahead == 0;
     self->counts[IN_TOP_K] += ahead < self->top_k;
     self->verdicts[sample] =
-        (verdict){label, first_class(log_scores, classes), (float)log_scores[label]};
+        (verdict){label, first, (float)log_scores[label], (float)exp(log_scores[first])};
     for (int32_t c = 0; self->log_scores && c < classes; c++)
         self->log_scores[sample * classes + c] = (float)log_scores[c];
 }
@@ -209,10 +221,10 @@ static rn_status after_batch(rn_hook *hook, const rn_step *step)
     return RN_OK;
 }
 
-static rn_status publish_by_class(rn_hook *hook, int32_t phase, int64_t own_count)
+static rn_status publish_pooled(rn_hook *hook, int32_t phase, int64_t own_count)
 {
     const metrics *self = rn_state(hook);
-    double values[BY_CLASS] = {NAN, NAN, NAN};
+    double values[POOLED] = {NAN, NAN, NAN, NAN};
     uint64_t size;
     void *all;
 
@@ -224,14 +236,15 @@ static rn_status publish_by_class(rn_hook *hook, int32_t phase, int64_t own_coun
         RN_TRY(publish_tables(hook, all, count));
     if (isnan(self->loss)) /* the model gave no scores */
         return RN_OK;
+    values[ECE] = calibration_error(all, count);
     RN_TRY(average_over_classes(hook, all, count, &values[F1], &values[MEAN_RECALL]));
     if (self->log_scores)
         RN_TRY(measure_auroc(hook, all, count,
                              (own_scores){self->verdicts, self->log_scores, own_count},
                              &values[AUROC]));
-    for (int i = 0; i < BY_CLASS; i++)
+    for (int i = 0; i < POOLED; i++)
         if (self->is_declared[i] && !isnan(values[i]))
-            RN_TRY(rn_publish(hook, phase, by_class_names[i], values[i]));
+            RN_TRY(rn_publish(hook, phase, pooled_names[i], values[i]));
     return RN_OK;
 }
 
@@ -247,14 +260,17 @@ static rn_status after_pass(rn_hook *hook, const rn_step *step)
     RN_TRY(rn_sum_over(hook, "world", &counts));
     RN_TRY(rn_sum_over(hook, "world", &loss));
     const double samples = (double)self->counts[SAMPLES];
+    const interval range = wilson_interval(self->counts[CORRECT], self->counts[SAMPLES]);
 
     RN_TRY(rn_publish(hook, phase, "samples", samples));
     RN_TRY(rn_publish(hook, phase, "correct", (double)self->counts[CORRECT]));
     RN_TRY(rn_publish(hook, phase, "top1", (double)self->counts[CORRECT] / samples));
+    RN_TRY(rn_publish(hook, phase, "top1_low", range.low));
+    RN_TRY(rn_publish(hook, phase, "top1_high", range.high));
     if (*self->top_k_name)
         RN_TRY(rn_publish(hook, phase, self->top_k_name, (double)self->counts[IN_TOP_K] / samples));
     RN_TRY(rn_publish(hook, phase, "loss", self->loss / samples));
-    RN_TRY(publish_by_class(hook, phase, own_count));
+    RN_TRY(publish_pooled(hook, phase, own_count));
     return rn_publish(hook, phase, "views", (double)hook->run->views);
 }
 
@@ -266,12 +282,12 @@ static void destroy(rn_hook *hook)
     free(self->log_scores);
 }
 
-RN_HOOK(
-    metrics,
-    .summary = "Loss, top-1, top-k, F1, recall and AUROC, and in a test the scores of each class.",
-    .options = options, .priority = "highest", .create = create, .destroy = destroy,
-    .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,
-    .after_train_iter = after_train_iter, .after_train_epoch = after_train_epoch,
-    .before_val_epoch = before_pass, .after_val_iter = after_batch, .after_val_epoch = after_pass,
-    .before_test_epoch = before_pass, .after_test_iter = after_batch,
-    .after_test_epoch = after_pass);
+RN_HOOK(metrics,
+        .summary = "Loss, accuracy and its interval, F1, recall, AUROC and the calibration error.",
+        .options = options, .priority = "highest", .create = create, .destroy = destroy,
+        .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,
+        .after_train_iter = after_train_iter, .after_train_epoch = after_train_epoch,
+        .before_val_epoch = before_pass, .after_val_iter = after_batch,
+        .after_val_epoch = after_pass, .before_test_epoch = before_pass,
+        .after_test_iter = after_batch, .after_test_epoch = after_pass,
+        .before_save_checkpoint = before_save_checkpoint);

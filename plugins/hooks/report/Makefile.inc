@@ -13,16 +13,22 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/report/report.c \
 	plugins/hooks/report/samples.c \
 	plugins/hooks/report/samples.h \
+	plugins/hooks/report/suspects.c \
+	plugins/hooks/report/suspects.h \
 	plugins/hooks/report/text.c \
 	plugins/hooks/report/text.h \
+	plugins/hooks/report/thresholds.c \
+	plugins/hooks/report/thresholds.h \
 	plugins/hooks/report/thumbnail.c \
 	plugins/hooks/report/thumbnail.h \
 	plugins/hooks/report/verdicts.c \
-	plugins/hooks/report/verdicts.h
+	plugins/hooks/report/verdicts.h \
+	plugins/hooks/report/weights.c \
+	plugins/hooks/report/weights.h
 nodist_plugins_report_la_SOURCES = plugins/hooks/report/template.c
 plugins_report_la_CFLAGS = $(AM_CFLAGS) $(JANSSON_CFLAGS) $(THUMBNAIL_CFLAGS)
 plugins_report_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_report_la_LIBADD = $(JANSSON_LIBS) $(THUMBNAIL_LIBS) -lm
+plugins_report_la_LIBADD = $(JANSSON_LIBS) $(THUMBNAIL_LIBS) -lcsv -lm
 
 REPORT_PAGE = \
 	plugins/hooks/report/page/chart.js \
@@ -30,7 +36,9 @@ REPORT_PAGE = \
 	plugins/hooks/report/page/common.js \
 	plugins/hooks/report/page/report.css \
 	plugins/hooks/report/page/report.html \
-	plugins/hooks/report/page/report.js
+	plugins/hooks/report/page/report.js \
+	plugins/hooks/report/page/samples.js \
+	plugins/hooks/report/page/thresholds.js
 EXTRA_DIST += $(REPORT_PAGE)
 CLEANFILES += plugins/hooks/report/template.c
 

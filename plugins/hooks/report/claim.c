@@ -1,6 +1,7 @@
 #include "claim.h"
 
 #include "page_file.h"
+#include "suspects.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,8 @@ rn_status claim_page_of_run(rn_hook *hook, path *page)
     RN_TRY(folder->reserve(hook, name));
     *strrchr(name, '.') = '\0';
     RN_TRY(folder->reserve(hook, name));
+    RN_TRY(folder->reserve(hook, SUSPECTS_FILE PARTIAL_SUFFIX));
+    RN_TRY(folder->reserve(hook, SUSPECTS_FILE));
     *page = path_to(hook, name);
     RN_TRY(check_is_report(hook, page->text));
     return folder->mention(hook, "report", name);

@@ -3,9 +3,10 @@
 #include "text.h"
 
 #include <endian.h>
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_READ = 8 << 20, MAX_CONFIG_SHOWN = 100000 };
 enum { MAX_HEADER = 100000000 }; /* the format's own limit */
@@ -41,6 +42,33 @@ char *read_text(const char *path)
     return text;
 }
 
+/* There is no fsync: a file that a power cut spoils is made again from the checkpoint. */
+int replace_file(const char *path, file_writer *put, const void *content)
+{
+    char partial[PATH_MAX + sizeof PARTIAL_SUFFIX];
+    struct stat old;
+
+    snprintf(partial, sizeof partial, "%s" PARTIAL_SUFFIX, path);
+    FILE *file = fopen(partial, "we");
+
+    if (!file)
+        return errno;
+    /* It shows the user's data, so it stays as private as they have made it. */
+    if (stat(path, &old) == 0) {
+        const bool keeps_group = fchown(fileno(file), (uid_t)-1, old.st_gid) == 0;
+
+        (void)fchmod(fileno(file), old.st_mode & (S_IRWXU | S_IRWXO | (keeps_group ? S_IRWXG : 0)));
+    }
+    const bool is_whole = put(file, content);
+
+    if (fclose(file) == 0 && is_whole && rename(partial, path) == 0)
+        return 0;
+    const int error = errno;
+
+    unlink(partial);
+    return error;
+}
+
 json_t *read_config(const rn_hook *hook)
 {
     const path source = path_to(hook, "config.ini");
@@ -60,17 +88,52 @@ static json_t *read_json(FILE *file, uint64_t size)
     return value;
 }
 
-/* The file stands at the end of the header, which is where the tensors' offsets start. */
-static json_t *read_notes(const rn_hook *hook, FILE *file, json_t *header)
+tensor_file open_tensor_file(const rn_hook *hook, const char *name)
 {
-    char name[NAME_MAX];
+    const path source = path_to(hook, name);
+    tensor_file file = {.stream = fopen(source.text, "re")};
+    uint64_t size;
+
+    if (!file.stream || fread(&size, sizeof size, 1, file.stream) != 1)
+        return file;
+    file.header = read_json(file.stream, le64toh(size));
+    file.data_start = ftello(file.stream);
+    const json_t *metadata = json_object_get(file.header, "__metadata__");
+    const json_t *progress = json_object_get(metadata, "runner.progress");
+
+    file.facts = json_loads(
+        json_string_value(progress ? progress : json_object_get(metadata, "runner.model")), 0,
+        NULL);
+    return file;
+}
+
+void close_tensor_file(tensor_file *self)
+{
+    json_decref(self->facts);
+    json_decref(self->header);
+    if (self->stream)
+        fclose(self->stream);
+}
+
+int64_t seek_tensor(const tensor_file *self, const char *name)
+{
     json_int_t start, end;
 
+    return json_unpack(self->header, "{s{s[II]}}", name, "data_offsets", &start, &end) == 0 &&
+                   start >= 0 && end >= start && end <= INT64_MAX - self->data_start &&
+                   fseeko(self->stream, self->data_start + start, SEEK_SET) == 0
+               ? end - start
+               : -1;
+}
+
+static json_t *read_notes(const rn_hook *hook, const tensor_file *file)
+{
+    char name[NAME_MAX];
+
     snprintf(name, sizeof name, "hook/%s/notes", hook->name);
-    return json_unpack(header, "{s{s[II]}}", name, "data_offsets", &start, &end) == 0 &&
-                   start >= 0 && end >= start && fseeko(file, start, SEEK_CUR) == 0
-               ? read_json(file, (uint64_t)(end - start))
-               : NULL;
+    const int64_t size = seek_tensor(file, name);
+
+    return size < 0 ? NULL : read_json(file->stream, (uint64_t)size);
 }
 
 static json_t *describe(const char *name, const json_t *progress, const json_t *notes)
@@ -89,22 +152,20 @@ static json_t *describe(const char *name, const json_t *progress, const json_t *
 
 json_t *read_model(const rn_hook *hook, const char *name)
 {
-    const path source = path_to(hook, name);
-    FILE *file = fopen(source.text, "re");
-    uint64_t size;
-
-    if (!file)
-        return NULL;
-    json_t *header =
-        fread(&size, sizeof size, 1, file) == 1 ? read_json(file, le64toh(size)) : NULL;
-    const json_t *text =
-        json_object_get(json_object_get(header, "__metadata__"), "runner.progress");
-    json_t *progress = json_loads(json_string_value(text), 0, NULL);
-    json_t *notes = read_notes(hook, file, header), *model = describe(name, progress, notes);
+    tensor_file file = open_tensor_file(hook, name);
+    json_t *notes = read_notes(hook, &file), *model = describe(name, file.facts, notes);
 
     json_decref(notes);
-    json_decref(progress);
-    json_decref(header);
-    fclose(file);
+    close_tensor_file(&file);
     return model;
+}
+
+bool has_shipped(const rn_hook *hook, int64_t step)
+{
+    tensor_file file = open_tensor_file(hook, MODEL_FILE);
+    const json_t *ended = json_object_get(file.facts, "run_ended_at");
+    const bool has = ended && json_integer_value(ended) == step;
+
+    close_tensor_file(&file);
+    return has;
 }

@@ -18,7 +18,9 @@ typedef struct history {
     moment waiting_since[MAX_WAITING];
     int64_t waiting_count;
 
-    json_t *notes;    /* the latest "validation", "skipped" counts and "unreadable" files */
+    /* Summaries of the latest "validation" and of the "held_out" answers, the "skipped" counts
+     * and the "unreadable" files. */
+    json_t *notes;
     char *kept_notes; /* as text */
 } history;
 

@@ -2,12 +2,9 @@
 
 #include "folder.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The template's element for the data, which is empty there. */
 #define DATA_TAG "<script id=\"data\" type=\"application/json\">"
@@ -25,7 +22,7 @@ static int put_escaped(const char *text, size_t size, void *file)
     return 0;
 }
 
-static bool put_page(FILE *file, const json_t *data)
+static bool put_page(FILE *file, const void *data)
 {
     const char *head = (const char *)page_template;
     const char *tail = strstr(head, DATA_TAG) + strlen(DATA_TAG);
@@ -35,31 +32,9 @@ static bool put_page(FILE *file, const json_t *data)
            json_dump_callback(data, put_escaped, file, flags) == 0 && fputs(tail, file) != EOF;
 }
 
-/* There is no fsync: a page that a power cut spoils is made again from the checkpoint. */
 int write_page(const char *path, const json_t *data)
 {
-    char partial[PATH_MAX + sizeof PARTIAL_SUFFIX];
-    struct stat old;
-
-    snprintf(partial, sizeof partial, "%s" PARTIAL_SUFFIX, path);
-    FILE *file = fopen(partial, "we");
-
-    if (!file)
-        return errno;
-    /* The page shows the user's pictures, so it stays as private as they have made it. */
-    if (stat(path, &old) == 0) {
-        const bool keeps_group = fchown(fileno(file), (uid_t)-1, old.st_gid) == 0;
-
-        (void)fchmod(fileno(file), old.st_mode & (S_IRWXU | S_IRWXO | (keeps_group ? S_IRWXG : 0)));
-    }
-    const bool is_whole = put_page(file, data);
-
-    if (fclose(file) == 0 && is_whole && rename(partial, path) == 0)
-        return 0;
-    const int error = errno;
-
-    unlink(partial);
-    return error;
+    return replace_file(path, put_page, data);
 }
 
 json_t *read_page(const char *path)

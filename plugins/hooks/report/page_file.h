@@ -4,9 +4,6 @@
 
 #include <jansson.h>
 
-/* A page is written under its name and this, and then renamed. */
-#define PARTIAL_SUFFIX ".partial"
-
 /* Replaces the page, all at once, with one that shows `data`. Returns 0, or errno's value. */
 int write_page(const char *path, const json_t *data);
 /* The data of the page that is there; NULL if the file is missing, or is not a report. */

@@ -3,6 +3,7 @@
 #include "history.h"
 #include "page_file.h"
 #include "samples.h"
+#include "suspects.h"
 #include "text.h"
 #include "verdicts.h"
 
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 /* Seconds to the first page, and how many times as long as a page took the next one waits. */
@@ -25,12 +27,14 @@ typedef struct {
     history history; /* on the other ranks, only of unreadable files */
 
     /* The rest is the leading rank's. */
-    bool leads, is_training, is_failing, is_summary_stale;
+    bool leads, is_training, is_failing, is_summary_stale, is_cut_short;
     moment now;
     double started, due;
     char *error;
     path page;
-    json_t *batch, *mistakes;
+    const rn_held_out *answers; /* the latest that this process has summed up */
+    suspects suspects;
+    json_t *batch, *mistakes, *shown_suspects;
     json_t *model;   /* the one that the page is about */
     json_t *subject; /* in a test, the name of its file */
     json_t *earlier; /* the page that the last process left */
@@ -103,6 +107,13 @@ static json_t *describe_run(rn_hook *hook, const char *state)
         (json_int_t)run->width);
 }
 
+static json_t *model_of(json_t *summary, bool is_cross_validated)
+{
+    return json_pack("{sO sO* sO sb}", "step", json_object_get(summary, "step"), "scores",
+                     json_object_get(summary, "scores"), "validation", summary, "cross_validated",
+                     is_cross_validated);
+}
+
 /* The chosen checkpoint or, while there is none, the model as it was last validated. */
 static json_t *find_model(rn_hook *hook)
 {
@@ -117,9 +128,17 @@ static json_t *find_model(rn_hook *hook)
     /* Until the next validation, the one that is remembered is of the old data. */
     if (!model && self->is_summary_stale)
         return read_model(hook, "last.safetensors");
-    return model ? model
-                 : json_pack("{sO sO* sO}", "step", json_object_get(latest, "step"), "scores",
-                             json_object_get(latest, "scores"), "validation", latest);
+    return model ? model : model_of(latest, false);
+}
+
+/* Without validation data, the held-out answers speak for the model of their step. */
+static json_t *find_cross_validated_model(rn_hook *hook)
+{
+    const report *self = rn_state(hook);
+    json_t *held_out = json_object_get(self->history.notes, "held_out");
+    const bool is_current = json_number_value(json_object_get(held_out, "step")) == self->now.step;
+
+    return is_current && !hook->run->samples[RN_VAL] ? model_of(held_out, true) : NULL;
 }
 
 /* Its mistakes are costly to show, so they are kept while it stays the same. */
@@ -137,6 +156,26 @@ static void settle_model(rn_hook *hook, json_t *model, int32_t phase)
     self->model = model;
 }
 
+static json_t *describe_held_out(rn_hook *hook)
+{
+    report *self = rn_state(hook);
+    const json_t *summary = json_object_get(self->history.notes, "held_out");
+
+    if (!summary)
+        return NULL;
+    if (!self->shown_suspects) {
+        json_t *rows = suspects_rows(hook->run, &self->suspects);
+
+        self->shown_suspects = show_mistakes(hook, RN_TRAIN, rows);
+        json_decref(rows);
+    }
+    return json_pack("{sO sO sO sO sO sI}", "step", json_object_get(summary, "step"), "samples",
+                     json_object_get(summary, "samples"), "wrong",
+                     json_object_get(summary, "wrong"), "scores",
+                     json_object_get(summary, "scores"), "suspects", self->shown_suspects, "listed",
+                     (json_int_t)self->suspects.count);
+}
+
 static json_t *page_data(rn_hook *hook, const char *state)
 {
     report *self = rn_state(hook);
@@ -144,12 +183,13 @@ static json_t *page_data(rn_hook *hook, const char *state)
     json_t *model = json_copy(self->model);
 
     json_object_del(model, "validation");
-    return json_pack("{so so so so* sO* so* sO* sO* sO* sO*}", "run", describe_run(hook, state),
+    return json_pack("{so so so so* sO* so* sO* sO* sO* sO* so*}", "run", describe_run(hook, state),
                      "curves", history_curves(&self->history), "time", time_spent(hook), "best",
                      model, "validation", json_object_get(self->model, "validation"), "config",
                      hook->run->dir ? read_config(hook) : NULL, "batch", batch, "mistakes",
                      self->mistakes, "skipped", json_object_get(self->history.notes, "skipped"),
-                     "unreadable", json_object_get(self->history.notes, "unreadable"));
+                     "unreadable", json_object_get(self->history.notes, "unreadable"), "held_out",
+                     describe_held_out(hook));
 }
 
 static int write_report(rn_hook *hook, const char *state)
@@ -166,8 +206,12 @@ static void rewrite(rn_hook *hook, const char *state)
 {
     report *self = rn_state(hook);
     const double began = seconds_now();
+    json_t *cross_validated = find_cross_validated_model(hook);
 
-    settle_model(hook, find_model(hook), RN_VAL);
+    if (cross_validated)
+        settle_model(hook, cross_validated, RN_TRAIN);
+    else
+        settle_model(hook, find_model(hook), RN_VAL);
     const int error = write_report(hook, state);
 
     if (error && !self->is_failing)
@@ -204,9 +248,12 @@ static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
 
-    if (self->leads && step->phase == RN_TEST)
+    if (!self->leads)
+        return RN_OK;
+    if (step->phase == RN_TEST)
         self->subject = clipped_text(step->checkpoint, MAX_NAME);
-    return self->leads ? history_restore(hook, &self->history) : RN_OK;
+    RN_TRY(suspects_restore(hook, &self->suspects));
+    return history_restore(hook, &self->history);
 }
 
 static rn_status before_train(rn_hook *hook, const rn_step *step)
@@ -216,7 +263,7 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
     self->now.step = (double)step->iter;
     self->now.epoch = hook->run->epochs ? (double)(step->epoch + (step->index > 0)) : 0;
     self->is_summary_stale = rn_run_folder(hook)->validation_changed(hook);
-    if (self->leads && step->iter)
+    if (self->leads && step->resumed)
         self->earlier = read_page(self->page.text);
     return RN_OK;
 }
@@ -255,8 +302,11 @@ static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
 
 static rn_status before_pass(rn_hook *hook, const rn_step *step)
 {
+    report *self = rn_state(hook);
+
     (void)step;
-    ((report *)rn_state(hook))->verdict_count = 0;
+    self->is_training = self->leads; /* a run of no steps has no epoch to say so */
+    self->verdict_count = 0;
     return RN_OK;
 }
 
@@ -270,16 +320,24 @@ static rn_status after_batch(rn_hook *hook, const rn_step *step)
     return judge_batch(hook, step, self->verdicts + self->verdict_count - step->count);
 }
 
-static json_t *scores_of(rn_hook *hook, const rn_step *step)
+static json_t *scores_of(rn_hook *hook, int32_t phase, int64_t iter)
 {
     json_t *scores = json_object();
     const rn_scalar *scalar;
 
     for (int64_t i = 0; (scalar = rn_scalar_at(hook, i)); i++)
-        if (scalar->phase == step->phase && scalar->iter == step->iter &&
-            scalar->better != RN_TIMING)
+        if (scalar->phase == phase && scalar->iter == iter && scalar->better != RN_TIMING)
             json_object_set_new(scores, scalar->name, json_real(scalar->value));
     return scores;
+}
+
+/* Takes the summary. */
+static void note_summary(rn_hook *hook, const char *name, json_t *summary, int32_t phase,
+                         int64_t iter)
+{
+    json_object_set_new(summary, "step", json_integer(iter));
+    json_object_set_new(summary, "scores", scores_of(hook, phase, iter));
+    json_object_set_new(((report *)rn_state(hook))->history.notes, name, summary);
 }
 
 /* The leading rank gets the summary, in its notes. */
@@ -291,13 +349,10 @@ static rn_status sum_up_pass(rn_hook *hook, const rn_step *step)
 
     RN_TRY(history_share_unreadable(hook, &self->history));
     RN_TRY(rn_gather(hook, "data", self->verdicts, size, &all, &size));
-    if (!self->leads)
-        return RN_OK;
-    json_t *summary = summarize(hook->run, all, (int64_t)(size / sizeof(verdict)));
-
-    json_object_set_new(summary, "step", json_integer(step->iter));
-    json_object_set_new(summary, "scores", scores_of(hook, step));
-    json_object_set_new(self->history.notes, "validation", summary);
+    if (self->leads)
+        note_summary(hook, "validation",
+                     summarize(hook->run, all, (int64_t)(size / sizeof(verdict))), step->phase,
+                     step->iter);
     return RN_OK;
 }
 
@@ -334,12 +389,47 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
     return RN_OK;
 }
 
+static rn_status take_held_out(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+    const rn_held_out *answers = rn_model_scores(hook)->held_out(hook);
+
+    if (!answers || answers == self->answers)
+        return RN_OK;
+    self->answers = answers;
+    note_summary(hook, "held_out", summarize_held_out(hook->run, answers), RN_VAL, step->iter);
+    RN_TRY(suspects_rank(hook, &self->suspects, answers));
+    json_decref(self->shown_suspects);
+    self->shown_suspects = NULL;
+    if (self->suspects.count)
+        suspects_write(hook, &self->suspects);
+    return RN_OK;
+}
+
 static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
 
-    (void)step;
-    return self->leads ? history_keep(hook, &self->history) : RN_OK;
+    if (!self->leads)
+        return RN_OK;
+    self->is_cut_short = step->phase == RN_VAL;
+    RN_TRY(take_held_out(hook, step));
+    RN_TRY(suspects_keep(hook, &self->suspects));
+    return history_keep(hook, &self->history);
+}
+
+/* A file that is there may have the user's notes in it, so only a lost one is made again. */
+static rn_status mention_suspects(rn_hook *hook)
+{
+    const report *self = rn_state(hook);
+    const path file = path_to(hook, SUSPECTS_FILE);
+    struct stat status;
+
+    if (!self->suspects.count)
+        return RN_OK;
+    if (stat(file.text, &status) != 0 || !status.st_size)
+        suspects_write(hook, &self->suspects);
+    return rn_run_folder(hook)->mention(hook, "review", SUSPECTS_FILE);
 }
 
 static rn_status after_train(rn_hook *hook, const rn_step *step)
@@ -350,8 +440,8 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
         return RN_OK;
     self->is_training = false;
     RN_TRY(history_settle(hook, &self->history));
-    rewrite(hook, step->iter >= hook->run->iters ? "finished" : "stopped");
-    return RN_OK;
+    rewrite(hook, step->iter >= hook->run->iters && !self->is_cut_short ? "finished" : "stopped");
+    return mention_suspects(hook);
 }
 
 static void on_message(rn_hook *hook, int32_t level, const char *text)
@@ -383,6 +473,8 @@ static void destroy(rn_hook *hook)
         record_failure(hook);
     history_close(&self->history);
     free(self->verdicts);
+    free(self->suspects.ranked);
+    json_decref(self->shown_suspects);
     json_decref(self->batch);
     json_decref(self->mistakes);
     json_decref(self->model);
@@ -391,7 +483,8 @@ static void destroy(rn_hook *hook)
     json_decref(self->earlier);
 }
 
-RN_HOOK(report, .summary = "Keep report.html current: curves, confusion, mistakes and times.",
+RN_HOOK(report,
+        .summary = "Keep report.html current: curves, confusion, mistakes and suspect labels.",
         .options = options, .priority = "low", .ranks = RN_SCORING_RANKS, .destroy = destroy,
         .on_message = on_message, .before_run = before_run,
         .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,

@@ -57,7 +57,7 @@ static json_t *input_picture(rn_hook *hook, const rn_tensor *input)
 
 json_t *show_batch(rn_hook *hook, const rn_step *step)
 {
-    const int64_t most = shows_strips(hook->run) ? MAX_STRIPS : MAX_PICTURES;
+    const int64_t most = gallery_size(hook->run);
     const rn_tensor first_labels =
         rn_slice(step->labels, 0, step->count < most ? step->count : most);
     float labels[MAX_PICTURES];

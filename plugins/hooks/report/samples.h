@@ -14,6 +14,11 @@ static inline bool shows_strips(const rn_run_info *run)
     return run->frames > 1 || (run->channels != 1 && run->channels != 3);
 }
 
+static inline int64_t gallery_size(const rn_run_info *run)
+{
+    return shows_strips(run) ? MAX_STRIPS : MAX_PICTURES;
+}
+
 /* The first samples of a training batch as the model gets them, each with its label and path. */
 json_t *show_batch(rn_hook *, const rn_step *);
 

@@ -2,15 +2,12 @@
 
 #include "samples.h"
 #include "text.h"
-
-#include <runner/scores.h>
+#include "thresholds.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { MAX_CLASSES = 1000, MAX_CELLS = 50000 };
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 typedef struct cell {
     int32_t label, predicted;
@@ -39,8 +36,7 @@ static verdict judge(rn_hook *hook, const float *logits, int64_t sample, int32_t
     for (int32_t c = 1; c < classes; c++)
         if (logits[c] > highest)
             highest = logits[predicted = c];
-    const double score =
-        predicted == label ? 0 : exp(rn_model_scores(hook)->log_scores(hook, logits)[predicted]);
+    const double score = exp(rn_model_scores(hook)->log_scores(hook, logits)[predicted]);
 
     return (verdict){sample, label, predicted, isnan(score) ? 0 : score};
 }
@@ -159,19 +155,24 @@ static json_t *cell_numbers(const matrix *self)
     return numbers;
 }
 
-static json_t *mistake_rows(const rn_run_info *run, verdict *verdicts, int64_t count)
+json_t *mistake_row(const rn_run_info *run, const verdict *one)
 {
-    const int64_t most = shows_strips(run) ? MAX_STRIPS : MAX_PICTURES;
+    return json_pack("{sI so so sf}", "sample", (json_int_t)one->sample, "label",
+                     clipped_text(run->class_names[one->label], MAX_NAME), "predicted",
+                     clipped_text(run->class_names[one->predicted], MAX_NAME), "confidence",
+                     one->confidence);
+}
+
+static json_t *mistake_rows(const rn_run_info *run, const verdict *sorted, int64_t count)
+{
     json_t *rows = json_array();
 
-    qsort(verdicts, (size_t)count, sizeof *verdicts, most_confident_first);
-    for (int64_t i = 0; i < count && i < most && verdicts[i].confidence > 0; i++)
-        json_array_append_new(
-            rows,
-            json_pack("{sI so so sf}", "sample", (json_int_t)verdicts[i].sample, "label",
-                      clipped_text(run->class_names[verdicts[i].label], MAX_NAME), "predicted",
-                      clipped_text(run->class_names[verdicts[i].predicted], MAX_NAME), "confidence",
-                      verdicts[i].confidence));
+    for (int64_t i = 0, room = gallery_size(run); i < count && room && sorted[i].confidence > 0;
+         i++)
+        if (sorted[i].predicted != sorted[i].label) {
+            json_array_append_new(rows, mistake_row(run, &sorted[i]));
+            room--;
+        }
     return rows;
 }
 
@@ -185,11 +186,29 @@ json_t *summarize(const rn_run_info *run, verdict *verdicts, int64_t count)
         const json_int_t wrong = fill(&matrix, verdicts, count);
         json_t *classes = class_rows(&matrix, run);
 
-        summary = json_pack("{sI sI so so so}", "samples", (json_int_t)count, "wrong", wrong,
-                            "classes", classes, "cells", cell_numbers(&matrix), "mistakes",
-                            mistake_rows(run, verdicts, count));
+        qsort(verdicts, (size_t)count, sizeof *verdicts, most_confident_first);
+        summary =
+            json_pack("{sI sI so so so so so}", "samples", (json_int_t)count, "wrong", wrong,
+                      "classes", classes, "cells", cell_numbers(&matrix), "mistakes",
+                      mistake_rows(run, verdicts, count), "curve", even_thresholds(verdicts, count),
+                      "thresholds", round_thresholds(verdicts, count));
     }
     free(matrix.cells);
     free(matrix.tallies);
+    return summary;
+}
+
+json_t *summarize_held_out(const rn_run_info *run, const rn_held_out *answers)
+{
+    verdict *verdicts = calloc((size_t)run->samples[RN_TRAIN], sizeof *verdicts);
+    int64_t count = 0;
+
+    for (int64_t i = 0; verdicts && i < run->samples[RN_TRAIN]; i++)
+        if (answers[i].predicted >= 0 && answers[i].predicted < run->classes)
+            verdicts[count++] = (verdict){i, run->labels[RN_TRAIN][i], answers[i].predicted,
+                                          fmax(answers[i].score, 0)};
+    json_t *summary = count ? summarize(run, verdicts, count) : NULL;
+
+    free(verdicts);
     return summary;
 }

@@ -1,15 +1,17 @@
-/* What the model made of each validation sample, and a summary of bounded size. */
+/* What the model made of each sample that it was scored on, and a summary of bounded size. */
 #ifndef REPORT_VERDICTS_H
 #define REPORT_VERDICTS_H
 
-#include <runner/hook.h>
+#include <runner/scores.h>
 
 #include <jansson.h>
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 typedef struct verdict {
     int64_t sample;
     int32_t label, predicted;
-    double confidence; /* the probability given to a wrong answer; 0 for a right one */
+    double confidence; /* the predicted class's score; 0 if the model gave none */
 } verdict;
 
 /* Fills step->count verdicts. */
@@ -19,7 +21,12 @@ rn_status judge_batch(rn_hook *, const rn_step *, verdict *);
  *   "classes":  rows of name, samples, predicted and correct; of too many, the most confused
  *   "cells":    label, prediction and count in turn, by position in "classes"; the largest first
  *   "mistakes": the most confident, each with its sample, label, predicted and confidence
+ *   "curve" and "thresholds": as thresholds.h gives them
  * Reorders the verdicts. */
 json_t *summarize(const rn_run_info *, verdict *, int64_t count);
+/* The same, of the training samples that have a held-out answer. NULL if none has. */
+json_t *summarize_held_out(const rn_run_info *, const rn_held_out *);
+
+json_t *mistake_row(const rn_run_info *, const verdict *);
 
 #endif

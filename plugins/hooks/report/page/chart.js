@@ -1,8 +1,15 @@
-// Line charts over steps. A series has a name, a colour and points; a point may stand for many
-// values, and is then drawn as their mean inside their range. Up to `mostDots` points get dots.
+// Line charts over steps, or over what the style's `across` names. A series has a name, a colour and
+// points; a point may stand for many values, and is then drawn as their mean inside their range.
+// Up to `mostDots` points get dots.
 
-const CHART = { height: 240, left: 58, right: 14, top: 8 };
+const CHART = { height: 240, left: 58, right: 16, top: 8 };
 const BASELINE = CHART.height - 40;
+const BY_STEP = { label: "step", tick: brief };
+const IN_PERCENT = {
+  ceiling: 1,
+  tick: (share) => `${figure(100 * share)}%`,
+  format: (share) => percent(share, 2),
+};
 
 function pointsOf(rows = []) {
   return rows.map(([first, last, epoch, count, mean, low, high]) => {
@@ -39,7 +46,7 @@ function logAxis(values) {
   return { ticks, share: (value) => Math.max(0, (Math.log10(value) - low) / (high - low) || 0) };
 }
 
-function drawAxes({ x, y, width, steps, axis }, { label, tick = figure }) {
+function drawAxes({ x, y, width, steps, axis }, { label, tick = figure, across }) {
   const text = (words, place) => svg("text", { "text-anchor": "middle", ...place }, words);
   return [
     ...axis.ticks.flatMap((value) => [
@@ -48,8 +55,8 @@ function drawAxes({ x, y, width, steps, axis }, { label, tick = figure }) {
     ]),
     ...roundTicks(0, steps, width / 60, 1)
       .filter((step) => step <= steps)
-      .map((step) => text(brief(step), { x: x(step), y: BASELINE + 18 })),
-    text("step", { x: x(steps / 2), y: CHART.height - 3 }),
+      .map((step) => text(across.tick(step), { x: x(step), y: BASELINE + 18 })),
+    text(across.label, { x: x(steps / 2), y: CHART.height - 3 }),
     text(label, { transform: `translate(10 ${(CHART.top + BASELINE) / 2}) rotate(-90)` }),
   ];
 }
@@ -79,7 +86,7 @@ function describePoint(series, point, format) {
 }
 
 // The pointer, or the arrow keys, pick the nearest point of each series.
-function addCursor(plot, { x, y, steps }, allSeries, format) {
+function addCursor(plot, { x, y, steps }, allSeries, { describe, format = figure }) {
   const marks = plot.appendChild(svg("g"));
   let position = x(steps);
 
@@ -96,7 +103,8 @@ function addCursor(plot, { x, y, steps }, allSeries, format) {
         return svg("circle", { cx: x(step), cy: y(mean), r: 5, style: `--tone: var(--${colour})` });
       }),
     );
-    showTooltip(box.left + position, box.top, picks.map((pick) => describePoint(...pick, format)));
+    const lines = picks.map(([series, at]) => describe?.(at) ?? describePoint(series, at, format));
+    showTooltip(box.left + position, box.top, lines);
   };
 
   plot.onpointermove = (event) => moveTo(event.clientX - plot.getBoundingClientRect().left);
@@ -120,15 +128,16 @@ function drawPlot(width, allSeries, style) {
   const frame = { x, y, width, steps: style.steps, axis };
   const plot = svg(
     "svg",
-    { height, tabindex: 0, role: "img", "aria-label": `${style.label} by step` },
+    { height, tabindex: 0, role: "img", "aria-label": `${style.label} by ${style.across.label}` },
     drawAxes(frame, style),
     allSeries.map((series) => drawSeries(frame, series)),
   );
-  addCursor(plot, frame, allSeries, style.format ?? figure);
+  addCursor(plot, frame, allSeries, style);
   return plot;
 }
 
 function chart(id, title, allSeries, style) {
+  style.across ??= BY_STEP;
   const shown = allSeries.filter((series) => series.points.length);
   const holder = html("div.chart", {}, html("p.note.empty", {}, "Nothing yet"));
   const draw = () => {
@@ -143,5 +152,5 @@ function chart(id, title, allSeries, style) {
   const control = html("div.row.note", {}, legend, style.fromZero && scale);
   new ResizeObserver(draw).observe(holder);
   queueMicrotask(draw); // by when the card is on the page, and has a width
-  return card(id, title, { control }, holder);
+  return card(id, title, { control, about: style.about }, holder);
 }

@@ -94,7 +94,8 @@ function matrixMap({ classes, cells }) {
   return canvas;
 }
 
-function confusionCard(matrix, { run, best, validation }) {
+function confusionCard(matrix, data) {
+  const { run, validation } = data;
   const listed = matrix.classes.length;
   const isLarge = listed > MOST_LABELLED;
   const chosen = isLarge ? mostConfused(matrix) : [...matrix.classes.keys()];
@@ -102,7 +103,7 @@ function confusionCard(matrix, { run, best, validation }) {
   const holder = html("div.scrolls", {}, labelled);
   const missing = validation.samples - sum(matrix.cells.map((cell) => cell.count));
   const about = joined([
-    `${modelName(best)}. Rows are true classes; columns are predictions.`,
+    `${modelName(data)}. Rows are true classes; columns are predictions.`,
     isLarge && `The ${MOST_LABELLED} most confused of ${whole(run.classes)} classes are labelled.`,
     missing && `For size, the smallest counts are left out (${counted(missing, "sample")}).`,
   ]);
@@ -130,7 +131,7 @@ function byColumn(key, sign) {
   return (a, b) => isNaN(a[key]) - isNaN(b[key]) || sign * (a[key] - b[key]) || 0;
 }
 
-function classesCard({ classes }, { run, validation }) {
+function classesCard({ classes }, { run, best, validation }) {
   const rows = classes.map((each) => ({ ...each, element: classRow(each) }));
   const body = html("tbody");
   const headings = {};
@@ -151,6 +152,7 @@ function classesCard({ classes }, { run, validation }) {
   sortBy("f1");
   const head = html("thead", {}, html("tr", {}, Object.values(headings), html("th.wide")));
   const about = joined([
+    best.cross_validated && "Cross-validated:",
     `${whole(validation.wrong)} of ${counted(validation.samples, "sample")} wrong.`,
     classes.length < run.classes &&
       `Listed are ${whole(classes.length)} of ${whole(run.classes)} classes, chosen by confusion.`,

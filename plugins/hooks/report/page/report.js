@@ -14,11 +14,26 @@ const scoreNames = (curves) =>
   Object.keys(curves).flatMap((key) => key.match(/^val\/(.*)/)?.[1] ?? []);
 
 const isTest = (run) => run.state === "tested";
+const hasSteps = (run) => !isTest(run) && run.step[1] > 0;
 
-// The headline, the matrix, the classes and the mistakes are all about this one model.
-function modelName({ file, step }) {
-  if (step === undefined) return file;
+// The headline, the matrix, the classes, the thresholds and the mistakes are all about this model.
+function modelName({ run, best: { file, step, cross_validated } }) {
+  if (cross_validated) return "Cross-validated on the training samples";
+  if (isTest(run)) return file;
+  if (!hasSteps(run) && run.state === "finished") return "model.safetensors";
   return `${file ?? "The latest validated model"}, step ${whole(step)}`;
+}
+
+// Under their usual names. The counts give top1 even without the metrics hook.
+function crossValidatedScores({ samples, wrong, scores }) {
+  const own = Object.entries(scores).filter(([name]) => name.startsWith("cv_"));
+  const renamed = own.map(([name, value]) => [name.slice("cv_".length), value]);
+  return { top1: 1 - wrong / samples, ...Object.fromEntries(renamed) };
+}
+
+function modelScores({ best, validation, held_out }) {
+  if (best.cross_validated) return crossValidatedScores(held_out);
+  return { top1: 1 - validation?.wrong / validation?.samples, ...best.scores };
 }
 
 function topSection({ run }) {
@@ -29,7 +44,7 @@ function topSection({ run }) {
     isTest(run) ? counted(val, "sample") : counted(train, "training sample"),
     val && !isTest(run) && `${whole(val)} for validation`,
     `${frames > 1 ? `${frames} frames of ` : ""}${channels} × ${height} × ${width}`,
-    !isTest(run) && `batch ${whole(run.batch)}`,
+    hasSteps(run) && `batch ${whole(run.batch)}`,
     run.ranks > 1 && `${run.ranks} ranks`,
   ];
   const style = { dateStyle: "medium", timeStyle: "medium" };
@@ -55,18 +70,35 @@ function errorCard({ run }) {
   return card("error", "The run failed", {}, html("code", {}, run.error));
 }
 
-function tile(id, title, value, detail) {
-  return html("div.card", { id }, note(title), html("p.value", {}, value), note(detail));
+function tile(id, title, value, ...details) {
+  const notes = details.filter(Boolean).map(note);
+  return html("div.card", { id }, note(title), html("p.value", {}, value), notes);
 }
 
-function bestTile({ run, best, curves, validation }) {
-  if (!best) return null;
-  const scores = { top1: 1 - validation?.wrong / validation?.samples, ...best.scores };
+function intervalOf({ top1_low, top1_high }) {
+  return top1_high && `95% interval ${percent(top1_low)} to ${percent(top1_high)}`;
+}
+
+function bestTile(data) {
+  const { run, best, curves } = data;
+  if (!best || best.cross_validated) return null;
+  const scores = modelScores(data);
   const name = [...scoreNames(curves), "top1"].find((score) => Number.isFinite(scores[score]));
   if (!name) return null;
   const value = isAccuracy(name) ? percent(scores[name], 2) : figure(scores[name]);
   const set = scores.training_samples ? "On training samples" : isTest(run) ? "Test" : "Validation";
-  return tile("best", `${set}, ${name}`, value, modelName(best));
+  const interval = name === "top1" && intervalOf(scores);
+  return tile("best", `${set}, ${name}`, value, interval, modelName(data));
+}
+
+function crossValidatedTile({ run, held_out }) {
+  if (!held_out) return null;
+  const scores = crossValidatedScores(held_out);
+  const basis =
+    held_out.step === run.step[0]
+      ? `on ${counted(held_out.samples, "training sample")}; the model has learnt from all of them`
+      : `of the model at step ${whole(held_out.step)}`;
+  return tile("cross", "Cross-validated, top1", percent(scores.top1, 2), intervalOf(scores), basis);
 }
 
 function leakCard({ best }) {
@@ -101,8 +133,9 @@ function tiles(data) {
     "div",
     { id: "tiles" },
     bestTile(data),
+    crossValidatedTile(data),
     lossTile(data),
-    tile("steps", "Steps", whole(step[0]), `of ${whole(step[1])}${epochs}`),
+    hasSteps(data.run) && tile("steps", "Steps", whole(step[0]), `of ${whole(step[1])}${epochs}`),
     tile("elapsed", "Time", duration(total), pace),
   );
 }
@@ -120,7 +153,7 @@ function skippedCard({ skipped: { train, val }, unreadable }) {
 }
 
 function charts({ run, curves }) {
-  if (isTest(run)) return null;
+  if (!hasSteps(run)) return null;
   const steps = Math.max(1, run.step[0]);
   const series = (key, name, colour) => {
     const mostDots = key.startsWith("val/") ? 30 : 1;
@@ -134,12 +167,7 @@ function charts({ run, curves }) {
   const rates = [series("train/lr", "rate", "blue")];
   const accuracies = scoreNames(curves).filter(isAccuracy).map(score);
   const others = scoreNames(curves).filter((name) => name !== "loss" && !isAccuracy(name));
-  const inPercent = {
-    label: "validation accuracy",
-    ceiling: 1,
-    tick: (share) => `${figure(100 * share)}%`,
-    format: (share) => percent(share, 2),
-  };
+  const inPercent = { ...IN_PERCENT, label: "validation accuracy" };
   return html(
     "div.columns",
     { id: "curves" },
@@ -154,39 +182,6 @@ function classCards(data) {
   if (!data.validation) return null;
   const matrix = readValidation(data.validation);
   return html("div.columns", {}, confusionCard(matrix, data), classesCard(matrix, data));
-}
-
-function pictureOf({ picture, label, path }) {
-  if (!picture) return html("div.picture");
-  const selector = picture.url.startsWith("data:image/bmp") ? "img.picture.coarse" : "img.picture";
-  return html(selector, { src: picture.url, alt: label, title: path });
-}
-
-function gallery(samples, caption) {
-  const entry = (sample) =>
-    html("figure", {}, pictureOf(sample), html("figcaption", {}, caption(sample)));
-  const areStrips = samples.some((sample) => sample.picture?.panels > 1);
-  return html(areStrips ? "div.gallery.strips" : "div.gallery", {}, samples.map(entry));
-}
-
-const shortName = (path) => path.split("/").at(-1).replace(/^.*#(\d+)$/, "sample $1");
-
-function mistakesCard({ mistakes, best }) {
-  if (!mistakes?.length) return null;
-  const about = `${modelName(best)}. Some may be wrong labels.`;
-  const caption = ({ label, predicted, confidence, path }) => [
-    html("div.row.guess", {}, clipped(predicted), html("span.end", {}, percent(confidence))),
-    clipped(`labelled ${label}`),
-    html("span.note.clipped", { title: path }, shortName(path)),
-  ];
-  return card("mistakes", "Most confident mistakes", { about }, gallery(mistakes, caption));
-}
-
-function batchCard({ batch }) {
-  if (!batch) return null;
-  const about = `From step ${whole(batch.step)}, as the model saw them after augmentation.`;
-  const pictures = gallery(batch.samples, ({ label }) => clipped(label));
-  return card("batch", "Training samples", { about }, pictures);
 }
 
 function timeCard({ time: { total, core, hooks } }) {
@@ -229,7 +224,10 @@ function showReport(data) {
     skippedCard(data),
     charts(data),
     classCards(data),
-    mistakesCard(data),
+    thresholdCards(data),
+    data.best?.cross_validated
+      ? [suspectsCard(data), mistakesCard(data)]
+      : [mistakesCard(data), suspectsCard(data)],
     batchCard(data),
     !isTest(data.run) && html("div.columns", {}, timeCard(data), configCard(data)),
   );

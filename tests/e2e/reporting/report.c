@@ -1,8 +1,6 @@
 /* report.html: its data, and what a browser makes of it. */
-#include "pictures.h"
+#include "page.h"
 #include "ranks.h"
-
-#include <stb_image.h>
 
 SUITE(report);
 
@@ -11,70 +9,9 @@ SUITE(report);
 
 enum { FIRST_STEP, LAST_STEP, EPOCH, VALUES, MEAN, LOW, HIGH };
 
-static json_t *json_in_element(const char *page, const char *id)
-{
-    const char *start = strstr(page, text("id=\"%s\"", id));
-
-    cr_assert(start, "no element %s in:\n%.2000s", id, page);
-    start = strchr(start, '>') + 1;
-    return parse_json(text("%.*s", (int)strcspn(start, "<"), start));
-}
-
-static json_t *data_of(const char *folder)
-{
-    return json_in_element(read_file(text("%s/report.html", folder)), "data");
-}
-
-static json_t *at(const json_t *object, const char *key, const char *inner_key)
-{
-    return json_object_get(json_object_get(object, key), inner_key);
-}
-
-static double field(const json_t *rows, size_t row, size_t column)
-{
-    return json_number_value(json_array_get(json_array_get(rows, row), column));
-}
-
-/* What fixtures/report_probe.js sees in the report. */
-static json_t *browse(const char *folder, const char *flags)
-{
-    if (shell("command -v chromium").status != 0)
-        cr_skip_test("this needs chromium");
-    write_picture("bait.png", noise_picture(2, 2, 3, 1));
-    succeeds("{ cat '%s'/report.html; echo '<script>'; cat $SOURCE/tests/fixtures/report_probe.js; "
-             "echo '</script>'; } >probed.html",
-             folder);
-    return json_in_element(
-        succeeds("HOME=$PWD chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile "
-                 "--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' "
-                 "--virtual-time-budget=5000 %s --dump-dom file://$PWD/probed.html",
-                 flags)
-            .out,
-        "seen");
-}
-
-static void assert_sound(const json_t *seen)
-{
-    assert_near(number(seen, "requests"), 0, 0);
-    assert_same(string(seen, "refusals"), "connect-src img-src");
-    assert_near(number(seen, "injected"), 0, 0);
-    assert_near(number(seen, "overflow"), 0, 0);
-    cr_assert(json_is_false(json_object_get(seen, "notNumbers")));
-}
-
 static picture picture_of(const json_t *sample)
 {
-    picture found;
-
-    write_file("digits", strchr(json_string_value(at(sample, "picture", "url")), ',') + 1);
-    succeeds("base64 -d digits >thumbnail");
-    uint8_t *bytes = stbi_load("thumbnail", &found.width, &found.height, &found.channels, 3);
-
-    cr_assert(bytes);
-    found = blank_picture(found.height, found.width, 3);
-    memcpy(found.bytes, bytes, (size_t)found.height * found.width * 3);
-    stbi_image_free(bytes);
-    return found;
+    return picture_at(sample, "picture");
 }
 
 static json_t *first_sample(const json_t *data)
@@ -360,7 +297,7 @@ Test(report, the_headline_the_matrix_and_the_mistakes_are_of_one_model)
     cr_assert_neq(number(json_array_get(validations, 2), "correct"), correct);
     assert_near(number(seen, "mistakes"), 23 - correct, 0);
     assert_has(string(seen, "text"), text("%.0f of 23 samples wrong", 23 - correct));
-    cr_assert_eq(occurrences(string(seen, "text"), "best.safetensors, step 7"), 3);
+    cr_assert_eq(occurrences(string(seen, "text"), "best.safetensors, step 7"), 4);
 }
 
 Test(report, a_test_writes_one_on_request_and_replaces_no_other_file)

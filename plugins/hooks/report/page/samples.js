@@ -1,0 +1,73 @@
+// The galleries: mistakes, labels to check, and a training batch.
+
+function pictureOf(picture, { label, path }) {
+  if (!picture) return html("div.picture");
+  const selector = picture.url.startsWith("data:image/bmp") ? "img.picture.coarse" : "img.picture";
+  return html(selector, { src: picture.url, alt: label, title: path });
+}
+
+// A sample with a heat map has it beside its picture.
+function gallery(samples, caption) {
+  const arePairs = samples.some((sample) => sample.heat);
+  const areStrips = samples.some((sample) => sample.picture?.panels > 1);
+  const pictures = (sample) => {
+    const plain = pictureOf(sample.picture, sample);
+    return arePairs ? html("div.pair", {}, plain, pictureOf(sample.heat, sample)) : plain;
+  };
+  const entry = (sample) =>
+    html("figure", {}, pictures(sample), html("figcaption", {}, caption(sample)));
+  const kind = areStrips ? ".strips" : arePairs ? ".pairs" : "";
+  return html(`div.gallery${kind}`, {}, samples.map(entry));
+}
+
+const shortName = (path) => path.split("/").at(-1).replace(/^.*#(\d+)$/, "sample $1");
+const fileLine = (path) => html("span.note.clipped", { title: path }, shortName(path));
+const scoredLine = (selector, name, score) =>
+  html(selector, {}, clipped(name), html("span.end", {}, percent(score)));
+
+function mistakesCard(data) {
+  const { best, held_out } = data;
+  // Cross-validated mistakes are training samples, of which the suspects are a part.
+  const above = new Set(best?.cross_validated ? held_out.suspects.map((one) => one.sample) : []);
+  const mistakes = data.mistakes?.filter((one) => !above.has(one.sample));
+  if (!mistakes?.length) return null;
+  const mapped = mistakes.filter((one) => one.heat).length;
+  const about = joined([
+    `${modelName(data)}.`,
+    above.size ? "Those among the labels to check are left out." : "Some may be wrong labels.",
+    mapped && "Beside each is what the model saw, lit where it found its answer.",
+    mapped && mapped < mistakes.length && `To save time, only ${whole(mapped)} have such a map.`,
+  ]);
+  const caption = ({ label, predicted, confidence, path }) => [
+    scoredLine("div.row.scored.guess", predicted, confidence),
+    clipped(`labelled ${label}`),
+    fileLine(path),
+  ];
+  return card("mistakes", "Most confident mistakes", { about }, gallery(mistakes, caption));
+}
+
+function suspectsCard({ held_out }) {
+  if (!held_out?.suspects.length) return null;
+  const { samples, wrong, suspects, listed } = held_out;
+  const about = joined([
+    `Cross-validation disagrees with the labels of ${whole(wrong)} of`,
+    `${counted(samples, "training sample")}.`,
+    suspects.length < wrong ? `These ${suspects.length} are the least likely.` : "",
+    "Each has a wrong label, or is a hard case. Under it are the suggested label and the given one,",
+    `with their scores. suspects.csv ranks ${listed < samples ? "the first" : "all"}`,
+    `${counted(listed, "sample")}.`,
+  ]);
+  const caption = ({ label, predicted, confidence, label_score, path }) => [
+    scoredLine("div.row.scored.guess", `${predicted}?`, confidence),
+    scoredLine("div.row.scored", label, label_score),
+    fileLine(path),
+  ];
+  return card("suspects", "Labels that may be wrong", { about }, gallery(suspects, caption));
+}
+
+function batchCard({ batch }) {
+  if (!batch) return null;
+  const about = `From step ${whole(batch.step)}, as the model saw them after augmentation.`;
+  const pictures = gallery(batch.samples, ({ label }) => clipped(label));
+  return card("batch", "Training samples", { about }, pictures);
+}

@@ -1,0 +1,156 @@
+#include "suspects.h"
+
+#include "folder.h"
+#include "samples.h"
+#include "text.h"
+#include "verdicts.h"
+
+#include <csv.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_SUSPECTS = 50000, FIELDS = sizeof(suspect) / sizeof(double) };
+
+static bool is_disputed(const suspect *self)
+{
+    return self->suggested != self->label;
+}
+
+static int most_suspect_first(const void *a, const void *b)
+{
+    const suspect *one = a, *other = b;
+
+    return is_disputed(one) != is_disputed(other)   ? is_disputed(other) - is_disputed(one)
+           : one->label_score != other->label_score ? COMPARE(one->label_score, other->label_score)
+                                                    : COMPARE(one->sample, other->sample);
+}
+
+static bool is_below(double index, int64_t end)
+{
+    return index >= 0 && index < (double)end;
+}
+
+static bool is_sound(const rn_run_info *run, const suspect *self)
+{
+    return is_below(self->sample, run->samples[RN_TRAIN]) && is_below(self->label, run->classes) &&
+           is_below(self->suggested, run->classes) && self->label_score >= 0 && self->score >= 0;
+}
+
+static rn_status make_room(rn_hook *hook, suspects *self, int64_t count)
+{
+    suspect *room = reallocarray(self->ranked, (size_t)count + 1, sizeof *room);
+
+    if (!room)
+        return rn_fail(hook, "out of memory");
+    self->ranked = room;
+    return RN_OK;
+}
+
+rn_status suspects_rank(rn_hook *hook, suspects *self, const rn_held_out *answers)
+{
+    const rn_run_info *run = hook->run;
+    int64_t count = 0;
+
+    RN_TRY(make_room(hook, self, run->samples[RN_TRAIN]));
+    for (int64_t i = 0; i < run->samples[RN_TRAIN]; i++) {
+        self->ranked[count] = (suspect){(double)i, run->labels[RN_TRAIN][i], answers[i].predicted,
+                                        answers[i].label_score, answers[i].score};
+        count += is_sound(run, &self->ranked[count]);
+    }
+    qsort(self->ranked, (size_t)count, sizeof(suspect), most_suspect_first);
+    self->count = count < MAX_SUSPECTS ? count : MAX_SUSPECTS;
+    return make_room(hook, self, self->count);
+}
+
+static rn_tensor as_tensor(const suspects *self)
+{
+    return rn_array(self->ranked, RN_F64, 2, (int64_t[]){self->count, FIELDS});
+}
+
+rn_status suspects_keep(rn_hook *hook, const suspects *self)
+{
+    const rn_tensor rows = as_tensor(self);
+
+    return self->ranked ? rn_keep(hook, "suspects", &rows) : RN_OK;
+}
+
+rn_status suspects_restore(rn_hook *hook, suspects *self)
+{
+    const rn_tensor *saved = rn_saved(hook, "suspects");
+
+    if (!saved || saved->rank != 2 || saved->shape[0] > MAX_SUSPECTS || saved->shape[1] != FIELDS)
+        return RN_OK;
+    RN_TRY(make_room(hook, self, saved->shape[0]));
+    self->count = saved->shape[0];
+    const rn_tensor rows = as_tensor(self);
+
+    RN_TRY(rn_copy(hook, &rows, saved));
+    for (int64_t i = 0; i < self->count; i++)
+        if (!is_sound(hook->run, &self->ranked[i]))
+            self->count = i;
+    return RN_OK;
+}
+
+json_t *suspects_rows(const rn_run_info *run, const suspects *self)
+{
+    json_t *rows = json_array();
+
+    for (int64_t i = 0; i < self->count && i < gallery_size(run) && is_disputed(&self->ranked[i]);
+         i++) {
+        const suspect *one = &self->ranked[i];
+        json_t *row = mistake_row(run, &(verdict){(int64_t)one->sample, (int32_t)one->label,
+                                                  (int32_t)one->suggested, one->score});
+
+        json_object_set_new(row, "label_score", json_real(one->label_score));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+/* A spreadsheet would run a cell that starts like a formula, and a terminal a control character. */
+static void put_cell(FILE *file, const char *text)
+{
+    json_t *valid = clipped_text(text, PATH_MAX);
+    char cell[PATH_MAX + 16];
+
+    snprintf(cell, sizeof cell, "%s%s", *text && strchr("=+-@", *text) ? "'" : "",
+             valid ? json_string_value(valid) : "");
+    for (char *byte = cell; *byte; byte++)
+        if ((uint8_t)*byte < ' ')
+            *byte = '?';
+    csv_fwrite(file, cell, strlen(cell));
+    fputc(',', file);
+    json_decref(valid);
+}
+
+typedef struct table {
+    rn_hook *hook;
+    const suspects *suspects;
+} table;
+
+static bool put_table(FILE *file, const void *content)
+{
+    const table *self = content;
+    const char *const *names = self->hook->run->class_names;
+
+    fputs("path,label,suggested,label_score,score\n", file);
+    for (int64_t i = 0; i < self->suspects->count; i++) {
+        const suspect *one = &self->suspects->ranked[i];
+
+        put_cell(file, rn_sample_path(self->hook, RN_TRAIN, (int64_t)one->sample));
+        put_cell(file, names[(int64_t)one->label]);
+        put_cell(file, names[(int64_t)one->suggested]);
+        fprintf(file, "%.6g,%.6g\n", one->label_score, one->score);
+    }
+    return !ferror(file);
+}
+
+void suspects_write(rn_hook *hook, const suspects *self)
+{
+    const path file = path_to(hook, SUSPECTS_FILE);
+    const int error = replace_file(file.text, put_table, &(table){hook, self});
+
+    if (error)
+        rn_log(hook, RN_WARNING, "cannot write %s: %s; the run goes on without it", file.text,
+               strerror(error));
+}
