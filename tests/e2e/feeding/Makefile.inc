@@ -16,5 +16,4 @@ check_LTLIBRARIES += tests/e2e/feeding/tar.la
 tests_e2e_feeding_tar_la_SOURCES = examples/pack/tar.c
 tests_e2e_feeding_tar_la_LDFLAGS = $(TEST_MODULE_FLAGS)
 check_LTLIBRARIES += tests/e2e/feeding/probes.la
-tests_e2e_feeding_probes_la_CPPFLAGS = $(AM_CPPFLAGS) -DRN_MANY_PLUGINS
 tests_e2e_feeding_probes_la_LDFLAGS = $(TEST_MODULE_FLAGS)

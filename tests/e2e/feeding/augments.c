@@ -25,7 +25,7 @@ Test(augments, a_plugin_changes_no_other_draw_and_has_a_stream_of_its_own)
     for (int i = 0; i < 2 * SAMPLES; i++) {
         const float *marks = second.values + i * AREA;
 
-        cr_assert(marks[0] == i / SAMPLES && marks[1] == i % SAMPLES);
+        cr_assert((int)marks[0] == i / SAMPLES && (int)marks[1] == i % SAMPLES);
         cr_assert_eq(marks[2], alone.values[i * AREA + 2]);
         repeats += marks[2] == second.values[(i + SAMPLES) % (2 * SAMPLES) * AREA + 2];
     }

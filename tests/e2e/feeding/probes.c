@@ -1,4 +1,5 @@
 /* Plugins that show what the host gives them, and that go wrong on request. */
+#define RN_MANY_PLUGINS
 #include <runner/augment.h>
 #include <runner/dataset.h>
 #include <runner/sampler.h>
