@@ -28,7 +28,7 @@ static void *work(void *context)
     thread *self = context;
     worker *worker = &self->worker;
     shift *shift = self->shift;
-    double drawn = -SECONDS_BETWEEN_BARS;
+    double drawn = seconds_now();
 
     worker->canvas.budget = worker->audit->vision->readers.budget;
     for (size_t position; !shift->failed && (position = shift->next++) < shift->count;) {
@@ -60,6 +60,7 @@ rn_status in_parallel(rn_audit *public, const char *title, rn_task *task, size_t
                               .worker = {.public.number = i,
                                          .audit = self,
                                          .canvas = canvas_for(&self->vision->settings)}};
+    self->request->show_progress(title, 0, count);
     /* This thread is the first, and does the work of any that cannot be started. */
     while (started < public->workers &&
            pthread_create(&threads[started].handle, NULL, work, &threads[started]) == 0)
