@@ -170,7 +170,7 @@ static rn_status forward(rn_model *model, const rn_tensor *batch, rn_pass reques
     engine *self = rn_state(model);
     schedule *schedule = &self->schedule;
 
-    if (request.splits > self->weights.most_splits)
+    if (request.splits > MAX(1, self->weights.most_splits))
         return fail("a hook now plans %d splits, more than it did before the run",
                     (int)request.splits);
     rn_share(&self->groups.grid.ranks, batch->shape[0], schedule->pass.grid_samples);
