@@ -147,6 +147,7 @@ include plugins/hooks/checkpoint/Makefile.inc
 include plugins/hooks/early_stop/Makefile.inc
 include plugins/hooks/ema/Makefile.inc
 include plugins/hooks/evaluation/Makefile.inc
+include plugins/hooks/explain/Makefile.inc
 include plugins/hooks/gpu_normalize/Makefile.inc
 include plugins/hooks/logger/Makefile.inc
 include plugins/hooks/metrics/Makefile.inc

@@ -1,0 +1,12 @@
+plugin_LTLIBRARIES += plugins/explain.la
+plugins_explain_la_SOURCES = \
+	plugins/hooks/explain/explain.c \
+	plugins/hooks/explain/map_file.c \
+	plugins/hooks/explain/map_file.h \
+	plugins/hooks/explain/overlay.c \
+	plugins/hooks/explain/overlay.h \
+	plugins/hooks/explain/saliency.c \
+	plugins/hooks/explain/saliency.h
+plugins_explain_la_CFLAGS = $(AM_CFLAGS) $(THUMBNAIL_CFLAGS) $(XXHASH_CFLAGS)
+plugins_explain_la_LDFLAGS = $(MODULE_LDFLAGS)
+plugins_explain_la_LIBADD = $(THUMBNAIL_LIBS) $(XXHASH_LIBS) -lm
