@@ -31,10 +31,17 @@ static rn_status host_read_config(const rn_importer_host *host, const char *name
 static rn_status host_pack(const rn_importer_host *host, size_t position, const char **name,
                            const char **folder)
 {
+    registry *registry = &config_of(host)->registry;
     pack_list packs = {0};
+    size_t usable = 0;
 
-    TRY(list_packs(&config_of(host)->registry, &packs));
-    *name = position < packs.count ? packs.items[position].name : NULL;
+    TRY(list_packs(registry, &packs));
+    EACH(pack, packs)
+        if (!pack->pack || check_pack(registry, pack->pack) == RN_OK)
+            packs.items[usable++] = *pack;
+        else if (position == 0)
+            tell(&registry->listener, RN_WARNING, "a pack is passed over: %s", reason());
+    *name = position < usable ? packs.items[position].name : NULL;
     *folder = *name ? packs.items[position].folder : NULL;
     return RN_OK;
 }

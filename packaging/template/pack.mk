@@ -8,7 +8,8 @@ RUNNER ?= $(shell command -v '@RUNNER@' || echo runner)
 RUNNER_CFLAGS := $(shell PKG_CONFIG_PATH="$$PKG_CONFIG_PATH:"'@LIBDIR@:@LIBDIR@/pkgconfig' \
 	pkg-config --cflags runner)
 BUILD = $(CC) -std=c11 -fPIC -fvisibility=hidden -DRN_PLUGIN_VERSION='"$(VERSION)"' \
-	-DRN_ABI_NEEDED=1 $(RUNNER_CFLAGS) $(CFLAGS) -shared -Wl,-z,defs $(LDFLAGS) -o $@
+	-D_DEFAULT_SOURCE -DRN_ABI_NEEDED=1 $(RUNNER_CFLAGS) $(CFLAGS) \
+	-shared -Wl,-z,defs $(LDFLAGS) -o $@
 
 # The .c files make one module of many plugins. Only a plugin with '-' in its name needs its own.
 ALONE = $(if $(findstring -,@NAME@),@NAME@.c)

@@ -1,5 +1,4 @@
 /* One folder of files whose names start with their class, such as cat.17.jpg. */
-#define _DEFAULT_SOURCE
 #include <runner/dataset.h>
 
 #include <dirent.h>

@@ -109,6 +109,8 @@ Test(kinds, every_plugin_of_a_module_is_tried_with_its_own_options)
     cr_assert_eq(occurrences(said, "FAIL"), 1, "%s", said);
     assert_has(said, "FAIL  it runs under predict, as part of the model: hook 'flawed_hook'");
     assert_has(succeeds("runner check-plugin flawed_dataset").out, "name a small data set");
+    said = exits(1, "cp " FLAWED " a.so && cp a.so b.so && runner check-plugin b.so tiny.ini").out;
+    cr_assert_eq(occurrences(said, "/a.so comes first"), 7, "%s", said);
 }
 
 Test(kinds, a_whole_pack_is_checked_by_its_folder_or_its_name)

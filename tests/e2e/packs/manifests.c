@@ -1,5 +1,5 @@
 /* A pack's name, version and needs, and how `runner --plugins` shows a pack. */
-#include "support.h"
+#include "../pretrained/repositories.h"
 
 SUITE(manifests);
 
@@ -95,4 +95,13 @@ Test(manifests, a_pack_is_shown_with_its_needs_plugins_and_configs)
     assert_same(
         succeeds("unset RUNNER_PLUGIN_PATH; runner --plugins nudge | grep ^kind | xargs").out,
         "kind pack kind hook\n");
+}
+
+Test(manifests, the_families_of_such_a_pack_are_passed_over)
+{
+    write_pebble(3);
+    write_file("mine.ini", "[model]\npretrained = pebble\n");
+    succeeds("cp -r packs/stones packs/broken");
+    write_file("packs/broken/pack.ini", "[pack]\nneeds = absent\n");
+    assert_has(succeeds("runner config mine.ini").err, "the pack broken needs absent");
 }

@@ -117,6 +117,18 @@ static rn_status select_plugin(checker *self, const command_line *line, module_f
     return RN_OK;
 }
 
+/* Two modules in one folder may hold plugins of one name, and then the jobs would try the other. */
+static rn_status find_rival(const checker *self, const module_file **rival)
+{
+    registry registry = {0};
+
+    TRY(registry_open(&registry, self->pool, ".", texts_of(self->plugin_dirs)));
+    TRY(find_module(&registry, self->file->kind, self->file->name, NULL, rival));
+    if (*rival && is_same_file((*rival)->path, self->file->path))
+        *rival = NULL;
+    return RN_OK;
+}
+
 /* A required option that has no override, or NULL. */
 static const char *missing_option(const checker *self, const command_line *line)
 {
@@ -155,6 +167,24 @@ static bool lacks_input(const checker *self, const command_line *line)
     return true;
 }
 
+static rn_status try_plugin(checker *self, const struct kind_of_check *kind)
+{
+    const module_file *rival;
+
+    TRY(find_rival(self, &rival));
+    if (rival) {
+        explain("%s comes first", rival->path);
+        report(&self->failures, "its name leads to it", reason());
+        return RN_OK;
+    }
+    TRY(prepare_trial(self->pool, self->folder, NULL));
+    TRY(check_rules(self, kind->rules));
+    TRY(kind->run(self));
+    return !self->failures && json_is_true(json_object_get(self->description, "kernel"))
+               ? check_kernel(self)
+               : RN_OK;
+}
+
 rn_status check_plugin(checker *self, const command_line *line, module_files others)
 {
     const struct kind_of_check *kind = kinds_of_check;
@@ -173,12 +203,8 @@ rn_status check_plugin(checker *self, const command_line *line, module_files oth
         if (lacks_input(self, line))
             return RN_OK;
         TRY(select_plugin(self, line, others));
-        TRY(prepare_trial(self->pool, self->folder, NULL));
-        TRY(check_rules(self, kind->rules));
-        TRY(kind->run(self));
+        TRY(try_plugin(self, kind));
     }
-    if (!self->failures && json_is_true(json_object_get(description, "kernel")))
-        TRY(check_kernel(self));
     if (self->failures)
         return RN_OK;
     report_unreached(self);

@@ -1,4 +1,4 @@
-/* Has the source try a reader, and watches what that does to the process. */
+/* Has the source try a reader on samples, and watches what that does to the process. */
 #include "core/cli/plugin/check/check.h"
 
 #include "core/base/files.h"
