@@ -119,6 +119,17 @@ static rn_status host_visit(rn_hook *handle, int32_t phase, int64_t batch, rn_ca
                  finished);
 }
 
+static rn_status host_sample_input(rn_hook *hook, int32_t phase, int64_t sample, rn_tensor *batch)
+{
+    run *run = run_of(hook);
+    rn_pixels pixels;
+
+    TRY(rn_sample_pixels(hook, phase, sample, &pixels));
+    *batch = input_like(&run->source, standard_spec(&run->source, 1));
+    NEED(batch->data = NEW(&run->hooks.lent, tensor_bytes(batch), char));
+    return run->source.calls->load_pixels(&run->source, &pixels, batch->data);
+}
+
 const rn_network network_extension = {host_layer_at,    host_freeze,        host_begin_pass,
                                       host_end_pass,    host_add_loss_term, host_forward_to,
-                                      host_start_after, host_visit};
+                                      host_start_after, host_visit,         host_sample_input};

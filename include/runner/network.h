@@ -57,6 +57,7 @@ typedef struct rn_network {
                             const rn_tensor **output);
     rn_status (*start_after)(rn_hook *, const char *layer, const rn_tensor **output);
     rn_status (*visit)(rn_hook *, int32_t phase, int64_t batch, rn_callback *, int32_t *finished);
+    rn_status (*sample_input)(rn_hook *, int32_t phase, int64_t sample, rn_tensor *batch);
 } rn_network;
 
 /* Every layer in turn, from position 0 and with blocks written out; then NULL. Good for the whole
@@ -135,6 +136,15 @@ static inline rn_status rn_visit(rn_hook *hook, int32_t phase, int64_t batch, rn
 {
     RN_NEED_EXTENSION(hook, rn_network, network, RN_NETWORK);
     return network->visit(hook, phase, batch, callback, finished);
+}
+
+/* One sample as evaluation prepares it: a tensor like step->batch, in memory that the host frees
+ * when the callback returns. Any rank may call it alone. */
+static inline rn_status rn_sample_input(rn_hook *hook, int32_t phase, int64_t sample,
+                                        rn_tensor *batch)
+{
+    RN_NEED_EXTENSION(hook, rn_network, network, RN_NETWORK);
+    return network->sample_input(hook, phase, sample, batch);
 }
 
 #endif

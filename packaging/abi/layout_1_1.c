@@ -217,7 +217,7 @@ AT(rn_loss_term, logits, 8);
 AT(rn_loss_term, value, 16);
 AT(rn_loss_term, gradient, 24);
 
-FIXED(rn_network, 64);
+FIXED(rn_network, 72);
 AT(rn_network, layer_at, 0);
 AT(rn_network, freeze, 8);
 AT(rn_network, begin_pass, 16);
@@ -226,6 +226,7 @@ AT(rn_network, add_loss_term, 32);
 AT(rn_network, forward_to, 40);
 AT(rn_network, start_after, 48);
 AT(rn_network, visit, 56);
+AT(rn_network, sample_input, 64);
 
 SIZE(rn_other_model, 16);
 AT(rn_other_model, size, 0);
