@@ -89,7 +89,7 @@ Test(module_hooks, a_handle_detaches_its_own_callback)
 Test(module_hooks, only_the_passes_that_are_learnt_from_are_training)
 {
     succeeds("runner train tiny.ini train.epochs=1 train.batch=30 hook.precise_bn.num_iters=1 "
-             "hook.inputs.modules=fc");
+             "hook.inputs.modules=fc hook.report.heat_maps=no");
     assert_same(read_file("fc.txt"), "training=1 first=0 count=30\n"
                                      "training=1 first=0 count=20\n"
                                      "training=0 first=0 count=30\n"

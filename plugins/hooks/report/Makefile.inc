@@ -1,11 +1,17 @@
 plugin_LTLIBRARIES += plugins/report.la
 plugins_report_la_SOURCES = \
+	plugins/hooks/explain/overlay.c \
+	plugins/hooks/explain/overlay.h \
+	plugins/hooks/explain/saliency.c \
+	plugins/hooks/explain/saliency.h \
 	plugins/hooks/report/claim.c \
 	plugins/hooks/report/claim.h \
 	plugins/hooks/report/curve.c \
 	plugins/hooks/report/curve.h \
 	plugins/hooks/report/folder.c \
 	plugins/hooks/report/folder.h \
+	plugins/hooks/report/heat.c \
+	plugins/hooks/report/heat.h \
 	plugins/hooks/report/history.c \
 	plugins/hooks/report/history.h \
 	plugins/hooks/report/page_file.c \
@@ -21,6 +27,8 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/report/thresholds.h \
 	plugins/hooks/report/thumbnail.c \
 	plugins/hooks/report/thumbnail.h \
+	plugins/hooks/report/times.c \
+	plugins/hooks/report/times.h \
 	plugins/hooks/report/verdicts.c \
 	plugins/hooks/report/verdicts.h \
 	plugins/hooks/report/weights.c \

@@ -1,10 +1,12 @@
 /* Keeps report.html current. The hook gathers data; the scripts in page/ draw it. */
 #include "claim.h"
+#include "heat.h"
 #include "history.h"
 #include "page_file.h"
 #include "samples.h"
 #include "suspects.h"
 #include "text.h"
+#include "times.h"
 #include "verdicts.h"
 
 #include <errno.h>
@@ -12,15 +14,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 
 /* Seconds to the first page, and how many times as long as a page took the next one waits. */
 enum { FIRST_WAIT = 2, PATIENCE = 200 };
+enum { AUTO, YES, NO };
+
+/* Heat maps may add this share to the job's time, or a second if that is more. */
+#define HEAT_MAP_SHARE 0.05
 
 typedef struct {
     double interval;
     const char *best, *file;
+    int32_t heat_maps;
 
     verdict *verdicts; /* this rank's, in this validation */
     int64_t verdict_count;
@@ -34,7 +40,7 @@ typedef struct {
     path page;
     const rn_held_out *answers; /* the latest that this process has summed up */
     suspects suspects;
-    json_t *batch, *mistakes, *shown_suspects;
+    json_t *batch, *mistakes;
     json_t *model;   /* the one that the page is about */
     json_t *subject; /* in a test, the name of its file */
     json_t *earlier; /* the page that the last process left */
@@ -46,48 +52,11 @@ static const rn_option options[] = {
     RN_TEXT(report, best, "best",
             "The checkpoint that the page is about. As it is, the one that becomes the model."),
     RN_PATH(report, file, "", "Under `runner test`, where to write a page. Unset, none is."),
+    RN_CHOICE(report, heat_maps, "auto",
+              "Heat maps for the mistakes; auto makes as many as fit in 5% of the job's time.",
+              .choices = "auto, yes, no"),
     RN_OPTIONS_END,
 };
-
-static double seconds_now(void)
-{
-    struct timespec clock;
-
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    return (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
-}
-
-static void add_seconds(json_t *totals, const char *name, double seconds)
-{
-    json_object_set_new(totals, name,
-                        json_real(json_number_value(json_object_get(totals, name)) + seconds));
-}
-
-/* Times go from page to page, since a checkpoint must not depend on a clock. */
-static json_t *time_spent(rn_hook *hook)
-{
-    const report *self = rn_state(hook);
-    json_t *totals = json_deep_copy(json_object_get(self->earlier, "time"));
-    const char *name;
-    double seconds;
-
-    if (!totals)
-        totals = json_pack("{s{} s{}}", "core", "hooks");
-    add_seconds(totals, "total", seconds_now() - self->started);
-    for (int64_t i = 0; (name = rn_time_spent(hook, i, &seconds)); i++)
-        add_seconds(json_object_get(totals, i < RN_HOOK_TIMES ? "core" : "hooks"), name, seconds);
-    return totals;
-}
-
-static json_t *time_left(rn_hook *hook)
-{
-    const rn_scalar *scalar;
-
-    for (int64_t i = 0; (scalar = rn_scalar_at(hook, i)); i++)
-        if (scalar->phase == RN_TRAIN && strcmp(scalar->name, "eta") == 0)
-            return json_real(scalar->value);
-    return NULL;
-}
 
 static json_t *describe_run(rn_hook *hook, const char *state)
 {
@@ -156,6 +125,26 @@ static void settle_model(rn_hook *hook, json_t *model, int32_t phase)
     self->model = model;
 }
 
+static void settle_run_model(rn_hook *hook)
+{
+    json_t *cross_validated = find_cross_validated_model(hook);
+
+    if (cross_validated)
+        settle_model(hook, cross_validated, RN_TRAIN);
+    else
+        settle_model(hook, find_model(hook), RN_VAL);
+}
+
+static double seconds_for_heat_maps(rn_hook *hook)
+{
+    const report *self = rn_state(hook);
+    json_t *times = time_spent(hook, self->started, self->earlier);
+    const double share = HEAT_MAP_SHARE * json_number_value(json_object_get(times, "total"));
+
+    json_decref(times);
+    return self->heat_maps == AUTO ? fmax(1, share) : self->heat_maps == YES ? INFINITY : 0;
+}
+
 static json_t *describe_held_out(rn_hook *hook)
 {
     report *self = rn_state(hook);
@@ -163,17 +152,11 @@ static json_t *describe_held_out(rn_hook *hook)
 
     if (!summary)
         return NULL;
-    if (!self->shown_suspects) {
-        json_t *rows = suspects_rows(hook->run, &self->suspects);
-
-        self->shown_suspects = show_mistakes(hook, RN_TRAIN, rows);
-        json_decref(rows);
-    }
-    return json_pack("{sO sO sO sO sO sI}", "step", json_object_get(summary, "step"), "samples",
-                     json_object_get(summary, "samples"), "wrong",
-                     json_object_get(summary, "wrong"), "scores",
-                     json_object_get(summary, "scores"), "suspects", self->shown_suspects, "listed",
-                     (json_int_t)self->suspects.count);
+    return json_pack(
+        "{sO sO sO sO sO sI}", "step", json_object_get(summary, "step"), "samples",
+        json_object_get(summary, "samples"), "wrong", json_object_get(summary, "wrong"), "scores",
+        json_object_get(summary, "scores"), "suspects", suspects_shown(hook, &self->suspects),
+        "listed", (json_int_t)self->suspects.count);
 }
 
 static json_t *page_data(rn_hook *hook, const char *state)
@@ -183,13 +166,13 @@ static json_t *page_data(rn_hook *hook, const char *state)
     json_t *model = json_copy(self->model);
 
     json_object_del(model, "validation");
-    return json_pack("{so so so so* sO* so* sO* sO* sO* sO* so*}", "run", describe_run(hook, state),
-                     "curves", history_curves(&self->history), "time", time_spent(hook), "best",
-                     model, "validation", json_object_get(self->model, "validation"), "config",
-                     hook->run->dir ? read_config(hook) : NULL, "batch", batch, "mistakes",
-                     self->mistakes, "skipped", json_object_get(self->history.notes, "skipped"),
-                     "unreadable", json_object_get(self->history.notes, "unreadable"), "held_out",
-                     describe_held_out(hook));
+    return json_pack(
+        "{so so so so* sO* so* sO* sO* sO* sO* so*}", "run", describe_run(hook, state), "curves",
+        history_curves(&self->history), "time", time_spent(hook, self->started, self->earlier),
+        "best", model, "validation", json_object_get(self->model, "validation"), "config",
+        hook->run->dir ? read_config(hook) : NULL, "batch", batch, "mistakes", self->mistakes,
+        "skipped", json_object_get(self->history.notes, "skipped"), "unreadable",
+        json_object_get(self->history.notes, "unreadable"), "held_out", describe_held_out(hook));
 }
 
 static int write_report(rn_hook *hook, const char *state)
@@ -206,12 +189,8 @@ static void rewrite(rn_hook *hook, const char *state)
 {
     report *self = rn_state(hook);
     const double began = seconds_now();
-    json_t *cross_validated = find_cross_validated_model(hook);
 
-    if (cross_validated)
-        settle_model(hook, cross_validated, RN_TRAIN);
-    else
-        settle_model(hook, find_model(hook), RN_VAL);
+    settle_run_model(hook);
     const int error = write_report(hook, state);
 
     if (error && !self->is_failing)
@@ -381,6 +360,7 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
                  json_pack("{sO sO sO}", "file", self->subject, "scores",
                            json_object_get(summary, "scores"), "validation", summary),
                  RN_TEST);
+    add_heat_maps(hook, RN_TEST, self->mistakes, seconds_for_heat_maps(hook));
     const int error = write_report(hook, "tested");
 
     if (error)
@@ -398,12 +378,7 @@ static rn_status take_held_out(rn_hook *hook, const rn_step *step)
         return RN_OK;
     self->answers = answers;
     note_summary(hook, "held_out", summarize_held_out(hook->run, answers), RN_VAL, step->iter);
-    RN_TRY(suspects_rank(hook, &self->suspects, answers));
-    json_decref(self->shown_suspects);
-    self->shown_suspects = NULL;
-    if (self->suspects.count)
-        suspects_write(hook, &self->suspects);
-    return RN_OK;
+    return suspects_rank(hook, &self->suspects, answers);
 }
 
 static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
@@ -418,20 +393,6 @@ static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
     return history_keep(hook, &self->history);
 }
 
-/* A file that is there may have the user's notes in it, so only a lost one is made again. */
-static rn_status mention_suspects(rn_hook *hook)
-{
-    const report *self = rn_state(hook);
-    const path file = path_to(hook, SUSPECTS_FILE);
-    struct stat status;
-
-    if (!self->suspects.count)
-        return RN_OK;
-    if (stat(file.text, &status) != 0 || !status.st_size)
-        suspects_write(hook, &self->suspects);
-    return rn_run_folder(hook)->mention(hook, "review", SUSPECTS_FILE);
-}
-
 static rn_status after_train(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
@@ -440,8 +401,13 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
         return RN_OK;
     self->is_training = false;
     RN_TRY(history_settle(hook, &self->history));
+    settle_run_model(hook);
+    /* Only once the run has left its model, so that no step and no checkpoint can depend on them.
+     * Cross-validated mistakes get none, since that model has learnt their right answers. */
+    if (hook->run->samples[RN_VAL] && has_shipped(hook, step->iter))
+        add_heat_maps_of(hook, self->model, self->mistakes, seconds_for_heat_maps(hook));
     rewrite(hook, step->iter >= hook->run->iters && !self->is_cut_short ? "finished" : "stopped");
-    return mention_suspects(hook);
+    return suspects_mention(hook, &self->suspects);
 }
 
 static void on_message(rn_hook *hook, int32_t level, const char *text)
@@ -473,8 +439,7 @@ static void destroy(rn_hook *hook)
         record_failure(hook);
     history_close(&self->history);
     free(self->verdicts);
-    free(self->suspects.ranked);
-    json_decref(self->shown_suspects);
+    suspects_close(&self->suspects);
     json_decref(self->batch);
     json_decref(self->mistakes);
     json_decref(self->model);

@@ -8,6 +8,7 @@
 #include <csv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MAX_SUSPECTS = 50000, FIELDS = sizeof(suspect) / sizeof(double) };
 
@@ -46,22 +47,6 @@ static rn_status make_room(rn_hook *hook, suspects *self, int64_t count)
     return RN_OK;
 }
 
-rn_status suspects_rank(rn_hook *hook, suspects *self, const rn_held_out *answers)
-{
-    const rn_run_info *run = hook->run;
-    int64_t count = 0;
-
-    RN_TRY(make_room(hook, self, run->samples[RN_TRAIN]));
-    for (int64_t i = 0; i < run->samples[RN_TRAIN]; i++) {
-        self->ranked[count] = (suspect){(double)i, run->labels[RN_TRAIN][i], answers[i].predicted,
-                                        answers[i].label_score, answers[i].score};
-        count += is_sound(run, &self->ranked[count]);
-    }
-    qsort(self->ranked, (size_t)count, sizeof(suspect), most_suspect_first);
-    self->count = count < MAX_SUSPECTS ? count : MAX_SUSPECTS;
-    return make_room(hook, self, self->count);
-}
-
 static rn_tensor as_tensor(const suspects *self)
 {
     return rn_array(self->ranked, RN_F64, 2, (int64_t[]){self->count, FIELDS});
@@ -91,7 +76,13 @@ rn_status suspects_restore(rn_hook *hook, suspects *self)
     return RN_OK;
 }
 
-json_t *suspects_rows(const rn_run_info *run, const suspects *self)
+void suspects_close(suspects *self)
+{
+    free(self->ranked);
+    json_decref(self->shown);
+}
+
+static json_t *first_rows(const rn_run_info *run, const suspects *self)
 {
     json_t *rows = json_array();
 
@@ -105,6 +96,17 @@ json_t *suspects_rows(const rn_run_info *run, const suspects *self)
         json_array_append_new(rows, row);
     }
     return rows;
+}
+
+json_t *suspects_shown(rn_hook *hook, suspects *self)
+{
+    if (!self->shown) {
+        json_t *rows = first_rows(hook->run, self);
+
+        self->shown = show_mistakes(hook, RN_TRAIN, rows);
+        json_decref(rows);
+    }
+    return self->shown;
 }
 
 /* A spreadsheet would run a cell that starts like a formula, and a terminal a control character. */
@@ -145,7 +147,7 @@ static bool put_table(FILE *file, const void *content)
     return !ferror(file);
 }
 
-void suspects_write(rn_hook *hook, const suspects *self)
+static void write_table(rn_hook *hook, const suspects *self)
 {
     const path file = path_to(hook, SUSPECTS_FILE);
     const int error = replace_file(file.text, put_table, &(table){hook, self});
@@ -153,4 +155,37 @@ void suspects_write(rn_hook *hook, const suspects *self)
     if (error)
         rn_log(hook, RN_WARNING, "cannot write %s: %s; the run goes on without it", file.text,
                strerror(error));
+}
+
+rn_status suspects_rank(rn_hook *hook, suspects *self, const rn_held_out *answers)
+{
+    const rn_run_info *run = hook->run;
+    int64_t count = 0;
+
+    RN_TRY(make_room(hook, self, run->samples[RN_TRAIN]));
+    for (int64_t i = 0; i < run->samples[RN_TRAIN]; i++) {
+        self->ranked[count] = (suspect){(double)i, run->labels[RN_TRAIN][i], answers[i].predicted,
+                                        answers[i].label_score, answers[i].score};
+        count += is_sound(run, &self->ranked[count]);
+    }
+    qsort(self->ranked, (size_t)count, sizeof(suspect), most_suspect_first);
+    self->count = count < MAX_SUSPECTS ? count : MAX_SUSPECTS;
+    json_decref(self->shown);
+    self->shown = NULL;
+    if (count)
+        write_table(hook, self);
+    return make_room(hook, self, self->count);
+}
+
+/* A file that is there may have the user's notes in it, so it stays. */
+rn_status suspects_mention(rn_hook *hook, const suspects *self)
+{
+    const path file = path_to(hook, SUSPECTS_FILE);
+    struct stat status;
+
+    if (!self->count)
+        return RN_OK;
+    if (stat(file.text, &status) != 0 || !status.st_size)
+        write_table(hook, self);
+    return rn_run_folder(hook)->mention(hook, "review", SUSPECTS_FILE);
 }

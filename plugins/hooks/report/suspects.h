@@ -18,16 +18,19 @@ typedef struct suspect {
 typedef struct suspects {
     suspect *ranked;
     int64_t count;
+    json_t *shown; /* NULL until it is asked for */
 } suspects;
 
+/* Also replaces SUSPECTS_FILE. A failure to write that is only a warning. */
 rn_status suspects_rank(rn_hook *, suspects *, const rn_held_out *);
 rn_status suspects_keep(rn_hook *, const suspects *);
 rn_status suspects_restore(rn_hook *, suspects *);
+void suspects_close(suspects *);
 
-/* The first few that the model calls something else: rows like a summary's "mistakes", each with
- * its "label_score" too. */
-json_t *suspects_rows(const rn_run_info *, const suspects *);
-/* Replaces SUSPECTS_FILE. A failure is only a warning. */
-void suspects_write(rn_hook *, const suspects *);
+/* The first few that the model calls something else, as show_mistakes gives them, each with its
+ * "label_score" too. The result is borrowed. */
+json_t *suspects_shown(rn_hook *, suspects *);
+/* Lists the file in the lines that the run ends with, and makes it again if it is lost. */
+rn_status suspects_mention(rn_hook *, const suspects *);
 
 #endif

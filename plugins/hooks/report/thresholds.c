@@ -32,7 +32,7 @@ json_t *even_thresholds(const verdict *sorted, int64_t count)
 
 json_t *round_thresholds(const verdict *sorted, int64_t count)
 {
-    static const double thresholds[] = {0.999, 0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.3, 0};
+    static const double thresholds[] = {0.99, 0.95, 0.9, 0.8, 0.7, 0.5, 0.3, 0};
     walk walk = {.sorted = sorted, .count = count};
     json_t *rows = json_array();
 

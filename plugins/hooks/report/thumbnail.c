@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PANELS = 6, PICTURE_SIDE = 144, FRAME_SIDE = 96, TAPS = 4, JPEG_QUALITY = 85 };
+enum { MAX_PANELS = 6, FRAME_SIDE = 96, TAPS = 4, JPEG_QUALITY = 85 };
 /* A picture this small is shown enlarged, where JPEG's flaws would show. */
 enum { LOSSLESS_SIDE = 48 };
 

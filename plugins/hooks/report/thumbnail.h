@@ -6,6 +6,8 @@
 
 #include <jansson.h>
 
+enum { PICTURE_SIDE = 144 }; /* the most, for a single picture */
+
 /* An object with a data "url" and the number of "panels" that lie side by side in it: a few of a
  * clip's frames, or of the channels if those are neither grey nor colour. */
 json_t *thumbnail(const rn_pixels *);

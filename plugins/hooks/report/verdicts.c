@@ -157,10 +157,10 @@ static json_t *cell_numbers(const matrix *self)
 
 json_t *mistake_row(const rn_run_info *run, const verdict *one)
 {
-    return json_pack("{sI so so sf}", "sample", (json_int_t)one->sample, "label",
+    return json_pack("{sI so so si sf}", "sample", (json_int_t)one->sample, "label",
                      clipped_text(run->class_names[one->label], MAX_NAME), "predicted",
-                     clipped_text(run->class_names[one->predicted], MAX_NAME), "confidence",
-                     one->confidence);
+                     clipped_text(run->class_names[one->predicted], MAX_NAME), "class",
+                     one->predicted, "confidence", one->confidence);
 }
 
 static json_t *mistake_rows(const rn_run_info *run, const verdict *sorted, int64_t count)

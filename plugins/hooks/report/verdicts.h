@@ -20,7 +20,8 @@ rn_status judge_batch(rn_hook *, const rn_step *, verdict *);
 /* An object with the number of "samples" and of "wrong" ones, and:
  *   "classes":  rows of name, samples, predicted and correct; of too many, the most confused
  *   "cells":    label, prediction and count in turn, by position in "classes"; the largest first
- *   "mistakes": the most confident, each with its sample, label, predicted and confidence
+ *   "mistakes": the most confident, each with its sample, label, predicted and confidence,
+ *               and the predicted "class" by number
  *   "curve" and "thresholds": as thresholds.h gives them
  * Reorders the verdicts. */
 json_t *summarize(const rn_run_info *, verdict *, int64_t count);

@@ -69,7 +69,7 @@ static void assert_counts(const json_t *rows, const answer *answers)
         assert_near(field(rows, row, KEPT), kept, 0);
         assert_near(field(rows, row, CORRECT), correct, 0);
     }
-    cr_assert_geq(json_array_size(rows), 10);
+    cr_assert_geq(json_array_size(rows), 8);
 }
 
 Test(certainty, the_scores_and_the_thresholds_follow_their_definitions)

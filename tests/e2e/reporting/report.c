@@ -104,7 +104,7 @@ Test(report, the_size_does_not_follow_the_classes)
         const json_t *data = data_of("run");
 
         read_bytes("run/report.html", &size);
-        cr_assert_lt(size, 150000);
+        cr_assert_lt(size, 300000);
         cr_assert_leq(json_array_size(at(data, "validation", "classes")), 1000);
         cr_assert_gt(json_array_size(at(data, "validation", "cells")), 0);
         assert_near(json_number_value(at(data, "validation", "samples")), samples[i], 0);

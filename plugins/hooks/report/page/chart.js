@@ -1,6 +1,6 @@
-// Line charts over steps, or over what the style's `across` names. A series has a name, a colour and
-// points; a point may stand for many values, and is then drawn as their mean inside their range.
-// Up to `mostDots` points get dots.
+// Line charts over steps, or over what the style's `across` names. A series has a name, a colour
+// and points; a point may stand for many values, and is then drawn as their mean inside their
+// range. Up to `mostDots` points get dots.
 
 const CHART = { height: 240, left: 58, right: 16, top: 8 };
 const BASELINE = CHART.height - 40;

@@ -168,14 +168,18 @@ function charts({ run, curves }) {
   const accuracies = scoreNames(curves).filter(isAccuracy).map(score);
   const others = scoreNames(curves).filter((name) => name !== "loss" && !isAccuracy(name));
   const inPercent = { ...IN_PERCENT, label: "validation accuracy" };
-  return html(
-    "div.columns",
-    { id: "curves" },
+  const main = [
     chart("loss", "Loss", losses, { steps, label: "loss", fromZero: true }),
     accuracies.length && chart("accuracy", "Accuracy", accuracies, { steps, ...inPercent }),
     chart("rate", "Learning rate", rates, { steps, label: "rate", fromZero: true }),
-    others.map((name, i) => chart(`score${i}`, name, [score(name)], { steps, label: name })),
-  );
+  ];
+  const further = others
+    .filter((name) => curves[`val/${name}`].length > 1)
+    .map((name, i) => chart(`score${i}`, name, [score(name)], { steps, label: name }));
+  return [
+    html("div.columns", { id: "curves" }, main),
+    further.length && html("div.columns", { id: "scores" }, further),
+  ];
 }
 
 function classCards(data) {

@@ -35,8 +35,8 @@ function mistakesCard(data) {
   const about = joined([
     `${modelName(data)}.`,
     above.size ? "Those among the labels to check are left out." : "Some may be wrong labels.",
-    mapped && "Beside each is what the model saw, lit where it found its answer.",
-    mapped && mapped < mistakes.length && `To save time, only ${whole(mapped)} have such a map.`,
+    mapped && "The heat maps are yellow where the model found its answer, and grey if unseen.",
+    mapped && mapped < mistakes.length && `To save time, only the first ${whole(mapped)} have one.`,
   ]);
   const caption = ({ label, predicted, confidence, path }) => [
     scoredLine("div.row.scored.guess", predicted, confidence),
@@ -53,8 +53,9 @@ function suspectsCard({ held_out }) {
     `Cross-validation disagrees with the labels of ${whole(wrong)} of`,
     `${counted(samples, "training sample")}.`,
     suspects.length < wrong ? `These ${suspects.length} are the least likely.` : "",
-    "Each has a wrong label, or is a hard case. Under it are the suggested label and the given one,",
-    `with their scores. suspects.csv ranks ${listed < samples ? "the first" : "all"}`,
+    "Each has a wrong label, or is a hard case.",
+    "Under it are the suggested label and the given one, with their scores.",
+    `suspects.csv ranks ${listed < samples ? "the first" : "all"}`,
     `${counted(listed, "sample")}.`,
   ]);
   const caption = ({ label, predicted, confidence, label_score, path }) => [

@@ -20,7 +20,7 @@ function keptCard(data) {
     const { share, accuracy } = row;
     return { ...row, step: 100 * share, mean: accuracy, low: accuracy, high: accuracy };
   });
-  return chart("kept", "Accuracy by share kept", [{ colour: "blue", mostDots: 1, points }], {
+  const plot = chart("kept", "Accuracy by share kept", [{ colour: "blue", mostDots: 1, points }], {
     ...IN_PERCENT,
     label: "accuracy of those kept",
     steps: 100,
@@ -28,15 +28,17 @@ function keptCard(data) {
     describe: describeThreshold,
     about: `${modelName(data)}.`,
   });
+  return filled(plot, {}, [calibrationNote(modelScores(data), samples)]);
 }
 
-function calibrationSentence({ ece }, samples) {
+function calibrationNote({ ece }, samples) {
   if (!Number.isFinite(ece)) return null;
-  return joined([
+  const sentences = [
     `The calibration error is ${ece.toFixed(3)}: on average, a score is`,
     `${(100 * ece).toFixed(1)} percentage points from how often such answers are right.`,
     samples < 1000 && "With so few samples, some of that is chance.",
-  ]);
+  ];
+  return note(joined(sentences));
 }
 
 function thresholdsCard(data) {
@@ -54,8 +56,7 @@ function thresholdsCard(data) {
     html("tbody", {}, rows.map(figures)),
   );
   const about = "Trust the answers that reach a score, and check the rest by hand.";
-  const calibration = calibrationSentence(modelScores(data), samples);
-  return card("thresholds", "Thresholds", { about }, table, calibration && note(calibration));
+  return card("thresholds", "Thresholds", { about }, table);
 }
 
 // A summary that release 1.0 stored has no thresholds.
