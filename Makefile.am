@@ -64,6 +64,7 @@ noinst_HEADERS = \
 	include/runner/private/store.h
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
+	configs/auto.ini \
 	configs/bench/convnext_tiny.ini \
 	configs/bench/dinov2_small.ini \
 	configs/bench/efficientnet_b0.ini \

@@ -20,6 +20,8 @@ typedef struct rn_layer_info {
     int32_t is_frozen; /* by model.freeze, and so for the whole run */
     int32_t is_scorer; /* its weight is the last matrix: it turns the features into logits */
     int32_t is_cut;    /* nothing but its output passes from here to the later layers */
+    int32_t is_random; /* it is a dropout or a drop path, with a rate */
+    int32_t is_hooked; /* just now, some hook is attached to a module that starts with it */
     int64_t input_count;
     int64_t inputs[8]; /* the positions of the layers that it reads; -1 is the batch */
 } rn_layer_info;

@@ -74,7 +74,7 @@ static inline const char *rn_onnx_by_channel(rn_onnx *onnx, const char *weight, 
     const rn_onnx_operator reshape = {
         "Reshape",
         {weight, rn_onnx_integers(onnx, of_values.form == RN_MAP ? 3 : 1, shape)},
-        {{0}}};
+        {{NULL, 0, 0, {0}, 0}}};
 
     return onnx->apply(onnx, &reshape);
 }

@@ -195,7 +195,7 @@ AT(rn_dataset_descriptor, open, 80);
 AT(rn_dataset_descriptor, read, 88);
 AT(rn_dataset_descriptor, close, 96);
 
-SIZE(rn_layer_info, 304);
+SIZE(rn_layer_info, 312);
 AT(rn_layer_info, size, 0);
 AT(rn_layer_info, name, 8);
 AT(rn_layer_info, type, 16);
@@ -208,8 +208,10 @@ AT(rn_layer_info, has_weights, 216);
 AT(rn_layer_info, is_frozen, 220);
 AT(rn_layer_info, is_scorer, 224);
 AT(rn_layer_info, is_cut, 228);
-AT(rn_layer_info, input_count, 232);
-AT(rn_layer_info, inputs, 240);
+AT(rn_layer_info, is_random, 232);
+AT(rn_layer_info, is_hooked, 236);
+AT(rn_layer_info, input_count, 240);
+AT(rn_layer_info, inputs, 248);
 
 SIZE(rn_loss_term, 32);
 AT(rn_loss_term, size, 0);

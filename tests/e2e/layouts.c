@@ -169,7 +169,7 @@ Test(layouts, the_example_hooks_see_the_whole_model)
 
     succeeds(
         "cp -r --no-preserve=mode $SOURCE/examples/pack . && PKG_CONFIG_PATH=$BUILD make -C pack "
-        "gradient_stats.so mixup.so");
+        "gradient_stats.so");
     succeeds("%s %s run.dir=one", train, stats);
     succeeds(MPIRUN "-n 8 %s %s run.dir=many parallel.pipeline=2 " GRID_2D, train, stats);
     assert_near(number(json_array_get(records("many/metrics.jsonl", "train"), 0), "grad_norm"),

@@ -1,5 +1,7 @@
 #include "outline.h"
 
+#include "plugins/operations/dropout.h"
+
 static rn_layer_info info_of(const layer *layer, bool is_cut)
 {
     const shape *out = &layer->built;
@@ -18,6 +20,7 @@ static rn_layer_info info_of(const layer *layer, bool is_cut)
         .is_frozen = layer->frozen,
         .is_scorer = layer->is_scorer,
         .is_cut = is_cut,
+        .is_random = layer->type->operation == &rn_dropout_operation && !layer->does_nothing,
         .input_count = layer->input_count,
     };
 }
@@ -39,6 +42,15 @@ rn_status outline_layers(const definition *layers, rn_layer_info **infos)
     return RN_OK;
 }
 
+/* Normalising bytes is preprocessing, and does not count. */
+const attachment *hook_at(const attachments *hooks, int layer)
+{
+    EACH(hook, *hooks)
+        if (!hook->detached && hook->range.first == layer && hook->handle != hooks->bytes_handle)
+            return hook;
+    return NULL;
+}
+
 rn_status plan_start(const schedule *schedule, const rn_layer_info *infos, int start,
                      const rn_tensor *batch, rn_tensor *values)
 {
@@ -49,15 +61,16 @@ rn_status plan_start(const schedule *schedule, const rn_layer_info *infos, int s
         return refuse("a pass cannot start after '%s', since %s", name,
                       infos[start - 1].is_cut ? "it is the last layer"
                                               : "later layers read earlier ones");
-    for (const layer *skipped = schedule->layers->items; skipped->position < start; skipped++)
+    for (const layer *skipped = schedule->layers->items; skipped->position < start; skipped++) {
+        const attachment *hook = hook_at(&schedule->hooks, skipped->position);
+
         if (skipped->parameters.count && !is_at_rest(skipped) && schedule->layers->spec->trains)
             return refuse("a pass cannot start after '%s', since '%s' is not frozen", name,
                           skipped->name);
-    EACH(hook, schedule->hooks)
-        if (!hook->detached && hook->range.first < start &&
-            hook->handle != schedule->hooks.bytes_handle)
+        if (hook)
             return refuse("a pass cannot start after '%s', since a hook is attached to '%s'", name,
                           hook->name);
+    }
     TRY(find_layer_shape(schedule->layers, batch, start - 1, &given));
     *values = view_of_shape(&given, NULL, RN_F32, RN_HOST);
     return RN_OK;

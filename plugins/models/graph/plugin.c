@@ -278,7 +278,10 @@ static const rn_layer_info *layer_at(rn_model *model, int64_t number)
 {
     const engine *self = rn_state(model);
 
-    return number >= 0 && number < self->layers.count ? &self->outline[number] : NULL;
+    if (number < 0 || number >= self->layers.count)
+        return NULL;
+    self->outline[number].is_hooked = hook_at(&self->schedule.hooks, (int)number) != NULL;
+    return &self->outline[number];
 }
 
 static rn_status find_layers(rn_model *model, const char *name, rn_span *numbers)

@@ -1,0 +1,47 @@
+#include "lesson.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+rn_status lesson_open(rn_hook *hook, lesson *self, const features *features)
+{
+    const rn_run_info *run = hook->run;
+
+    *self = (lesson){.features = features,
+                     .samples = run->samples[RN_TRAIN],
+                     .classes = run->classes,
+                     .labels = run->labels[RN_TRAIN],
+                     .folds = deal_folds(run),
+                     .originals = calloc((size_t)run->samples[RN_TRAIN], sizeof(int64_t)),
+                     .class_counts = calloc((size_t)run->classes, sizeof(int64_t)),
+                     .rarities = calloc((size_t)run->classes, sizeof(double))};
+    NEED(hook, self->folds && self->originals && self->class_counts && self->rarities);
+    return find_head(hook, &self->head);
+}
+
+void count_classes(lesson *self)
+{
+    double samples = 0, classes = 0;
+
+    for (int64_t c = 0; c < self->classes; c++)
+        self->class_counts[c] = 0;
+    for (int64_t sample = 0; sample < self->samples; sample++)
+        self->class_counts[self->labels[sample]] += counts(self, sample);
+    for (int64_t c = 0; c < self->classes; c++) {
+        samples += (double)self->class_counts[c];
+        classes += self->class_counts[c] > 0;
+    }
+    self->mean_count = samples / fmax(1, classes);
+    /* A class with no samples must not be helped for being rare. */
+    for (int64_t c = 0; c < self->classes; c++)
+        self->rarities[c] =
+            -log(self->class_counts[c] ? (double)self->class_counts[c] : fmax(1, samples));
+}
+
+void lesson_close(lesson *self)
+{
+    free(self->folds);
+    free(self->originals);
+    free(self->class_counts);
+    free(self->rarities);
+}

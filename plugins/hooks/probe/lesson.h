@@ -1,0 +1,46 @@
+/* What a head learns from: the training samples, their folds, and which of them count. */
+#ifndef PROBE_LESSON_H
+#define PROBE_LESSON_H
+
+#include "features.h"
+#include "folds.h"
+
+/* A head is fitted without each fold, and then on all of them. */
+enum { ON_ALL = FOLDS, FITS };
+
+typedef struct lesson {
+    const features *features;
+    head head;
+    int64_t samples, classes;
+    const int32_t *labels;
+    int8_t *folds;
+    int64_t *originals; /* as the features' first were */
+    /* Of the samples that count: */
+    int64_t *class_counts;
+    double *rarities; /* each count's negative logarithm */
+    double mean_count;
+} lesson;
+
+/* Close it even after a failure. Once `originals` is filled in, count the classes. */
+rn_status lesson_open(rn_hook *, lesson *, const features *);
+void count_classes(lesson *);
+void lesson_close(lesson *);
+
+/* A copy does not, or it would be scored by a head that has learnt from its original. */
+static inline bool counts(const lesson *self, int64_t sample)
+{
+    return self->originals[sample] == sample;
+}
+
+static inline double balancing_weight(const lesson *self, int32_t label)
+{
+    return self->mean_count / (double)self->class_counts[label];
+}
+
+/* A head's numbers: for each class, a weight for each feature and then the bias. */
+static inline int64_t head_size(const lesson *self)
+{
+    return self->classes * (self->head.width + 1);
+}
+
+#endif

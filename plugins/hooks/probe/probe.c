@@ -1,0 +1,196 @@
+#include "probe.h"
+
+#include <runner/config.h>
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const rn_option options[] = {
+    RN_REAL(probe, reach, "",
+            "How much each further part of the features weighs, where the first weighs 1. Unset, "
+            "cross-validation chooses.",
+            .range = "[0, 100]", .flags = RN_FIXED),
+    RN_REAL(
+        probe, penalty, "",
+        "On the squares of the head's weights; 0.026 is usual. Unset, cross-validation chooses.",
+        .range = "[1e-9, 1e9]", .flags = RN_FIXED),
+    RN_CHOICE(probe, balance, "auto",
+              "Give each class the same weight in the fit. With auto, cross-validation chooses.",
+              .choices = "no, yes, auto", .flags = RN_FIXED),
+    RN_OPTIONS_END,
+};
+
+static rn_status plan_length(rn_hook *hook, rn_length *length)
+{
+    const rn_config *config = rn_config_of(hook);
+    const char *sampler = config->text(config, "train.sampler");
+
+    if (length->iters)
+        return rn_refuse(hook,
+                         "it fine-tunes in whole epochs; set train.epochs, and not train.iters");
+    if (length->epochs && strcmp(sampler, "folds") != 0 && strcmp(sampler, "runner/folds") != 0)
+        return rn_refuse(hook,
+                         "to fine-tune with held-out samples, it needs train.sampler = folds");
+    ((probe *)rn_state(hook))->epochs = length->epochs;
+    length->epochs *= FOLDS;
+    length->may_be_empty = true;
+    return RN_OK;
+}
+
+static const rn_weight *weight_of_head(rn_hook *hook, const char *which)
+{
+    const rn_weight *weight;
+    char name[256];
+
+    snprintf(name, sizeof name, "%s.%s", ((probe *)rn_state(hook))->lesson.head.name, which);
+    for (int64_t i = 0; (weight = rn_weight_at(hook, i)) && strcmp(weight->name, name) != 0; i++) {
+    }
+    return weight;
+}
+
+static rn_status before_run(rn_hook *hook, const rn_step *step)
+{
+    probe *self = rn_state(hook);
+    const lesson *lesson = &self->lesson;
+    finding *found = &self->found;
+
+    (void)step;
+    if (hook->run->job != RN_JOB_TRAIN)
+        return RN_OK;
+    RN_TRY(lesson_open(hook, &self->lesson, &self->features));
+    if (!weight_of_head(hook, "bias"))
+        return rn_refuse(hook, "the layer %s needs a bias", lesson->head.name);
+    NEED(hook, (found->heads = calloc((size_t)(FITS * head_size(lesson)), sizeof(float))) &&
+                   (found->held_out =
+                        calloc((size_t)(lesson->samples * lesson->classes), sizeof(float))) &&
+                   (found->answers = calloc((size_t)lesson->samples, sizeof(rn_held_out))));
+    RN_TRY(rn_keep_int(hook, "is_fitted", &self->is_fitted));
+    return self->epochs ? prepare_tuning(hook) : RN_OK;
+}
+
+rn_status install_head(rn_hook *hook, int fit, calibration calibrated)
+{
+    const probe *self = rn_state(hook);
+    const lesson *lesson = &self->lesson;
+    const int64_t classes = lesson->classes, width = lesson->head.width;
+    const float *fitted = self->found.heads + fit * head_size(lesson);
+    float *head = malloc((size_t)head_size(lesson) * sizeof *head);
+
+    NEED(hook, head);
+    for (int64_t i = 0; i < head_size(lesson); i++)
+        head[i] = (float)(calibrated.sharpness * fitted[i]);
+    for (int64_t c = 0; c < classes; c++)
+        head[c * (width + 1) + width] += (float)shift_of(lesson, calibrated, c);
+    const rn_tensor weights = {head, RN_F32, RN_HOST, 2, {classes, width}, {width + 1, 1}};
+    const rn_tensor biases = {head + width, RN_F32, RN_HOST, 1, {classes}, {width + 1}};
+    rn_status status = rn_copy(hook, weight_of_head(hook, "weight")->value, &weights);
+
+    if (status == RN_OK)
+        status = rn_copy(hook, weight_of_head(hook, "bias")->value, &biases);
+    free(head);
+    return status;
+}
+
+static void tell_of_samples(rn_hook *hook, const probe *self)
+{
+    const lesson *lesson = &self->lesson;
+    const int64_t computed = self->features.extractor.computed;
+    int64_t present = 0, copies = 0, lone = 0;
+
+    for (int64_t sample = 0; sample < lesson->samples; sample++) {
+        present += lesson->originals[sample] != ABSENT;
+        copies += lesson->originals[sample] != ABSENT && !counts(lesson, sample);
+    }
+    for (int64_t c = 0; c < lesson->classes; c++)
+        lone += lesson->class_counts[c] == 1;
+    rn_log(hook, RN_INFO,
+           "features of %" PRId64 " samples: %" PRId64 " computed, %" PRId64 " from the cache",
+           present, computed, present - computed);
+    if (copies)
+        rn_log(hook, RN_INFO, "%" PRId64 " samples are copies of others, and count only once",
+               copies);
+    if (lone && hook->run->leads)
+        rn_log(hook, RN_WARNING,
+               "%" PRId64
+               " of the classes have a single sample, so cross-validation says nothing of them",
+               lone);
+}
+
+static rn_status fit(rn_hook *hook)
+{
+    probe *self = rn_state(hook);
+    lesson *lesson = &self->lesson;
+    const recipe *chosen = &self->found.recipe;
+
+    RN_TRY(gather_features(hook, &lesson->head, true, NULL, 0));
+    if (!self->features.is_complete)
+        return RN_OK;
+    memcpy(lesson->originals, self->features.originals, (size_t)lesson->samples * sizeof(int64_t));
+    count_classes(lesson);
+    tell_of_samples(hook, self);
+    NEED(hook,
+         search_heads(lesson, (wishes){self->reach, self->penalty, self->balance}, &self->found));
+    free_features(&self->features);
+    rn_log(hook, RN_INFO, "fitted the head with reach = %g, penalty = %g, balance = %s",
+           chosen->reach, chosen->penalty, chosen->balances ? "yes" : "no");
+    rn_log(hook, RN_DETAIL, "calibrated it by %g and %g, to a held-out loss of %g",
+           self->found.calibration.sharpness, self->found.calibration.rarity,
+           self->found.calibration.loss);
+    self->is_fitted = true;
+    if (self->epochs)
+        return begin_tuning(hook);
+    rn_model_scores(hook)->offer_held_out(hook, self->found.answers);
+    rn_request_validation(hook);
+    return install_head(hook, ON_ALL, self->found.calibration);
+}
+
+static rn_status before_train(rn_hook *hook, const rn_step *step)
+{
+    probe *self = rn_state(hook);
+
+    /* A run that had no epochs may be resumed with some. */
+    if (step->iter == 0 && (!self->is_fitted || self->epochs))
+        return fit(hook);
+    count_classes(&self->lesson);
+    return settle_rounds(hook, step);
+}
+
+static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
+{
+    const probe *self = rn_state(hook);
+    const rn_tensor *saved = step->resumed && step->iter ? rn_saved(hook, "epochs") : NULL;
+
+    for (int64_t sample = 0; saved && sample < self->lesson.samples; sample++)
+        if (self->lesson.originals[sample] < ABSENT || self->lesson.originals[sample] > sample ||
+            self->rounds < 0)
+            return rn_fail(hook, "its state is damaged");
+    if (step->resumed && step->iter &&
+        (!saved || self->epochs * FOLDS != hook->run->epochs || !self->epochs))
+        return rn_refuse(hook,
+                         "train.epochs cannot change once fine-tuning has begun; start a new run");
+    return RN_OK;
+}
+
+static void destroy(rn_hook *hook)
+{
+    probe *self = rn_state(hook);
+
+    free_features(&self->features);
+    lesson_close(&self->lesson);
+    free(self->found.heads);
+    free(self->found.held_out);
+    free(self->found.answers);
+    free(self->weights);
+    free(self->tuned_logits);
+}
+
+RN_HOOK(
+    probe,
+    .summary = "Fit and calibrate the last layer by cross-validation; with epochs, fine-tune too.",
+    .options = options, .priority = "high", .destroy = destroy, .plan_length = plan_length,
+    .plan_step = plan_rate, .before_run = before_run,
+    .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
+    .before_train_iter = leave_out_copies, .after_train_epoch = settle_rounds);

@@ -1,0 +1,170 @@
+#include "search.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_TRIES = 10 };
+
+/* With the 384 features of a small transformer, this is scikit-learn's C = 0.1. */
+#define USUAL_PENALTY 0.026
+#define PENALTY_STEP 5.0
+#define UNEVEN 1.5 /* times as many samples in one class as in another */
+
+typedef struct search {
+    const lesson *lesson;
+    finding *best;
+    float *heads; /* of the recipe being tried */
+    float *held_out[MOST_TRIES];
+    int tries;
+    bool lacks_memory;
+} search;
+
+/* ---- Standardising ---- */
+
+/* A feature that hardly varies would be blown up into noise, so each deviation has a floor. */
+static void floor_deviations(const head *head, double *variances)
+{
+    for (int64_t part = 0; part < head->part_count; variances += head->part_widths[part++]) {
+        double mean = 0;
+
+        for (int64_t i = 0; i < head->part_widths[part]; i++)
+            mean += variances[i] / (double)head->part_widths[part];
+        for (int64_t i = 0; i < head->part_widths[part]; i++)
+            variances[i] = sqrt(variances[i] + 1e-2 * mean + 1e-12);
+    }
+}
+
+static void standardize(const lesson *lesson, double *means, double *deviations)
+{
+    const int64_t width = lesson->head.width;
+    double count = 0;
+
+    for (int64_t sample = 0; sample < lesson->samples; sample++) {
+        const float *row = row_of(lesson->features, sample);
+
+        count += counts(lesson, sample);
+        for (int64_t i = 0; counts(lesson, sample) && i < width; i++) {
+            const double gap = row[i] - means[i];
+
+            means[i] += gap / count;
+            deviations[i] += (gap * (row[i] - means[i]) - deviations[i]) / count;
+        }
+    }
+    floor_deviations(&lesson->head, deviations);
+    for (int64_t sample = 0; sample < lesson->samples; sample++) {
+        float *row = row_of(lesson->features, sample);
+
+        for (int64_t i = 0; i < width; i++)
+            row[i] = counts(lesson, sample) ? (float)((row[i] - means[i]) / deviations[i]) : 0;
+    }
+}
+
+/* Makes the heads do the standardising themselves. */
+static void fold_in(const lesson *lesson, const double *means, const double *deviations,
+                    float *heads)
+{
+    const int64_t width = lesson->head.width;
+
+    for (float *row = heads; row < heads + FITS * head_size(lesson); row += width + 1) {
+        double bias = row[width];
+
+        for (int64_t i = 0; i < width; i++) {
+            row[i] = (float)(row[i] / deviations[i]);
+            bias -= row[i] * means[i];
+        }
+        row[width] = (float)bias;
+    }
+}
+
+/* ---- Searching ---- */
+
+/* Starts from the best heads so far, and says whether it has bettered them. */
+static bool try(search *self, recipe recipe)
+{
+    const lesson *lesson = self->lesson;
+    const size_t bytes = (size_t)(FITS * head_size(lesson)) * sizeof(float);
+    const size_t logit_bytes = (size_t)(lesson->samples * lesson->classes) * sizeof(float);
+    float *held_out = self->held_out[self->tries++] = malloc(logit_bytes);
+
+    memcpy(self->heads, self->best->heads, bytes);
+    if ((self->lacks_memory |= !held_out || !fit_heads(lesson, recipe, self->heads, held_out)))
+        return false;
+    const calibration calibrated = calibrate(lesson, held_out, ON_ALL);
+
+    if (self->tries > 1 && !(calibrated.loss < self->best->calibration.loss))
+        return false;
+    self->best->recipe = recipe;
+    self->best->calibration = calibrated;
+    memcpy(self->best->heads, self->heads, bytes);
+    memcpy(self->best->held_out, held_out, logit_bytes);
+    return true;
+}
+
+static bool is_uneven(const lesson *lesson)
+{
+    double fewest = INFINITY, most = 0;
+
+    for (int64_t c = 0; c < lesson->classes; c++)
+        if (lesson->class_counts[c]) {
+            fewest = fmin(fewest, (double)lesson->class_counts[c]);
+            most = fmax(most, (double)lesson->class_counts[c]);
+        }
+    return most > UNEVEN * fewest;
+}
+
+static bool try_penalty_times(search *self, double factor)
+{
+    recipe next = self->best->recipe;
+
+    next.penalty *= factor;
+    return try(self, next);
+}
+
+/* One choice after another. Each further try is a chance to fit the folds' noise, so there are few.
+ */
+static void try_recipes(search *self, wishes wishes)
+{
+    static const double reaches[] = {0.15, 0, 1};
+    const bool has_parts = self->lesson->head.part_count > 1;
+    recipe next = {wishes.reach, isnan(wishes.penalty) ? USUAL_PENALTY : wishes.penalty,
+                   wishes.balance != BALANCE_NO};
+
+    for (int i = 0; i < (isnan(wishes.reach) && has_parts ? 3 : 1); i++) {
+        next.reach = !has_parts ? 0 : isnan(wishes.reach) ? reaches[i] : wishes.reach;
+        try(self, next);
+    }
+    if (isnan(wishes.penalty)) {
+        if (try_penalty_times(self, 1 / PENALTY_STEP))
+            try_penalty_times(self, 1 / PENALTY_STEP);
+        else if (try_penalty_times(self, PENALTY_STEP))
+            try_penalty_times(self, PENALTY_STEP);
+    }
+    next = self->best->recipe;
+    next.balances = false;
+    if (wishes.balance == BALANCE_AUTO && is_uneven(self->lesson))
+        try(self, next);
+}
+
+bool search_heads(const lesson *lesson, wishes wishes, finding *best)
+{
+    const size_t width = (size_t)lesson->head.width, size = (size_t)(FITS * head_size(lesson));
+    double *means = calloc(2 * width, sizeof *means);
+    search self = {lesson, best, malloc(size * sizeof(float)), .tries = 0};
+
+    self.lacks_memory = !means || !self.heads;
+    if (!self.lacks_memory) {
+        memset(best->heads, 0, size * sizeof(float));
+        standardize(lesson, means, means + width);
+        try_recipes(&self, wishes);
+    }
+    if (!self.lacks_memory) {
+        fold_in(lesson, means, means + width, best->heads);
+        answer_held_out(lesson, self.held_out, self.tries, best->answers);
+    }
+    for (int i = 0; i < self.tries; i++)
+        free(self.held_out[i]);
+    free(self.heads);
+    free(means);
+    return !self.lacks_memory;
+}

@@ -1,0 +1,28 @@
+/* Finds the recipe whose heads answer the held-out samples best. */
+#ifndef PROBE_SEARCH_H
+#define PROBE_SEARCH_H
+
+#include "judge.h"
+#include "logistic.h"
+
+/* What the user has settled; the rest is searched for. */
+typedef struct wishes {
+    double reach, penalty; /* NaN if open */
+    int32_t balance;
+} wishes;
+
+enum { BALANCE_NO, BALANCE_YES, BALANCE_AUTO };
+
+typedef struct finding {
+    recipe recipe;
+    calibration calibration;
+    float *heads;         /* FITS of them, for the features as the model gives them */
+    float *held_out;      /* each sample's logits, uncalibrated */
+    rn_held_out *answers; /* by answer_held_out */
+} finding;
+
+/* It standardises the lesson's features in place. The finding's arrays are the caller's.
+ * False for lack of memory. */
+bool search_heads(const lesson *, wishes, finding *);
+
+#endif
