@@ -399,13 +399,23 @@ static rn_status after_train(rn_hook *hook, const rn_step *step)
 
     if (!self->leads)
         return RN_OK;
-    self->is_training = false;
     RN_TRY(history_settle(hook, &self->history));
     settle_run_model(hook);
     /* Only once the run has left its model, so that no step and no checkpoint can depend on them.
      * Cross-validated mistakes get none, since that model has learnt their right answers. */
     if (hook->run->samples[RN_VAL] && has_shipped(hook, step->iter))
         add_heat_maps_of(hook, self->model, self->mistakes, seconds_for_heat_maps(hook));
+    return RN_OK;
+}
+
+/* Not at after_train, so that the times include that of the heat maps. */
+static rn_status after_run(rn_hook *hook, const rn_step *step)
+{
+    report *self = rn_state(hook);
+
+    if (!self->leads || hook->run->job != RN_JOB_TRAIN)
+        return RN_OK;
+    self->is_training = false;
     rewrite(hook, step->iter >= hook->run->iters && !self->is_cut_short ? "finished" : "stopped");
     return suspects_mention(hook, &self->suspects);
 }
@@ -454,7 +464,7 @@ RN_HOOK(report,
         .on_message = on_message, .before_run = before_run,
         .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
         .before_train_epoch = before_train_epoch, .after_train_iter = after_train_iter,
-        .after_train_epoch = after_train_epoch, .after_train = after_train,
+        .after_train_epoch = after_train_epoch, .after_train = after_train, .after_run = after_run,
         .before_val_epoch = before_pass, .after_val_iter = after_batch,
         .after_test_iter = after_batch, .after_test = after_test, .after_val = after_val,
         .before_save_checkpoint = before_save_checkpoint);

@@ -8,16 +8,17 @@ function pictureOf(picture, { label, path }) {
 
 // A sample with a heat map has it beside its picture.
 function gallery(samples, caption) {
-  const arePairs = samples.some((sample) => sample.heat);
-  const areStrips = samples.some((sample) => sample.picture?.panels > 1);
-  const pictures = (sample) => {
-    const plain = pictureOf(sample.picture, sample);
-    return arePairs ? html("div.pair", {}, plain, pictureOf(sample.heat, sample)) : plain;
+  const entry = (sample) => {
+    const pictures = sample.heat ? [sample.picture, sample.heat] : [sample.picture];
+    return html(
+      sample.heat ? "figure.pair" : "figure",
+      {},
+      pictures.map((picture) => pictureOf(picture, sample)),
+      html("figcaption", {}, caption(sample)),
+    );
   };
-  const entry = (sample) =>
-    html("figure", {}, pictures(sample), html("figcaption", {}, caption(sample)));
-  const kind = areStrips ? ".strips" : arePairs ? ".pairs" : "";
-  return html(`div.gallery${kind}`, {}, samples.map(entry));
+  const areStrips = samples.some((sample) => sample.picture?.panels > 1);
+  return html(areStrips ? "div.gallery.strips" : "div.gallery", {}, samples.map(entry));
 }
 
 const shortName = (path) => path.split("/").at(-1).replace(/^.*#(\d+)$/, "sample $1");
@@ -34,8 +35,8 @@ function mistakesCard(data) {
   const mapped = mistakes.filter((one) => one.heat).length;
   const about = joined([
     `${modelName(data)}.`,
-    above.size ? "Those among the labels to check are left out." : "Some may be wrong labels.",
-    mapped && "The heat maps are yellow where the model found its answer, and grey if unseen.",
+    above.size ? "Those shown above are left out." : "Some may be wrong labels.",
+    mapped && "A heat map is yellow where the model found its evidence.",
     mapped && mapped < mistakes.length && `To save time, only the first ${whole(mapped)} have one.`,
   ]);
   const caption = ({ label, predicted, confidence, path }) => [
@@ -43,7 +44,8 @@ function mistakesCard(data) {
     clipped(`labelled ${label}`),
     fileLine(path),
   ];
-  return card("mistakes", "Most confident mistakes", { about }, gallery(mistakes, caption));
+  const title = above.size ? "Further mistakes" : "Most confident mistakes";
+  return card("mistakes", title, { about }, gallery(mistakes, caption));
 }
 
 function suspectsCard({ held_out }) {
@@ -52,7 +54,7 @@ function suspectsCard({ held_out }) {
   const about = joined([
     `Cross-validation disagrees with the labels of ${whole(wrong)} of`,
     `${counted(samples, "training sample")}.`,
-    suspects.length < wrong ? `These ${suspects.length} are the least likely.` : "",
+    suspects.length < wrong ? `Here are the ${suspects.length} most doubtful.` : "",
     "Each has a wrong label, or is a hard case.",
     "Under it are the suggested label and the given one, with their scores.",
     `suspects.csv ranks ${listed < samples ? "the first" : "all"}`,
