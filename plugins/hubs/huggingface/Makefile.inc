@@ -8,6 +8,8 @@ plugins_huggingface_la_SOURCES = \
 	plugins/hubs/huggingface/huggingface.c \
 	plugins/hubs/huggingface/names.c \
 	plugins/hubs/huggingface/names.h \
+	plugins/hubs/huggingface/notice.c \
+	plugins/hubs/huggingface/notice.h \
 	plugins/hubs/huggingface/server.c \
 	plugins/hubs/huggingface/server.h \
 	plugins/hubs/huggingface/settings.c \

@@ -1,6 +1,7 @@
 #include "blob.h"
 
 #include "core/base/files.h"
+#include "notice.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -170,8 +171,22 @@ static rn_status publish(const blob *self)
     return RN_OK;
 }
 
+/* The small files that describe a model come first, and it may yet be refused for what they say. */
+static void announce_once(const blob *self)
+{
+    downloader *downloader = self->downloader;
+    const rn_hub_request *request = downloader->request;
+
+    if (downloader->has_announced || has_suffix(self->remote->name, ".json"))
+        return;
+    downloader->has_announced = true;
+    announce_download(downloader->server, &(listener){request->hear, request->context},
+                      self->remote);
+}
+
 static rn_status download(blob *self)
 {
+    announce_once(self);
     self->partial = open(self->partial_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (self->partial < 0)
         return fail_errno("create", self->partial_path);

@@ -12,6 +12,7 @@ typedef struct downloader {
     const rn_hub_request *request;
     server *server;
     const cache *cache;
+    bool has_announced; /* the user knows what is coming */
     bool has_gained;    /* some file has grown */
     bool has_discarded; /* some file had the wrong checksum */
 } downloader;

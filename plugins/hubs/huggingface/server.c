@@ -45,6 +45,23 @@ void server_close(server *self)
     curl_slist_free_all(self->authorization);
 }
 
+const char *server_page(const server *self)
+{
+    CURLU *url = curl_url();
+    char *address = NULL;
+    const char *page = pool_format(self->pool, "%s/%s/%s", self->settings->endpoint,
+                                   self->repository->owner, self->repository->name);
+
+    if (url && page && curl_url_set(url, CURLUPART_URL, page, 0) == CURLUE_OK &&
+        curl_url_set(url, CURLUPART_USER, NULL, 0) == CURLUE_OK &&
+        curl_url_set(url, CURLUPART_PASSWORD, NULL, 0) == CURLUE_OK)
+        curl_url_get(url, CURLUPART_URL, &address, 0);
+    page = address ? pool_format(self->pool, "%s", address) : NULL;
+    curl_free(address);
+    curl_url_cleanup(url);
+    return page ? page : self->origin;
+}
+
 /* A revision's slashes are escaped, and a file's are not. */
 static const char *address_of(server *self, const char *revision, const char *name)
 {
@@ -289,4 +306,9 @@ rn_status server_send(server *self, const remote_file *file, int64_t start,
     if (result != CURLE_OK)
         return explain_connection(self, result);
     return brings_the_file(self) ? RN_OK : explain_answer(self);
+}
+
+bool server_lacks_file(const server *self)
+{
+    return status_code(self) == 404;
 }

@@ -45,8 +45,13 @@ typedef struct receiver {
 rn_status server_open(server *, pool *, const settings *, const repository *);
 void server_close(server *);
 
+/* The address of the repository's page, with no password. */
+const char *server_page(const server *);
+
 rn_status server_describe(server *, const char *revision, const char *name, remote_file *);
 /* Asks for the bytes from `start` on. A server may send them all instead. */
 rn_status server_send(server *, const remote_file *, int64_t start, const receiver *);
+/* Whether the last answer was "not found". */
+bool server_lacks_file(const server *);
 
 #endif

@@ -53,7 +53,11 @@ HUB_TEST(files_arrive_in_the_clients_layout)
     const result done = assert_fetches(NET);
 
     assert_same(done.out, text("%s/" SNAPSHOT "\n", getenv("HOME")));
-    assert_same(done.err, "config.json: all 24 bytes\nmodel.safetensors: all 300000 bytes\n");
+    assert_same(done.err, text("config.json: all 24 bytes\n"
+                               "note: downloading model.safetensors (0.3 MiB) from %s/acme/net\n"
+                               "note: licence: not stated; see the model card at %s/acme/net\n"
+                               "model.safetensors: all 300000 bytes\n",
+                               hub.address, hub.address));
     assert_same(read_file(CACHED "/refs/main"), FIRST_COMMIT);
     assert_same(succeeds("readlink " SNAPSHOT "/*").out,
                 text("../../blobs/%s\n../../blobs/%s\n", config, weights));
@@ -75,6 +79,47 @@ HUB_TEST(a_cached_branch_costs_one_question_and_a_commit_none)
     assert_same(assert_fetches(NET).err, "");
     assert_near(occurrences(read_file("hub.log"), "/resolve/"), 1, 0);
     assert_near(requests("store.log"), 1, 0);
+}
+
+HUB_TEST(the_licence_comes_from_the_model_card)
+{
+    const char *cases[][2] = {
+        {"---\ntags:\n- vision\nlicense: apache-2.0\n---\n# Net\n", "apache-2.0"},
+        {"---\r\nlicense: 'cc-by-nc-4.0'\r\n---\r\n", "cc-by-nc-4.0"},
+        {"---\nlicense: other\nlicense_name: acme-research\n---\n", "acme-research"},
+        {"---\nlicense:\n- mit\n---\n", "mit"},
+        {"---\nlicense:\n- mit\n- cc-by-nc-4.0\ntags:\n- vision\n---\n", "mit, cc-by-nc-4.0"},
+        {"---\nlicense: [mit, \"gpl-3.0\"] # both\n---\n", "mit, gpl-3.0"},
+        {text("---\nlicense: mit\n---\n%*s", 1 << 20, ""), "mit"},
+        {"---\nlicense:\ntags: vision\n---\nlicense: mit\n", "not stated"},
+        {"# Net\nlicense: mit\n", "not stated"},
+        {"---\nlicense: mit\033[2J\n---\n", "not stated"},
+        {"---\nlicense: is-secret\n---\n", "not stated"},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        hub.card = cases[i][0];
+        assert_has(assert_fetches("rm -rf home; HF_TOKEN=secret " NET).err,
+                   text("licence: %s; see", cases[i][1]));
+    }
+    hub.drops_card = true;
+    assert_has(assert_fetches("rm -rf home; " NET).err, "licence: unknown, as the card did not");
+}
+
+HUB_TEST(a_download_is_announced_once_before_it_starts_and_no_other_time)
+{
+    const char *as_user = text("HF_ENDPOINT=http://me:secret@%s ", hub.address + strlen("http://"));
+
+    hub.piece = 40000;
+    const char *said = exits(1, "STOP_AT=1000 %s" NET, as_user).err;
+
+    assert_has(said, text("(0.3 MiB) from %s/acme/net\n", hub.address));
+    assert_lacks(said, "secret");
+    assert_near(occurrences(assert_fetches(NET).err, "licence"), 1, 0);
+    succeeds(": >hub.log");
+    hub.commit = SECOND_COMMIT;
+    assert_lacks(assert_fetches(NET).err, "downloading");
+    assert_lacks(read_file("hub.log"), "README");
 }
 
 HUB_TEST(the_first_file_is_reviewed_before_the_others_arrive)

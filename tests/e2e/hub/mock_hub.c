@@ -106,6 +106,10 @@ static void answer_as_hub(const request *asked)
         dprintf(connection,
                 "HTTP/1.1 307 Moved\r\nLocation: /api/config\r\nContent-Length: 5\r\n" END "%s",
                 strcmp(asked->method, "HEAD") == 0 ? "" : "moved");
+    else if (strcmp(file, "README.md") == 0 && hub.drops_card)
+        return;
+    else if (strcmp(file, "README.md") == 0 && hub.card)
+        dprintf(connection, "HTTP/1.1 200 OK\r\n" END "%s", hub.card);
     else if (strcmp(file, "model.safetensors") == 0)
         dprintf(connection,
                 "HTTP/1.1 302 Found\r\nLocation: %s/weights\r\nX-Repo-Commit: %s\r\n"

@@ -16,6 +16,8 @@ extern struct mock_hub {
     const char *address, *dead_address; /* nothing answers at the second */
     const char *commit;
     const char *weights_checksum, *config_checksum;
+    const char *card;    /* README.md, or NULL */
+    bool drops_card;     /* it hangs up when asked for that */
     const char *refusal; /* the status and headers of every answer, or of the next `refusals` */
     int refusals;
     bool is_mirror;   /* says no more than "not found" */
