@@ -98,8 +98,7 @@ void draw_overlay(const rn_pixels *to, const rn_pixels *from, const heat_maps *m
             const double x = in_input(placement.x, column, to->width);
             const bool was_seen = y >= 0 && y <= 1 && x >= 0 && x <= 1;
             const double grey = grey_under(to, from, row, column);
-            /* Without the root, one strong place would hide all the others. */
-            const between heat = locate(sqrt(heat_at(maps, map, y, x)) * (TINTS - 1), TINTS);
+            const between heat = locate(heat_at(maps, map, y, x) * (TINTS - 1), TINTS);
 
             for (int c = 0; c < 3; c++) {
                 const double tint = mix(tints[heat.before][c], tints[heat.after][c], heat.part);

@@ -14,7 +14,7 @@ typedef struct heat_maps {
 
 /* `batch` is step->batch or a tensor like it, and `classes` has a class for each of its samples.
  * It works in any job wherever rn_begin_pass does, but not in a pipeline, and it leaves nothing
- * attached to the model. It takes somewhat longer than a forward pass. */
+ * attached to the model. It takes about twice as long as a forward pass. */
 rn_status find_evidence(rn_hook *, const rn_tensor *batch, const int32_t *classes, heat_maps *);
 
 static inline float *heat_map_of(const heat_maps *maps, int64_t sample, int64_t frame)
