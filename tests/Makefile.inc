@@ -114,6 +114,7 @@ check-local:
 	@echo 'The tests need Criterion: install libcriterion-dev, and run configure again.'; exit 1
 endif
 
+include tests/e2e/explaining/Makefile.inc
 include tests/e2e/extras/Makefile.inc
 
 EXTRA_PROGRAMS = tests/bench/dispatch

@@ -19,6 +19,8 @@ runner_SOURCES = \
 	core/cli/predict.c \
 	core/cli/schedule.c \
 	core/cli/signals.c \
+	core/cli/sort.c \
+	core/cli/sort.h \
 	core/cli/summary.c \
 	core/cli/test.c \
 	core/cli/train.c

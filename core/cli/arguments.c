@@ -10,19 +10,30 @@
 
 #define CONFIG_FOR_DATA "runner://auto.ini"
 
+static int name_length(const rn_option *flag)
+{
+    return (int)strcspn(flag->name, "=");
+}
+
 static bool looks_like_flag(const char *word)
 {
     return word[0] == '-' && word[1];
 }
 
-static const rn_option *flag_named(const char *word)
+/* Of two flags with one name, the one that the command takes, or else the last. */
+static const rn_option *flag_named(const command *command, const char *word)
 {
     const char *name = after_prefix(word, "--");
+    const rn_option *found = NULL;
 
-    for (const rn_option *flag = flags; name && flag->name; flag++)
-        if (same(flag->name, name))
+    for (const rn_option *flag = flags; name && flag->name; flag++) {
+        if (strlen(name) != (size_t)name_length(flag) || !after_prefix(flag->name, name))
+            continue;
+        if (command && takes_flag(command, flag))
             return flag;
-    return NULL;
+        found = flag;
+    }
+    return found;
 }
 
 bool has_flag(const command_line *line, const char *flag)
@@ -37,7 +48,8 @@ const char *find_command_word(const command_line *line, size_t *at)
 {
     while (++*at < line->words.count) {
         const char *word = line->words.items[*at];
-        const rn_option *flag = flag_named(word);
+        const char *next = *at + 1 < line->words.count ? line->words.items[*at + 1] : "";
+        const rn_option *flag = flag_named(command_named(next), word);
 
         if (command_named(word) || !looks_like_flag(word))
             return word;
@@ -52,7 +64,7 @@ static rn_status refuse_flag(const command *command, pool *pool, const char *typ
 
     for (const rn_option *flag = flags; flag->name; flag++)
         if (takes_flag(command, flag)) {
-            APPEND(pool, names, pool_format(pool, "--%s", flag->name));
+            APPEND(pool, names, pool_format(pool, "--%.*s", name_length(flag), flag->name));
             NEED(LAST(names));
         }
     explain("`runner %s` has no option %s", command->name, typed);
@@ -66,7 +78,7 @@ static rn_status read_flag(const command *command, command_line *line, size_t *a
     const char *typed = pool_copy(&line->pool, word, strcspn(word, "="));
 
     NEED(typed);
-    const rn_option *flag = flag_named(typed);
+    const rn_option *flag = flag_named(command, typed);
 
     if (!flag || !takes_flag(command, flag))
         return refuse_flag(command, &line->pool, typed);
@@ -77,7 +89,7 @@ static rn_status read_flag(const command *command, command_line *line, size_t *a
         return value ? refuse("%s takes no value", typed) : RN_OK;
     }
     value = value ? value + 1 : ++*at < line->words.count ? line->words.items[*at] : "";
-    if (!*value || flag_named(value))
+    if (!*value || flag_named(command, value))
         return refuse("%s needs a value", typed);
     if (flag->type == RN_TYPE_PATHS)
         APPEND(&line->pool, *(name_list *)field, value);
@@ -121,6 +133,16 @@ rn_status read_arguments(const command *command, command_line *line)
     if (line->operands.count < command->least_operands)
         return refuse("usage: runner %s %s", command->name, command->operands);
     return line->json + line->csv + line->markdown > 1 ? refuse("choose one output format") : RN_OK;
+}
+
+rn_status override_path(command_line *line, const char *key, const char *path)
+{
+    const char *value = format_value(&line->pool, &(rn_option){.type = RN_TYPE_PATH}, &path);
+
+    NEED(value);
+    APPEND(&line->pool, line->overrides, pool_format(&line->pool, "%s=%s", key, value));
+    NEED(LAST(line->overrides));
+    return RN_OK;
 }
 
 job job_from(const command_line *line, int32_t kind)

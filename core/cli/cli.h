@@ -8,9 +8,10 @@ typedef struct command_line {
     pool pool;
     name_list words; /* all of it, as typed */
     name_list operands, overrides, plugin_dirs;
-    const char *weights, *resume_from, *kind, *report;
+    const char *weights, *resume_from, *kind, *report, *explain_dir, *sort_dir;
     int64_t world_size, top, steps;
-    bool json, csv, markdown, resume, tta, features, explain, key_chains, inference;
+    double min_score;
+    bool json, csv, markdown, resume, tta, features, explain, key_chains, inference, copy;
 } command_line;
 
 typedef rn_status command_function(command_line *);
@@ -20,6 +21,8 @@ command_function command_train, command_test, command_predict, command_inspect, 
     command_new_plugin, command_check_plugin;
 
 /* arguments.c */
+/* Adds an override, after the user's. */
+rn_status override_path(command_line *, const char *key, const char *path);
 /* A job for the config that is the first operand. */
 job job_from(const command_line *, int32_t kind);
 /* If that operand is a folder or a list, it becomes data.train of runner://auto.ini. */

@@ -20,11 +20,13 @@ const command commands[] = {
      "runner test out/config.ini --weights out/last.safetensors"},
 
     {"predict", command_predict, "MODEL PATH...", 2, SIZE_MAX,
-     "top, tta, features, json, csv, plugin-dir", true, "Classify files and folders.",
+     "top, tta, features, explain=DIR, sort=DIR, copy, min-score=S, json, csv, plugin-dir", true,
+     "Classify files and folders.",
      "MODEL, which may be hf://OWNER/NAME, holds the classes and the preprocessing too. A file "
-     "that cannot be read is reported "
-     "and passed over, and makes the exit status 1.",
+     "that cannot be read is reported and passed over, and makes the exit status 1. Neither --sort "
+     "nor --explain moves, changes or overwrites a file of yours.",
      "runner predict out/model.safetensors photos --top 3\n"
+     "runner predict out photos --sort sorted --min-score 0.8 --explain maps\n"
      "runner predict out photos --tta hook.tta.flip=yes --csv"},
 
     {"inspect", command_inspect, "MODEL", 1, 1, "json, plugin-dir", false,
@@ -124,6 +126,12 @@ const rn_option flags[] = {
     FLAG("world-size", RN_TYPE_INT, world_size, "Apply automatic scaling for N ranks.",
          .range = "[1, 1e6]"),
     FLAG("explain", RN_TYPE_BOOL, explain, "Say where each value came from."),
+    FLAG("explain=DIR", RN_TYPE_TEXT, explain_dir,
+         "Write heat maps of where the evidence for each answer lies."),
+    FLAG("sort=DIR", RN_TYPE_TEXT, sort_dir, "Put a link to each file in a folder for its class."),
+    FLAG("copy", RN_TYPE_BOOL, copy, "With --sort, make copies rather than links."),
+    FLAG("min-score=S", RN_TYPE_REAL, min_score,
+         "With --sort, put what scores less in the folder _unsure.", .range = "(0, 1]"),
     FLAG("key-chains", RN_TYPE_BOOL, key_chains, "Print hooks under their key-chain names."),
     FLAG(
         "kind", RN_TYPE_TEXT, kind,

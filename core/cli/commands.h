@@ -15,7 +15,8 @@ typedef struct command {
     const char *examples; /* one a line; a test runs them all, in the table's order */
 } command;
 
-/* commands.c: each table ends with a NULL name. A flag fills a field of command_line. */
+/* commands.c: each table ends with a NULL name. A flag fills a field of command_line. Its
+ * name may go on to name its value, as in "sort=DIR", which also tells it from a namesake. */
 extern const command commands[];
 extern const rn_option flags[];
 

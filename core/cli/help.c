@@ -61,10 +61,12 @@ void print_overview(FILE *out)
 
 static void print_flag(const rn_option *flag)
 {
+    const int length = (int)strcspn(flag->name, "=");
     char term[TERM_COLUMN];
 
-    snprintf(term, sizeof term, "--%s %s", flag->name,
-             flag->type == RN_TYPE_BOOL    ? ""
+    snprintf(term, sizeof term, "--%.*s %s", length, flag->name,
+             flag->name[length]            ? flag->name + length + 1
+             : flag->type == RN_TYPE_BOOL  ? ""
              : flag->type == RN_TYPE_INT   ? "N"
              : flag->type == RN_TYPE_PATHS ? "DIR"
                                            : "FILE");

@@ -1,6 +1,8 @@
 /* runner predict: a test whose answers are printed. */
-#include "core/cli/cli.h"
+#include "core/cli/sort.h"
 
+#include "core/base/files.h"
+#include "core/modules/value.h"
 #include "core/run/ranking.h"
 
 #include <inttypes.h>
@@ -14,12 +16,15 @@ typedef struct printer {
     int64_t top_count, printed, unanswered;
     int label_width;
     json_t *columns; /* the first answer's fields, whose names head the further columns */
+    sorter sorter;
+    name_list own_folders; /* of --sort and --explain, where they lie inside an input */
+    int64_t own_files;     /* samples in those, which are passed over */
 } printer;
 
 /* One sample's. */
 typedef struct answer {
     const char *path;
-    json_t *fields;     /* from hooks; or NULL */
+    json_t *fields;     /* from hooks, and from --sort */
     rn_tensor features; /* under --features */
     int64_t views;
 } answer;
@@ -70,7 +75,7 @@ static void print_padded(const char *text, int width)
     printf("%*s", MAX(0, width - width_of(text)) + 2, "");
 }
 
-/* With no fields, their names. Lists are for JSON alone. */
+/* With no fields, their names. Lists are for JSON alone, and paths are too long for the table. */
 static void print_further_columns(const printer *self, const json_t *fields, bool is_heading)
 {
     const char *name;
@@ -83,7 +88,8 @@ static void print_further_columns(const printer *self, const json_t *fields, boo
                                                     : string_at(fields, name);
         char number[32];
 
-        if (json_is_array(first))
+        if (json_is_array(first) ||
+            (!self->line->csv && position_in("heat_map, sorted_to", name) >= 0))
             continue;
         if (json_is_number(value)) {
             snprintf(number, sizeof number, self->line->csv ? "%.9g" : "%.4g",
@@ -132,15 +138,57 @@ static void print_rows(const printer *self, const answer *answer)
     }
 }
 
+/* Whether something lies below a folder. Both paths are absolute, and free of links. */
+static bool is_below(const char *path, const char *folder)
+{
+    const char *rest = after_prefix(path, folder);
+
+    return rest && (*rest == '/' || same(folder, "/"));
+}
+
+/* The file may be a link to anywhere, so it is the folder that is looked up. */
+static bool is_own_file(const printer *self, const char *path)
+{
+    char folder[PATH_MAX], real[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%.*s.", (int)(last_component(path) - path), path);
+    EACH(own, self->own_folders)
+        if (realpath(folder, real) && (same(real, *own) || is_below(real, *own)))
+            return true;
+    return false;
+}
+
+static rn_status give_answer(printer *self, run *run, const answer *answer, const float *logits)
+{
+    if (self->top_count) {
+        run->network.calls->log_scores(&run->network.model, logits, run->holdings.log_scores);
+        if (rank_classes(run->holdings.log_scores, &run->info, self->top, self->top_count)) {
+            explain_context("%s", answer->path);
+            show_message(NULL, RN_WARNING, reason());
+            self->unanswered++;
+            return RN_OK;
+        }
+    }
+    if (self->line->sort_dir)
+        TRY(sort_file(&self->sorter, answer->path, self->top, answer->fields));
+    if (self->printed == 0)
+        self->columns = json_incref(answer->fields);
+    (self->line->json ? print_as_json : self->line->csv ? print_csv : print_rows)(self, answer);
+    self->printed++;
+    return RN_OK;
+}
+
 static rn_status take_answers(void *context, step *step)
 {
     printer *self = context;
     run *run = step->run;
-    network *network = &run->network;
     char path[sizeof run->holdings.sample_name];
     rn_tensor logits;
 
-    TRY(fetch_tensor(&network->backend, &step->memory, &step->logits, &logits));
+    TRY(fetch_tensor(&run->network.backend, &step->memory, &step->logits, &logits));
+    NEED(step->fields = step->fields ? step->fields : json_array());
+    while ((int64_t)json_array_size(step->fields) < step->public.count)
+        NEED(json_array_append_new(step->fields, json_object()) == 0);
     for (int64_t i = 0; i < step->public.count; i++) {
         const answer answer = {path, json_array_get(step->fields, (size_t)i),
                                self->line->features ? rn_slice(&step->features, i, 1)
@@ -149,29 +197,17 @@ static rn_status take_answers(void *context, step *step)
 
         run->source.calls->name_sample(&run->source, RN_TEST, step->batch.samples[i], path,
                                        sizeof path);
-        if (self->top_count)
-            network->calls->log_scores(&network->model, rn_slice(&logits, i, 1).data,
-                                       run->holdings.log_scores);
-        if (self->top_count &&
-            rank_classes(run->holdings.log_scores, &run->info, self->top, self->top_count)) {
-            explain_context("%s", path);
-            show_message(NULL, RN_WARNING, reason());
-            self->unanswered++;
-            continue;
-        }
-        if (self->printed == 0)
-            self->columns = json_incref(answer.fields);
-        (self->line->json  ? print_as_json
-         : self->line->csv ? print_csv
-                           : print_rows)(self, &answer);
-        self->printed++;
+        if (is_own_file(self, path))
+            self->own_files++;
+        else
+            TRY(give_answer(self, run, &answer, rn_slice(&logits, i, 1).data));
     }
     return RN_OK;
 }
 
 static rn_status predict(command_line *line, printer *self, run *run)
 {
-    if (!run->info.classes && !line->features)
+    if (!run->info.classes && (!line->features || line->sort_dir))
         return refuse("%s has no head, so it names no class; ask for --features, or train a head "
                       "with model.pretrained",
                       run->job.weights);
@@ -180,14 +216,71 @@ static rn_status predict(command_line *line, printer *self, run *run)
     EACH(name, run->source.classes)
         self->label_width = MAX(self->label_width, MIN(width_of(*name), WIDEST_LABELS));
     NEED(self->top = NEW(&line->pool, self->top_count, rn_prediction));
+    if (line->sort_dir)
+        TRY(sorter_open(&self->sorter, line, run->source.classes));
     TRY(run_test(run));
-    const int64_t asked = run->info.samples[RN_TEST];
+    const int64_t asked = run->info.samples[RN_TEST] - self->own_files;
 
+    fflush(stdout); /* so that the counts come last; a failure shows when the program ends */
+    if (self->own_files)
+        tell(&run->job.config.listener, RN_INFO,
+             "passed over in the folders of --sort and --explain: %" PRId64, self->own_files);
+    if (line->sort_dir)
+        TRY(tell_counts(&self->sorter));
     if (self->unanswered)
         return fail("%" PRId64 " of %" PRId64 " files got no answer", asked - self->printed, asked);
     return self->printed == asked ? RN_OK
                                   : fail("%" PRId64 " of %" PRId64 " files could not be read",
                                          asked - self->printed, asked);
+}
+
+/* A folder for output may lie inside an input, and a second run must not feed on the first's. */
+static rn_status check_output_folder(printer *self, command_line *line, const char *flag,
+                                     const char *dir)
+{
+    char real[PATH_MAX], input[PATH_MAX];
+
+    if (!dir || !is_taken(dir))
+        return RN_OK;
+    if (!is_folder(dir) || !realpath(dir, real))
+        return refuse("%s needs a folder, and %s is not one", flag, dir);
+    for (size_t i = 1; i < line->operands.count; i++) {
+        if (!realpath(line->operands.items[i], input))
+            continue;
+        if (same(real, input))
+            return refuse("%s would mix its files with those of %s; give it a folder of its own, "
+                          "which may be inside that one",
+                          flag, dir);
+        if (is_below(real, input)) {
+            APPEND(&line->pool, self->own_folders, pool_format(&line->pool, "%s", real));
+            NEED(LAST(self->own_folders));
+        }
+    }
+    return RN_OK;
+}
+
+static rn_status check_flags(printer *self, command_line *line)
+{
+    if (line->features && (line->csv || line->tta))
+        return refuse("--features goes with neither --csv nor --tta");
+    if (!line->sort_dir && (line->copy || line->min_score > 0))
+        return refuse("--copy and --min-score go with --sort DIR");
+    TRY(check_output_folder(self, line, "--sort", line->sort_dir));
+    return check_output_folder(self, line, "--explain", line->explain_dir);
+}
+
+static rn_status add_explain_hook(const printer *self, command_line *line)
+{
+    const rn_texts folders = texts_of(self->own_folders);
+    const char *list = format_value(&line->pool, &(rn_option){.type = RN_TYPE_PATHS}, &folders);
+
+    NEED(list);
+    if (folders.count) {
+        APPEND(&line->pool, line->overrides,
+               pool_format(&line->pool, "hook.explain.except=%s", list));
+        NEED(LAST(line->overrides));
+    }
+    return override_path(line, "hook.explain.dir", line->explain_dir);
 }
 
 rn_status command_predict(command_line *line)
@@ -198,8 +291,9 @@ rn_status command_predict(command_line *line)
     job job;
     run *run;
 
-    if (line->features && (line->csv || line->tta))
-        return refuse("--features goes with neither --csv nor --tta");
+    TRY(check_flags(&self, line));
+    if (line->explain_dir)
+        TRY(add_explain_hook(&self, line));
     line->json |= line->features;
     TRY(job_for_model(line, RN_JOB_PREDICT, (rn_texts){defaults, COUNT(defaults)}, &job));
     job.inputs = (rn_texts){line->operands.items + 1, (int64_t)line->operands.count - 1};
@@ -211,6 +305,7 @@ rn_status command_predict(command_line *line)
     if (status == RN_OK)
         status = predict(line, &self, run);
     run_close(run);
+    sorter_close(&self.sorter);
     json_decref(self.columns);
     return status;
 }

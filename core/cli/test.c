@@ -1,8 +1,6 @@
 /* runner test */
 #include "core/cli/cli.h"
 
-#include "core/modules/value.h"
-
 enum { WIDEST_MATRIX = 20 };
 
 /* A sparse table of label, predicted and count, as one row for each class. */
@@ -60,16 +58,6 @@ static rn_status show_scores(const command_line *line, const run *run)
         return fail("the model's answers are not finite, so these scores mean nothing; look at "
                     "data.mean, data.std and the weights");
     return scored ? RN_OK : refuse("no hook gave a score: is the metrics hook switched off?");
-}
-
-static rn_status override_path(command_line *line, const char *key, const char *path)
-{
-    const char *value = format_value(&line->pool, &(rn_option){.type = RN_TYPE_PATH}, &path);
-
-    NEED(value);
-    APPEND(&line->pool, line->overrides, pool_format(&line->pool, "%s=%s", key, value));
-    NEED(LAST(line->overrides));
-    return RN_OK;
 }
 
 static rn_status choose_job(command_line *line, job *job)

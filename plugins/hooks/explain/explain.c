@@ -7,18 +7,22 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Of what is drawn, in pixels: the longer side of a picture, or of each of a clip's frames. */
 enum { LEAST_SIDE = 224, MOST_SIDE = 640, MOST_FRAMES = 8 };
 
 typedef struct {
     const char *dir;
+    rn_texts except;
     int64_t written;
 } explain;
 
 static const rn_option options[] = {
     RN_PATH(explain, dir, "heat-maps", "The folder for the heat maps."),
+    RN_PATHS(explain, except, "", "Folders whose samples get none."),
     RN_OPTIONS_END,
 };
 
@@ -130,6 +134,20 @@ static rn_status draw(rn_hook *hook, const rn_step *step, const heat_maps *maps,
                          place_input(hook, whole.height, whole.width));
 }
 
+/* The sample may be a link to anywhere, so it is its folder that counts. */
+static bool is_excepted(const explain *self, const char *sample)
+{
+    const char *slash = strrchr(sample, '/');
+    char folder[PATH_MAX], inner[PATH_MAX], outer[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - sample) : 0, sample);
+    for (int64_t i = 0; i < self->except.count; i++)
+        if (realpath(folder, inner) && realpath(self->except.items[i], outer) &&
+            strncmp(inner, outer, strlen(outer)) == 0 && strchr("/", inner[strlen(outer)]))
+            return true;
+    return false;
+}
+
 static rn_status draw_all(rn_hook *hook, const rn_step *step, const heat_maps *maps)
 {
     for (int64_t i = 0; i < step->count; i++) {
@@ -137,7 +155,7 @@ static rn_status draw_all(rn_hook *hook, const rn_step *step, const heat_maps *m
 
         if (!path)
             return rn_refuse(hook, "it needs the samples of `runner predict` or `runner test`");
-        if (!is_heat_map(path)) /* as in a second run, if the folder is inside the input */
+        if (!is_excepted(rn_state(hook), path))
             RN_TRY(draw(hook, step, maps, i));
     }
     return RN_OK;

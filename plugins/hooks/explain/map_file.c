@@ -16,7 +16,7 @@ enum { MARK_AT = 20 };
 
 static const char mark[] = "\xff\xfe\x00\x12runner heat map"; /* 0x12 counts itself and the NUL */
 
-bool is_heat_map(const char *path)
+static bool is_heat_map(const char *path)
 {
     char start[MARK_AT + sizeof mark];
     struct stat status;

@@ -6,8 +6,6 @@
 
 #include <limits.h>
 
-bool is_heat_map(const char *path);
-
 /* Writes a picture in colour as FOLDER/NAME-DIGITS.jpg, and gives that path. NAME comes from the
  * sample's, and the digits from the sample's whole path. It replaces nothing but a heat map. */
 rn_status write_heat_map(rn_hook *, const char *folder, const char *sample, const rn_pixels *,
