@@ -64,14 +64,9 @@ static publisher as_publisher(rn_hook *handle)
 
 static rn_status host_declare(rn_hook *hook, int32_t phase, const char *name, int32_t better)
 {
-    run *run = run_of(hook);
-    rn_scalar *scalar;
-
-    if (better < RN_NEITHER || better > RN_TIMING)
+    if (better < 0 || (better & ~RN_GIVES_WAY) > RN_TIMING)
         return fail("a scalar is RN_NEITHER, RN_GREATER, RN_LESS or RN_TIMING");
-    TRY(declare_scalar(&run->scalars, as_publisher(hook), phase, name, &scalar));
-    scalar->better = better;
-    return RN_OK;
+    return declare_scalar(&run_of(hook)->scalars, as_publisher(hook), phase, name, better);
 }
 
 static rn_status host_publish(rn_hook *hook, int32_t phase, const char *name, double value)

@@ -7,6 +7,7 @@ enum { MAX_SCALARS = 4096 };
 typedef struct owned_scalar {
     rn_scalar public; /* first, for the list's pointers to lead here */
     publisher owner;
+    const rn_hook_descriptor *gives_way; /* the plugin that has it only until another names it */
 } owned_scalar;
 
 static rn_scalar *find_scalar(const scalars *all, int32_t phase, const char *name)
@@ -32,11 +33,24 @@ static rn_status refuse_taken(const rn_scalar *scalar)
                  : refuse("the scalar '%s' is the loop's own; choose another name", scalar->name);
 }
 
-rn_status declare_scalar(scalars *all, publisher who, int32_t phase, const char *name,
-                         rn_scalar **scalar)
+static rn_status claim(rn_scalar *scalar, publisher who)
+{
+    owned_scalar *self = (owned_scalar *)scalar;
+
+    if (self->gives_way && self->gives_way == self->owner.calls && who.calls != self->gives_way) {
+        self->owner = who;
+        scalar->iter = -1;
+    }
+    return self->owner.calls == who.calls || (self->gives_way && self->gives_way == who.calls)
+               ? RN_OK
+               : refuse_taken(scalar);
+}
+
+static rn_status name_scalar(scalars *all, publisher who, int32_t phase, const char *name,
+                             rn_scalar **scalar)
 {
     if ((*scalar = find_scalar(all, phase, name)))
-        return owner_of(*scalar).calls == who.calls ? RN_OK : refuse_taken(*scalar);
+        return claim(*scalar, who);
     if (phase < RN_TRAIN || phase > RN_TRAIN_EPOCH || !is_utf8(name) || !*name ||
         position_in("phase, epoch, iter", name) >= 0)
         return fail("'%s' cannot be a scalar's name, or its phase is unknown", name);
@@ -46,8 +60,25 @@ rn_status declare_scalar(scalars *all, publisher who, int32_t phase, const char 
 
     NEED(fresh && (name = pool_format(all->pool, "%s", name)));
     *fresh = (owned_scalar){
-        {.size = sizeof(rn_scalar), .name = name, .phase = phase, .value = NAN, .iter = -1}, who};
+        {.size = sizeof(rn_scalar), .name = name, .phase = phase, .value = NAN, .iter = -1},
+        who,
+        NULL};
     APPEND(all->pool, all->list, *scalar = &fresh->public);
+    return RN_OK;
+}
+
+rn_status declare_scalar(scalars *all, publisher who, int32_t phase, const char *name,
+                         int32_t better)
+{
+    rn_scalar *scalar = find_scalar(all, phase, name);
+    const bool gives_way = better & RN_GIVES_WAY;
+
+    if (!scalar || !gives_way)
+        TRY(name_scalar(all, who, phase, name, &scalar));
+    if (gives_way)
+        ((owned_scalar *)scalar)->gives_way = who.calls;
+    if (owner_of(scalar).calls == who.calls)
+        scalar->better = better & ~RN_GIVES_WAY;
     return RN_OK;
 }
 
@@ -57,7 +88,9 @@ rn_status set_scalar(scalars *all, publisher who, rn_scalar latest)
 {
     rn_scalar *scalar;
 
-    TRY(declare_scalar(all, who, latest.phase, latest.name, &scalar));
+    TRY(name_scalar(all, who, latest.phase, latest.name, &scalar));
+    if (owner_of(scalar).calls != who.calls)
+        return RN_OK;
     const bool differs = scalar->value != latest.value && !isunordered(scalar->value, latest.value);
 
     if (owner_of(scalar).name != who.name && scalar->iter == latest.iter && differs &&

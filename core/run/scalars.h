@@ -18,8 +18,8 @@ typedef struct scalars {
     json_t *tables, *table_owners; /* both by the table's name */
 } scalars;
 
-/* Finds or adds. A scalar belongs to the hook that first names it, and another is refused. */
-rn_status declare_scalar(scalars *, publisher, int32_t phase, const char *name, rn_scalar **);
+/* As rn_declare. A scalar belongs to the hook that first names it, and another is refused. */
+rn_status declare_scalar(scalars *, publisher, int32_t phase, const char *name, int32_t better);
 rn_status set_scalar(scalars *, publisher, rn_scalar latest);
 /* Finds, or refuses with the valid names. */
 rn_status require_scalar(const scalars *, int32_t phase, const char *name, rn_scalar **);

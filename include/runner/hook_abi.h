@@ -83,6 +83,10 @@ typedef struct rn_step {
  * checkpoints leave it out. */
 enum { RN_NEITHER = 0, RN_GREATER = 1, RN_LESS = 2, RN_TIMING = 3 };
 
+/* From ABI 1.1 on, it may be added to one of those in rn_declare: if another hook declares or
+ * publishes that name, the scalar is that hook's, and this one's values are dropped. */
+enum { RN_GIVES_WAY = 256 };
+
 /* A named number that some hook publishes. */
 typedef struct rn_scalar {
     uint64_t size;
@@ -94,7 +98,8 @@ typedef struct rn_scalar {
 } rn_scalar;
 
 /* A hook may write to the value except between a forward pass and its backward pass, and to the
- * gradient at after_backward. */
+ * gradient likewise, as at after_backward. What it leaves there goes into the next update, and
+ * must be the same on all ranks. */
 typedef struct rn_weight {
     uint64_t size;
     const char *name; /* as in weight files: "conv1.weight" */

@@ -27,7 +27,6 @@ typedef struct {
     int64_t top_k;
     int32_t auroc;
     char top_k_name[32]; /* empty if k covers every class */
-    bool is_declared[POOLED];
 
     const rn_tensor *epoch_loss; /* on the device, so that adding to it stalls nothing */
     int64_t epoch_samples;
@@ -102,11 +101,10 @@ static rn_status prepare_scoring(rn_hook *hook, int32_t phase)
     if (is_auroc_wanted(hook, samples) && !(self->log_scores = calloc((size_t)samples, row)))
         return rn_fail(hook, "no memory for the %.0f MiB that AUROC needs; set hook.%s.auroc = no",
                        ldexp((double)samples * (double)row, -20), hook->name);
-    /* These are declared after `create`, so that a pack's own metric of that name comes first. */
     for (int i = 0; i < POOLED; i++)
-        self->is_declared[i] =
-            (i != AUROC || self->log_scores) &&
-            rn_declare(hook, phase, pooled_names[i], i == ECE ? RN_LESS : RN_GREATER) == RN_OK;
+        if (i != AUROC || self->log_scores)
+            RN_TRY(rn_declare(hook, phase, pooled_names[i],
+                              (i == ECE ? RN_LESS : RN_GREATER) | RN_GIVES_WAY));
     return RN_OK;
 }
 
@@ -243,7 +241,7 @@ static rn_status publish_pooled(rn_hook *hook, int32_t phase, int64_t own_count)
                              (own_scores){self->verdicts, self->log_scores, own_count},
                              &values[AUROC]));
     for (int i = 0; i < POOLED; i++)
-        if (self->is_declared[i] && !isnan(values[i]))
+        if (!isnan(values[i]))
             RN_TRY(rn_publish(hook, phase, pooled_names[i], values[i]));
     return RN_OK;
 }
