@@ -162,8 +162,7 @@ include plugins/hooks/tta/Makefile.inc
 include plugins/hubs/huggingface/Makefile.inc
 include plugins/importers/pretrained/Makefile.inc
 include plugins/layers/Makefile.inc
-include plugins/losses/cross_entropy/Makefile.inc
-include plugins/losses/focal/Makefile.inc
+include plugins/losses/Makefile.inc
 include plugins/models/graph/Makefile.inc
 include plugins/operations/Makefile.inc
 include plugins/optimizers/Makefile.inc

@@ -188,6 +188,15 @@ json_t *json_text(const char *text)
     return string;
 }
 
+json_t *json_reals(const double *values, int64_t count)
+{
+    json_t *list = values ? json_array() : NULL;
+
+    for (int64_t i = 0; list && i < count; i++)
+        json_array_append_new(list, json_value(values[i]));
+    return list;
+}
+
 json_t *json_texts(rn_texts texts)
 {
     json_t *array = json_array();

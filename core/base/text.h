@@ -58,6 +58,7 @@ char *printable(const char *text);
 /* A JSON string of any bytes: those that are not UTF-8 become \xNN. */
 json_t *json_text(const char *text);
 json_t *json_texts(rn_texts);
+json_t *json_reals(const double *, int64_t count); /* NULL for NULL */
 /* Whether an array of strings, which may be NULL, has this one. */
 bool json_lists(const json_t *texts, const char *text);
 /* An integer if it is whole, and null if it is not finite. */

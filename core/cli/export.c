@@ -32,19 +32,20 @@ static rn_status fill_onnx(FILE *file, const void *context)
     return job->network->calls->write_onnx(&job->network->model, &job->request, file);
 }
 
-static rn_status write_graph(run *run, const char *path, const char *const metadata[2])
+static rn_status write_graph(run *run, const char *path, const char *const metadata[3])
 {
-    static const char *const keys[] = {"classes", "preprocessing"};
+    static const char *const keys[] = {"classes", "preprocessing", "thresholds"};
     const rn_tensor input = input_like(&run->source, standard_spec(&run->source, 1));
+    const int64_t count = run->info.thresholds ? 3 : 2;
     const rn_onnx_request request = {.input = &input,
                                      .mean = run->info.mean,
                                      .std = run->info.std,
-                                     .keys = {keys, COUNT(keys)},
-                                     .values = {metadata, COUNT(keys)},
+                                     .keys = {keys, count},
+                                     .values = {metadata, count},
                                      .weight = saved_weight,
                                      .context = &run->store};
 
-    NEED(metadata[0] && metadata[1]);
+    NEED(metadata[0] && metadata[1] && metadata[count - 1]);
     return write_atomically(path, fill_onnx, &(onnx_job){&run->network, request});
 }
 
@@ -56,10 +57,15 @@ static rn_status write_onnx(run *run, const char *path)
     /* The graph normalises. Left in, these would invite a second normalisation. */
     json_object_del(keys, "mean");
     json_object_del(keys, "std");
+    json_object_del(keys, "target_mean");
+    json_object_del(keys, "target_std");
     char *classes = json_dumps(names, 0),
          *preprocessing = json_dumps(keys, JSON_REAL_PRECISION(15));
-    const rn_status status = write_graph(run, path, (const char *[]){classes, preprocessing});
+    char *thresholds = json_dumps(run->store.loaded.thresholds, 0);
+    const rn_status status =
+        write_graph(run, path, (const char *[]){classes, preprocessing, thresholds});
 
+    free(thresholds);
     free(classes);
     free(preprocessing);
     json_decref(names);

@@ -242,6 +242,8 @@ rn_status compose_alone(config *config, const char *name, tree *result)
 
 rn_status config_begin(config *config, const config_request *request)
 {
+    static const rn_run_info no_job = {
+        .size = sizeof no_job, .job = RN_JOB_PLAN, .world_size = 1, .leads = 1};
     char working_folder[PATH_MAX];
 
     if (config->working_folder)
@@ -249,6 +251,7 @@ rn_status config_begin(config *config, const config_request *request)
     if (!getcwd(working_folder, sizeof working_folder))
         return fail_errno("find", "the working directory");
     NEED(config->working_folder = pool_format(&config->pool, "%s", working_folder));
+    config->info = config->info ? config->info : &no_job;
     config->lookup = lookup_functions;
     config->instances = instance_functions;
     config->registry.listener = config->listener = request->listener;

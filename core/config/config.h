@@ -83,7 +83,7 @@ typedef struct config {
     rn_config lookup;
     rn_instances instances;
     VECTOR(rn_live_instance *) started;
-    const rn_run_info *info; /* of the job, if there is one */
+    const rn_run_info *info; /* of the job; without one, it says next to nothing */
 } config;
 
 /* `config` starts zeroed, and needs config_free even after a failure. */

@@ -37,17 +37,12 @@ static rn_status start(const rn_instances *functions, const void *descriptor, co
                        void *state, rn_live_instance **started)
 {
     static const rn_instance_host host = {sizeof host, explain, host_log, host_extension};
-    static const rn_run_info no_job = {
-        .size = sizeof no_job, .job = RN_JOB_PLAN, .world_size = 1, .leads = 1};
     config *config = OWNER_OF(functions, struct config, instances);
     const rn_instance_descriptor *calls = descriptor;
     instance *self = NEW(&config->pool, 1, instance);
 
     NEED(self);
-    *self = (instance){{{&host, state, name, config->info ? config->info : &no_job},
-                        calls,
-                        kind_name(calls->kind)},
-                       config};
+    *self = (instance){{{&host, state, name, config->info}, calls, kind_name(calls->kind)}, config};
     APPEND(&config->pool, config->started, *started = &self->live);
     const activity outer = enter_instance(&self->live, "create");
     const rn_status status = calls->create ? calls->create(&self->live.handle) : RN_OK;
@@ -67,11 +62,20 @@ const named_plugin *find_named(const config *self, uint32_t kind)
 static rn_status open_named(const rn_instances *functions, uint32_t kind, const char *name,
                             rn_live_instance **started)
 {
-    EACH(plugin, OWNER_OF(functions, config, instances)->named)
-        if (plugin->key->kind == kind && same(plugin->name, name))
-            return start(functions, &plugin->module->about, plugin->module->about.name,
-                         plugin->state, started);
-    return fail("no key names the %s '%s'", kind_name(kind), name);
+    config *config = OWNER_OF(functions, struct config, instances);
+    named_plugin chosen = {0};
+
+    EACH(plugin, config->named)
+        chosen = plugin->key->kind == kind && same(plugin->name, name) ? *plugin : chosen;
+    if (!chosen.module)
+        TRY(config_open_plugin(config, kind, name, &chosen.module, &chosen.state));
+    if ((kind == RN_KIND_LOSS || kind == RN_KIND_SAMPLER) &&
+        !suits_task(kind == RN_KIND_LOSS ? chosen.module->loss.tasks : chosen.module->sampler.tasks,
+                    config->info))
+        return refuse("the %s '%s' is not for data.task = %s", kind_name(kind), name,
+                      task_name(config->info));
+    return start(functions, &chosen.module->about, chosen.module->about.name, chosen.state,
+                 started);
 }
 
 static rn_status find_layer(const rn_instances *functions, const char *name,

@@ -18,7 +18,7 @@ struct rn_classifier {
 struct rn_answer {
     pool memory;
     rn_prediction *top;
-    int64_t count;
+    int64_t count, given;
     json_t *fields;
     char *fields_text;
 };
@@ -103,6 +103,11 @@ int64_t rn_classifier_classes(const rn_classifier *self)
     return self->run->source.classes.count;
 }
 
+int32_t rn_classifier_task(const rn_classifier *self)
+{
+    return (int32_t)self->run->info.task;
+}
+
 /* With the model's lock held. */
 static rn_status run_model(run *run, const rn_tensor *input, rn_answer *answer, double *log_scores)
 {
@@ -139,6 +144,7 @@ static rn_status fill_answer(rn_classifier *self, const char *name, const rn_pix
     pthread_mutex_unlock(&self->model_lock);
     TRY(status);
     TRY_IN(rank_classes(log_scores, &run->info, answer->top, answer->count), "%s", name);
+    answer->given = count_given(&run->info, answer->top, answer->count);
     return RN_OK;
 }
 
@@ -146,6 +152,11 @@ static rn_status classify(rn_classifier *self, const char *name, const rn_pixels
                           rn_prediction *top, int64_t count)
 {
     rn_answer answer = {.top = top, .count = count};
+
+    if (rn_classifier_task(self) != RN_SINGLE_LABEL)
+        return refuse("a model of data.task = %s names no single class; call rn_answer_file or "
+                      "rn_answer_pixels",
+                      task_name(&self->run->info));
     const rn_status status = fill_answer(self, name, pixels, &answer);
 
     json_decref(answer.fields);
@@ -196,6 +207,11 @@ void rn_answer_free(rn_answer *self)
 const rn_prediction *rn_answer_class(const rn_answer *self, int64_t rank)
 {
     return rank >= 0 && rank < self->count ? &self->top[rank] : NULL;
+}
+
+int64_t rn_answer_count(const rn_answer *self)
+{
+    return self->given;
 }
 
 double rn_answer_number(const rn_answer *self, const char *field)

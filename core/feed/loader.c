@@ -105,7 +105,8 @@ static rn_status load_sample(const feed *feed, void *worker, const slot *slot, i
                     split_of(feed)->count);
     }
     slot->samples[index] = sample;
-    slot->labels[index] = source->calls->label(source, feed->split, sample);
+    slot->labels[index] =
+        source->task == RN_SINGLE_LABEL ? source->calls->label(source, feed->split, sample) : 0;
     return source->calls->load(worker, &request, &slot->outcomes[index]);
 }
 

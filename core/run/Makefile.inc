@@ -29,6 +29,8 @@ core_libcore_la_SOURCES += \
 	core/run/scalars.h \
 	core/run/step.c \
 	core/run/step.h \
+	core/run/targets.c \
+	core/run/targets.h \
 	core/run/timeline.c \
 	core/run/timeline.h \
 	core/run/train.c \

@@ -31,7 +31,7 @@ static rn_status score_batch(step *step, const void *unused)
     run *run = step->run;
 
     (void)unused;
-    show_batch(step);
+    TRY(show_batch(step));
     show_progress(step);
     if (step->public.index == 0 && (step->public.phase == RN_VAL || run->job.parent))
         TRY(hooks_fire_watching(&run->hooks, point_at(step, BEFORE_BATCH), &step->public,
@@ -142,7 +142,7 @@ static rn_status call_visitor(step *step, const void *context)
     pool *lent = &step->run->hooks.lent;
     const pool mark = *lent;
 
-    show_batch(step);
+    TRY(show_batch(step));
     show_progress(step);
     const rn_status status = visitor->callback(&visitor->hook->handle, &step->public);
 

@@ -64,6 +64,56 @@ static bool runs_here(const rn_hook_descriptor *calls, const rn_run_info *here)
                                               : true;
 }
 
+static char nothing;
+
+bool is_hidden(const rn_tensor *tensor)
+{
+    return tensor && tensor->data == &nothing;
+}
+
+rn_status refuse_misreading(const rn_hook *hook)
+{
+    return refuse("hook '%s' was written for one label a sample, and would misread data.task = %s; "
+                  "switch it off, or give its descriptor `tasks`",
+                  hook->name, task_name(hook->run));
+}
+
+static rn_status call_with_labels_hidden(const subscription *subscriber, const rn_step *step)
+{
+    rn_step *shown = (rn_step *)step; /* a copy would be of no use to the host's functions */
+    const rn_tensor *const own[] = {step->labels, step->logits};
+    const rn_tensor **const fields[] = {&shown->labels, &shown->logits};
+    rn_tensor hidden[COUNT(own)];
+
+    for (size_t i = 0; i < COUNT(own); i++)
+        if (own[i]) {
+            hidden[i] = *own[i];
+            hidden[i].data = &nothing;
+            hidden[i].device = RN_DEVICE;
+            hidden[i].strides[0] = 0;
+            *fields[i] = &hidden[i];
+        }
+    const rn_status status = subscriber->callback(&subscriber->hook->handle, step);
+
+    shown->labels = own[0];
+    shown->logits = own[1];
+    return status;
+}
+
+static rn_status check_task(hook_table *table, const hook *hook)
+{
+    const rn_hook_descriptor *calls = hook->calls;
+
+    if (suits_task(calls->tasks, hook->handle.run))
+        return RN_OK;
+    if (calls->tasks)
+        return refuse("hook '%s' is not for data.task = %s", hook->handle.name,
+                      task_name(hook->handle.run));
+    table->hides_labels = true;
+    return calls->after_val_iter || calls->after_test_iter ? refuse_misreading(&hook->handle)
+                                                           : RN_OK;
+}
+
 rn_status hooks_create(hook_table *table, config *config, hook pattern)
 {
     EACH(settings, config->hooks) {
@@ -75,6 +125,7 @@ rn_status hooks_create(hook_table *table, config *config, hook pattern)
             TRY(insert_by_priority(table, &config->pool, pattern));
     }
     EACH(hook, table->all) {
+        TRY(check_task(table, hook));
         const activity outer = enter_hook(hook, "create");
 
         TRY(leave_plugin(outer, hook->calls->create ? hook->calls->create(&hook->handle) : RN_OK));
@@ -122,7 +173,9 @@ rn_status hooks_fire_some(hook_table *table, point point, const rn_step *step, s
     forget_reason();
     for (const subscription *subscriber = table->at[point].items + first; count--; subscriber++) {
         now->name = subscriber->hook->handle.name;
-        const rn_status status = subscriber->callback(&subscriber->hook->handle, step);
+        const rn_status status = table->hides_labels && !subscriber->hook->calls->tasks
+                                     ? call_with_labels_hidden(subscriber, step)
+                                     : subscriber->callback(&subscriber->hook->handle, step);
 
         if (table->lent.newest)
             pool_free(&table->lent);

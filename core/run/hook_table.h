@@ -59,14 +59,19 @@ typedef struct subscription {
 typedef struct hook_table {
     VECTOR(hook) all; /* by priority, then config order */
     VECTOR(subscription) at[POINT_COUNT];
-    pool lent;     /* to the callbacks that are under way */
-    bool timed;    /* reading the clock costs more than the call, so it waits to be asked for */
-    bool relaying; /* a message is on its way to the hooks */
+    pool lent;         /* to the callbacks that are under way */
+    bool hides_labels; /* some hook would misread those of this task */
+    bool timed;        /* reading the clock costs more than the call, so it waits to be asked for */
+    bool relaying;     /* a message is on its way to the hooks */
 } hook_table;
 
 /* `pattern` has the fields that all hooks share. Destroy the table even after a failure. */
 rn_status hooks_create(hook_table *, config *, hook pattern);
 void hooks_destroy(hook_table *);
+
+/* What such a hook gets in place of a step's labels and logits. The host's functions refuse it. */
+rn_status refuse_misreading(const rn_hook *);
+bool is_hidden(const rn_tensor *);
 
 /* Calls `count` of a point's subscribers, from `first` on. */
 rn_status hooks_fire_some(hook_table *, point, const rn_step *, size_t first, size_t count);

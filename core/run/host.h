@@ -19,6 +19,12 @@ static inline rn_status require_all_ranks(rn_hook *handle, const char *deed)
                : refuse("%s takes every rank, and the hook does not run on all", deed);
 }
 
+static inline rn_status require_task_known(rn_hook *handle)
+{
+    return suits_task(((hook *)handle)->calls->tasks, handle->run) ? RN_OK
+                                                                   : refuse_misreading(handle);
+}
+
 static inline rn_status require_idle_model(rn_hook *handle, const char *deed)
 {
     const network *network = &run_of(handle)->network;

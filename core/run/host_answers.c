@@ -16,14 +16,11 @@ static rn_status host_join_model(rn_hook *handle, int32_t role)
 static json_t *field_value(int32_t type, const void *values, int64_t count)
 {
     const double *numbers = values;
-    json_t *list = type == RN_LIST_FIELD ? json_array() : NULL;
 
-    for (int64_t i = 0; list && i < count; i++)
-        json_array_append_new(list, json_value(numbers[i]));
     return type == RN_FLAG_FIELD     ? json_boolean(*numbers != 0)
            : type == RN_NUMBER_FIELD ? json_value(*numbers)
            : type == RN_TEXT_FIELD   ? json_text(values)
-                                     : list;
+                                     : json_reals(numbers, count);
 }
 
 static rn_status host_add_field(rn_hook *hook, int64_t sample, const char *name, int32_t type,
@@ -35,7 +32,9 @@ static rn_status host_add_field(rn_hook *hook, int64_t sample, const char *name,
         type > RN_LIST_FIELD)
         return fail("a field has a known type, and goes to one of a step's samples");
     if (!is_plugin_name(name) ||
-        position_in("path, label, score, rank, views, top, features", name) >= 0)
+        position_in(
+            "path, label, labels, values, start, end, score, scores, rank, views, top, features",
+            name) >= 0)
         return fail("'%s' cannot be the name of a field", name);
     if (hook->run->job != RN_JOB_PREDICT)
         return RN_OK;

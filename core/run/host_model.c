@@ -1,12 +1,15 @@
 /* The host's functions for samples and the model. */
 #include "core/run/host.h"
 
+#include "core/run/targets.h"
+
 rn_status host_soft_labels(rn_hook *hook, float **targets)
 {
     step *step = run_of(hook)->step;
 
     if (!step || step->public.phase != RN_TRAIN || step->public.loss)
         return fail("soft labels can only be set at before_train_iter");
+    TRY(require_task_known(hook));
     TRY(require_all_ranks(hook, "setting soft labels"));
     TRY(make_soft_labels(step));
     *targets = step->soft_labels;
@@ -54,6 +57,7 @@ rn_status host_wrap_test(rn_hook *handle, const rn_view *views, int64_t count, u
 {
     run *run = run_of(handle);
 
+    TRY(require_task_known(handle));
     TRY(require_all_ranks(handle, "wrapping the test"));
     if (run->step)
         return fail("the test step cannot be wrapped or unwrapped in the middle of a pass");
@@ -86,5 +90,38 @@ static const rn_held_out *host_held_out(rn_hook *hook)
     return run_of(hook)->holdings.held_out;
 }
 
-const rn_scores scores_extension = {host_log_scores, host_logits_for, host_offer_held_out,
-                                    host_held_out};
+static void host_offer_held_out_values(rn_hook *hook, const float *values)
+{
+    run_of(hook)->holdings.held_out_values = values;
+}
+
+static const float *host_held_out_values(rn_hook *hook)
+{
+    return run_of(hook)->holdings.held_out_values;
+}
+
+static const double *host_values(rn_hook *hook, const float *logits)
+{
+    double *values = run_of(hook)->holdings.log_scores;
+
+    host_log_scores(hook, logits);
+    for (int64_t c = 0; c < hook->run->classes; c++)
+        values[c] = value_of(hook->run, c, values[c]);
+    return values;
+}
+
+static void host_set_thresholds(rn_hook *hook, const double *thresholds)
+{
+    if (hook->run->thresholds)
+        memmove(run_of(hook)->progress.thresholds, thresholds,
+                (size_t)hook->run->classes * sizeof *thresholds);
+}
+
+const rn_scores scores_extension = {host_log_scores,
+                                    host_logits_for,
+                                    host_offer_held_out,
+                                    host_held_out,
+                                    host_offer_held_out_values,
+                                    host_held_out_values,
+                                    host_values,
+                                    host_set_thresholds};

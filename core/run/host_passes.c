@@ -84,6 +84,7 @@ static rn_status run_pass(rn_hook *hook, const rn_tensor *batch, rn_pass pass,
 
 rn_status host_forward(rn_hook *hook, const rn_tensor *batch, const rn_tensor **logits)
 {
+    TRY(require_task_known(hook));
     return run_pass(hook, batch, evaluation_pass, logits);
 }
 

@@ -34,7 +34,7 @@ rn_status host_sum_over(rn_hook *hook, const char *name, const rn_tensor *values
     pool scratch = {0};
 
     TRY(find_ranks(hook, name, &group));
-    TRY(check_tensor(values));
+    TRY(is_hidden(values) ? refuse_misreading(hook) : check_tensor(values));
     const rn_status status = sum(group, &run_of(hook)->network.backend, &scratch, values);
 
     pool_free(&scratch);

@@ -58,6 +58,8 @@ rn_status host_new_tensor(rn_hook *hook, const rn_tensor *like, const rn_tensor 
 
 rn_status host_copy(rn_hook *hook, const rn_tensor *to, const rn_tensor *from)
 {
+    if (is_hidden(to) || is_hidden(from))
+        return refuse_misreading(hook);
     TRY(check_tensor(to));
     TRY(check_tensor(from));
     return copy_tensor(backend_of(hook), to, from);
@@ -78,6 +80,8 @@ rn_status host_fetch(rn_hook *hook, const rn_tensor *tensor, int32_t dtype, rn_t
 static rn_status check_operand(rn_hook *hook, const rn_tensor *tensor, int32_t dtype,
                                const rn_tensor *like)
 {
+    if (is_hidden(tensor))
+        return refuse_misreading(hook);
     TRY(check_tensor(tensor));
     if (tensor->dtype != dtype)
         return fail("expected a tensor of %s, not %s", dtype_name(dtype),

@@ -38,7 +38,7 @@ rn_status network_define(network *self, config *config, int64_t classes, bool tr
                                  .seed = config->run.seed,
                                  .trains = trains,
                                  .instances = &config->instances,
-                                 .class_counts = config->info ? config->info->class_counts : NULL};
+                                 .info = config->info};
     return self->calls->define(&self->model, &self->spec);
 }
 

@@ -1,6 +1,6 @@
 #include "core/run/ranking.h"
 
-#include "core/base/error.h"
+#include "core/run/targets.h"
 
 #include <math.h>
 
@@ -22,15 +22,37 @@ static void sift(rn_prediction *heap, int64_t count, int64_t hole, rn_prediction
     heap[hole] = entry;
 }
 
+static bool is_given(const rn_run_info *run, int64_t tag, double score)
+{
+    return run->thresholds && score >= run->thresholds[tag];
+}
+
+/* Higher is earlier. */
+static double rank_key(const rn_run_info *run, int64_t c, double log_score)
+{
+    return run->task == RN_REGRESSION                               ? 0
+           : is_given(run, c, run->thresholds ? exp(log_score) : 0) ? exp(log_score) + 1
+                                                                    : log_score;
+}
+
+int64_t count_given(const rn_run_info *run, const rn_prediction *top, int64_t count)
+{
+    int64_t given = 0;
+
+    while (given < count && is_given(run, top[given].index, top[given].score))
+        given++;
+    return run->task == RN_MULTI_LABEL ? given : run->task == RN_REGRESSION ? count : 1;
+}
+
 rn_status rank_classes(const double *log_scores, const rn_run_info *run, rn_prediction *top,
                        int64_t count)
 {
-    if (isnan(log_scores[0]))
-        return fail(
-            "the model's answer is not finite; look at data.mean, data.std and the weights");
     for (int64_t c = 0; c < run->classes; c++) {
-        const rn_prediction entry = {run->class_names[c], c, log_scores[c]};
+        const rn_prediction entry = {run->class_names[c], c, rank_key(run, c, log_scores[c])};
 
+        if (isnan(log_scores[c]) || (run->task == RN_REGRESSION && isinf(log_scores[c])))
+            return fail(
+                "the model's answer is not finite; look at data.mean, data.std and the weights");
         if (c < count)
             sift(top, count, count - 1 - c, entry);
         else if (is_worse(top[0], entry))
@@ -43,6 +65,6 @@ rn_status rank_classes(const double *log_scores, const rn_run_info *run, rn_pred
         top[last] = worst;
     }
     for (int64_t i = 0; i < count; i++)
-        top[i].score = exp(top[i].score);
+        top[i].score = value_of(run, top[i].index, log_scores[top[i].index]);
     return RN_OK;
 }

@@ -18,7 +18,7 @@ static rn_status rehearse_batch(step *step, loader *loader, hook *hook, rn_callb
                           .first = step->public.first,
                           .total = step->public.total};
 
-    show_batch(step);
+    TRY(show_batch(step));
     TRY(network_forward(&step->run->network, &step->batch.input, pass, &step->logits));
     return after_batch(&hook->handle, &step->public);
 }

@@ -2,6 +2,7 @@
 #include "core/run/run.h"
 
 #include "core/base/files.h"
+#include "core/run/targets.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -179,18 +180,16 @@ static rn_status open_data(run *self)
     return check_same_data(self);
 }
 
-static rn_status list_labels(run *self)
+static rn_status open_thresholds(run *self)
 {
-    const rn_source *source = &self->source;
-    int64_t *counts = NEW(&self->config.pool, self->info.classes, int64_t);
+    if (self->info.task != RN_MULTI_LABEL)
+        return RN_OK;
+    NEED(self->info.thresholds = self->progress.thresholds =
+             NEW(&self->config.pool, self->info.classes, double));
+    for (int64_t tag = 0; tag < self->info.classes; tag++) {
+        const json_t *stored = json_array_get(self->store.loaded.thresholds, (size_t)tag);
 
-    NEED(self->info.class_counts = counts);
-    for (int32_t split = 0; split < RN_SPLITS && self->job.kind != RN_JOB_PREDICT; split++) {
-        int32_t *labels = NEW(&self->config.pool, self->info.samples[split], int32_t);
-
-        NEED(self->info.labels[split] = labels);
-        for (int64_t i = 0; i < self->info.samples[split]; i++)
-            counts[labels[i] = source->calls->label(source, split, i)] += split == RN_TRAIN;
+        self->progress.thresholds[tag] = stored ? json_number_value(stored) : 0.5;
     }
     return RN_OK;
 }
@@ -220,7 +219,8 @@ static rn_status describe(run *self)
     self->info.iters = self->config.train.iters;
     self->info.batch = self->config.train.batch;
     self->source.calls->describe(&self->source, &self->info);
-    TRY(list_labels(self));
+    TRY(list_targets(&self->info, &self->source, &self->config.pool));
+    TRY(open_thresholds(self));
     return open_sampler(self);
 }
 

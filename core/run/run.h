@@ -46,6 +46,7 @@ typedef struct loss_term {
 typedef struct holdings {
     named_views made; /* on the back end; these have no names */
     const struct rn_held_out *held_out;
+    const float *held_out_values;
     VECTOR(loss_term) terms;
     VECTOR(struct other_model *) models;
     /* Each of the rest is the answer to some question, until that is asked again. */

@@ -1,5 +1,7 @@
 #include "core/run/step.h"
 
+#include "core/run/targets.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -75,16 +77,26 @@ static void show_samples(step *self, int64_t count)
 {
     self->input = rn_slice(&self->batch.input, 0, count);
     self->labels = rn_vector(self->batch.labels, RN_I32, count);
+    self->targets.shape[0] = count;
     self->public.count = count;
 }
 
-void show_batch(step *self)
+rn_status show_batch(step *self)
 {
+    const rn_run_info *info = &self->run->info;
+
+    if (info->task != RN_SINGLE_LABEL) {
+        TRY(make_soft_labels(self));
+        self->targets =
+            rn_array(self->soft_labels, RN_F32, 2, (int64_t[]){self->batch.count, info->classes});
+        self->public.targets = &self->targets;
+    }
     show_samples(self, self->batch.count);
     self->public.samples = self->batch.samples;
     self->public.batch = &self->input;
     self->public.labels = &self->labels;
     self->run->step = self;
+    return RN_OK;
 }
 
 rn_status make_soft_labels(step *self)
@@ -94,8 +106,10 @@ rn_status make_soft_labels(step *self)
     if (self->soft_labels)
         return RN_OK;
     NEED(self->soft_labels = NEW(&self->memory, self->batch.count * classes, float));
-    for (int64_t i = 0; i < self->batch.count * classes; i++)
-        self->soft_labels[i] = self->batch.labels[i / classes] == i % classes ? 1 : 0;
+    for (int64_t i = 0; i < self->batch.count; i++)
+        write_targets(&self->run->info, self->public.phase,
+                      self->batch.samples ? self->batch.samples[i] : 0, self->batch.labels[i],
+                      self->soft_labels + i * classes);
     return RN_OK;
 }
 

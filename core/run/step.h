@@ -9,7 +9,7 @@ typedef struct step {
     rn_step public; /* first, for the host's functions to find the rest */
     run *run;
     batch batch;
-    rn_tensor input, labels, logits, loss;
+    rn_tensor input, labels, targets, logits, loss;
     int64_t skipped;    /* by all ranks */
     rn_tensor features; /* in host memory, if the job wants them and the model has any */
     float *soft_labels;
@@ -31,7 +31,7 @@ rn_status publish(run *, int32_t phase, const char *name, double value);
 rn_status take_batch(step *, loader *, rn_status status);
 /* Likewise, but if no rank could read any of it, the next sample that can be read stands in. */
 rn_status take_filled_batch(step *, loader *);
-void show_batch(step *);
+rn_status show_batch(step *);
 rn_status make_soft_labels(step *);
 void end_batch(step *);
 

@@ -125,7 +125,7 @@ static rn_status learn_from_batch(trainer *self)
     const int64_t left = run->info.iters - (progress->at.iter - progress->accumulated);
     const int64_t group = MAX(1, MIN(run->config.train.accumulate, left));
 
-    show_batch(step);
+    TRY(show_batch(step));
     step->gradient_scale = 1 / (double)group;
     step->public.lr = scheduled * progress->rate_factor;
     TRY(fire(step, BEFORE_TRAIN_ITER));

@@ -15,6 +15,14 @@ enum { RN_JOB_TRAIN = 0, RN_JOB_TEST = 1, RN_JOB_PREDICT = 2, RN_JOB_PLAN = 3, R
 /* The phase of a step, and of a scalar. RN_TRAIN_EPOCH is for scalars that sum up an epoch. */
 enum { RN_TRAIN = 0, RN_VAL = 1, RN_TEST = 2, RN_TRAIN_EPOCH = 3 };
 
+/* What a model says of a sample: one class; any number of tags; or numbers. `classes` counts the
+ * tags or the numbers too. From ABI 1.1 on. */
+enum { RN_SINGLE_LABEL = 0, RN_MULTI_LABEL = 1, RN_REGRESSION = 2 };
+
+/* For a descriptor's `tasks`, as in RN_TASK(RN_SINGLE_LABEL) | RN_TASK(RN_MULTI_LABEL). */
+#define RN_TASK(task) (UINT64_C(1) << (task))
+#define RN_ANY_TASK UINT64_MAX
+
 /* What holds for the whole run, and lasts as long. */
 typedef struct rn_run_info {
     uint64_t size;
@@ -44,9 +52,18 @@ typedef struct rn_run_info {
     const char *dir; /* the run folder, from before_run on; NULL unless training */
 
     /* From ABI 1.1 on: a host of 1.0 gives a `size` that ends before these. */
-    const int32_t *labels[3];    /* of each sample of those splits; NULL under `predict` */
-    const int64_t *class_counts; /* of the training samples, by class */
+    const int32_t *labels[3];    /* of each sample of those splits; all 0 in the other tasks */
+    const int64_t *class_counts; /* of the training samples, by that label */
     int64_t epoch_samples;       /* as samples[RN_TRAIN], unless a sampler decides otherwise */
+    int64_t task;
+    /* In the other tasks, samples x classes for each split: 0 or 1 for each tag, or the numbers in
+     * the user's units. These and the labels are NULL under `predict`. */
+    const float *targets[3];
+    /* In a regression, by class: the model learns (number - mean) / std. Else NULL. */
+    const double *target_mean;
+    const double *target_std;
+    const double
+        *thresholds; /* by tag: a sample has it if its score is at least this. Else NULL. */
 } rn_run_info;
 
 /* Where the loop stands. Pass it on by its address: a copy is of no use to the host.
@@ -77,6 +94,10 @@ typedef struct rn_step {
     const rn_tensor *logits; /* N, classes; from after_backward or after_*_iter on */
     const rn_tensor *loss;   /* one float: the mean, in training over all ranks; likewise */
     const char *checkpoint;  /* at the checkpoint points, the file */
+
+    /* From ABI 1.1 on. In the other tasks, in place of `labels`: N x classes floats, of 0 or 1 for
+     * tags, and standardised as the logits are for numbers. rn_soft_labels gives the same array. */
+    const rn_tensor *targets;
 } rn_step;
 
 /* Which way a scalar is better. One that is RN_TIMING depends on the clock, so it is no score, and
@@ -291,6 +312,11 @@ typedef struct rn_hook_descriptor {
     rn_callback *before_save_checkpoint;
     rn_callback *after_save_checkpoint;
     rn_callback *after_run;
+
+    /* From ABI 1.1 on: the tasks that it understands; 0 is RN_SINGLE_LABEL alone. In another task
+     * it is refused if it scores batches, or as soon as it reads labels or logits. A 1.0 host
+     * refuses a hook that sets this. */
+    uint64_t tasks;
 } rn_hook_descriptor;
 
 #endif

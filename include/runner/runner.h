@@ -45,11 +45,15 @@ RN_EXPORT rn_status rn_classify_pixels(rn_classifier *, const rn_pixels *, rn_pr
  * classifier is closed. */
 typedef struct rn_answer rn_answer;
 
+RN_EXPORT int32_t rn_classifier_task(const rn_classifier *); /* RN_SINGLE_LABEL or a fellow */
 RN_EXPORT rn_status rn_answer_file(rn_classifier *, const char *path, rn_answer **);
 RN_EXPORT rn_status rn_answer_pixels(rn_classifier *, const rn_pixels *, rn_answer **);
 RN_EXPORT void rn_answer_free(rn_answer *);
-/* The classes in turn, from the likeliest at rank 0; then NULL. */
+/* The classes in turn, from the likeliest at rank 0; then NULL. A sample's own tags come before the
+ * others. Numbers keep their columns' order, and each one's `score` is its value. */
 RN_EXPORT const rn_prediction *rn_answer_class(const rn_answer *, int64_t rank);
+/* How many of the first of those are the answer: 1, the sample's tags, or all the numbers. */
+RN_EXPORT int64_t rn_answer_count(const rn_answer *);
 /* A field that is a number, or 1 for true and 0 for false, such as "known". NaN if there is none.
  */
 RN_EXPORT double rn_answer_number(const rn_answer *, const char *field);

@@ -19,6 +19,7 @@ typedef struct rn_sampler_descriptor {
      * threads at once, so the answer may depend only on the arguments and on what `create` has
      * prepared. rn_random_for and rn_shuffled draw without any state. */
     int64_t (*sample_at)(rn_instance *, int64_t epoch, int64_t position);
+    uint64_t tasks; /* as a hook's; 0 is RN_SINGLE_LABEL alone */
 } rn_sampler_descriptor;
 
 /* Exports a sampler. `state_size` is that of the struct its options fill, or 0. */

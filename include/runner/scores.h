@@ -26,6 +26,16 @@ typedef struct rn_scores {
      * and the report to use at the next save. They must last until the hook's `destroy`. */
     void (*offer_held_out)(rn_hook *, const rn_held_out *);
     const rn_held_out *(*held_out)(rn_hook *); /* NULL until some are offered */
+    /* The same two for tags and numbers: samples x classes, as `values` would give them. A sample
+     * with no answer has NaNs. */
+    void (*offer_held_out_values)(rn_hook *, const float *);
+    const float *(*held_out_values)(rn_hook *);
+    /* What a user is told, for any task: the score of each class or tag, or each number in the
+     * user's units. Owned as log_scores are, which in a regression are just the logits. */
+    const double *(*values)(rn_hook *, const float *logits);
+    /* On all ranks: replaces run->thresholds, which start at 0.5. Checkpoints and the model hold
+     * them. */
+    void (*set_thresholds)(rn_hook *, const double *);
 } rn_scores;
 
 /* NULL on a host of ABI 1.0: compile with -DRN_ABI_NEEDED=1 to rule that out. */

@@ -63,7 +63,7 @@ AT(rn_tensor, rank, 16);
 AT(rn_tensor, shape, 24);
 AT(rn_tensor, strides, 88);
 
-SIZE(rn_run_info, 232);
+SIZE(rn_run_info, 288);
 AT(rn_run_info, size, 0);
 AT(rn_run_info, job, 8);
 AT(rn_run_info, tta, 12);
@@ -92,8 +92,13 @@ AT(rn_run_info, dir, 184);
 AT(rn_run_info, labels, 192);
 AT(rn_run_info, class_counts, 216);
 AT(rn_run_info, epoch_samples, 224);
+AT(rn_run_info, task, 232);
+AT(rn_run_info, targets, 240);
+AT(rn_run_info, target_mean, 264);
+AT(rn_run_info, target_std, 272);
+AT(rn_run_info, thresholds, 280);
 
-SIZE(rn_step, 152);
+SIZE(rn_step, 160);
 AT(rn_step, size, 0);
 AT(rn_step, host, 8);
 AT(rn_step, phase, 16);
@@ -114,6 +119,7 @@ AT(rn_step, labels, 120);
 AT(rn_step, logits, 128);
 AT(rn_step, loss, 136);
 AT(rn_step, checkpoint, 144);
+AT(rn_step, targets, 152);
 
 SIZE(rn_scalar, 40);
 AT(rn_scalar, size, 0);
@@ -228,11 +234,15 @@ AT(rn_held_out, predicted, 0);
 AT(rn_held_out, score, 4);
 AT(rn_held_out, label_score, 8);
 
-FIXED(rn_scores, 32);
+FIXED(rn_scores, 64);
 AT(rn_scores, log_scores, 0);
 AT(rn_scores, logits_for, 8);
 AT(rn_scores, offer_held_out, 16);
 AT(rn_scores, held_out, 24);
+AT(rn_scores, offer_held_out_values, 32);
+AT(rn_scores, held_out_values, 40);
+AT(rn_scores, values, 48);
+AT(rn_scores, set_thresholds, 56);
 
 SIZE(rn_hook, 40);
 AT(rn_hook, host, 0);
@@ -241,7 +251,7 @@ AT(rn_hook, name, 16);
 AT(rn_hook, run, 24);
 AT(rn_hook, saved_version, 32);
 
-SIZE(rn_hook_descriptor, 312);
+SIZE(rn_hook_descriptor, 320);
 AT(rn_hook_descriptor, options, 56);
 AT(rn_hook_descriptor, priority, 64);
 AT(rn_hook_descriptor, ranks, 72);
@@ -275,6 +285,7 @@ AT(rn_hook_descriptor, after_test, 280);
 AT(rn_hook_descriptor, before_save_checkpoint, 288);
 AT(rn_hook_descriptor, after_save_checkpoint, 296);
 AT(rn_hook_descriptor, after_run, 304);
+AT(rn_hook_descriptor, tasks, 312);
 
 FIXED(rn_prediction, 24);
 AT(rn_prediction, label, 0);

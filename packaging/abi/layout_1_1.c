@@ -117,13 +117,14 @@ AT(rn_loss_call, training, 44);
 AT(rn_loss_call, value, 48);
 AT(rn_loss_call, gradient, 56);
 
-SIZE(rn_loss_descriptor, 120);
+SIZE(rn_loss_descriptor, 128);
 AT(rn_loss_descriptor, destroy, 72);
 AT(rn_loss_descriptor, measure, 80);
 AT(rn_loss_descriptor, log_scores, 88);
 AT(rn_loss_descriptor, logits_for, 96);
 AT(rn_loss_descriptor, to_onnx, 104);
 AT(rn_loss_descriptor, kernel, 112);
+AT(rn_loss_descriptor, tasks, 120);
 
 SIZE(rn_optimizer_call, 152);
 AT(rn_optimizer_call, size, 0);
@@ -168,10 +169,11 @@ SIZE(rn_augment_descriptor, 88);
 AT(rn_augment_descriptor, destroy, 72);
 AT(rn_augment_descriptor, apply, 80);
 
-SIZE(rn_sampler_descriptor, 96);
+SIZE(rn_sampler_descriptor, 104);
 AT(rn_sampler_descriptor, destroy, 72);
 AT(rn_sampler_descriptor, length, 80);
 AT(rn_sampler_descriptor, sample_at, 88);
+AT(rn_sampler_descriptor, tasks, 96);
 
 SIZE(rn_dataset_entry, 32);
 AT(rn_dataset_entry, size, 0);

@@ -16,7 +16,7 @@ typedef struct rn_live_instance {
 typedef struct rn_instances rn_instances;
 
 struct rn_instances {
-    /* The one that a key of the config has chosen, with its options from [KIND.NAME]. */
+    /* The one of that name, with its options from [KIND.NAME]. */
     rn_status (*open)(const rn_instances *, uint32_t kind, const char *name, rn_live_instance **);
     /* For layers, of which a model has many with their own options. It gives NULL for a plain name
      * that no layer has, and then adds the names that there are to `known`. */
@@ -25,6 +25,16 @@ struct rn_instances {
     rn_status (*start)(const rn_instances *, const void *descriptor, const char *name, void *state,
                        rn_live_instance **);
 };
+
+static inline bool suits_task(uint64_t tasks, const rn_run_info *run)
+{
+    return (tasks ? tasks : RN_TASK(RN_SINGLE_LABEL)) & RN_TASK(run->task);
+}
+
+static inline const char *task_name(const rn_run_info *run)
+{
+    return (const char *[]){"single_label", "multi_label", "regression"}[run->task];
+}
 
 /* Goes before a call into it, and leave_plugin after. */
 static inline activity enter_instance(const rn_live_instance *live, const char *point)

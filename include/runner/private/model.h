@@ -30,8 +30,8 @@ typedef struct rn_model_spec {
     int64_t seed;
     bool trains;
     const rn_instances *instances;
-    const int64_t *class_counts; /* of the training samples; or NULL */
-    const rn_layout *layout;     /* from `build` on */
+    const rn_run_info *info; /* for the task and the samples */
+    const rn_layout *layout; /* from `build` on */
 } rn_model_spec;
 
 enum { RN_PARAMETER, RN_BUFFER, RN_OPTIMIZER_STATE };

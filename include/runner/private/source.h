@@ -115,7 +115,9 @@ struct rn_source {
     const rn_instances *instances;
 
     /* `open` fills in the rest. */
-    rn_texts classes;
+    rn_texts classes; /* or the tags, or the numbers' columns */
+    int32_t task;
+    const double *target_mean, *target_std; /* as in rn_run_info */
     rn_split_facts splits[RN_SPLITS];
     rn_sample_shape shape; /* unless a hook plans another */
     int workers;           /* threads to load with; 0 leaves that to the host */
@@ -171,7 +173,9 @@ struct rn_source_descriptor {
     void (*close_worker)(void *worker);
     /* On any thread. The input depends on the request alone. */
     rn_status (*load)(void *worker, const rn_sample_request *, rn_sample_outcome *);
-    int32_t (*label)(const rn_source *, int32_t split, int64_t sample);
+    int32_t (*label)(const rn_source *, int32_t split, int64_t sample); /* for RN_SINGLE_LABEL */
+    /* For the other tasks: fills in a row of zeros, as rn_run_info.targets has it. */
+    void (*targets)(const rn_source *, int32_t split, int64_t sample, float *row);
     /* Tells the user, once. It fails for an error, unless that may be passed over. */
     rn_status (*report)(rn_source *, int32_t split, int64_t sample, const rn_sample_outcome *,
                         bool skips);

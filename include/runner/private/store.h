@@ -44,6 +44,7 @@ typedef struct rn_progress {
     int64_t skipped;
     int64_t seen_by_init; /* validation samples that model.init was trained on */
     double rate_factor;
+    double *thresholds; /* as in rn_run_info */
 } rn_progress;
 
 typedef struct rn_held_weight {
@@ -100,6 +101,7 @@ typedef struct rn_loaded_file {
     bool is_checkpoint; /* and so can be resumed from */
     named_views tensors;
     rn_stored_data data;
+    json_t *thresholds; /* an array, or NULL */
     tree config;
     tree preprocessing;     /* as keys of [data] */
     tree run_folder_config; /* in a test of a run folder, its config.ini */

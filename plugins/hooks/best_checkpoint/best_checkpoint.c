@@ -91,4 +91,5 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
 
 RN_HOOK(best_checkpoint, .summary = "Keep the checkpoint with the best validation score.",
         .options = options, .priority = "very_low", .ranks = RN_LEADING_RANK, .create = create,
-        .before_run = before_run, .before_train = before_train, .after_val = after_val);
+        .before_run = before_run, .before_train = before_train, .after_val = after_val,
+        .tasks = RN_ANY_TASK);

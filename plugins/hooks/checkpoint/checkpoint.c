@@ -154,4 +154,5 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
 RN_HOOK(checkpoint, .summary = "Save checkpoints at intervals, and keep the newest.",
         .options = options, .priority = "very_low", .ranks = RN_LEADING_RANK, .create = create,
         .before_run = before_run, .before_train = before_train, .after_train_iter = after_unit,
-        .after_train_epoch = after_unit, .after_save_checkpoint = after_save_checkpoint);
+        .after_train_epoch = after_unit, .after_save_checkpoint = after_save_checkpoint,
+        .tasks = RN_ANY_TASK);

@@ -96,4 +96,5 @@ static rn_status after_val(rn_hook *hook, const rn_step *step)
 
 RN_HOOK(early_stop, .summary = "Stop when a validation metric no longer improves.",
         .options = options, .ranks = RN_LEADING_RANK, .priority = "lowest",
-        .before_run = before_run, .before_train = before_train, .after_val = after_val);
+        .before_run = before_run, .before_train = before_train, .after_val = after_val,
+        .tasks = RN_ANY_TASK);

@@ -233,4 +233,4 @@ RN_HOOK(ema, .summary = "Validate and save a moving average of the weights.", .o
         .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
         .after_train_iter = after_train_iter, .before_val = fit_statistics,
         .before_val_epoch = swap, .after_val_epoch = swap,
-        .before_save_checkpoint = before_save_checkpoint);
+        .before_save_checkpoint = before_save_checkpoint, .tasks = RN_ANY_TASK);

@@ -27,7 +27,7 @@ static rn_status before_train(rn_hook *hook, const rn_step *step)
     (void)step;
     if (!run->samples[RN_VAL])
         return rn_refuse(hook, "there is no validation data: set data.val");
-    if (self->interval && first > length)
+    if (self->interval && length && first > length)
         rn_log(hook, RN_WARNING,
                "%s = %" PRId64 " %s is past the end of the run, so only the end is validated",
                first == self->interval ? "interval" : "begin", first,
@@ -48,4 +48,4 @@ static rn_status after_unit(rn_hook *hook, const rn_step *step)
 
 RN_HOOK(evaluation, .summary = "Validate during training.", .options = options,
         .before_train = before_train, .after_train_iter = after_unit,
-        .after_train_epoch = after_unit);
+        .after_train_epoch = after_unit, .tasks = RN_ANY_TASK);

@@ -77,4 +77,4 @@ static rn_status create(rn_hook *hook)
 }
 
 RN_HOOK(gpu_normalize, .summary = "Send batches as bytes, and normalise them on the back end.",
-        .options = options, .priority = "highest", .create = create);
+        .options = options, .priority = "highest", .create = create, .tasks = RN_ANY_TASK);

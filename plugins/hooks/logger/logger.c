@@ -345,4 +345,4 @@ RN_HOOK(logger, .summary = "Show progress; write log.txt and metrics.jsonl.", .o
         .before_train_epoch = before_train_epoch, .after_train_iter = after_train_iter,
         .after_train_epoch = summarize, .after_val_iter = after_iter, .after_val = summarize,
         .after_test_iter = after_iter, .after_test = summarize,
-        .before_save_checkpoint = before_save_checkpoint);
+        .before_save_checkpoint = before_save_checkpoint, .tasks = RN_ANY_TASK);

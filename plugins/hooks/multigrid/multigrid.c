@@ -334,4 +334,4 @@ static void destroy(rn_hook *hook)
 RN_HOOK(multigrid, .summary = "Train faster, on smaller clips or pictures in larger batches.",
         .options = options, .create = create, .destroy = destroy, .plan_length = plan_length,
         .plan_step = plan_step, .after_train_iter = after_train_iter,
-        .after_train_epoch = after_train_epoch);
+        .after_train_epoch = after_train_epoch, .tasks = RN_ANY_TASK);

@@ -73,4 +73,4 @@ static void plan_step(rn_hook *hook, rn_step_plan *plan)
 }
 
 RN_HOOK(one_cycle, .summary = "Raise the rate to train.lr, and lower it to almost nothing.",
-        .options = options, .create = create, .plan_step = plan_step);
+        .options = options, .create = create, .plan_step = plan_step, .tasks = RN_ANY_TASK);

@@ -44,4 +44,4 @@ static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
 
 RN_HOOK(precise_bn, .summary = "Measure batch norm's statistics afresh, at the full shape.",
         .options = options, .priority = "highest", .create = create,
-        .after_train_epoch = after_train_epoch);
+        .after_train_epoch = after_train_epoch, .tasks = RN_ANY_TASK);

@@ -84,4 +84,4 @@ static void destroy(rn_hook *hook)
 /* It comes last, to see the batch as other hooks leave it. */
 RN_HOOK(feature_cache, .summary = "Run the model's frozen first layers only once for each sample.",
         .priority = "lowest", .create = create, .destroy = destroy, .before_train = before_train,
-        .before_train_iter = before_batch, .before_val_iter = before_batch);
+        .before_train_iter = before_batch, .before_val_iter = before_batch, .tasks = RN_ANY_TASK);

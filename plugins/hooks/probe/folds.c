@@ -76,4 +76,5 @@ static int64_t sample_at(rn_instance *sampler, int64_t epoch, int64_t position)
 RN_SAMPLER(
     folds, sizeof(folds),
     .summary = "For the probe: leave out each fifth of the samples in turn, for train.epochs.",
-    .create = create, .destroy = destroy, .length = length, .sample_at = sample_at);
+    .create = create, .destroy = destroy, .length = length, .sample_at = sample_at,
+    .tasks = RN_ANY_TASK);

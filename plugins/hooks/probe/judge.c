@@ -64,6 +64,20 @@ static void add_sample(bowl *self, const lesson *lesson, calibration at, const f
     }
 }
 
+/* Tags and numbers have only a sharpness. */
+static void add_each_logit(bowl *self, const lesson *lesson, calibration at, const float *logits,
+                           int64_t sample)
+{
+    self->weight += (double)lesson->classes;
+    for (int64_t c = 0; c < lesson->classes; c++) {
+        const slopes here = loss_of_logit(lesson, sample, c, at.sharpness * logits[c]);
+
+        self->loss += here.loss;
+        self->gradient[0] += here.first * logits[c];
+        self->hessian[0][0] += here.second * logits[c] * logits[c];
+    }
+}
+
 static bowl bowl_at(const lesson *lesson, const float *held_out, int left_out, calibration at)
 {
     const double off[] = {at.sharpness - 1, at.rarity};
@@ -73,9 +87,13 @@ static bowl bowl_at(const lesson *lesson, const float *held_out, int left_out, c
                  {{PRIOR, 0}, {0, PRIOR}}};
 
     for (int64_t sample = 0; sample < lesson->samples; sample++)
-        if (can_be_judged(lesson, sample) && lesson->folds[sample] != left_out)
+        if (!can_be_judged(lesson, sample) || lesson->folds[sample] == left_out)
+            continue;
+        else if (lesson->run->task == RN_SINGLE_LABEL)
             add_sample(&self, lesson, at, held_out + sample * lesson->classes,
                        lesson->labels[sample]);
+        else
+            add_each_logit(&self, lesson, at, held_out + sample * lesson->classes, sample);
     return self;
 }
 
@@ -143,7 +161,21 @@ static rn_held_out answer_of(const lesson *lesson, calibration at, const float *
     return answer;
 }
 
-void answer_held_out(const lesson *lesson, float *const *held_out, int count, rn_held_out *answers)
+/* `logits` is NULL for a sample that has no answer. */
+static void write_values(const lesson *lesson, calibration at, const float *logits, float *values)
+{
+    const rn_run_info *run = lesson->run;
+
+    for (int64_t c = 0; c < lesson->classes; c++) {
+        const double logit = logits ? at.sharpness * logits[c] : NAN;
+
+        values[c] =
+            (float)(run->task == RN_REGRESSION ? logit * run->target_std[c] + run->target_mean[c]
+                                               : 1 / (1 + exp(-logit)));
+    }
+}
+
+void answer_held_out(const lesson *lesson, float *const *held_out, int count, answers answers)
 {
     const float *chosen[FOLDS];
     calibration calibrations[FOLDS] = {0};
@@ -158,9 +190,21 @@ void answer_held_out(const lesson *lesson, float *const *held_out, int count, rn
             (original == sample || lesson->labels[original] != lesson->labels[sample]);
         const int fold = has_answer ? lesson->folds[original] : 0;
 
-        answers[sample] = has_answer ? answer_of(lesson, calibrations[fold],
-                                                 chosen[fold] + original * lesson->classes,
-                                                 lesson->labels[sample])
-                                     : (rn_held_out){.predicted = -1};
+        const float *logits = has_answer ? chosen[fold] + original * lesson->classes : NULL;
+
+        if (answers.values)
+            write_values(lesson, calibrations[fold], logits,
+                         answers.values + sample * lesson->classes);
+        else
+            answers.classes[sample] =
+                logits ? answer_of(lesson, calibrations[fold], logits, lesson->labels[sample])
+                       : (rn_held_out){.predicted = -1};
     }
+}
+
+void offer_answers(rn_hook *hook, answers answers)
+{
+    rn_model_scores(hook)->offer_held_out(hook, answers.classes);
+    rn_model_scores(hook)->offer_held_out_values(hook, answers.values);
+    rn_request_validation(hook);
 }

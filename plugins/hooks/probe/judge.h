@@ -21,8 +21,16 @@ double shift_of(const lesson *, calibration, int64_t class);
 /* The one with the least loss, and its calibration. Of equals, the first. */
 int best_candidate(const lesson *, float *const *held_out, int count, int left_out, calibration *);
 
+/* As <runner/scores.h> takes them. The one that does not suit the task is NULL. */
+typedef struct answers {
+    rn_held_out *classes;
+    float *values;
+} answers;
+
 /* Each fold's answers come from the candidate and the calibration that the other folds choose, so
  * that choosing does not flatter the score. */
-void answer_held_out(const lesson *, float *const *held_out, int count, rn_held_out *answers);
+void answer_held_out(const lesson *, float *const *held_out, int count, answers);
+/* For the run to score, along with its validation set. */
+void offer_answers(rn_hook *, answers);
 
 #endif

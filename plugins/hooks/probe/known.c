@@ -193,4 +193,4 @@ RN_HOOK(known, .summary = "Have the model say whether a sample is like the train
         .options = options, .priority = "above_normal", .create = create, .destroy = destroy,
         .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,
         .before_train = learn, .after_train_epoch = learn, .before_test_iter = before_test_iter,
-        .after_test_iter = after_test_iter);
+        .after_test_iter = after_test_iter, .tasks = RN_ANY_TASK);

@@ -1,5 +1,7 @@
 #include "lesson.h"
 
+#include <runner/loss.h>
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,6 +12,7 @@ rn_status lesson_open(rn_hook *hook, lesson *self, const features *features)
     *self = (lesson){.features = features,
                      .samples = run->samples[RN_TRAIN],
                      .classes = run->classes,
+                     .run = run,
                      .labels = run->labels[RN_TRAIN],
                      .folds = deal_folds(run),
                      .originals = calloc((size_t)run->samples[RN_TRAIN], sizeof(int64_t)),
@@ -36,6 +39,21 @@ void count_classes(lesson *self)
     for (int64_t c = 0; c < self->classes; c++)
         self->rarities[c] =
             -log(self->class_counts[c] ? (double)self->class_counts[c] : fmax(1, samples));
+}
+
+slopes loss_of_logit(const lesson *self, int64_t sample, int64_t class, double logit)
+{
+    const rn_run_info *run = self->run;
+    const double target = run->targets[RN_TRAIN][sample * self->classes + class];
+
+    if (run->task == RN_REGRESSION) {
+        const double error = logit - (target - run->target_mean[class]) / run->target_std[class];
+
+        return (slopes){error * error / 2, error, 1};
+    }
+    const double log_score = rn_log_sigmoid(logit), score = exp(log_score);
+
+    return (slopes){(1 - target) * logit - log_score, score - target, score * (1 - score)};
 }
 
 void lesson_close(lesson *self)

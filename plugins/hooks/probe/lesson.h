@@ -12,7 +12,8 @@ typedef struct lesson {
     const features *features;
     head head;
     int64_t samples, classes;
-    const int32_t *labels;
+    const rn_run_info *run;
+    const int32_t *labels; /* tags and numbers have a single class here */
     int8_t *folds;
     int64_t *originals; /* as the features' first were */
     /* Of the samples that count: */
@@ -36,6 +37,13 @@ static inline double balancing_weight(const lesson *self, int32_t label)
 {
     return self->mean_count / (double)self->class_counts[label];
 }
+
+/* For tags and numbers: the loss of one of a sample's logits, with its first two derivatives. */
+typedef struct slopes {
+    double loss, first, second;
+} slopes;
+
+slopes loss_of_logit(const lesson *, int64_t sample, int64_t class, double logit);
 
 /* A head's numbers: for each class, a weight for each feature and then the bias. */
 static inline int64_t head_size(const lesson *self)

@@ -51,6 +51,22 @@ static double cross_entropy(float *logits, int64_t classes, int32_t label, doubl
     return weight * (log_total - own);
 }
 
+/* Likewise, in any task. */
+static double loss_of(const lesson *lesson, int64_t sample, float *logits, double weight)
+{
+    double loss = 0;
+
+    if (lesson->run->task == RN_SINGLE_LABEL)
+        return cross_entropy(logits, lesson->classes, lesson->labels[sample], weight);
+    for (int64_t c = 0; c < lesson->classes; c++) {
+        const slopes at = loss_of_logit(lesson, sample, c, logits[c]);
+
+        loss += weight * at.loss;
+        logits[c] = (float)(weight * at.first);
+    }
+    return loss;
+}
+
 static double measure_block(const problem *self, int64_t first, int64_t count, float *gradient)
 {
     const lesson *lesson = self->lesson;
@@ -72,8 +88,7 @@ static double measure_block(const problem *self, int64_t first, int64_t count, f
         for (int fit = 0; fit < self->fits; fit++) {
             const bool learns = lesson->folds[sample] != self->first_fit + fit;
 
-            loss += cross_entropy(row + fit * lesson->classes, lesson->classes, label,
-                                  learns ? weight : 0);
+            loss += loss_of(lesson, sample, row + fit * lesson->classes, learns ? weight : 0);
         }
         cblas_saxpy(columns, 1, row, 1, gradient + used, used + 1);
     }

@@ -1,4 +1,5 @@
-/* Logistic regression on standardised features: once without each fold, and once on all. */
+/* Logistic regression, or ridge for numbers, on standardised features: once without each fold, and
+ * once on all. */
 #ifndef PROBE_LOGISTIC_H
 #define PROBE_LOGISTIC_H
 

@@ -66,7 +66,11 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     NEED(hook, (found->heads = calloc((size_t)(FITS * head_size(lesson)), sizeof(float))) &&
                    (found->held_out =
                         calloc((size_t)(lesson->samples * lesson->classes), sizeof(float))) &&
-                   (found->answers = calloc((size_t)lesson->samples, sizeof(rn_held_out))));
+                   (hook->run->task == RN_SINGLE_LABEL
+                        ? (void *)(found->answers.classes =
+                                       calloc((size_t)lesson->samples, sizeof(rn_held_out)))
+                        : (found->answers.values = calloc(
+                               (size_t)(lesson->samples * lesson->classes), sizeof(float)))));
     RN_TRY(rn_keep_int(hook, "is_fitted", &self->is_fitted));
     return self->epochs ? prepare_tuning(hook) : RN_OK;
 }
@@ -142,8 +146,7 @@ static rn_status fit(rn_hook *hook)
     self->is_fitted = true;
     if (self->epochs)
         return begin_tuning(hook);
-    rn_model_scores(hook)->offer_held_out(hook, self->found.answers);
-    rn_request_validation(hook);
+    offer_answers(hook, self->found.answers);
     return install_head(hook, ON_ALL, self->found.calibration);
 }
 
@@ -182,7 +185,8 @@ static void destroy(rn_hook *hook)
     lesson_close(&self->lesson);
     free(self->found.heads);
     free(self->found.held_out);
-    free(self->found.answers);
+    free(self->found.answers.classes);
+    free(self->found.answers.values);
     free(self->weights);
     free(self->tuned_logits);
 }
@@ -193,4 +197,5 @@ RN_HOOK(
     .options = options, .priority = "high", .destroy = destroy, .plan_length = plan_length,
     .plan_step = plan_rate, .before_run = before_run,
     .after_load_checkpoint = after_load_checkpoint, .before_train = before_train,
-    .before_train_iter = leave_out_copies, .after_train_epoch = settle_rounds);
+    .before_train_iter = leave_out_copies, .after_train_epoch = settle_rounds,
+    .tasks = RN_ANY_TASK);

@@ -8,6 +8,7 @@ enum { MOST_TRIES = 10 };
 
 /* With the 384 features of a small transformer, this is scikit-learn's C = 0.1. */
 #define USUAL_PENALTY 0.026
+#define PENALTY_FOR_NUMBERS 0.5
 #define PENALTY_STEP 5.0
 #define UNEVEN 1.5 /* times as many samples in one class as in another */
 
@@ -127,8 +128,12 @@ static void try_recipes(search *self, wishes wishes)
 {
     static const double reaches[] = {0.15, 0, 1};
     const bool has_parts = self->lesson->head.part_count > 1;
-    recipe next = {wishes.reach, isnan(wishes.penalty) ? USUAL_PENALTY : wishes.penalty,
-                   wishes.balance != BALANCE_NO};
+    recipe next = {
+        wishes.reach,
+        isnan(wishes.penalty)
+            ? (self->lesson->run->task == RN_REGRESSION ? PENALTY_FOR_NUMBERS : USUAL_PENALTY)
+            : wishes.penalty,
+        wishes.balance != BALANCE_NO};
 
     for (int i = 0; i < (isnan(wishes.reach) && has_parts ? 3 : 1); i++) {
         next.reach = !has_parts ? 0 : isnan(wishes.reach) ? reaches[i] : wishes.reach;

@@ -16,9 +16,9 @@ enum { BALANCE_NO, BALANCE_YES, BALANCE_AUTO };
 typedef struct finding {
     recipe recipe;
     calibration calibration;
-    float *heads;         /* FITS of them, for the features as the model gives them */
-    float *held_out;      /* each sample's logits, uncalibrated */
-    rn_held_out *answers; /* by answer_held_out */
+    float *heads;    /* FITS of them, for the features as the model gives them */
+    float *held_out; /* each sample's logits, uncalibrated */
+    answers answers;
 } finding;
 
 /* It standardises the lesson's features in place. The finding's arrays are the caller's.

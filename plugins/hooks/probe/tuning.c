@@ -97,17 +97,31 @@ void plan_rate(rn_hook *hook, rn_step_plan *plan)
         done < WARMUP ? done / WARMUP : (1 + cos(M_PI * (done - WARMUP) / (1 - WARMUP))) / 2;
 }
 
-/* The sampler cannot know that a sample is a copy of one that the round leaves out. */
+static bool is_left_out(const probe *self, int64_t sample)
+{
+    const int64_t original = self->lesson.originals[sample];
+
+    return original != ABSENT && self->lesson.folds[original] == self->rounds;
+}
+
+/* The sampler cannot know that a sample is a copy of one that the round leaves out. Such a copy
+ * gives its place in the batch to another sample. */
 rn_status leave_out_copies(rn_hook *hook, const rn_step *step)
 {
     const probe *self = rn_state(hook);
     const lesson *lesson = &self->lesson;
-    float *targets;
+    const rn_tensor *const parts[] = {step->batch, step->targets ? step->targets : step->labels};
+    int64_t other = 0;
 
-    for (int64_t i = 0; hook->run->job == RN_JOB_TRAIN && i < step->count; i++)
-        if (!counts(lesson, step->samples[i])) {
-            RN_TRY(rn_soft_labels(hook, &targets));
-            memset(targets + i * lesson->classes, 0, (size_t)lesson->classes * sizeof *targets);
+    while (hook->run->job == RN_JOB_TRAIN && other < step->count &&
+           is_left_out(self, step->samples[other]))
+        other++;
+    for (int64_t i = 0; lesson->samples && other < step->count && i < step->count; i++)
+        for (int part = 0; part < 2 && is_left_out(self, step->samples[i]); part++) {
+            const rn_tensor to = rn_slice(parts[part], i, 1),
+                            from = rn_slice(parts[part], other, 1);
+
+            RN_TRY(rn_copy(hook, &to, &from));
         }
     return RN_OK;
 }
@@ -142,8 +156,7 @@ static rn_status finish(rn_hook *hook, probe *self)
            calibrate(lesson, blends[BLENDS - 1], ON_ALL).loss,
            (const char *[]){"none of it", "half of it", "all of it"}[best]);
     free(halfway);
-    rn_model_scores(hook)->offer_held_out(hook, self->found.answers);
-    rn_request_validation(hook);
+    offer_answers(hook, self->found.answers);
     RN_TRY(move_weights(hook, self, (double)best / (BLENDS - 1)));
     return install_head(hook, ON_ALL, calibrated);
 }

@@ -192,4 +192,5 @@ static void destroy(rn_hook *hook)
 RN_HOOK(tensorboard, .summary = "Copy the logger's metrics into event files for TensorBoard.",
         .priority = "low", .ranks = RN_LEADING_RANK, .destroy = destroy, .before_run = before_run,
         .before_train = before_train, .after_train_iter = catch_up, .after_train = catch_up,
-        .after_val = catch_up, .before_save_checkpoint = before_save_checkpoint);
+        .after_val = catch_up, .before_save_checkpoint = before_save_checkpoint,
+        .tasks = RN_ANY_TASK);

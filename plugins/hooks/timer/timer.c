@@ -131,4 +131,4 @@ RN_HOOK(timer, .summary = "Time the data, the compute and each hook; estimate th
         .after_train = after_train, .before_val_epoch = before_epoch,
         .before_val_iter = before_iter, .after_val_iter = after_iter, .after_val = after_pause,
         .before_test_epoch = before_epoch, .before_test_iter = before_iter,
-        .after_test_iter = after_iter, .after_save_checkpoint = after_pause);
+        .after_test_iter = after_iter, .after_save_checkpoint = after_pause, .tasks = RN_ANY_TASK);

@@ -28,7 +28,9 @@ static const rn_option model_options[] = {
 };
 
 static const rn_option recipe_options[] = {
-    RN_TEXT(recipe, loss, "cross_entropy", "The loss plugin, such as focal."),
+    RN_TEXT(recipe, loss, "",
+            "The loss plugin, such as focal. Unset, cross_entropy; for tags binary_cross_entropy, "
+            "and for numbers squared_error."),
     RN_TEXT(recipe, optimizer, "sgd", "The optimizer plugin, such as adamw.", .flags = RN_FIXED),
     RN_REAL(recipe, momentum, "0.9", "SGD's momentum.", .range = FRACTION),
     RN_BOOL(recipe, nesterov, "no", "Use Nesterov momentum in SGD."),
@@ -71,8 +73,8 @@ rn_unmet_need check_keys(const void *given)
 {
     const recipe *recipe = &((const settings *)given)->recipe;
 
-    if (!*recipe->loss || !*recipe->optimizer)
-        return (rn_unmet_need){"train", *recipe->loss ? "optimizer" : "loss", "a plugin's name"};
+    if (!*recipe->optimizer)
+        return (rn_unmet_need){"train", "optimizer", "a plugin's name"};
     if (recipe->betas.count != 2)
         return (rn_unmet_need){"train", "betas", "two numbers"};
     if (recipe->nesterov && recipe->momentum == 0)

@@ -31,6 +31,7 @@ static json_t *summary_of(const checkpoint *checkpoint)
     for (size_t i = 0; i < COUNT(counters); i++)
         json_object_set(summary, counters[i], json_object_get(checkpoint->facts, counters[i]));
     json_object_set(summary, "classes", checkpoint->class_list);
+    json_object_set(summary, "thresholds", json_object_get(checkpoint->facts, "thresholds"));
     if (holds_average(checkpoint))
         json_object_set_new(summary, "model",
                             json_string("the average of the weights in training"));

@@ -37,6 +37,7 @@ rn_status present_loaded(rn_store *self)
                                     .is_checkpoint = is_resumable(file),
                                     .tensors = file->file.tensors,
                                     .data = data_of(file),
+                                    .thresholds = json_object_get(file->facts, "thresholds"),
                                     .config = file->config};
     return preprocessing_as_keys(file, &self->loaded.preprocessing);
 }

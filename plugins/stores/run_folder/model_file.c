@@ -192,8 +192,9 @@ static rn_status list_tensors(checkpoint *self, int64_t *batches, named_views *v
 
 static json_t *facts_to_ship(const checkpoint *self, json_t *added)
 {
-    static const char *const keys[] = {"iter",    "iters",       "epoch",       "scores", "data",
-                                       "digests", "model_hooks", "field_hooks", "link"};
+    static const char *const keys[] = {"iter", "iters",     "epoch",       "scores",
+                                       "data", "digests",   "model_hooks", "field_hooks",
+                                       "link", "thresholds"};
     json_t *hooks = json_object(), *value;
     json_t *facts = json_pack("{si sb so}", "format", MODEL_VERSION, "averaged",
                               holds_average(self), "hooks", hooks);

@@ -96,7 +96,7 @@ static const char *loss_in(const tree *config)
 {
     const entry *loss = find_entry(find_section(config, "train"), "loss");
 
-    return loss ? last_component(loss->text) : "cross_entropy";
+    return loss ? last_component(loss->text) : "";
 }
 
 static rn_status check_link(const rn_store *self)
@@ -105,8 +105,8 @@ static rn_status check_link(const rn_store *self)
     const char *then = loss_in(&loaded->config), *now = loss_in(&self->state->recorded);
 
     if ((has_link(loaded) || self->run.has_link) && !same(then, now))
-        return refuse("the scores of %s are not those of the loss '%s'; set train.loss=%s",
-                      loaded->file.path, now, then);
+        return refuse("the scores of %s are not those of the config's loss; set train.loss=%s",
+                      loaded->file.path, then);
     return RN_OK;
 }
 

@@ -66,7 +66,7 @@ static json_t *progress_as_json(rn_store *self, name_list files, const rn_pendin
         json_object_set_new(hooks, hook->handle->name,
                             json_pack("[si]", hook->calls->name, (int)hook->calls->state_version));
     /* clang-format off */
-    return json_pack("{sI sI sI sI sI sI sI sI sI sf sO so so so* so so so si sb}",
+    return json_pack("{sI sI sI sI sI sI sI sI sI sf sO so so so* so so so si sb so*}",
                      "iter", (json_int_t)now->at.iter,
                      "iters", (json_int_t)self->run.info->iters,
                      "epoch", (json_int_t)now->at.pass,
@@ -85,7 +85,8 @@ static json_t *progress_as_json(rn_store *self, name_list files, const rn_pendin
                      "data", hashes_as_json(splits[RN_TRAIN].fingerprint, splits[RN_VAL].fingerprint),
                      "digests", hashes_as_json(splits[RN_TRAIN].digest, splits[RN_VAL].digest),
                      "ranks", self->run.info->world_size,
-        "link", self->run.has_link);
+        "link", self->run.has_link,
+        "thresholds", json_reals(now->thresholds, self->run.info->classes));
     /* clang-format on */
 }
 

@@ -4,32 +4,63 @@
 
 #include <inttypes.h>
 
-static rn_status weigh_classes(loss *self, pool *pool, const int64_t *counts)
+/* As scikit-learn's: each class counts alike. */
+static void balance_classes(loss *self, const int64_t *counts)
+{
+    double samples = 0, present = 0;
+
+    for (int64_t c = 0; c < self->classes; c++) {
+        samples += (double)counts[c];
+        present += counts[c] > 0;
+    }
+    for (int64_t c = 0; c < self->classes; c++)
+        self->class_weights[c] = counts[c] ? samples / present / (double)counts[c] : 1;
+}
+
+/* The samples with a tag count as much as those without. */
+static void balance_tags(loss *self, const float *targets, int64_t samples)
+{
+    for (int64_t c = 0; c < self->classes; c++) {
+        double with = 0;
+
+        for (int64_t i = 0; i < samples; i++)
+            with += targets[i * self->classes + c];
+        self->class_weights[c] =
+            with > 0 && with < (double)samples ? ((double)samples - with) / with : 1;
+    }
+}
+
+static rn_status weigh_classes(loss *self, pool *pool, const rn_run_info *info)
 {
     const rn_reals given = self->recipe->class_weights;
     const bool balances = isnan(given.items[0]);
-    double samples = 0, present = 0;
 
     if (!balances && given.count != self->classes)
         return refuse("train.class_weights has %" PRId64 " values for %" PRId64 " classes",
                       given.count, self->classes);
     NEED(self->class_weights = NEW(pool, self->classes, double));
-    for (int64_t c = 0; counts && c < self->classes; c++) {
-        samples += (double)counts[c];
-        present += counts[c] > 0;
-    }
     for (int64_t c = 0; c < self->classes; c++)
-        self->class_weights[c] = !balances             ? given.items[c]
-                                 : counts && counts[c] ? samples / present / (double)counts[c]
-                                                       : 1;
+        self->class_weights[c] = balances ? 1 : given.items[c];
+    if (balances && info->samples[RN_TRAIN] && self->task == RN_SINGLE_LABEL)
+        balance_classes(self, info->class_counts);
+    if (balances && info->samples[RN_TRAIN] && self->task == RN_MULTI_LABEL)
+        balance_tags(self, info->targets[RN_TRAIN], info->samples[RN_TRAIN]);
     return RN_OK;
 }
 
 rn_status open_loss(loss *self, pool *pool, const rn_model_spec *spec)
 {
-    TRY(spec->instances->open(spec->instances, RN_KIND_LOSS, self->recipe->loss, &self->plugin));
-    return self->recipe->class_weights.count ? weigh_classes(self, pool, spec->class_counts)
-                                             : RN_OK;
+    static const char *const usual[] = {[RN_SINGLE_LABEL] = "runner/cross_entropy",
+                                        [RN_MULTI_LABEL] = "runner/binary_cross_entropy",
+                                        [RN_REGRESSION] = "runner/squared_error"};
+    const char *name = *self->recipe->loss ? self->recipe->loss : usual[spec->info->task];
+
+    self->task = spec->info->task;
+    TRY(spec->instances->open(spec->instances, RN_KIND_LOSS, name, &self->plugin));
+    if (self->task == RN_REGRESSION &&
+        ((const rn_loss_descriptor *)self->plugin->calls)->log_scores)
+        return refuse("the loss '%s' has a link to scores, and a regression has no scores", name);
+    return self->recipe->class_weights.count ? weigh_classes(self, pool, spec->info) : RN_OK;
 }
 
 static const rn_loss_descriptor *calls_of(const loss *self)
@@ -39,7 +70,8 @@ static const rn_loss_descriptor *calls_of(const loss *self)
 
 bool has_loss_kernel(const loss *self, const device *device)
 {
-    return calls_of(self)->kernel == RN_CROSS_ENTROPY_KERNEL && has_kernels(device);
+    return calls_of(self)->kernel == RN_CROSS_ENTROPY_KERNEL && self->task == RN_SINGLE_LABEL &&
+           has_kernels(device);
 }
 
 rn_status allocate_loss(loss *self, device *device)
@@ -133,6 +165,19 @@ rn_status measure_loss(loss *self, schedule *schedule, const rn_loss_request *re
     return RN_OK;
 }
 
+static void log_softmax(const float *logits, int64_t classes, double *log_scores)
+{
+    double highest = logits[0], total = 0;
+
+    for (int64_t c = 1; c < classes; c++)
+        highest = MAX(highest, logits[c]);
+    for (int64_t c = 0; c < classes; c++)
+        total += exp(logits[c] - highest);
+    total = log(total);
+    for (int64_t c = 0; c < classes; c++)
+        log_scores[c] = logits[c] - highest - total;
+}
+
 void find_log_scores(const loss *self, const float *logits, double *log_scores)
 {
     if (calls_of(self)->log_scores) {
@@ -140,17 +185,11 @@ void find_log_scores(const loss *self, const float *logits, double *log_scores)
 
         calls_of(self)->log_scores(&self->plugin->handle, logits, log_scores);
         leave_plugin(outer, RN_OK);
-        return;
-    }
-    double highest = logits[0], total = 0;
-
-    for (int64_t c = 1; c < self->classes; c++)
-        highest = MAX(highest, logits[c]);
-    for (int64_t c = 0; c < self->classes; c++)
-        total += exp(logits[c] - highest);
-    total = log(total);
-    for (int64_t c = 0; c < self->classes; c++)
-        log_scores[c] = logits[c] - highest - total;
+    } else if (self->task == RN_SINGLE_LABEL)
+        log_softmax(logits, self->classes, log_scores);
+    else
+        for (int64_t c = 0; c < self->classes; c++)
+            log_scores[c] = self->task == RN_MULTI_LABEL ? rn_log_sigmoid(logits[c]) : logits[c];
 }
 
 rn_status find_logits(const loss *self, const double *log_scores, float *logits)
@@ -162,6 +201,8 @@ rn_status find_logits(const loss *self, const double *log_scores, float *logits)
     if (calls->logits_for)
         calls->logits_for(&self->plugin->handle, log_scores, logits);
     for (int64_t c = 0; !calls->logits_for && c < self->classes; c++)
-        logits[c] = (float)log_scores[c];
+        logits[c] = (float)(self->task == RN_MULTI_LABEL
+                                ? log_scores[c] - log(fmax(1e-300, -expm1(log_scores[c])))
+                                : log_scores[c]);
     return RN_OK;
 }

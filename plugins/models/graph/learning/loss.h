@@ -10,7 +10,7 @@
 
 typedef struct loss {
     const recipe *recipe;
-    int64_t classes;
+    int64_t classes, task;
     rn_live_instance *plugin;
     double *class_weights; /* NULL if all are 1 */
     float *weights_there;  /* the same on the back end */

@@ -32,7 +32,9 @@ static rn_status add_sample(const loss *self, const loss_terms *terms, const wor
     const rn_loss_descriptor *calls = self->plugin->calls;
     const rn_loss_request *request = terms->request;
     const int64_t classes = self->classes, first = sample * classes;
-    const double smoothing = terms->training ? self->recipe->label_smoothing : 0;
+    const double smoothing =
+        terms->training && self->task != RN_REGRESSION ? self->recipe->label_smoothing : 0;
+    const double spread = smoothing / (self->task == RN_MULTI_LABEL ? 2 : (double)classes);
     const double share = request->share / terms->divisor;
     rn_loss_call call = {sizeof call,          classes,
                          work->logits + first, work->targets,
@@ -43,7 +45,7 @@ static rn_status add_sample(const loss *self, const loss_terms *terms, const wor
         const double target =
             request->targets ? request->targets[first + c] : (double)(c == call.label);
 
-        work->targets[c] = (float)((1 - smoothing) * target + smoothing / (double)classes);
+        work->targets[c] = (float)((1 - smoothing) * target + spread);
         work->gradient[c] = 0;
     }
     const activity outer = enter_instance(self->plugin, "measure");

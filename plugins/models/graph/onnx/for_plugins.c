@@ -122,7 +122,8 @@ rn_status link_to_onnx(translator *onnx, rn_live_instance *loss, onnx_value *x)
     writer self = writer_for(onnx);
 
     if (!calls->log_scores)
-        return APPLY(onnx, x, "Softmax", .output = "scores");
+        return APPLY(onnx, x, loss->handle.run->task == RN_MULTI_LABEL ? "Sigmoid" : "Softmax",
+                     .output = "scores");
     if (!calls->to_onnx)
         return refuse(
             "the loss '%s' turns logits into scores in its own way, and cannot write that in ONNX",

@@ -173,6 +173,7 @@ static rn_status begin(translator *self, onnx_value *x)
 static rn_status end(translator *self, onnx_value *x, bool has_head)
 {
     const rn_tensor like = view_of_shape(x->shape, NULL, RN_F32, RN_HOST);
+    const rn_run_info *run = self->loss->handle.run;
 
     self->scope = "output";
     TRY(APPLY(self, x, "Identity", .output = has_head ? "logits" : "features"));
@@ -180,6 +181,13 @@ static rn_status end(translator *self, onnx_value *x, bool has_head)
                       has_head ? "One for each class." : "The model's pooled output."));
     if (!has_head)
         return RN_OK;
+    if (run->task == RN_REGRESSION) {
+        TRY(apply_with_numbers(self, x, "Mul", "target_std", run->target_std, run->classes));
+        TRY(apply_with_numbers(self, x, "Add", "target_mean", run->target_mean, run->classes));
+        TRY(APPLY(self, x, "Identity", .output = "values"));
+        return onnx_add_port(self->file, false, x->name, &like,
+                             "Each number, in the data's units.");
+    }
     TRY(link_to_onnx(self, self->loss, x));
     return onnx_add_port(self->file, false, x->name, &like, "The probability of each class.");
 }
