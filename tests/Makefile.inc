@@ -87,6 +87,7 @@ tests_run_tests_SOURCES = \
 	tests/support/runs.h \
 	tests/support/support.c \
 	tests/support/support.h
+include tests/e2e/auto/Makefile.inc
 include tests/e2e/compatibility/Makefile.inc
 include tests/e2e/datasets/Makefile.inc
 include tests/e2e/feeding/Makefile.inc

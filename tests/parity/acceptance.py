@@ -12,6 +12,7 @@ from configparser import ConfigParser
 from pathlib import Path
 from statistics import mean, median, variance
 
+import automatic
 from common import (
     DEMO,
     RUNNER,
@@ -193,4 +194,4 @@ def best(folder):
 
 
 if __name__ == "__main__":
-    run_parts(finetune, families, interruptions, tsm, direction, multigrid, best)
+    run_parts(*automatic.PARTS, finetune, families, interruptions, tsm, direction, multigrid, best)

@@ -76,6 +76,8 @@ void enter_sandbox(void)
     setenv("PATH", text("%s:%s", BUILD_TREE, getenv("PATH")), 1);
     setenv("RUNNER_PLUGIN_PATH", BUILD_TREE "/tests/plugins/.libs", 1);
     setenv("XDG_DATA_HOME", text("%s/xdg", sandbox), 1);
+    setenv("RUNNER_CACHE_DIR", text("%s/runner-cache", sandbox), 1);
+    unsetenv("RUNNER_CACHE_GIB");
     unsetenv("MAKEFLAGS");
     held_json = json_array();
     write_idx("train", 50, 3, 1);

@@ -14,7 +14,9 @@
 
 enum { BLENDS = 3 }; /* none of the way, half, and all */
 
-static const calibration as_fitted = {.sharpness = 1};
+/* A head is all but certain of the samples that it was fitted to, which would leave nothing to
+ * learn from them. So the rounds train against a softer one. */
+static const calibration softened = {.sharpness = 0.4};
 
 static rn_status keep_tensor(rn_hook *hook, const char *kind, const rn_weight *weight,
                              const rn_tensor **made)
@@ -84,7 +86,7 @@ rn_status begin_tuning(rn_hook *hook)
     rn_log(hook, RN_INFO, "fine-tuning in %d rounds, each of which leaves out a fold", FOLDS);
     for (int64_t i = 0; i < self->weight_count; i++)
         RN_TRY(rn_copy(hook, self->weights[i].first, self->weights[i].live));
-    return install_head(hook, 0, as_fitted);
+    return install_head(hook, 0, softened);
 }
 
 void plan_rate(rn_hook *hook, rn_step_plan *plan)
@@ -185,5 +187,5 @@ rn_status settle_rounds(rn_hook *hook, const rn_step *step)
     if (++self->rounds == FOLDS)
         return finish(hook, self);
     RN_TRY(move_weights(hook, self, 0));
-    return install_head(hook, fold + 1, as_fitted);
+    return install_head(hook, fold + 1, softened);
 }
