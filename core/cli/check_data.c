@@ -42,6 +42,7 @@ static void print_report(const json_t *report)
 
     print_first_rows(json_object_get(report, "splits"));
     print_first_rows(json_object_get(report, "classes"));
+    print_first_rows(json_object_get(report, "columns"));
     if (json_is_number(imbalance))
         printf("Largest to smallest training class: %g to 1\n\n", json_number_value(imbalance));
     if (json_array_size(json_object_get(report, "mean"))) {

@@ -10,12 +10,20 @@
 
 enum { RN_SPLITS = 3 /* RN_TRAIN and its fellows */, RN_MAX_CHANNELS = 64 };
 
+/* A sample's tags, as positions among the classes; or its numbers, one for each class. */
+typedef struct rn_audit_target {
+    int32_t count;
+    const int32_t *tags;
+    const double *numbers;
+} rn_audit_target;
+
 typedef struct rn_audit_split {
     const char *name;
     bool is_open;
     const char *fault; /* why not, if the config names it */
     int64_t count;
-    const int32_t *labels;
+    const int32_t *labels;          /* in the other tasks, only equal where the targets are */
+    const rn_audit_target *targets; /* in those tasks */
 } rn_audit_split;
 
 /* A file, a folder or a row that looks like a sample, and that a run passes over. */
@@ -44,6 +52,7 @@ typedef struct rn_audit {
     rn_audit_split splits[RN_SPLITS];
     const rn_omission *omitted;
     size_t omitted_count;
+    int32_t task;
     rn_texts classes; /* the model's, then any others that the data has */
     int64_t model_classes;
     int64_t channels;    /* of a frame, as the model takes it */

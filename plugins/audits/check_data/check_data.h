@@ -41,6 +41,11 @@ static inline size_t sample_count(const audit *self)
     return (size_t)(self->end - self->samples);
 }
 
+static inline const rn_audit_target *target_of(const audit *self, const sample *sample)
+{
+    return &self->data->splits[sample->split].targets[sample->index];
+}
+
 static inline int64_t value_count(const rn_pixels *frame)
 {
     return frame->height * frame->width * frame->channels;
@@ -63,6 +68,11 @@ rn_status confirm_copy(const audit *, rn_worker *, const sample *, const sample 
 
 /* copies.c */
 rn_status find_copies(audit *);
+
+/* targets.c: a sample's class, or its tags or numbers as one text. */
+json_t *label_text(const audit *, const sample *);
+/* The rows of a regression's table of columns. It adds its findings. */
+json_t *describe_columns(audit *);
 
 /* findings.c: this takes `rows`, and adds nothing if there are none. */
 void add_finding(audit *, bool spoils, const char *kind, const char *summary, json_t *rows);

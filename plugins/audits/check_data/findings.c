@@ -1,6 +1,8 @@
 /* What the samples add up to: counts, ranges, and the findings about files and classes. */
 #include "check_data.h"
 
+#include <runner/private/instances.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -20,7 +22,7 @@ void add_finding(audit *self, bool spoils, const char *kind, const char *summary
 json_t *sample_row(const audit *self, const sample *sample)
 {
     return json_pack("{ss so so}", "split", self->data->splits[sample->split].name, "label",
-                     self->host->text(self->data->classes.items[sample->label]), "path",
+                     label_text(self, sample), "path",
                      self->host->path(self->data, sample->split, sample->index));
 }
 
@@ -96,8 +98,9 @@ static json_t *split_row(const audit *self, int split)
     enum { MEASURES = 4, OF_PICTURES = 2 };
     static const char *const measures[MEASURES] = {"height", "width", "frames", "seconds"};
     const size_t kinds = self->data->clips ? MEASURES : OF_PICTURES;
+    const bool has_tags = self->data->task == RN_MULTI_LABEL;
     range ranges[MEASURES] = {0};
-    json_int_t unreadable = 0;
+    json_int_t unreadable = 0, untagged = 0;
 
     for (const sample *sample = self->samples; sample < self->end; sample++) {
         const double values[] = {(double)sample->height, (double)sample->width,
@@ -105,12 +108,15 @@ static json_t *split_row(const audit *self, int split)
                                  round(sample->length.seconds * 1000) / 1000};
 
         unreadable += sample->split == split && sample->fault;
+        untagged += sample->split == split && has_tags && !target_of(self, sample)->count;
         for (size_t i = 0; i < kinds && sample->split == split && !sample->fault; i++)
             widen(&ranges[i], values[i]);
     }
     json_t *row = json_pack("{ss sI sI}", "split", self->data->splits[split].name, "samples",
                             (json_int_t)self->data->splits[split].count, "unreadable", unreadable);
 
+    if (has_tags)
+        json_object_set_new(row, "untagged", json_integer(untagged));
     for (size_t i = 0; i < kinds; i++)
         json_object_set_new(row, measures[i],
                             ranges[i].most ? json_pack("[oo]", self->host->number(ranges[i].least),
@@ -158,6 +164,7 @@ static void judge_classes(audit *self, const class_size *sizes, const json_t *ro
 /* The largest training class over the smallest, of those that have samples. */
 static double judge_balance(audit *self, const class_size *sizes, const json_t *rows)
 {
+    const bool has_tags = self->data->task == RN_MULTI_LABEL;
     size_t smallest = 0, largest = 0, present = 0;
 
     for (size_t label = 0; label < (size_t)self->data->model_classes; label++) {
@@ -167,8 +174,10 @@ static double judge_balance(audit *self, const class_size *sizes, const json_t *
             smallest = label;
         largest = size > sizes[largest][RN_TRAIN] ? label : largest;
     }
-    if (self->data->splits[RN_TRAIN].is_open && present < 2)
-        add_finding(self, true, "too_few_classes", "Training needs samples of two classes or more",
+    if (self->data->splits[RN_TRAIN].is_open && present < (has_tags ? 1U : 2U))
+        add_finding(self, true, "too_few_classes",
+                    has_tags ? "Training needs samples with a tag"
+                             : "Training needs samples of two classes or more",
                     json_pack("[O]", json_array_get(rows, largest)));
     const double ratio =
         present ? (double)sizes[largest][RN_TRAIN] / (double)sizes[smallest][RN_TRAIN] : NAN;
@@ -196,31 +205,56 @@ static json_t *by_channel(const audit *self, const double *values)
     return list;
 }
 
-rn_status describe_data(audit *self, json_t *report)
+static void count_sample(const audit *self, const sample *sample, class_size *sizes)
+{
+    if (self->data->task == RN_SINGLE_LABEL)
+        sizes[sample->label][sample->split]++;
+    else
+        for (int32_t i = 0; i < target_of(self, sample)->count; i++)
+            sizes[target_of(self, sample)->tags[i]][sample->split]++;
+}
+
+/* Or the tags. NULL for lack of memory. */
+static json_t *describe_classes(audit *self)
 {
     class_size *counted = NEW(self, (size_t)self->data->classes.count, class_size);
     const class_size *sizes = (const class_size *)counted;
 
     if (!counted)
-        return rn_fail(self, "out of memory");
-    json_t *splits = json_array(), *classes = json_array();
+        return NULL;
+    json_t *classes = json_array();
 
     for (const sample *sample = self->samples; sample < self->end; sample++)
-        counted[sample->label][sample->split] += !sample->fault;
-    for (int split = 0; split < RN_SPLITS; split++)
-        if (self->data->splits[split].is_open)
-            json_array_append_new(splits, split_row(self, split));
+        if (!sample->fault)
+            count_sample(self, sample, counted);
     for (size_t label = 0; label < (size_t)self->data->classes.count; label++)
         json_array_append_new(classes, class_row(self, sizes, (int64_t)label));
-    judge_splits(self);
-    judge_files(self);
-    judge_omissions(self);
     judge_classes(self, sizes, classes);
     json_t *imbalance = to_hundredths(self, judge_balance(self, sizes, classes));
 
-    json_t *figures =
-        json_pack("{so so so so so}", "splits", splits, "classes", classes, "imbalance", imbalance,
-                  "mean", by_channel(self, self->mean), "std", by_channel(self, self->std));
+    return json_pack("{so so}", "classes", classes, "imbalance", imbalance);
+}
 
-    return json_object_update_new(report, figures) == 0 ? RN_OK : rn_fail(self, "out of memory");
+rn_status describe_data(audit *self, json_t *report)
+{
+    json_t *splits = json_array();
+
+    for (int split = 0; split < RN_SPLITS; split++)
+        if (self->data->splits[split].is_open)
+            json_array_append_new(splits, split_row(self, split));
+    judge_splits(self);
+    judge_files(self);
+    judge_omissions(self);
+    json_t *figures[] = {
+        json_pack("{ss so}", "task", task_name(&(rn_run_info){.task = self->data->task}), "splits",
+                  splits),
+        self->data->task == RN_REGRESSION ? json_pack("{so}", "columns", describe_columns(self))
+                                          : describe_classes(self),
+        json_pack("{so so}", "mean", by_channel(self, self->mean), "std",
+                  by_channel(self, self->std))};
+    int failures = 0;
+
+    for (size_t i = 0; i < sizeof figures / sizeof(json_t *); i++)
+        failures += json_object_update_new(report, figures[i]) != 0;
+    return failures ? rn_fail(self, "out of memory") : RN_OK;
 }

@@ -25,6 +25,7 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/decode/supply.h \
 	plugins/sources/vision/decode/survey.c \
 	plugins/sources/vision/decode/survey.h \
+	plugins/sources/vision/index/amounts.c \
 	plugins/sources/vision/index/cells.c \
 	plugins/sources/vision/index/classes.c \
 	plugins/sources/vision/index/classes.h \
@@ -60,6 +61,7 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/nesting.c \
 	plugins/sources/vision/index/nesting.h \
 	plugins/sources/vision/index/numbers.c \
+	plugins/sources/vision/index/parts.c \
 	plugins/sources/vision/index/pattern.c \
 	plugins/sources/vision/index/pattern.h \
 	plugins/sources/vision/index/probe.c \
@@ -68,6 +70,10 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/supplied.c \
 	plugins/sources/vision/index/table.c \
 	plugins/sources/vision/index/table.h \
+	plugins/sources/vision/index/tags.c \
+	plugins/sources/vision/index/target_columns.c \
+	plugins/sources/vision/index/targets.c \
+	plugins/sources/vision/index/targets.h \
 	plugins/sources/vision/index/words.c \
 	plugins/sources/vision/index/words.h \
 	plugins/sources/vision/job/digest.c \
@@ -77,6 +83,7 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/job/preprocessing.c \
 	plugins/sources/vision/job/recorded.c \
 	plugins/sources/vision/job/start.c \
+	plugins/sources/vision/job/task.c \
 	plugins/sources/vision/job/worker.c \
 	plugins/sources/vision/settings.c \
 	plugins/sources/vision/settings.h \

@@ -11,6 +11,8 @@ typedef struct index_settings {
     const char *root, *encoding;
     const char *path_column, *label_column, *split_column;
     const char *label_pattern;
+    rn_texts target_columns;
+    const char *tag_separator;
     rn_texts split_names, time_columns;
     const char *group_column, *group_pattern;
     bool split_copies;
@@ -33,6 +35,7 @@ enum { RESIZE_CROP, RESIZE_PAD, RESIZE_STRETCH };
 enum { ROUND_DOWN, ROUND_TO_EVEN };
 enum { BILINEAR, BICUBIC };
 enum { SEGMENTS, DENSE };
+enum { TASK_AUTO };
 enum { ON_ERROR_STOP, ON_ERROR_SKIP };
 
 typedef struct data_settings {
@@ -40,7 +43,9 @@ typedef struct data_settings {
     const char *train_labels, *val_labels, *test_labels;
     const char *dataset;
     double holdout;
+    int32_t task; /* TASK_AUTO, or 1 more than RN_SINGLE_LABEL or a fellow */
     rn_texts classes;
+    rn_reals target_mean, target_std;
     rn_texts readers, clip_readers;
     int32_t on_error;
     int64_t max_pixels;

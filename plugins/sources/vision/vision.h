@@ -8,7 +8,7 @@
 #ifndef VISION_VISION_H
 #define VISION_VISION_H
 
-#include "index/dataset.h"
+#include "index/classes.h"
 #include "transform/transform.h"
 
 typedef struct vision {
@@ -32,8 +32,23 @@ SOURCE_FUNCTION(close);
 /* What must come before anything else is done with a source. */
 vision *start_source(rn_source *);
 const dataset *first_split(const vision *); /* or NULL */
-/* What the config says, or else the first data set, which may be NULL. */
-rn_status choose_classes(const vision *, const dataset *first, rn_texts *classes);
+/* Reads the tags or numbers of a data set, which may be NULL. Classes that are not known yet are
+ * those of the config, or else of that set. */
+rn_status prepare_labels(const vision *, dataset *, rn_texts *classes, class_index *);
+
+/* job/task.c */
+typedef struct column_summary {
+    double least, most, mean, std;
+} column_summary;
+
+const char *name_of_task(int32_t task);
+/* A job that starts from a model has its task. */
+rn_status adopt_task(vision *, const rn_stored_data *);
+column_summary summarise_column(const dataset *, int64_t column);
+rn_status settle_scale(vision *, const rn_source_job *);
+/* Refuses numbers that floats could not tell apart. */
+rn_status check_columns(const vision *);
+SOURCE_FUNCTION(targets);
 
 /* job/preprocessing.c */
 rn_status settle_preprocessing(vision *, const rn_source_job *);

@@ -2,9 +2,9 @@
 #include "audit.h"
 
 #include "../decode/survey.h"
-#include "../index/classes.h"
 #include "../index/holdout.h"
 #include "../index/location.h"
+#include "../index/targets.h"
 #include "../transform/sampling.h"
 
 typedef struct labelling {
@@ -30,14 +30,13 @@ static rn_status give_up_on(audit *self, int split)
     return RN_OK;
 }
 
-static rn_status find_classes(audit *self, const dataset *first, labelling *labelling)
+static rn_status find_classes(audit *self, dataset *data, labelling *labelling)
 {
-    rn_texts names;
+    rn_texts names = labelling->known.names;
 
-    TRY(choose_classes(self->vision, first, &names));
-    TRY(index_classes(self->pool, names, &labelling->known));
-    EACH(name, names)
-        APPEND(self->pool, labelling->classes, *name);
+    TRY(prepare_labels(self->vision, data, &names, &labelling->known));
+    for (int64_t i = (int64_t)labelling->classes.count; i < names.count; i++)
+        APPEND(self->pool, labelling->classes, names.items[i]);
     return RN_OK;
 }
 
@@ -61,13 +60,10 @@ static rn_status label_split(audit *self, dataset *data, labelling *labelling)
 {
     const dataset *train = &self->splits[RN_TRAIN];
 
-    if (!labelling->classes.count)
-        TRY(find_classes(self, data, labelling));
+    TRY(find_classes(self, data, labelling));
     TRY(match_labels(data, &labelling->known, train->path ? train : NULL));
     TRY(add_unknown_classes(data, labelling));
-    EACH(record, data->records)
-        record->label = data->labels.items[record->label].class;
-    return RN_OK;
+    return apply_classes(data);
 }
 
 /* Training does not read the test split, so a fault that only that has is not the others'. */
@@ -153,11 +149,19 @@ static rn_status open_keys(audit *self, labelling *labelling)
 static rn_status show_split(const dataset *data, pool *pool, rn_audit_split *public)
 {
     int32_t *labels = NEW(pool, dataset_size(data), int32_t);
+    rn_audit_target *targets =
+        NEW(pool, data->task == RN_SINGLE_LABEL ? 0 : dataset_size(data), rn_audit_target);
 
-    NEED(public->labels = labels);
+    NEED((public->labels = labels) && (public->targets = targets));
     public->is_open = data->path;
-    EACH(record, data->records)
-        labels[public->count++] = record->label;
+    EACH(record, data->records) {
+        labels[public->count++] = (int32_t)(target_hash(data, record) & INT32_MAX);
+        if (data->task != RN_SINGLE_LABEL) {
+            const target *own = target_of(data, record);
+
+            *targets++ = (rn_audit_target){own->count, own->tags, own->numbers};
+        }
+    }
     return RN_OK;
 }
 
@@ -175,6 +179,8 @@ rn_status open_splits(audit *self)
 
     json_decref(labelling.unknown);
     TRY(status);
+    settle_task(&self->vision->readers, RN_SINGLE_LABEL);
+    self->public.task = task_of(&self->vision->readers);
     for (int split = RN_SPLITS; split-- > 0;) {
         self->public.splits[split].name = split_names[split];
         first = self->splits[split].path ? &self->splits[split] : first;

@@ -1,7 +1,7 @@
 /* What one row says of its sample. */
 #include "columns.h"
 
-#include "core/base/text.h"
+#include "targets.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -49,36 +49,94 @@ rn_status split_in(const columns *self, const row *row, int32_t *split)
 
 static rn_status refuse_second_label(const char *one, const char *other)
 {
-    return fail("the row has both '%s' and '%s', and this is not single-label data", one, other);
+    return fail("the row has both '%s' and '%s', which needs data.task = multi_label", one, other);
 }
 
-static rn_status hot_label(const columns *self, const row *row, const char **label)
+size_t count_marks(const columns *self, const row *row)
+{
+    size_t count = 0;
+
+    EACH(column, self->several)
+        count += self->labels == ONE_HOT && mark_of_tag(cell(row, *column)) > 0;
+    return count;
+}
+
+/* Without a header, the columns are the tags 0, 1 and so on. */
+void join_headings(const columns *self, const row *row, char memory[MAX_LABEL_BYTES])
+{
+    const char *const end = memory + MAX_LABEL_BYTES;
+
+    *memory = '\0';
+    EACH(column, self->several)
+        if (!row || mark_of_tag(cell(row, *column)) > 0)
+            memory += self->header ? snprintf(memory, (size_t)(end - memory), PART_MARK "%s",
+                                              cell(self->header, *column))
+                                   : snprintf(memory, (size_t)(end - memory), PART_MARK "%td",
+                                              column - self->several.items);
+}
+
+static rn_status hot_label(const columns *self, const row *row, bool takes_tags, char *memory,
+                           const char **label)
 {
     *label = "";
-    for (int column = 0; column < self->width; column++) {
-        const char *text = self->is_class[column] ? cell(row, column) : "";
+    EACH(column, self->several) {
+        const char *text = cell(row, *column), *heading = cell(self->header, *column);
 
-        if (*text && truth_of(text) < 0)
+        if (*text && mark_of_tag(text) < 0)
             return fail("expected 0 or 1 under '%s', not '%s'; data.label_column names a column of "
                         "labels",
-                        cell(self->header, column), text);
-        if (truth_of(text) > 0 && **label)
-            return refuse_second_label(*label, cell(self->header, column));
-        if (truth_of(text) > 0)
-            *label = cell(self->header, column);
+                        heading, text);
+        if (mark_of_tag(text) > 0 && **label && !takes_tags)
+            return refuse_second_label(*label, heading);
+        if (mark_of_tag(text) > 0)
+            *label = heading;
+    }
+    if (takes_tags) {
+        join_headings(self, row, memory);
+        *label = memory;
     }
     return RN_OK;
 }
 
-/* ImageNet's solutions give a class and four numbers for each object. Leaves the class. */
-static rn_status cut_boxes(char *text)
+/* Tags may run on past the last column. Cells that are all empty make no label. */
+static void join_cells(const columns *self, const row *row, candidates chosen, bool takes_more,
+                       char *memory)
+{
+    char *end = memory;
+
+    *end = '\0';
+    EACH(column, chosen)
+        end = stpcpy(stpcpy(end, PART_MARK), cell(row, *column));
+    for (int column = self->width; takes_more && column < row->count; column++)
+        end = stpcpy(stpcpy(end, PART_MARK), cell(row, column));
+    if (!memory[strspn(memory, PART_MARK)])
+        *memory = '\0';
+}
+
+bool runs_on(const columns *self, const location *location)
+{
+    return task_of(location->readers) == RN_MULTI_LABEL &&
+           !*location->readers->settings->index.label_column &&
+           (self->labels == IN_CELLS ||
+            (self->labels == IN_A_COLUMN && self->label == self->width - 1));
+}
+
+/* ImageNet's solutions give a class and four numbers for each object. Leaves the classes. */
+static rn_status cut_boxes(char *text, bool takes_tags)
 {
     char *rest = NULL;
-    const char *class = strtok_r(text, " ", &rest), *word;
+    char *class = strtok_r(text, " ", &rest), *word;
 
-    for (int i = 1; class && (word = strtok_r(NULL, " ", &rest)); i++)
-        if (i % (1 + BOX_NUMBERS) == 0 && !same(word, class))
+    for (int i = 1; class && (word = strtok_r(NULL, " ", &rest)); i++) {
+        if (i % (1 + BOX_NUMBERS) || same(word, class))
+            continue;
+        if (!takes_tags)
             return refuse_second_label(class, word);
+        char *end = strchr(class, '\0');
+
+        *end = '|';
+        memmove(end + 1, word, strlen(word) + 1);
+    }
     return RN_OK;
 }
 
@@ -110,9 +168,18 @@ rn_status label_in(const columns *self, const row *row, const location *location
 {
     const char *text = cell(row, self->label);
     const bool is_plain = probe->separator == PATH_THEN_LABEL;
+    const bool takes_tags = task_of(location->readers) == RN_MULTI_LABEL;
 
     if (self->labels == ONE_HOT)
-        return hot_label(self, row, label);
+        return hot_label(self, row, takes_tags, memory, label);
+    if (self->labels == IN_CELLS || (runs_on(self, location) && row->count > self->width)) {
+        const candidates own = {(int[]){self->label}, 1};
+
+        join_cells(self, row, self->several.count ? self->several : own, runs_on(self, location),
+                   memory);
+        *label = memory;
+        return RN_OK;
+    }
     if (self->labels == BY_PATTERN) {
         *label = memory;
         return label_by_pattern(location, cell(row, self->path), memory);
@@ -124,11 +191,7 @@ rn_status label_in(const columns *self, const row *row, const location *location
     memcpy(memory, text, strlen(text) + 1);
     memory = is_counted ? trim(unquote(memory)) : memory;
     if (self->labels == IN_BOXES)
-        TRY(cut_boxes(memory));
-    if (is_plain && strchr(memory, ' ') && !memory[strspn(memory, "0123456789 ")])
-        return fail("expected one label after the path, as single-label data has, not the numbers "
-                    "'%s'; data.label_column picks one by its column's number",
-                    memory);
+        TRY(cut_boxes(memory, takes_tags));
     if (strpbrk(memory, "#.+") && !location->is_verbatim && !is_known_class(location, memory))
         shorten_whole_number(memory = drop_remark(memory));
     *label = memory;

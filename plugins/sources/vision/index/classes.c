@@ -1,6 +1,7 @@
 #include "classes.h"
 
 #include "labels.h"
+#include "targets.h"
 #include "words.h"
 
 #include <inttypes.h>
@@ -101,7 +102,7 @@ static rn_status warn_of_twins(const dataset *data, rn_texts names)
 
 rn_status classes_found(const dataset *data, rn_texts *classes)
 {
-    const bool interprets = data->is_list && !data->is_verbatim;
+    const bool interprets = data->is_list && !data->is_verbatim && data->task == RN_SINGLE_LABEL;
     name_list names = {0};
 
     if (interprets)
@@ -109,6 +110,10 @@ rn_status classes_found(const dataset *data, rn_texts *classes)
     EACH(label, data->labels)
         APPEND(data->pool, names, label->name);
     *classes = texts_of(names);
+    if (data->task == RN_REGRESSION)
+        return RN_OK;
+    if (data->task == RN_MULTI_LABEL && !names.count)
+        return fail("%s: no sample has a tag", data->path);
     TRY(warn_of_twins(data, *classes));
     bool as_numbers = all_numbers(*classes);
 
@@ -151,6 +156,12 @@ int32_t class_named(const class_index *index, const char *name)
 
 rn_status match_labels(dataset *data, const class_index *index, const dataset *trained)
 {
+    if (data->task == RN_REGRESSION)
+        return match_columns(data, index);
+    if (data->task == RN_MULTI_LABEL) {
+        match_tags(data, index);
+        return RN_OK;
+    }
     EACH(label, data->labels) {
         label->class = data->set_reader ? -1 : find_class(index, label->name, data->is_verbatim);
         if (label->class < 0 &&
@@ -165,11 +176,20 @@ rn_status match_classes(dataset *data, const class_index *index, const dataset *
     TRY(match_labels(data, index, trained));
     EACH(label, data->labels)
         if (label->class < 0) {
-            explain("%s: '%s' is not one of the model's %" PRId64 " classes", label->place,
-                    label->name, index->names.count);
+            explain("%s: '%s' is not one of the model's %" PRId64 " %s", label->place, label->name,
+                    index->names.count, data->task == RN_MULTI_LABEL ? "tags" : "classes");
             suggest(label->name, index->names.items, (size_t)index->names.count);
+            if (data->task == RN_SINGLE_LABEL && strpbrk(label->name, "|;"))
+                explain_further("; a sample has several only with data.task = multi_label");
             return RN_FAILED;
         }
+    return apply_classes(data);
+}
+
+rn_status apply_classes(dataset *data)
+{
+    if (data->task != RN_SINGLE_LABEL)
+        return renumber_targets(data);
     EACH(record, data->records)
         record->label = data->labels.items[record->label].class;
     return RN_OK;

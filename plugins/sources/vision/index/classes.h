@@ -26,6 +26,8 @@ int32_t class_named(const class_index *, const char *name);
 rn_status match_labels(dataset *, const class_index *, const dataset *trained);
 /* The same, but each label must be a class, and the records get those. */
 rn_status match_classes(dataset *, const class_index *, const dataset *trained);
+/* The last part of that. */
+rn_status apply_classes(dataset *);
 
 /* numbers.c: if the labels of a list count from 0 or 1, each with a folder of its own, the folders'
  * names in the numbers' order. Otherwise `classes`, which are the labels in that order, stay as

@@ -36,6 +36,9 @@ static bool is_split_column(const columns *self, const probe *probe, int column)
 
     if (column == self->path || rank_as_label(heading))
         return false;
+    EACH(name, probe->finder.readers->settings->index.target_columns)
+        if (column == column_called(self->header, *name))
+            return false;
     return is_called(heading, "split, splits") || split_flagged(probe, column, false) != NO_SPLIT ||
            ((self->width > 2 || *heading) && holds_splits(self, probe, column));
 }
@@ -130,6 +133,8 @@ static rn_status watch_for_splits(columns *self, pool *pool, const location *loc
                                   !rank_as_label(heading) && !is_remark(heading) &&
                                   has_few_values(probe, column);
     }
+    EACH(column, self->several)
+        self->may_split[*column] = false;
     return RN_OK;
 }
 
@@ -171,7 +176,10 @@ void describe_columns(FILE *out, const columns *self)
 {
     describe(out, self, "paths from", self->path);
     describe(out, self, "labels from", self->label);
-    if (self->label == NO_COLUMN)
+    if (self->labels == IN_CELLS)
+        EACH(column, self->several)
+            describe(out, self, column == self->several.items ? "labels from" : "from", *column);
+    else if (self->label == NO_COLUMN)
         fputs(self->labels == ONE_HOT      ? ", labels from the columns of 0 and 1"
               : self->labels == BY_PATTERN ? ", labels from data.label_pattern"
                                            : ", labels from the files' folders",

@@ -2,6 +2,7 @@
 
 #include "../transform/sampling.h"
 #include "core/base/files.h"
+#include "targets.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -47,6 +48,13 @@ rn_status dataset_finish(dataset *self)
         return fail("%s holds no samples", self->path);
     NEED(self->reported = NEW(self->pool, self->records.count, reported));
     return RN_OK;
+}
+
+void dataset_forget_labels(dataset *self)
+{
+    json_object_clear(self->label_numbers);
+    self->labels = (label_list){0};
+    self->name_bytes = 0;
 }
 
 void dataset_close(dataset *self)
@@ -203,7 +211,7 @@ uint64_t dataset_fingerprint(const dataset *self, rn_texts classes)
 
         hash = XXH3_64bits_withSeed(name, strlen(name),
                                     hash + (uint64_t)record->position * POSITION_WEIGHT +
-                                        (uint64_t)record->label);
+                                        target_hash(self, record));
         if (record->excerpt)
             hash = XXH3_64bits_withSeed((double[]){record->excerpt->start, record->excerpt->end},
                                         sizeof(double[2]), hash);

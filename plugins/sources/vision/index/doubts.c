@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "formats.h"
 #include "labels.h"
+#include "targets.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -163,7 +164,8 @@ static const label *namesake_of(const comparison *self, const char *folder)
 {
     const location *location = self->location;
 
-    return location->label_pattern || *location->readers->settings->index.label_column
+    return has_targets(location->readers) || location->label_pattern ||
+                   *location->readers->settings->index.label_column
                ? NULL
                : find_label(&self->listed, folder);
 }

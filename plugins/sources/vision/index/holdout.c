@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { MOST_RANGES = 10, LEAST_HELD_IN_RANGE = 5 };
+
 typedef struct quota {
     int64_t size, seen, wanted, held;
 } quota;
@@ -17,9 +19,10 @@ typedef struct ticket {
 
 typedef struct draw {
     const record *records;
-    quota *quotas; /* by class */
-    int64_t *next; /* by sample, as link_groups gives it */
-    bool *is_held; /* by sample */
+    int32_t *strata; /* by sample: its class, or what stands for that */
+    quota *quotas;   /* by stratum */
+    int64_t *next;   /* by sample, as link_groups gives it */
+    bool *is_held;   /* by sample */
     ticket *items;
     size_t count;
 } draw;
@@ -41,7 +44,7 @@ static int64_t move_group(draw *self, int64_t first, bool held)
     bool starves = false;
 
     do {
-        quota *class = &self->quotas[self->records[sample].label];
+        quota *class = &self->quotas[self->strata[sample]];
 
         gain += class->held < class->wanted ? 1 : -1;
         class->held += held ? 1 : -1;
@@ -57,12 +60,60 @@ static void draw_groups(draw *self)
     qsort(self->items, self->count, sizeof *self->items, by_turn);
     for (int round = 0; round < 2; round++)
         EACH(group, *self) {
-            const quota *class = &self->quotas[self->records[group->sample].label];
+            const quota *class = &self->quotas[self->strata[group->sample]];
 
             if (!self->is_held[group->sample] && (round == 0 || !class->held) &&
                 move_group(self, group->sample, true) <= (round == 0 ? 0 : INT64_MIN))
                 move_group(self, group->sample, false);
         }
+}
+
+/* A sample goes by its rarest tag, so that each tag is on both sides if it can be. Those without a
+ * tag come after the last. */
+static rn_status stratify_tags(const dataset *data, pool *scratch, int64_t tags, int32_t *strata)
+{
+    int64_t *counts = NEW(scratch, tags + 1, int64_t);
+
+    NEED(counts);
+    counts[tags] = INT64_MAX;
+    EACH(record, data->records)
+        for (int32_t i = 0; i < target_of(data, record)->count; i++)
+            counts[target_of(data, record)->tags[i]]++;
+    EACH(record, data->records) {
+        const target *target = target_of(data, record);
+
+        *strata = (int32_t)tags;
+        for (int32_t i = 0; i < target->count; i++)
+            *strata = counts[target->tags[i]] < counts[*strata] ? target->tags[i] : *strata;
+        strata++;
+    }
+    return RN_OK;
+}
+
+/* Equal parts of the first column's range, by rank, each large enough to give a few samples. */
+static void stratify_numbers(draw *self, const dataset *data)
+{
+    const int64_t count = dataset_size(data);
+    const int64_t held = (int64_t)(data->readers->settings->holdout * (double)count);
+    const int64_t parts = MIN(MOST_RANGES, MAX(1, held / LEAST_HELD_IN_RANGE));
+
+    for (int64_t i = 0; i < count; i++)
+        self->items[i] = (ticket){target_of(data, &self->records[i])->numbers[0], i};
+    qsort(self->items, (size_t)count, sizeof *self->items, by_turn);
+    for (int64_t i = 0; i < count; i++)
+        self->strata[self->items[i].sample] = (int32_t)(i * parts / count);
+}
+
+static rn_status stratify(draw *self, pool *scratch, const dataset *data, int64_t classes)
+{
+    if (data->task == RN_MULTI_LABEL)
+        return stratify_tags(data, scratch, classes, self->strata);
+    if (data->task == RN_REGRESSION)
+        stratify_numbers(self, data);
+    else
+        for (int64_t i = 0; i < dataset_size(data); i++)
+            self->strata[i] = self->records[i].label;
+    return RN_OK;
 }
 
 static rn_status choose(draw *self, pool *scratch, const dataset *data, int64_t classes,
@@ -73,16 +124,18 @@ static rn_status choose(draw *self, pool *scratch, const dataset *data, int64_t 
     bool *has_ticket = NEW(scratch, count, bool);
 
     *self = (draw){.records = data->records.items,
-                   .quotas = NEW(scratch, classes, quota),
+                   .strata = NEW(scratch, count, int32_t),
+                   .quotas = NEW(scratch, MAX(classes + 1, MOST_RANGES), quota),
                    .next = NEW(scratch, count, int64_t),
                    .is_held = NEW(scratch, count, bool),
                    .items = NEW(scratch, count, ticket)};
-    NEED(has_ticket && self->quotas && self->next && self->is_held && self->items);
+    NEED(has_ticket && self->strata && self->quotas && self->next && self->is_held && self->items);
     TRY(link_groups(data, scratch, self->next));
-    EACH(record, data->records)
-        self->quotas[record->label].size++;
+    TRY(stratify(self, scratch, data, classes));
+    for (int64_t i = 0; i < count; i++)
+        self->quotas[self->strata[i]].size++;
     for (int64_t i = 0; i < count; i++) {
-        const int32_t label = self->records[i].label;
+        const int32_t label = self->strata[i];
         quota *class = &self->quotas[label];
         const int64_t place =
             rn_shuffled(rn_random_for(seed, "holdout", label, 0), class->seen++, class->size);
@@ -128,6 +181,8 @@ rn_status hold_out(dataset *train, dataset *val, int64_t classes, int64_t seed)
     *val = dataset_for(train->readers, train->path);
     val->set_reader = train->set_reader;
     val->set = train->set;
+    val->task = train->task;
+    val->targets = train->targets;
     const rn_status status = divide(&scratch, train, val, classes, seed);
 
     pool_free(&scratch);

@@ -5,11 +5,6 @@
 
 enum { LEAST_COUNTED_ROWS = 16 };
 
-typedef struct candidates {
-    int *items;
-    size_t count;
-} candidates;
-
 /* MMAction2 gives a folder's frame count before its label. The folder itself knows better. */
 static bool is_frame_count(const columns *self, const probe *probe, int column)
 {
@@ -112,8 +107,7 @@ static rn_status choose_among(columns *self, location *location, const probe *pr
     }
     if (are_one_hot(probe, others, has_label_heading)) {
         self->labels = ONE_HOT;
-        EACH(column, others)
-            self->is_class[*column] = true;
+        self->several = others;
         return RN_OK;
     }
     const candidates uncounted = others;
@@ -127,6 +121,8 @@ static rn_status choose_among(columns *self, location *location, const probe *pr
         self->label = others.items[0];
         return RN_OK;
     }
+    if (others.count && take_rivals(self, location, probe, others))
+        return RN_OK;
     self->labels = BY_FOLDER;
     if (!others.count && paths_have_classes(self, probe))
         return RN_OK;
@@ -140,7 +136,8 @@ static rn_status choose_among(columns *self, location *location, const probe *pr
                         cell(self->header, others.items[1]));
     else
         explain_further("columns %d and %d", others.items[0] + 1, others.items[1] + 1);
-    explain_further(" could both be labels: set data.label_column");
+    explain_further(" could both be labels: set data.label_column; for tags or numbers, set "
+                    "data.task to multi_label or regression, and data.target_columns");
     return RN_FAILED;
 }
 
@@ -174,7 +171,7 @@ rn_status choose_label_column(columns *self, pool *pool, location *location, con
     const char *key = location->readers->settings->index.label_column;
     candidates others = {.items = NEW(pool, self->width, int)};
 
-    NEED(others.items && (self->is_class = NEW(pool, self->width, bool)));
+    NEED(others.items);
     for (int column = 0; column < self->width; column++)
         if (may_hold_labels(self, probe, column))
             others.items[others.count++] = column;
@@ -184,8 +181,12 @@ rn_status choose_label_column(columns *self, pool *pool, location *location, con
         self->labels = BY_FOLDER;
     else if (*key)
         TRY(require_column(probe, "label_column", key, &self->label));
-    else if (!location->is_literal || (self->label = choose_literally(self, probe, others)) < 0)
-        TRY(choose_among(self, location, probe, others));
+    else {
+        TRY(choose_target_columns(self, pool, location, probe, others));
+        if (self->label == NO_COLUMN && !self->several.count &&
+            (!location->is_literal || (self->label = choose_literally(self, probe, others)) < 0))
+            TRY(choose_among(self, location, probe, others));
+    }
     if (!*key && !location->is_literal)
         TRY(expect_no_captions(self, probe));
     if (is_called(cell(self->header, self->label), "predictionstring") && !location->is_literal)

@@ -1,5 +1,7 @@
 #include "labels.h"
 
+#include "targets.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <utf8proc.h>
@@ -74,9 +76,12 @@ const char *normal_name(pool *pool, const char *name)
 
 rn_status add_label(dataset *self, label label)
 {
-    if (self->labels.count == MAX_CLASSES)
+    /* Cells that are yet to be read as tags or numbers may all differ. */
+    const bool is_class = self->task != RN_SINGLE_LABEL || !has_targets(self->readers);
+
+    if (is_class && self->labels.count == MAX_CLASSES)
         return fail("there are more than the limit of %d classes", MAX_CLASSES);
-    if ((self->name_bytes += strlen(label.name)) > MAX_NAMES_MIB << 20)
+    if (is_class && (self->name_bytes += strlen(label.name)) > MAX_NAMES_MIB << 20)
         return fail("the names of the classes are past the limit of %d MiB in all", MAX_NAMES_MIB);
     APPEND(self->pool, self->labels, label);
     return RN_OK;

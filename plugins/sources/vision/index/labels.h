@@ -20,5 +20,8 @@ bool means_missing(const char *cell);
 bool is_error_value(const char *cell);
 /* single_label.c: fails for labels that are sets of tags, amounts, or the names of splits. */
 rn_status expect_single_labels(const dataset *);
+/* The one task that a list's labels can mean, and in `why` what shows it. RN_SINGLE_LABEL if they
+ * are classes, or leave it in doubt. */
+rn_status task_of_labels(const dataset *, rn_texts known, int32_t *task, const char **why);
 
 #endif

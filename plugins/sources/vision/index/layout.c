@@ -4,6 +4,7 @@
 
 #include "core/base/files.h"
 #include "doubts.h"
+#include "targets.h"
 
 #define IF_CLASSES "; if these folders are the classes, name them in data.classes"
 
@@ -122,6 +123,8 @@ static rn_status open_part(layout *self, int32_t split)
     const rn_status status =
         is_folder(part.path) ? index_labelled_folder(&part, data) : index_list(&part);
 
+    if (status == RN_OK)
+        settle_task(part.readers, RN_SINGLE_LABEL);
     if (status == RN_OK || !part.is_unlabelled || is_own)
         return status;
     dataset_close(data);

@@ -5,8 +5,10 @@
 #include "core/base/files.h"
 #include "labels.h"
 #include "nesting.h"
+#include "targets.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -19,11 +21,18 @@ typedef struct list {
     int64_t counts[RN_SPLITS]; /* of rows, if there is a column of splits */
     bool present[RN_SPLITS], has_lost_zeros;
     dataset *routes[RN_SPLITS];
-    char label[MAX_ROW_BYTES + 1];
+    char label[MAX_LABEL_BYTES];
+    pool *scratch;
+    /* While the task is unsettled: the first refusal that holds only for single labels, and the
+     * first line with a 1 in several columns. */
+    const char *doubt;
+    int line_of_tags;
 } list;
 
 static bool is_missing(const list *self, const char *label)
 {
+    if (task_of(self->location->readers) == RN_REGRESSION)
+        return !*label || (means_missing(label) && isnan(amount_in(label)));
     return !*label || (!self->location->is_verbatim && means_missing(label) &&
                        !is_known_class(self->location, label));
 }
@@ -47,16 +56,21 @@ static rn_status count_row(list *self, const row *row)
     return RN_OK;
 }
 
+static rn_status omit_row(const list *self, dataset *data, const row *row)
+{
+    char place[PATH_MAX + 16];
+
+    snprintf(place, sizeof place, "%s:%d", self->location->path, row->line);
+    return dataset_omit(data, place, "the row has no label");
+}
+
 static rn_status pass_unlabelled(const list *self, dataset *data, const row *row, const char *label)
 {
     const bool may_be_class = *label && !is_error_value(label);
-    char place[PATH_MAX + 16];
 
     if (data->readers->settings->on_error == ON_ERROR_SKIP &&
-        (!may_be_class || self->location->classes.count)) {
-        snprintf(place, sizeof place, "%s:%d", self->location->path, row->line);
-        return dataset_omit(data, place, "the row has no label");
-    }
+        (!may_be_class || self->location->classes.count))
+        return omit_row(self, data, row);
     explain("expected a path and a label, but '%s' has no label", cell(row, self->columns.path));
     if (*label)
         explain_further(", only '%s'", label);
@@ -64,7 +78,60 @@ static rn_status pass_unlabelled(const list *self, dataset *data, const row *row
         explain_further("; if that is a class, name it in data.classes or set data.verbatim_labels "
                         "= yes; if not, name the others in data.classes, and");
     explain_further("%s data.on_error = skip passes over such rows", may_be_class ? "" : ";");
+    if (!*label && !has_targets(data->readers))
+        explain_further(", and with data.task = multi_label a sample may have no tag");
     return RN_FAILED;
+}
+
+/* The first of a row's numbers that nobody gave, or NULL. */
+static const char *missing_number(const list *self, const row *row, const char *label)
+{
+    EACH(column, self->columns.several)
+        if (is_missing(self, cell(row, *column)))
+            return cell(row, *column);
+    return is_missing(self, label) ? label : NULL;
+}
+
+/* A row that is passed over leaves `label` NULL. */
+static rn_status take_label(list *self, dataset *data, const row *row, const char **label)
+{
+    const int32_t task = task_of(data->readers);
+    const char *text, *missing;
+
+    *label = NULL;
+    TRY(read_label(self, row, &text));
+    if (task == RN_REGRESSION && self->columns.labels != BY_FOLDER &&
+        (missing = missing_number(self, row, text)))
+        return data->readers->settings->on_error == ON_ERROR_SKIP
+                   ? omit_row(self, data, row)
+                   : fail("expected a finite number for '%s', not '%s'; data.on_error = skip "
+                          "passes over such rows",
+                          cell(row, self->columns.path), missing);
+    if (self->columns.labels != BY_FOLDER && is_missing(self, text) &&
+        (*text || task != RN_MULTI_LABEL))
+        return pass_unlabelled(self, data, row, text);
+    *label = text;
+    if (!has_targets(data->readers) && self->probe.separator == PATH_THEN_LABEL &&
+        self->columns.labels != BY_PATTERN && are_whole_numbers(text))
+        return fail("expected one label after the path, as single-label data has, not the numbers "
+                    "'%s'; data.label_column picks one by its column's number, and data.task = "
+                    "multi_label or regression takes them all",
+                    text);
+    return RN_OK;
+}
+
+/* What a single label cannot be, a tag or a number may, and only the whole list can tell. */
+static rn_status put_off_refusal(list *self, const row *row)
+{
+    if (task_of(self->location->readers) != TASK_UNSETTLED)
+        return RN_FAILED;
+    if (!self->line_of_tags && count_marks(&self->columns, row) > 1)
+        self->line_of_tags = row->line;
+    if (!self->doubt)
+        NEED(self->doubt = pool_format(self->scratch, "%s:%d: %s", self->location->path, row->line,
+                                       reason()));
+    forget_reason();
+    return RN_OK;
 }
 
 static rn_status locate(const list *self, wanted *wanted, char path[PATH_MAX])
@@ -90,9 +157,10 @@ static rn_status expect_known_cells(const list *self, const row *row)
     if (!*cell(row, self->columns.path))
         return fail("expected a path and a label, set apart as on the first line of samples");
     if (row->count > self->columns.width && !location->is_literal &&
-        !*location->readers->settings->index.label_column)
+        !*location->readers->settings->index.label_column && !runs_on(&self->columns, location))
         return fail("expected a path and a label, as single-label data has, but '%s' follows in a "
-                    "column that the first row lacks; data.label_column names the one to take",
+                    "column that the first row lacks; data.label_column names the one to take, and "
+                    "data.task = multi_label takes them all as tags",
                     row->cells[row->count - 1]);
     return RN_OK;
 }
@@ -124,9 +192,10 @@ static rn_status add_row(list *self, const row *row)
         return RN_OK;
     TRY(expect_known_cells(self, row));
     TRY(expect_no_split(columns, row));
-    TRY(read_label(self, row, &wanted.label));
-    if (columns->labels != BY_FOLDER && is_missing(self, wanted.label))
-        return pass_unlabelled(self, data, row, wanted.label);
+    if (take_label(self, data, row, &wanted.label) != RN_OK)
+        TRY(put_off_refusal(self, row));
+    if (!wanted.label)
+        return RN_OK;
     if (columns->group != NO_COLUMN && self->location->split == RN_TRAIN && !*group)
         return fail("expected a group in data.group_column");
     TRY(excerpt_in(columns, row, &part));
@@ -216,6 +285,88 @@ static rn_status expect_no_rows_lost(const list *self)
                 location->path, split_names[scored], *heading ? heading : number);
 }
 
+/* Each column of 0 and 1 is a tag, even one that no sample has, and a list must have them all. */
+static rn_status add_tag_columns(list *self, dataset *data)
+{
+    const int line = self->probe.samples.items->line;
+    int32_t unused;
+
+    EACH(name, self->location->classes) {
+        bool has_column = !self->columns.header || is_number(*name);
+
+        EACH(column, self->columns.several) {
+            const char *heading = normal_name(self->scratch, cell(self->columns.header, *column));
+
+            NEED(heading);
+            has_column |= same(heading, *name);
+        }
+        if (!has_column)
+            return fail("%s has no column of 0 and 1 for the tag '%s'", data->path, *name);
+    }
+    join_headings(&self->columns, NULL, self->label);
+    return number_label(data, self->label, self->location->path, MAX(1, line - 1), &unused);
+}
+
+/* One cell that holds several numbers does not name them. */
+static rn_status name_number_columns(const list *self, dataset *data)
+{
+    const columns *columns = &self->columns;
+    const candidates own = {(int[]){columns->label}, columns->label != NO_COLUMN};
+    name_list names = {0};
+
+    EACH(column, columns->several.count ? columns->several : own) {
+        const char *heading = cell(columns->header, *column);
+
+        if (!*heading || is_bracketed(cell(self->probe.samples.items, *column)))
+            return RN_OK;
+        APPEND(data->pool, names, pool_copy(data->pool, heading, strlen(heading)));
+        NEED(LAST(names));
+    }
+    data->columns = texts_of(names);
+    return RN_OK;
+}
+
+static rn_status add_rows(list *self)
+{
+    const int32_t task = task_of(self->location->readers);
+
+    for (int32_t split = 0; split < RN_SPLITS; split++) {
+        dataset *data = self->routes[split];
+
+        if (!data)
+            continue;
+        data->is_list = true;
+        data->separator = self->probe.separator;
+        if (task == RN_REGRESSION)
+            TRY(name_number_columns(self, data));
+        if (task == RN_MULTI_LABEL && self->columns.labels == ONE_HOT)
+            TRY(add_tag_columns(self, data));
+    }
+    return for_each_row(self, add_row);
+}
+
+/* The rows have been read as single labels. If they are none, they are read again. */
+static rn_status choose_task(list *self)
+{
+    const location *location = self->location;
+    int32_t task = RN_MULTI_LABEL;
+    const char *why = NULL;
+
+    if (self->line_of_tags)
+        NEED(why = pool_format(self->scratch, "line %d has several tags", self->line_of_tags));
+    else
+        TRY(task_of_labels(location->into[location->split], location->classes, &task, &why));
+    if (task == RN_SINGLE_LABEL)
+        return self->doubt ? fail("%s", self->doubt) : RN_OK;
+    take_task(location, task, why);
+    for (int32_t split = 0; split < RN_SPLITS; split++)
+        if (self->routes[split]) {
+            dataset_forget_labels(self->routes[split]);
+            self->routes[split]->records.count = self->routes[split]->omitted.count = 0;
+        }
+    return add_rows(self);
+}
+
 static rn_status read_rows(list *self, pool *scratch)
 {
     location *location = self->location;
@@ -233,10 +384,11 @@ static rn_status read_rows(list *self, pool *scratch)
     TRY(expect_no_rows_lost(self));
     TRY(route_splits(location, self->present, self->routes,
                      "; data.split_column = none takes all rows alike"));
-    for (int32_t split = 0; split < RN_SPLITS; split++)
-        if (self->routes[split])
-            self->routes[split]->is_list = true;
-    TRY(for_each_row(self, add_row));
+    if (location->is_verbatim)
+        settle_task(location->readers, RN_SINGLE_LABEL);
+    TRY(add_rows(self));
+    if (task_of(location->readers) == TASK_UNSETTLED)
+        TRY(choose_task(self));
     for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->routes[split] && self->columns.labels == BY_FOLDER && !location->is_literal &&
             !*location->readers->settings->index.label_column)
@@ -274,9 +426,10 @@ bool lists_samples(const location *beside, const char *path)
 
 rn_status index_list(location *location)
 {
-    list self = {.location = location,
-                 .named_split = split_mentioned(last_component(location->path))};
     pool scratch = {0};
+    list self = {.location = location,
+                 .named_split = split_mentioned(last_component(location->path)),
+                 .scratch = &scratch};
     const rn_status status = read_rows(&self, &scratch);
 
     pool_free(&scratch);

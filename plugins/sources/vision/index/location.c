@@ -1,8 +1,8 @@
 #include "location.h"
 
-#include "classes.h"
 #include "core/base/files.h"
 #include "labels.h"
+#include "targets.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -43,6 +43,13 @@ location location_for(readers *readers, int32_t split, dataset *into, rn_texts c
 
     self.into[split] = into;
     return self;
+}
+
+void take_task(const location *self, int32_t task, const char *why)
+{
+    settle_task(self->readers, task);
+    tell(self->readers->listener, RN_INFO, "%s: %s, so data.task is %s", self->path, why,
+         task_name(&(rn_run_info){.task = task}));
 }
 
 bool is_known_class(const location *self, const char *name)
@@ -148,6 +155,7 @@ rn_status location_open(location *self)
         return refuse("a labels file was given, but %s is not an IDX file", self->path);
     else
         TRY(index_files(self));
+    settle_task(self->readers, RN_SINGLE_LABEL);
     for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->into[split] && self->into[split]->path)
             TRY(dataset_finish(self->into[split]));

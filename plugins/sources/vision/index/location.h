@@ -34,6 +34,8 @@ rn_status dataset_gather(dataset *, readers *, rn_texts paths);
 
 #define OR_BY_NAME "; data.label_pattern takes labels from the files' names"
 
+/* Settles the task, and tells the user why. */
+void take_task(const location *, int32_t task, const char *why);
 bool is_known_class(const location *, const char *name);
 rn_status label_by_pattern(const location *, const char *path, char label[PATH_MAX]);
 /* Says where each split that is present goes, if anywhere, and starts the data sets. `advice` ends

@@ -105,6 +105,8 @@ static int rank_as_header(const index_settings *keys, const row *row)
         if (*name && !is_number(name) &&
             (!strcasecmp(name, keys->path_column) || !strcasecmp(name, keys->label_column)))
             rank += PROBED_COLUMNS;
+        EACH(target, keys->target_columns)
+            rank += !is_number(name) && !strcasecmp(name, *target) ? PROBED_COLUMNS : 0;
         if (!strpbrk(name, "0123456789/\\"))
             rank += rank_as_path(name) + rank_as_label(name);
     }
@@ -198,7 +200,8 @@ static bool has_word_columns(const trial *self, const index_settings *keys)
         if (row->count != first->count)
             return false;
     return (self->header && self->header->count == first->count) || is_number(keys->label_column) ||
-           is_number(keys->split_column) || is_number(keys->group_column);
+           keys->target_columns.count || is_number(keys->split_column) ||
+           is_number(keys->group_column);
 }
 
 static bool is_better(const trial *one, const trial *other, const location *location)

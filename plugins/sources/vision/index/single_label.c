@@ -2,12 +2,15 @@
  */
 #include "labels.h"
 
+#include "targets.h"
 #include "words.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 #define IF_CLASSES "; if these are the names of classes, set data.verbatim_labels = yes"
+#define OR_SINGLE ", or to single_label if these are the names of classes"
 
 static const char between_words[] = " ,+&/";
 
@@ -42,6 +45,7 @@ typedef struct census {
     const dataset *data;
     json_t *words;          /* a set */
     const label *extending; /* the first that is another with a word added */
+    bool lengths_differ;    /* in words */
 } census;
 
 /* Counts its words, and says whether they are several that are all labels themselves. */
@@ -66,32 +70,40 @@ static rn_status weigh(census *self, const label *label, bool *is_combination)
 
 static rn_status refuse_tags(const label *label)
 {
-    return fail("%s: '%s' looks like several labels, and this is not single-label data" IF_CLASSES,
+    return fail("%s: '%s' looks like several labels: set data.task to multi_label" OR_SINGLE
+                "; data.tag_separator says what sets tags apart",
                 label->place, label->name);
 }
 
 static rn_status examine(census *self)
 {
     const dataset *data = self->data;
-    size_t splits = 0, bare_splits = 0;
     bool is_combination;
 
     EACH(label, data->labels) {
-        const char *blank = strrchr(label->name, ' ');
-
         if (is_amount(label->name))
-            return fail(
-                "%s: '%s' looks like an amount, and this is not single-label data" IF_CLASSES,
-                label->place, label->name);
+            return fail("%s: '%s' looks like an amount: set data.task to regression" OR_SINGLE,
+                        label->place, label->name);
         TRY(weigh(self, label, &is_combination));
         if (is_combination || is_written_as_list(label->name))
             return refuse_tags(label);
-        splits += split_called(blank ? blank + 1 : label->name) != NO_SPLIT;
-        bare_splits += split_called(label->name) != NO_SPLIT;
     }
     /* Tags that never stand alone still make more sets than there are tags. */
     if (self->extending && json_object_size(self->words) < data->labels.count)
         return refuse_tags(self->extending);
+    return RN_OK;
+}
+
+static rn_status expect_no_splits(const dataset *data)
+{
+    size_t splits = 0, bare_splits = 0;
+
+    EACH(label, data->labels) {
+        const char *blank = strrchr(label->name, ' ');
+
+        splits += split_called(blank ? blank + 1 : label->name) != NO_SPLIT;
+        bare_splits += split_called(label->name) != NO_SPLIT;
+    }
     /* The third of three may be in another language. */
     if ((splits > 1 && splits == data->labels.count) ||
         (bare_splits > 1 && data->labels.count == RN_SPLITS))
@@ -115,7 +127,7 @@ static int by_file_and_label(const void *a, const void *b)
 }
 
 /* Lists of tags or of boxes have a row for each. A few such files are only slips. */
-static rn_status expect_one_row_each(const dataset *data, pool *scratch)
+static rn_status find_row_for_each_tag(const dataset *data, pool *scratch, const char **why)
 {
     enum { RARELY = 10 };
     mention *mentions = NEW(scratch, data->records.count, mention), *end = mentions;
@@ -136,22 +148,117 @@ static rn_status expect_one_row_each(const dataset *data, pool *scratch)
         }
     if (files < 2 || further * RARELY < data->records.count)
         return RN_OK;
-    return fail("%s: %s is listed as both '%s' and '%s', and with %zu such files this is not "
-                "single-label data; data.verbatim_labels = yes takes each row as it is",
-                data->path, first->record->file, data->labels.items[first[-1].record->label].name,
-                data->labels.items[first->record->label].name, files);
+    NEED(*why = pool_format(data->pool,
+                            "%s is listed as both '%s' and '%s', and %zu files have several rows",
+                            first->record->file, data->labels.items[first[-1].record->label].name,
+                            data->labels.items[first->record->label].name, files));
+    return RN_OK;
 }
 
 rn_status expect_single_labels(const dataset *data)
 {
     census self = {.data = data, .words = json_object()};
+
+    NEED(self.words);
+    const rn_status status = data->readers->settings->task == TASK_AUTO ? examine(&self) : RN_OK;
+
+    json_decref(self.words);
+    TRY(status);
+    return expect_no_splits(data);
+}
+
+static bool is_among(rn_texts known, pool *scratch, const char *name)
+{
+    EACH(class, known) {
+        const char *normal = normal_name(scratch, *class);
+
+        if (normal && same(normal, name))
+            return true;
+    }
+    return false;
+}
+
+/* The first label with a fraction, if all are numbers. Where commas set the cells apart, "1,5" may
+ * as well be two tags. */
+static const label *find_amount(const dataset *data, rn_texts known, pool *scratch)
+{
+    const label *found = NULL;
+    name_list parts;
+
+    EACH(label, data->labels) {
+        if (split_label(scratch, label->name, NULL, &parts) != RN_OK)
+            return NULL;
+        EACH(part, parts) {
+            if (isnan(amount_in(*part)) || (data->separator == ',' && strchr(*part, ',')))
+                return NULL;
+            if (!found && is_amount(*part) && !is_among(known, scratch, label->name))
+                found = label;
+        }
+    }
+    return found;
+}
+
+static size_t count_blanks(const char *text)
+{
+    size_t count = 0;
+
+    while (*text)
+        count += *text++ == ' ';
+    return count;
+}
+
+/* Words may be one name, as "hot dog" is, and as many numbers in every row may be measurements. */
+static rn_status has_tags(census *self, const label *label, bool *is_sure)
+{
+    const char *name = label->name;
+    bool is_combination;
+
+    if (!name[strspn(name, "0123456789-, ")] && !strchr(name, ',')) {
+        *is_sure = are_whole_numbers(name) && self->lengths_differ;
+        return RN_OK;
+    }
+    TRY(weigh(self, label, &is_combination));
+    *is_sure =
+        !is_amount(name) && (is_written_as_list(name) || (is_combination && strchr(name, ',')));
+    return RN_OK;
+}
+
+static rn_status judge(census *self, rn_texts known, pool *scratch, int32_t *task, const char **why)
+{
+    const dataset *data = self->data;
+    const label *amount = find_amount(data, known, scratch);
+    bool is_sure;
+
+    forget_reason();
+    *task = amount ? RN_REGRESSION : RN_MULTI_LABEL;
+    if (amount) {
+        NEED(*why = pool_format(data->pool, "'%s' is an amount", amount->name));
+        return RN_OK;
+    }
+    EACH(label, data->labels)
+        self->lengths_differ |= count_blanks(label->name) != count_blanks(data->labels.items->name);
+    EACH(label, data->labels) {
+        TRY(has_tags(self, label, &is_sure));
+        if (is_sure && !is_among(known, scratch, label->name)) {
+            NEED(*why = pool_format(data->pool, "'%s' is a list of tags", label->name));
+            return RN_OK;
+        }
+    }
+    *why = NULL;
+    if (!known.count)
+        TRY(find_row_for_each_tag(data, scratch, why));
+    *task = *why ? RN_MULTI_LABEL : RN_SINGLE_LABEL;
+    return RN_OK;
+}
+
+rn_status task_of_labels(const dataset *data, rn_texts known, int32_t *task, const char **why)
+{
+    census self = {.data = data, .words = json_object()};
     pool scratch = {0};
 
     NEED(self.words);
-    rn_status status = examine(&self);
+    const rn_status status = judge(&self, known, &scratch, task, why);
 
-    if (status == RN_OK)
-        status = expect_one_row_each(data, &scratch);
     json_decref(self.words);
     pool_free(&scratch);
     return status;

@@ -154,6 +154,18 @@ int truth_of(const char *cell)
     return same(cell, "0,0") ? 0 : same(cell, "1,0") ? 1 : position < 0 ? -1 : position % 2;
 }
 
+int mark_of_tag(const char *cell)
+{
+    const int position = position_in("no, yes, n, y, nein, ja, non, oui", cell);
+
+    return position < 0 ? truth_of(cell) : position % 2;
+}
+
+bool are_whole_numbers(const char *text)
+{
+    return strchr(text, ' ') && !text[strspn(text, "0123456789 ")];
+}
+
 bool has_extension_in(const char *path, const char *list)
 {
     const char *dot = strrchr(path, '.');

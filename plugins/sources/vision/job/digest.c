@@ -3,6 +3,7 @@
 #include "../vision.h"
 
 #include "../index/copies.h"
+#include "../index/targets.h"
 #include "core/base/files.h"
 
 #include <sys/stat.h>
@@ -57,7 +58,7 @@ uint64_t dataset_digest(const dataset *data)
         stride *= 2;
     EACH(record, data->records)
         if (record->position % stride == 0)
-            digest += rn_scramble(digest_of_sample(data, record) + (uint64_t)record->label);
+            digest += rn_scramble(digest_of_sample(data, record) + target_hash(data, record));
     return digest;
 }
 

@@ -1,10 +1,10 @@
 /* Opens the data that a job needs, and settles its classes. */
 #include "../vision.h"
 
-#include "../index/classes.h"
 #include "../index/copies.h"
 #include "../index/holdout.h"
 #include "../index/location.h"
+#include "../index/targets.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ const dataset *first_split(const vision *self)
     return NULL;
 }
 
-rn_status choose_classes(const vision *self, const dataset *first, rn_texts *classes)
+static rn_status choose_classes(const vision *self, const dataset *first, rn_texts *classes)
 {
     char *end = NULL;
 
@@ -31,6 +31,19 @@ rn_status choose_classes(const vision *self, const dataset *first, rn_texts *cla
         return RN_OK;
     return first ? classes_found(first, classes)
                  : refuse("the classes are unknown: set data.train, or data.classes");
+}
+
+rn_status prepare_labels(const vision *self, dataset *data, rn_texts *classes, class_index *index)
+{
+    const bool are_known = classes->count || self->settings.classes.count;
+
+    if (data && !are_known)
+        TRY(read_targets(data, NULL));
+    if (!classes->count)
+        TRY(choose_classes(self, data, classes));
+    if (!index->sorted)
+        TRY(index_classes(self->source->pool, *classes, index));
+    return data && are_known ? read_targets(data, index) : RN_OK;
 }
 
 static rn_status open_location(location *location)
@@ -79,9 +92,7 @@ static rn_status split_off(vision *self, const rn_source_job *job)
 
 static rn_status settle_classes(vision *self, class_index *index)
 {
-    if (!self->source->classes.count)
-        TRY(choose_classes(self, first_split(self), &self->source->classes));
-    return index->sorted ? RN_OK : index_classes(self->source->pool, self->source->classes, index);
+    return prepare_labels(self, NULL, &self->source->classes, index);
 }
 
 static rn_status label_set(vision *self, dataset *data, class_index *index)
@@ -90,7 +101,7 @@ static rn_status label_set(vision *self, dataset *data, class_index *index)
 
     if (!data->path)
         return RN_OK;
-    TRY(settle_classes(self, index));
+    TRY(prepare_labels(self, data, &self->source->classes, index));
     return match_classes(data, index, train->path ? train : NULL);
 }
 
@@ -138,6 +149,7 @@ static rn_status open_for_training(vision *self, const rn_source_job *job, class
     if (*self->settings.val)
         TRY(open_scored_data(self, RN_VAL, &self->splits[RN_VAL], index));
     TRY(settle_classes(self, index));
+    TRY(settle_scale(self, job));
     return compare_with_training(self, &self->splits[RN_VAL]);
 }
 
@@ -176,6 +188,7 @@ static rn_status open_for_test(vision *self, const rn_source_job *job, class_ind
     if (!scored->path)
         return refuse("there is nothing to score: set data.test or data.val");
     TRY(compare_with_training(self, scored));
+    TRY(settle_scale(self, job));
     if (!needs_train)
         dataset_close(&self->splits[RN_TRAIN]);
     return RN_OK;
@@ -191,19 +204,23 @@ static rn_status open_for_prediction(vision *self, const rn_source_job *job, cla
     TRY(status);
     if (!self->source->classes.count) /* a model without a head */
         return RN_OK;
-    return data->labels.count ? label_set(self, data, index) : settle_classes(self, index);
+    TRY(data->labels.count && !has_targets(&self->readers) ? label_set(self, data, index)
+                                                           : settle_classes(self, index));
+    return settle_scale(self, job);
 }
 
 static rn_status open_splits(vision *self, const rn_source_job *job)
 {
     class_index index = {0};
 
+    TRY(adopt_task(self, &job->stored));
     /* A resume finds its classes afresh, so that its fingerprints show whether they changed. */
     if (job->kind == RN_JOB_TEST || job->kind == RN_JOB_PREDICT)
         self->source->classes = job->stored.classes;
     TRY(job->kind == RN_JOB_TEST      ? open_for_test(self, job, &index)
         : job->kind == RN_JOB_PREDICT ? open_for_prediction(self, job, &index)
                                       : open_for_training(self, job, &index));
+    settle_task(&self->readers, RN_SINGLE_LABEL);
     for (dataset *data = self->splits; data < self->splits + RN_SPLITS; data++)
         if (job->kind == RN_JOB_TRAIN && data->path && !data->set_reader)
             NEED(data->cache = cache_new(data->pool, dataset_size(data), &self->cache_budget));
@@ -217,6 +234,9 @@ static void borrow_validation(vision *self, const vision *parent)
     self->is_borrowed = true;
     self->splits[RN_TEST] = parent->splits[RN_VAL];
     self->source->classes = parent->source->classes;
+    self->source->task = parent->source->task;
+    self->source->target_mean = parent->source->target_mean;
+    self->source->target_std = parent->source->target_std;
     self->preprocessing = parent->preprocessing;
     self->preprocessing.keep_bytes = false;
     self->hook_canvas = canvas_for(&parent->settings);
@@ -238,6 +258,7 @@ vision *start_source(rn_source *source)
 
     share_reasons(source->host->reason_buffer);
     self->source = source;
+    source->task = self->settings.task == TASK_AUTO ? TASK_UNSETTLED : self->settings.task - 1;
     self->listener = *source->listener;
     self->readers = readers_for(source, &self->settings, &self->listener);
     self->hook_canvas = canvas_for(&self->settings);

@@ -52,6 +52,14 @@ json_t *vision_preprocessing(const rn_source *source)
                            choice_as_json("sampling", settings->sampling), "frame_interval",
                            json_value(settled->frame_interval), "fps", json_value(settings->fps),
                            "repeat_last", settings->repeat_last, "flow", (int)settings->flow));
+    if (source->task != RN_SINGLE_LABEL)
+        json_object_set_new(all, "task", json_string(name_of_task(source->task)));
+    if (source->target_mean) {
+        const int64_t count = source->classes.count;
+
+        json_object_set_new(all, "target_mean", json_reals(source->target_mean, count));
+        json_object_set_new(all, "target_std", json_reals(source->target_std, count));
+    }
     json_object_update_new(all, decoding_as_json(&settings->decoding));
     return all;
 }
@@ -89,7 +97,7 @@ bool vision_knows_preprocessing(const char *key)
 {
     static const char known[] = "size, channels, resize, interpolation, crop_ratio, mean, std, "
                                 "frames, sampling, frame_interval, fps, repeat_last, flow, "
-                                "crop_rounding";
+                                "crop_rounding, task, target_mean, target_std";
     const rn_option *option = decoding_options;
 
     while (option->name && !same(option->name, key))

@@ -9,7 +9,9 @@ static rn_status check_classes(const vision *self)
 {
     const dataset *train = &self->splits[RN_TRAIN];
 
-    if (self->source->classes.count > 1)
+    if (self->source->task == RN_REGRESSION)
+        return check_columns(self);
+    if (self->source->classes.count > 1 || self->source->task == RN_MULTI_LABEL)
         return RN_OK;
     explain("there is only one class, '%s', so every answer would be right",
             self->source->classes.items[0]);
@@ -57,7 +59,10 @@ static void write_classes(const vision *self, const int64_t *counts, FILE *out)
     const int64_t classes = self->source->classes.count;
     int64_t fewest = INT64_MAX, most = 0;
 
-    fprintf(out, "%" PRId64 " classes:", classes);
+    fprintf(out, "%" PRId64 " %s:", classes,
+            self->source->task == RN_SINGLE_LABEL ? "classes"
+            : classes == 1                        ? "tag"
+                                                  : "tags");
     for (int64_t i = 0; i < classes; i++) {
         fewest = MIN(fewest, counts[i]);
         most = MAX(most, counts[i]);
@@ -70,6 +75,40 @@ static void write_classes(const vision *self, const int64_t *counts, FILE *out)
                 classes - CLASSES_NAMED, fewest, most);
 }
 
+/* Returns how many samples have no tag. */
+static int64_t count_classes(const dataset *data, int64_t *counts)
+{
+    int64_t untagged = 0;
+
+    EACH(record, data->records) {
+        if (data->task == RN_SINGLE_LABEL) {
+            counts[record->label]++;
+            continue;
+        }
+        const target *target = target_of(data, record);
+
+        untagged += !target->count;
+        for (int32_t i = 0; i < target->count; i++)
+            counts[target->tags[i]]++;
+    }
+    return untagged;
+}
+
+static void write_columns(const vision *self, FILE *out)
+{
+    const rn_texts names = self->source->classes;
+
+    fprintf(out, "%" PRId64 " number%s to learn:", names.count, names.count == 1 ? "" : "s");
+    for (int64_t c = 0; c < MIN(names.count, CLASSES_NAMED); c++) {
+        const column_summary found = summarise_column(&self->splits[RN_TRAIN], c);
+
+        fprintf(out, "%s %.*s (%.7g to %.7g)", c ? "," : "", LONGEST_NAME, names.items[c],
+                found.least, found.most);
+    }
+    if (names.count > CLASSES_NAMED)
+        fprintf(out, " and %" PRId64 " more", names.count - CLASSES_NAMED);
+}
+
 rn_status vision_announce(const rn_source *source)
 {
     const vision *self = source->state;
@@ -79,9 +118,15 @@ rn_status vision_announce(const rn_source *source)
     draft draft;
 
     NEED(counts && draft_open(&draft));
-    EACH(record, self->splits[RN_TRAIN].records)
-        counts[record->label]++;
-    write_classes(self, counts, draft.out);
+    if (source->task == RN_REGRESSION)
+        write_columns(self, draft.out);
+    else {
+        const int64_t untagged = count_classes(&self->splits[RN_TRAIN], counts);
+
+        write_classes(self, counts, draft.out);
+        if (untagged)
+            fprintf(draft.out, "; no tag (%" PRId64 ")", untagged);
+    }
     NEED(classes = draft_close(&draft, self->source->pool));
     tell(listener, RN_INFO, "%s", classes);
     tell(listener, RN_INFO, "%" PRId64 " samples to train on, and %" PRId64 " to validate on",

@@ -1,0 +1,223 @@
+/* Which of a list's columns hold tags or numbers. */
+#include "columns.h"
+
+#include "labels.h"
+#include "targets.h"
+
+#include <math.h>
+
+enum { LEAST_COUNTED_ROWS = 16 };
+
+typedef bool column_test(const probe *, int column);
+
+static bool holds_marks(const probe *probe, int column)
+{
+    bool is_filled = false;
+
+    EACH(row, probe->samples) {
+        if (*cell(row, column) && mark_of_tag(cell(row, column)) < 0)
+            return false;
+        is_filled |= *cell(row, column) != '\0';
+    }
+    return is_filled || !is_remark(cell(probe->header, column));
+}
+
+/* A cell or two that are no numbers must be refused, and not make their column drop out. */
+static bool holds_numbers(const probe *probe, int column)
+{
+    size_t numbers = 0, others = 0;
+
+    EACH(row, probe->samples) {
+        const char *text = cell(row, column);
+
+        if (!isnan(amount_in(text)))
+            numbers++;
+        else
+            others += *text && !means_missing(text);
+    }
+    return numbers >= others && (numbers || !is_remark(cell(probe->header, column)));
+}
+
+static bool holds_fractions(const probe *probe, int column)
+{
+    EACH(row, probe->samples)
+        if (fmod(fabs(amount_in(cell(row, column))), 1) > 0)
+            return holds_numbers(probe, column);
+    return false;
+}
+
+static bool holds_no_ids(const probe *probe, int column)
+{
+    const row *first = probe->samples.items;
+
+    if (probe->header)
+        return !has_word(cell(probe->header, column), "id, ids, uid, uuid, idx, unnamed, fold") &&
+               !is_called(cell(probe->header, column), "index, row, no, nr, number, kfold") &&
+               *cell(probe->header, column);
+    EACH(row, probe->samples)
+        if (amount_in(cell(row, column)) != amount_in(cell(first, column)) + (double)(row - first))
+            return true;
+    return probe->samples.count < LEAST_COUNTED_ROWS || first->count == 2;
+}
+
+static bool is_called_label(const probe *probe, int column)
+{
+    return rank_as_label(cell(probe->header, column));
+}
+
+static size_t count_passing(const probe *probe, candidates columns, column_test *test)
+{
+    size_t count = 0;
+
+    EACH(column, columns)
+        count += test(probe, *column);
+    return count;
+}
+
+static void keep_passing(const probe *probe, candidates *columns, column_test *test)
+{
+    const candidates all = *columns;
+
+    columns->count = 0;
+    EACH(column, all)
+        if (test(probe, *column))
+            columns->items[columns->count++] = *column;
+}
+
+static void take(columns *self, int32_t task, candidates chosen)
+{
+    self->labels = task == RN_REGRESSION ? IN_CELLS : ONE_HOT;
+    self->several = chosen;
+}
+
+static rn_status take_named(columns *self, pool *pool, const location *location, const probe *probe)
+{
+    const rn_texts names = location->readers->settings->index.target_columns;
+    candidates named = {NEW(pool, names.count, int), (size_t)names.count};
+
+    NEED(named.items);
+    for (int64_t i = 0; i < names.count; i++) {
+        TRY(require_column(probe, "target_columns", names.items[i], &named.items[i]));
+        for (int64_t earlier = 0; earlier < i; earlier++)
+            if (named.items[earlier] == named.items[i])
+                return refuse("data.target_columns names '%s' twice", names.items[i]);
+    }
+    if (task_of(location->readers) == TASK_UNSETTLED &&
+        count_passing(probe, named, holds_fractions))
+        take_task(location, RN_REGRESSION, "data.target_columns has numbers with fractions");
+    if (!has_targets(location->readers) &&
+        (named.count == 1 || count_passing(probe, named, holds_marks) < named.count))
+        return refuse("data.target_columns is for tags or for numbers: set data.task to "
+                      "multi_label or regression; data.label_column names a column of classes");
+    take(self, task_of(location->readers), named);
+    return RN_OK;
+}
+
+/* The columns that are named as the model's tags or numbers are, if the list has them all. */
+static rn_status take_known(columns *self, pool *pool, const location *location)
+{
+    candidates known = {.items = NEW(pool, location->classes.count, int)};
+
+    NEED(known.items);
+    EACH(name, location->classes) {
+        int column = 0;
+
+        while (column < self->width && !same(cell(self->header, column), *name))
+            column++;
+        if (column == self->width)
+            return RN_OK;
+        known.items[known.count++] = column;
+    }
+    if (known.count)
+        take(self, task_of(location->readers), known);
+    return RN_OK;
+}
+
+/* tag1, tag2 and tag3 */
+static bool are_a_series(const probe *probe, candidates others)
+{
+    EACH(column, others)
+        if (!are_alike(cell(probe->header, *column), cell(probe->header, *others.items)))
+            return false;
+    return others.count > 1;
+}
+
+static void choose_for_tags(columns *self, const probe *probe, candidates others)
+{
+    const size_t marked = count_passing(probe, others, holds_marks);
+
+    if (marked < others.count && are_a_series(probe, others)) {
+        self->labels = IN_CELLS;
+        self->several = others;
+        return;
+    }
+    EACH(column, others)
+        if (is_called_label(probe, *column) && (marked == 1 || !holds_marks(probe, *column)))
+            return;
+    if (marked > 1 || (marked && probe->header && others.count == 1)) {
+        keep_passing(probe, &others, holds_marks);
+        take(self, RN_MULTI_LABEL, others);
+    }
+}
+
+static rn_status choose_for_numbers(columns *self, location *location, const probe *probe,
+                                    candidates others)
+{
+    keep_passing(probe, &others, holds_no_ids);
+    if (others.count > 1)
+        keep_passing(probe, &others, holds_numbers);
+    if (count_passing(probe, others, is_called_label))
+        keep_passing(probe, &others, is_called_label);
+    location->is_unlabelled = !others.count;
+    if (!others.count)
+        return fail("expected a column of numbers that are not ids; data.target_columns names one, "
+                    "and data.label_pattern takes numbers from the files' names");
+    if (others.count == 1)
+        self->label = *others.items;
+    else
+        take(self, RN_REGRESSION, others);
+    return RN_OK;
+}
+
+rn_status choose_target_columns(columns *self, pool *pool, location *location, const probe *probe,
+                                candidates others)
+{
+    const data_settings *settings = location->readers->settings;
+    const int32_t task = task_of(location->readers);
+
+    if (settings->index.target_columns.count)
+        return take_named(self, pool, location, probe);
+    /* A tag that only the validation list has is a disagreement, which must not be passed over. */
+    if (task == RN_REGRESSION ||
+        (task == RN_MULTI_LABEL && (location->split == RN_TEST || settings->classes.count)))
+        TRY(take_known(self, pool, location));
+    if (task == RN_MULTI_LABEL && !self->several.count)
+        choose_for_tags(self, probe, others);
+    return task == RN_REGRESSION && !self->several.count
+               ? choose_for_numbers(self, location, probe, others)
+               : RN_OK;
+}
+
+bool take_rivals(columns *self, const location *location, const probe *probe, candidates rivals)
+{
+    if (task_of(location->readers) == RN_SINGLE_LABEL || location->is_verbatim ||
+        count_passing(probe, rivals, is_called_label))
+        return false;
+    if (probe->header && count_passing(probe, rivals, holds_marks) == rivals.count) {
+        take(self, RN_MULTI_LABEL, rivals);
+        return true;
+    }
+    size_t amounts = 0;
+
+    EACH(column, rivals) {
+        if (holds_no_ids(probe, *column) && !holds_fractions(probe, *column))
+            return false;
+        amounts += holds_no_ids(probe, *column);
+    }
+    if (!amounts || task_of(location->readers) != TASK_UNSETTLED)
+        return false;
+    keep_passing(probe, &rivals, holds_no_ids);
+    take_task(location, RN_REGRESSION, "it has numbers with fractions");
+    take(self, RN_REGRESSION, rivals);
+    return true;
+}

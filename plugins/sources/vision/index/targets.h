@@ -1,0 +1,48 @@
+/* Tags and numbers. Folders, lists and plugins give each sample one label, as text, in any task.
+ * For these two tasks the text is then read as a set of tags, or as a row of numbers. */
+#ifndef VISION_TARGETS_H
+#define VISION_TARGETS_H
+
+#include "classes.h"
+
+/* A label that is put together from several cells has this before each of them. */
+#define PART_MARK "\x1f"
+
+/* The first data that is opened settles a task that neither data.task nor a model has. */
+enum { TASK_UNSETTLED = -1 };
+
+static inline int32_t task_of(const readers *readers)
+{
+    return readers->source->task;
+}
+
+static inline bool has_targets(const readers *readers)
+{
+    return task_of(readers) > RN_SINGLE_LABEL;
+}
+
+/* Does nothing if it is settled already. */
+void settle_task(const readers *, int32_t task);
+/* Turns the labels into `targets`, and leaves in their place the tags or the numbers' columns.
+ * `known` is NULL if the classes are yet to be found. */
+rn_status read_targets(dataset *, const class_index *known);
+/* Once the labels have their classes, gives the targets those. */
+rn_status renumber_targets(dataset *);
+/* For a single label, its class. */
+uint64_t target_hash(const dataset *, const record *);
+
+/* parts.c: whether it is in brackets, as Python and JSON write a list. */
+bool is_bracketed(const char *label);
+/* Cuts a label at its marks, or as its brackets say, or else at `separator` unless that is NULL. */
+rn_status split_label(pool *, const char *label, const char *separator, name_list *parts);
+
+/* tags.c */
+rn_status read_tags(dataset *, label_list cells, const class_index *known);
+void match_tags(dataset *, const class_index *);
+
+/* amounts.c: 0.34, 0,34, 1e-3 or 12%. NaN for anything else, and for what a float cannot hold. */
+double amount_in(const char *text);
+rn_status read_amounts(dataset *, label_list cells);
+rn_status match_columns(dataset *, const class_index *);
+
+#endif
