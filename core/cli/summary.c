@@ -76,33 +76,57 @@ static double score_at(const json_t *scores, const char *prefix, const char *nam
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-/* Top1 with its interval, if the scores have one. Checkpoints of release 1.0 do not. */
-static bool say_accuracy(const run *run, const char *title, const json_t *scores,
-                         const char *prefix)
+/* The score that has an interval, and those that cross-validation gives beside it. */
+static const struct {
+    const char *headline, *low, *high, *others[2];
+} names[] = {
+    [RN_SINGLE_LABEL] = {"top1", "top1_low", "top1_high", {"mean_recall", "ece"}},
+    [RN_MULTI_LABEL] = {"map", "map_low", "map_high", {"f1"}},
+    [RN_REGRESSION] = {"r2", "r2_low", "r2_high", {"mae", "rmse"}},
+};
+
+/* False if the scores have no interval, as in a checkpoint of release 1.0. */
+static bool say_headline(const run *run, const json_t *scores, const char *prefix)
 {
-    const double low = score_at(scores, prefix, "top1_low");
+    const char *name = names[run->info.task].headline;
+    const double low = score_at(scores, prefix, names[run->info.task].low);
 
     if (!isnan(low))
-        say(run, title, "top1 %.4f (95%% interval %.4f to %.4f)", score_at(scores, prefix, "top1"),
-            low, score_at(scores, prefix, "top1_high"));
+        say(run, "score", "%s %.4f (95%% interval %.4f to %.4f)", name,
+            score_at(scores, prefix, name), low,
+            score_at(scores, prefix, names[run->info.task].high));
     return !isnan(low);
 }
 
-/* As many as fit a line. "correct" is top1 over again. */
-static void list_scores(const run *run, const json_t *scores, bool with_top1, char *line,
-                        size_t size)
+typedef struct score_line {
+    char text[LINE_WIDTH - TITLE_WIDTH + 1];
+} score_line;
+
+/* If it fits. A regression's errors are in the user's units, which may be tiny. */
+static void add_score(const run *run, score_line *line, const char *name, double value)
 {
+    const size_t used = strlen(line->text), room = sizeof line->text - used;
+    const bool is_tiny = run->info.task == RN_REGRESSION && fabs(value) < 0.01;
+
+    if ((size_t)snprintf(line->text + used, room, is_tiny ? "%s%s %.4g" : "%s%s %.4f",
+                         used ? ", " : "", name, value) >= room)
+        line->text[used] = '\0';
+}
+
+/* "correct" is top1 over again. */
+static score_line list_scores(const run *run, const json_t *scores, const char *left_out)
+{
+    score_line line = {""};
+
     EACH(scalar, run->scalars.list) {
         const rn_scalar *about = *scalar;
-        const size_t used = strlen(line), room = size - used;
 
         if (about->phase == RN_VAL && json_object_get(scores, about->name) &&
-            !same(about->name, "correct") && (with_top1 || !same(about->name, "top1")) &&
-            (about->better == RN_GREATER || about->better == RN_LESS) &&
-            (size_t)snprintf(line + used, room, "%s%s %.4f", used ? ", " : "", about->name,
-                             score_at(scores, "", about->name)) >= room)
-            line[used] = '\0';
+            !same(about->name, "correct") && !same(about->name, left_out) &&
+            (about->better == RN_GREATER || about->better == RN_LESS))
+            add_score(run, &line, about->name, score_at(scores, "", about->name));
     }
+    return line;
 }
 
 /* False if there is nothing to say. */
@@ -110,27 +134,31 @@ static bool say_validation(const run *run, const json_t *scores)
 {
     const json_int_t samples = integer_at(scores, "samples");
     const json_int_t trained_on = integer_at(scores, "training_samples");
-    const bool said_top1 = say_accuracy(run, "score", scores, "");
-    char line[LINE_WIDTH - TITLE_WIDTH + 1] = "";
+    const bool has_headline = say_headline(run, scores, "");
+    const score_line line =
+        list_scores(run, scores, has_headline ? names[run->info.task].headline : "");
 
-    list_scores(run, scores, !said_top1, line, sizeof line);
-    if (*line)
-        say(run, said_top1 ? "" : "score", "%s", line);
+    if (*line.text)
+        say(run, has_headline ? "" : "score", "%s", line.text);
     if (samples && trained_on)
         say(run, "", "too good: %lld of its %lld samples are training samples", trained_on,
             MAX(samples, trained_on));
     else if (samples)
         say(run, "", "on %lld validation samples", samples);
-    return said_top1 || *line;
+    return has_headline || *line.text;
 }
 
 /* Likewise. */
 static bool say_cross_validation(const run *run, const json_t *scores)
 {
-    if (!say_accuracy(run, "score", scores, "cv_"))
+    const char *const *others = names[run->info.task].others;
+    score_line line = {""};
+
+    if (!say_headline(run, scores, "cv_"))
         return false;
-    say(run, "", "mean_recall %.4f, ece %.4f", score_at(scores, "cv_", "mean_recall"),
-        score_at(scores, "cv_", "ece"));
+    for (size_t i = 0; i < COUNT(names->others) && others[i]; i++)
+        add_score(run, &line, others[i], score_at(scores, "cv_", others[i]));
+    say(run, "", "%s", line.text);
     say(run, "", "cross-validated on the %lld training samples;", integer_at(scores, "cv_samples"));
     say(run, "", "the model has learnt from all of them");
     return true;

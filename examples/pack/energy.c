@@ -86,4 +86,4 @@ static void destroy(rn_hook *hook)
 RN_HOOK(energy, .summary = "Say whether a sample is like those that the model knows.",
         .options = options, .create = create, .destroy = destroy, .before_run = before_run,
         .after_val_iter = after_batch, .after_val_epoch = after_val_epoch,
-        .after_test_iter = after_batch);
+        .after_test_iter = after_batch, .tasks = RN_TASK(RN_SINGLE_LABEL));

@@ -91,4 +91,4 @@ static rn_status climb(rn_hook *hook, const rn_step *step)
 
 RN_HOOK(sam, .summary = "Seek flat minima, at the cost of a second pass.", .options = options,
         .priority = "very_high", .before_train_iter = before_train_iter, .after_backward = climb,
-        .after_train_iter = climb);
+        .after_train_iter = climb, .tasks = RN_ANY_TASK);

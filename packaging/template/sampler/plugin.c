@@ -26,4 +26,4 @@ static int64_t sample_at(rn_instance *sampler, int64_t epoch, int64_t position)
 }
 
 RN_SAMPLER(THE_NAME, sizeof(state), .summary = "Train on a random part of the set in each epoch.",
-           .options = options, .length = length, .sample_at = sample_at);
+           .options = options, .length = length, .sample_at = sample_at, .tasks = RN_ANY_TASK);

@@ -1,3 +1,5 @@
+#include "../metrics/monitor.h"
+
 #include <runner/folder.h>
 
 #include <math.h>
@@ -16,8 +18,9 @@ typedef struct {
 } best_checkpoint;
 
 static const rn_option options[] = {
-    RN_TEXT(best_checkpoint, monitor, "top1",
-            "The validation metric. Of equal ones, the lower loss wins."),
+    RN_TEXT(best_checkpoint, monitor, "auto",
+            "The validation metric; auto is top1, map or rmse, by the task. Of equal ones, the "
+            "lower loss wins."),
     RN_CHOICE(best_checkpoint, rule, "auto", "Which way is better; auto asks the metric.",
               .choices = RN_RULES),
     RN_TEXT(best_checkpoint, name, "",
@@ -29,6 +32,7 @@ static rn_status create(rn_hook *hook)
 {
     best_checkpoint *self = rn_state(hook);
 
+    self->monitor = metric_to_monitor(hook->run, self->monitor);
     if (!*self->name)
         self->name = strcmp(hook->name, "best_checkpoint") == 0 ? "best" : hook->name;
     if (strpbrk(self->name, "./") || strlen(self->name) > MAX_NAME ||

@@ -87,6 +87,9 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     self->rows = calloc(2 * classes, sizeof *self->rows);
     if (!self->matches || !self->rows)
         return rn_fail(hook, "out of memory");
+    if (self->model->info->task != RN_SINGLE_LABEL)
+        return rn_refuse(hook, "the teacher %s gives tags or numbers, and not one label a sample",
+                         self->teacher);
     RN_TRY(require_softmax(hook));
     return match_classes(hook, self->teacher, self->model->info, self->matches);
 }
@@ -100,4 +103,5 @@ static void destroy(rn_hook *hook)
 }
 
 RN_HOOK(distill, .summary = "Learn from another model's scores, as well as from the labels.",
-        .options = options, .create = create, .before_run = before_run, .destroy = destroy);
+        .options = options, .create = create, .before_run = before_run, .destroy = destroy,
+        .tasks = RN_TASK(RN_SINGLE_LABEL));

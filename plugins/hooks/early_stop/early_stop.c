@@ -1,3 +1,5 @@
+#include "../metrics/monitor.h"
+
 #include <runner/folder.h>
 
 #include <math.h>
@@ -17,7 +19,8 @@ typedef struct {
 } early_stop;
 
 static const rn_option options[] = {
-    RN_TEXT(early_stop, monitor, NULL, "The validation metric, such as top1 or loss."),
+    RN_TEXT(early_stop, monitor, "auto",
+            "The validation metric, such as loss; auto is top1, map or rmse, by the task."),
     RN_CHOICE(early_stop, rule, "auto", "Which way is better; auto asks the metric.",
               .choices = RN_RULES),
     RN_REAL(early_stop, min_delta, "",
@@ -39,6 +42,7 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     (void)step;
     if (hook->run->job != RN_JOB_TRAIN)
         return RN_OK;
+    self->monitor = metric_to_monitor(hook->run, self->monitor);
     RN_TRY(rn_watch_score(hook, self->monitor, self->rule, &self->score, &self->sign));
     return rn_keep(hook, self->monitor, &record);
 }

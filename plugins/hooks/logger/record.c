@@ -43,21 +43,40 @@ static bool is_named(const field *field, const char *name)
     return strcmp(field->name, name) == 0;
 }
 
+static bool is_among(const field *field, const char *const *names)
+{
+    while (*names && !is_named(field, *names))
+        names++;
+    return *names;
+}
+
+static bool is_interval_end(const field *field)
+{
+    return is_among(field, (const char *[]){"top1_low", "top1_high", "map_low", "map_high",
+                                            "r2_low", "r2_high", NULL});
+}
+
+/* They may be of any size. */
+static bool is_in_users_units(const field *field)
+{
+    return is_named(field, "mae") || is_named(field, "rmse");
+}
+
 static bool is_whole(const field *field)
 {
-    const bool is_share = strncmp(field->name, "top", 3) == 0 || is_named(field, "f1") ||
-                          is_named(field, "mean_recall") || is_named(field, "auroc") ||
-                          is_named(field, "ece");
+    const bool is_share =
+        strncmp(field->name, "top", 3) == 0 || is_interval_end(field) ||
+        is_among(field, (const char *[]){"f1", "mean_recall", "auroc", "ece", "map", "r2", NULL});
 
     return field->value == rint(field->value) && fabs(field->value) < 1e15 && !is_share &&
            !strstr(field->name, "loss");
 }
 
-/* A line leaves these to metrics.jsonl. The first three follow from top1 and the samples. */
+/* A line leaves these to metrics.jsonl. */
 static bool says_nothing(const field *field)
 {
-    return is_named(field, "correct") || is_named(field, "top1_low") ||
-           is_named(field, "top1_high") || (is_named(field, "views") && field->value == 1);
+    return is_named(field, "correct") || is_interval_end(field) ||
+           (is_named(field, "views") && field->value == 1);
 }
 
 static void append_field(const field *field, char *line)
@@ -72,7 +91,9 @@ static void append_field(const field *field, char *line)
             append(line, "%" PRId64 " day%s, ", days, days > 1 ? "s" : "");
         append(line, "%d:%02d:%02d", (int)(seconds / 3600 % 24), (int)(seconds / 60 % 60),
                (int)(seconds % 60));
-    } else
+    } else if (is_in_users_units(field) && fabs(field->value) < 0.01)
+        append(line, "  %s: %.4g", field->name, field->value);
+    else
         append(line, "  %s: %.*f", field->name, is_whole(field) ? 0 : 4, field->value);
 }
 

@@ -2,11 +2,8 @@
 #ifndef METRICS_CERTAINTY_H
 #define METRICS_CERTAINTY_H
 
+#include "bootstrap.h"
 #include "confusion.h"
-
-typedef struct interval {
-    double low, high;
-} interval;
 
 /* Wilson's 95% interval for the share correct / count. */
 interval wilson_interval(int64_t correct, int64_t count);

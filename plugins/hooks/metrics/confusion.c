@@ -1,6 +1,7 @@
 #include "confusion.h"
 
-#include <jansson.h>
+#include "table.h"
+
 #include <stdlib.h>
 
 typedef struct tally {
@@ -13,27 +14,6 @@ static int by_cell(const void *a, const void *b)
 
     return one->label != other->label ? one->label - other->label
                                       : one->predicted - other->predicted;
-}
-
-/* Takes `rows`. */
-static rn_status publish_rows(rn_hook *hook, const char *name, json_t *rows)
-{
-    char *text = json_dumps(rows, JSON_COMPACT);
-    const rn_status status =
-        text ? rn_publish_table(hook, name, text) : rn_fail(hook, "out of memory");
-
-    free(text);
-    json_decref(rows);
-    return status;
-}
-
-/* A table that lacks a row is no table. */
-static json_t *with_row(json_t *rows, json_t *row)
-{
-    if (json_array_append_new(rows, row) == 0)
-        return rows;
-    json_decref(rows);
-    return NULL;
 }
 
 static json_t *confusion_rows(const char *const *names, verdict *verdicts, int64_t count)

@@ -1,43 +1,9 @@
-/* Loss, accuracy and calibration by sample, and F1, recall and AUROC by class. Evaluation reports
- * plain cross-entropy, without the smoothing or class weights of training, so that recipes can be
- * compared. */
-#include "auroc.h"
-#include "certainty.h"
-#include "held_out.h"
+/* Scores each validation and test as suits the task. Evaluation reports the task's plain loss,
+ * without the smoothing or class weights of training, so that recipes can be compared. */
+#include "metrics.h"
 
-#include <runner/config.h>
-#include <runner/scores.h>
-
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { SAMPLES, CORRECT, IN_TOP_K, COUNTS };
-enum { F1, MEAN_RECALL, AUROC, ECE, POOLED }; /* the scores that take all ranks' verdicts */
-enum { AUTO, YES, NO };
-
-/* AUROC keeps a float for each class of each sample. */
-enum { MOST_SCORES_UNASKED = 10000000 };
-
-static const char *const pooled_names[POOLED] = {"f1", "mean_recall", "auroc", "ece"};
-
-typedef struct {
-    int64_t top_k;
-    int32_t auroc;
-    char top_k_name[32]; /* empty if k covers every class */
-
-    const rn_tensor *epoch_loss; /* on the device, so that adding to it stalls nothing */
-    int64_t epoch_samples;
-
-    int64_t counts[COUNTS];
-    double loss;
-    verdict *verdicts; /* of this rank's samples */
-    float *log_scores; /* likewise, a row for each; NULL without AUROC */
-
-    cross_validation cross_validation;
-} metrics;
 
 static const rn_option options[] = {
     RN_INT(metrics, top_k, "5", "Also report top-k, if there are more than k classes.",
@@ -46,75 +12,40 @@ static const rn_option options[] = {
         metrics, auroc, "auto",
         "Report AUROC; auto does if it is monitored, or up to 10 million samples times classes.",
         .choices = "auto, yes, no"),
+    RN_BOOL(metrics, fit_thresholds, "yes",
+            "For tags, fit each one's threshold to the training data. Otherwise it stays at 0.5."),
     RN_OPTIONS_END,
 };
 
+static const scorer *scorer_of(const rn_hook *hook)
+{
+    return hook->run->task == RN_SINGLE_LABEL ? &label_scorer : &value_scorer;
+}
+
 static rn_status create(rn_hook *hook)
 {
-    metrics *self = rn_state(hook);
-
-    if (self->top_k > 1 && self->top_k < hook->run->classes)
-        snprintf(self->top_k_name, sizeof self->top_k_name, "top%" PRId64, self->top_k);
     for (int32_t phase = RN_VAL; phase <= RN_TEST; phase++) {
         if (!hook->run->samples[phase])
             continue;
         RN_TRY(rn_declare(hook, phase, "samples", RN_NEITHER));
-        RN_TRY(rn_declare(hook, phase, "correct", RN_GREATER));
-        RN_TRY(rn_declare(hook, phase, "top1", RN_GREATER));
-        RN_TRY(rn_declare(hook, phase, "top1_low", RN_NEITHER));
-        RN_TRY(rn_declare(hook, phase, "top1_high", RN_NEITHER));
-        if (*self->top_k_name)
-            RN_TRY(rn_declare(hook, phase, self->top_k_name, RN_GREATER));
+        RN_TRY(scorer_of(hook)->declare(hook, phase));
         RN_TRY(rn_declare(hook, phase, "loss", RN_LESS));
         RN_TRY(rn_declare(hook, phase, "views", RN_NEITHER));
     }
     return rn_declare(hook, RN_TRAIN_EPOCH, "loss", RN_LESS);
 }
 
-static bool is_auroc_wanted(rn_hook *hook, int64_t samples)
-{
-    const metrics *self = rn_state(hook);
-    const rn_config *config = rn_config_of(hook);
-
-    if (self->auroc != AUTO || samples * hook->run->classes <= MOST_SCORES_UNASKED)
-        return self->auroc != NO;
-    const char *settings = config->dump(config);
-
-    if (!settings || strstr(settings, "\nmonitor = auroc\n"))
-        return true;
-    rn_log(hook, RN_DETAIL,
-           "AUROC is left out for so many samples and classes; hook.%s.auroc = yes adds it",
-           hook->name);
-    return false;
-}
-
-static rn_status prepare_scoring(rn_hook *hook, int32_t phase)
-{
-    metrics *self = rn_state(hook);
-    const int64_t samples = hook->run->samples[phase];
-    const size_t row = (size_t)hook->run->classes * sizeof(float);
-
-    if (!samples)
-        return RN_OK;
-    if (!(self->verdicts = calloc((size_t)samples, sizeof(verdict))))
-        return rn_fail(hook, "out of memory");
-    if (is_auroc_wanted(hook, samples) && !(self->log_scores = calloc((size_t)samples, row)))
-        return rn_fail(hook, "no memory for the %.0f MiB that AUROC needs; set hook.%s.auroc = no",
-                       ldexp((double)samples * (double)row, -20), hook->name);
-    for (int i = 0; i < POOLED; i++)
-        if (i != AUROC || self->log_scores)
-            RN_TRY(rn_declare(hook, phase, pooled_names[i],
-                              (i == ECE ? RN_LESS : RN_GREATER) | RN_GIVES_WAY));
-    return RN_OK;
-}
-
 static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     metrics *self = rn_state(hook);
     const rn_tensor one_float = rn_vector(NULL, RN_F32, 1);
+    const int32_t phase = hook->run->job == RN_JOB_TRAIN ? RN_VAL : RN_TEST;
 
     (void)step;
-    RN_TRY(prepare_scoring(hook, hook->run->job == RN_JOB_TRAIN ? RN_VAL : RN_TEST));
+    if (hook->run->samples[phase])
+        RN_TRY(scorer_of(hook)->prepare(hook, phase));
+    if (self->fit_thresholds && hook->run->job == RN_JOB_TRAIN && hook->run->task == RN_MULTI_LABEL)
+        RN_TRY(open_recent_scores(hook, &self->recent));
     RN_TRY(rn_new_tensor(hook, &one_float, &self->epoch_loss));
     RN_TRY(rn_keep(hook, "epoch_loss", self->epoch_loss));
     return rn_keep_int(hook, "epoch_samples", &self->epoch_samples);
@@ -131,8 +62,22 @@ static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
     return restore_cross_validation(hook, &self->cross_validation);
 }
 
+/* Held-out answers speak for the model of their step, and else the latest training batches do. */
+static rn_status settle_thresholds(rn_hook *hook, const rn_step *step)
+{
+    metrics *self = rn_state(hook);
+
+    RN_TRY(score_held_out(hook, step, &self->cross_validation, self->fit_thresholds));
+    if (!self->recent.counts)
+        return RN_OK;
+    RN_TRY(pool_recent_scores(hook, &self->recent));
+    return is_of_step(&self->cross_validation, step) ? RN_OK
+                                                     : fit_to_recent_scores(hook, &self->recent);
+}
+
 static rn_status before_save_checkpoint(rn_hook *hook, const rn_step *step)
 {
+    RN_TRY(settle_thresholds(hook, step));
     return publish_cross_validation(hook, step, &((metrics *)rn_state(hook))->cross_validation);
 }
 
@@ -142,6 +87,8 @@ static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
     const double share =
         (double)step->total / fmax(1, (double)(self->epoch_samples += step->total));
 
+    if (self->recent.counts)
+        RN_TRY(add_recent_scores(hook, step, &self->recent));
     return rn_blend(hook, self->epoch_loss, 1 - share, step->loss, share);
 }
 
@@ -158,134 +105,38 @@ static rn_status after_train_epoch(rn_hook *hook, const rn_step *step)
 
 static rn_status before_pass(rn_hook *hook, const rn_step *step)
 {
-    metrics *self = rn_state(hook);
-
-    (void)step;
-    self->counts[SAMPLES] = self->counts[CORRECT] = self->counts[IN_TOP_K] = 0;
-    self->loss = 0;
-    return RN_OK;
-}
-
-/* Of equal scores, the lowest class ranks first. */
-static int32_t first_class(const double *scores, int32_t classes)
-{
-    int32_t first = 0;
-
-    for (int32_t c = 1; c < classes; c++)
-        first = scores[c] > scores[first] ? c : first;
-    return first;
-}
-
-static int32_t classes_ahead_of(int32_t label, const double *scores, int32_t classes)
-{
-    int32_t ahead = 0;
-
-    for (int32_t c = 0; c < label; c++)
-        ahead += !(scores[c] < scores[label]);
-    for (int32_t c = label; c < classes; c++)
-        ahead += !(scores[c] <= scores[label]);
-    return ahead;
-}
-
-static void score(metrics *self, const double *log_scores, int32_t classes, int32_t label)
-{
-    const int32_t ahead = classes_ahead_of(label, log_scores, classes);
-    const int32_t first = first_class(log_scores, classes);
-    const int64_t sample = self->counts[SAMPLES]++;
-
-    self->loss -= log_scores[label];
-    self->counts[CORRECT] += ahead == 0;
-    self->counts[IN_TOP_K] += ahead < self->top_k;
-    self->verdicts[sample] =
-        (verdict){label, first, (float)log_scores[label], (float)exp(log_scores[first])};
-    for (int32_t c = 0; self->log_scores && c < classes; c++)
-        self->log_scores[sample * classes + c] = (float)log_scores[c];
+    if (step->phase == RN_VAL)
+        RN_TRY(settle_thresholds(hook, step));
+    return scorer_of(hook)->before_pass(hook, step);
 }
 
 static rn_status after_batch(rn_hook *hook, const rn_step *step)
 {
-    const int64_t classes = hook->run->classes;
-    const rn_scores *scores = rn_model_scores(hook);
-    rn_tensor logits, labels;
-
-    RN_TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
-    RN_TRY(rn_fetch(hook, step->labels, RN_I32, &labels));
-    for (int64_t i = 0; i < step->count; i++) {
-        const float *row = (float *)logits.data + i * classes;
-
-        score(rn_state(hook), scores->log_scores(hook, row), (int32_t)classes,
-              ((int32_t *)labels.data)[i]);
-    }
-    return RN_OK;
+    return scorer_of(hook)->after_batch(hook, step);
 }
 
-static rn_status publish_pooled(rn_hook *hook, int32_t phase, int64_t own_count)
-{
-    const metrics *self = rn_state(hook);
-    double values[POOLED] = {NAN, NAN, NAN, NAN};
-    uint64_t size;
-    void *all;
-
-    RN_TRY(rn_gather(hook, "world", self->verdicts, (uint64_t)own_count * sizeof(verdict), &all,
-                     &size));
-    const int64_t count = (int64_t)(size / sizeof(verdict));
-
-    if (phase == RN_TEST && hook->run->leads)
-        RN_TRY(publish_tables(hook, all, count));
-    if (isnan(self->loss)) /* the model gave no scores */
-        return RN_OK;
-    values[ECE] = calibration_error(all, count);
-    RN_TRY(average_over_classes(hook, all, count, &values[F1], &values[MEAN_RECALL]));
-    if (self->log_scores)
-        RN_TRY(measure_auroc(hook, all, count,
-                             (own_scores){self->verdicts, self->log_scores, own_count},
-                             &values[AUROC]));
-    for (int i = 0; i < POOLED; i++)
-        if (!isnan(values[i]))
-            RN_TRY(rn_publish(hook, phase, pooled_names[i], values[i]));
-    return RN_OK;
-}
-
-/* Whatever the layout, the host shows each sample to one rank, with its whole row of logits. */
 static rn_status after_pass(rn_hook *hook, const rn_step *step)
 {
-    metrics *self = rn_state(hook);
-    const rn_tensor counts = rn_vector(self->counts, RN_I64, COUNTS);
-    const rn_tensor loss = rn_vector(&self->loss, RN_F64, 1);
-    const int32_t phase = step->phase;
-    const int64_t own_count = self->counts[SAMPLES];
-
-    RN_TRY(rn_sum_over(hook, "world", &counts));
-    RN_TRY(rn_sum_over(hook, "world", &loss));
-    const double samples = (double)self->counts[SAMPLES];
-    const interval range = wilson_interval(self->counts[CORRECT], self->counts[SAMPLES]);
-
-    RN_TRY(rn_publish(hook, phase, "samples", samples));
-    RN_TRY(rn_publish(hook, phase, "correct", (double)self->counts[CORRECT]));
-    RN_TRY(rn_publish(hook, phase, "top1", (double)self->counts[CORRECT] / samples));
-    RN_TRY(rn_publish(hook, phase, "top1_low", range.low));
-    RN_TRY(rn_publish(hook, phase, "top1_high", range.high));
-    if (*self->top_k_name)
-        RN_TRY(rn_publish(hook, phase, self->top_k_name, (double)self->counts[IN_TOP_K] / samples));
-    RN_TRY(rn_publish(hook, phase, "loss", self->loss / samples));
-    RN_TRY(publish_pooled(hook, phase, own_count));
-    return rn_publish(hook, phase, "views", (double)hook->run->views);
+    RN_TRY(scorer_of(hook)->after_pass(hook, step));
+    return rn_publish(hook, step->phase, "views", (double)hook->run->views);
 }
 
 static void destroy(rn_hook *hook)
 {
-    const metrics *self = rn_state(hook);
+    metrics *self = rn_state(hook);
 
     free(self->verdicts);
     free(self->log_scores);
+    close_sheet(&self->sheet);
+    free(self->recent.counts);
 }
 
 RN_HOOK(metrics,
-        .summary = "Loss, accuracy and its interval, F1, recall, AUROC and the calibration error.",
+        .summary = "The loss, the task's scores with a 95% interval, and the thresholds of tags.",
         .options = options, .priority = "highest", .create = create, .destroy = destroy,
         .before_run = before_run, .after_load_checkpoint = after_load_checkpoint,
         .after_train_iter = after_train_iter, .after_train_epoch = after_train_epoch,
         .before_val_epoch = before_pass, .after_val_iter = after_batch,
         .after_val_epoch = after_pass, .before_test_epoch = before_pass,
         .after_test_iter = after_batch, .after_test_epoch = after_pass,
-        .before_save_checkpoint = before_save_checkpoint);
+        .before_save_checkpoint = before_save_checkpoint, .tasks = RN_ANY_TASK);

@@ -1,4 +1,4 @@
-/* Mixup and CutMix: each sample and its label are mixed with their opposites in the batch. */
+/* Mixup and CutMix: each sample and its targets are mixed with their opposites in the batch. */
 #include <runner/hook.h>
 #include <runner/random.h>
 
@@ -97,4 +97,4 @@ static rn_status before_train_iter(rn_hook *hook, const rn_step *step)
 }
 
 RN_HOOK(mixup, .summary = "Train on blends and collages of samples.", .options = options,
-        .before_train_iter = before_train_iter);
+        .before_train_iter = before_train_iter, .tasks = RN_ANY_TASK);

@@ -102,7 +102,8 @@ static float mean_of(const float *values, int64_t count, int64_t stride)
     return (float)(total / (double)count);
 }
 
-/* From the logarithms of some values to that of their mean, without underflow. */
+/* From the logarithms of some values to that of their mean, without underflow, and without
+ * rounding a tag's score up to 1. */
 static double log_of_mean(const double *logs, int64_t count, int64_t stride)
 {
     double highest = logs[0], total = 0;
@@ -110,8 +111,8 @@ static double log_of_mean(const double *logs, int64_t count, int64_t stride)
     for (int64_t i = 1; i < count; i++)
         highest = logs[i * stride] > highest ? logs[i * stride] : highest;
     for (int64_t i = 0; i < count; i++)
-        total += exp(logs[i * stride] - highest);
-    return highest + log(total) - log((double)count);
+        total += expm1(logs[i * stride] - highest);
+    return highest + log1p(total / (double)count);
 }
 
 static void merge_logits(rn_hook *hook, const float *logits, int64_t views, int64_t classes,
@@ -158,15 +159,16 @@ static rn_status before_test(rn_hook *hook, const rn_step *step)
 {
     const tta *self = rn_state(hook);
     const bool has_views = self->count > 1 || (self->count && self->scales.items[0] != 1);
+    const bool merges_scores = self->merge == MEAN_PROBABILITY && hook->run->task != RN_REGRESSION;
 
     (void)step;
     if (has_views && hook->run->batch_axes == 5)
         rn_log(hook, RN_INFO, "scoring %" PRId64 " x %" PRId64 " views (clips x crops)",
                self->clips, self->count / self->clips);
-    if (has_views && self->merge == MEAN_PROBABILITY)
+    if (has_views && merges_scores)
         RN_TRY(check_scores_can_merge(hook));
     return has_views ? rn_wrap_test(hook, self->views, self->count,
-                                    self->merge == MEAN_LOGIT ? merge_logits : merge_scores)
+                                    merges_scores ? merge_scores : merge_logits)
                      : RN_OK;
 }
 
@@ -178,4 +180,4 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
 
 RN_HOOK(tta, .summary = "Under --tta, merge the scores of flips, scales, crops and clips.",
         .options = options, .create = create, .destroy = destroy, .before_test = before_test,
-        .after_test = after_test);
+        .after_test = after_test, .tasks = RN_ANY_TASK);

@@ -1,0 +1,18 @@
+/* What the hooks that watch the validations go by. */
+#ifndef METRICS_MONITOR_H
+#define METRICS_MONITOR_H
+
+#include <runner/hook.h>
+
+#include <string.h>
+
+/* The metric that a `monitor` option names. */
+static inline const char *metric_to_monitor(const rn_run_info *run, const char *monitor)
+{
+    static const char *const usual[] = {
+        [RN_SINGLE_LABEL] = "top1", [RN_MULTI_LABEL] = "map", [RN_REGRESSION] = "rmse"};
+
+    return strcmp(monitor, "auto") == 0 ? usual[run->task] : monitor;
+}
+
+#endif
