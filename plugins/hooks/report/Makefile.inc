@@ -4,16 +4,28 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/explain/overlay.h \
 	plugins/hooks/explain/saliency.c \
 	plugins/hooks/explain/saliency.h \
+	plugins/hooks/metrics/errors.c \
+	plugins/hooks/metrics/errors.h \
+	plugins/hooks/metrics/precision.c \
+	plugins/hooks/metrics/precision.h \
+	plugins/hooks/metrics/sheet.c \
+	plugins/hooks/metrics/sheet.h \
 	plugins/hooks/report/claim.c \
 	plugins/hooks/report/claim.h \
 	plugins/hooks/report/curve.c \
 	plugins/hooks/report/curve.h \
+	plugins/hooks/report/findings.c \
+	plugins/hooks/report/findings.h \
 	plugins/hooks/report/folder.c \
 	plugins/hooks/report/folder.h \
 	plugins/hooks/report/heat.c \
 	plugins/hooks/report/heat.h \
 	plugins/hooks/report/history.c \
 	plugins/hooks/report/history.h \
+	plugins/hooks/report/misses.c \
+	plugins/hooks/report/misses.h \
+	plugins/hooks/report/numbers.c \
+	plugins/hooks/report/numbers.h \
 	plugins/hooks/report/page_file.c \
 	plugins/hooks/report/page_file.h \
 	plugins/hooks/report/report.c \
@@ -21,6 +33,8 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/report/samples.h \
 	plugins/hooks/report/suspects.c \
 	plugins/hooks/report/suspects.h \
+	plugins/hooks/report/tags.c \
+	plugins/hooks/report/tags.h \
 	plugins/hooks/report/text.c \
 	plugins/hooks/report/text.h \
 	plugins/hooks/report/thresholds.c \
@@ -41,11 +55,17 @@ plugins_report_la_LIBADD = $(JANSSON_LIBS) $(THUMBNAIL_LIBS) -lcsv -lm
 REPORT_PAGE = \
 	plugins/hooks/report/page/chart.js \
 	plugins/hooks/report/page/classes.js \
+	plugins/hooks/report/page/clips.js \
 	plugins/hooks/report/page/common.js \
+	plugins/hooks/report/page/misses.js \
+	plugins/hooks/report/page/numbers.js \
 	plugins/hooks/report/page/report.css \
 	plugins/hooks/report/page/report.html \
 	plugins/hooks/report/page/report.js \
 	plugins/hooks/report/page/samples.js \
+	plugins/hooks/report/page/square.js \
+	plugins/hooks/report/page/table.js \
+	plugins/hooks/report/page/tags.js \
 	plugins/hooks/report/page/thresholds.js
 EXTRA_DIST += $(REPORT_PAGE)
 CLEANFILES += plugins/hooks/report/template.c

@@ -1,5 +1,6 @@
 /* Keeps report.html current. The hook gathers data; the scripts in page/ draw it. */
 #include "claim.h"
+#include "findings.h"
 #include "heat.h"
 #include "history.h"
 #include "page_file.h"
@@ -7,7 +8,6 @@
 #include "suspects.h"
 #include "text.h"
 #include "times.h"
-#include "verdicts.h"
 
 #include <errno.h>
 #include <math.h>
@@ -28,8 +28,8 @@ typedef struct {
     const char *best, *file;
     int32_t heat_maps;
 
-    verdict *verdicts; /* this rank's, in this validation */
-    int64_t verdict_count;
+    bool is_wanted;
+    findings findings;
     history history; /* on the other ranks, only of unreadable files */
 
     /* The rest is the leading rank's. */
@@ -38,7 +38,7 @@ typedef struct {
     double started, due;
     char *error;
     path page;
-    const rn_held_out *answers; /* the latest that this process has summed up */
+    const void *answers; /* the latest that this process has summed up */
     suspects suspects;
     json_t *batch, *mistakes;
     json_t *model;   /* the one that the page is about */
@@ -61,13 +61,14 @@ static const rn_option options[] = {
 static json_t *describe_run(rn_hook *hook, const char *state)
 {
     const report *self = rn_state(hook);
+    static const char *const tasks[] = {"single_label", "multi_label", "regression"};
     const rn_run_info *run = hook->run;
 
     return json_pack(
-        "{so ss so* sI so* s[II] s[II] s[II] sI sI si s[IIII]}", "name",
-        run->dir ? clipped_text(basename(run->dir), MAX_NAME) : json_incref(self->subject), "state",
-        state, "error", self->error ? clipped_text(self->error, MAX_LINE) : NULL, "updated",
-        (json_int_t)time(NULL), "eta", time_left(hook), "step", llrint(self->now.step),
+        "{ss so ss so* sI so* s[II] s[II] s[II] sI sI si s[IIII]}", "task", tasks[run->task],
+        "name", run->dir ? clipped_text(basename(run->dir), MAX_NAME) : json_incref(self->subject),
+        "state", state, "error", self->error ? clipped_text(self->error, MAX_LINE) : NULL,
+        "updated", (json_int_t)time(NULL), "eta", time_left(hook), "step", llrint(self->now.step),
         (json_int_t)run->iters, "epoch", llrint(self->now.epoch), (json_int_t)run->epochs,
         "samples", (json_int_t)run->samples[RN_TRAIN],
         (json_int_t)run->samples[run->dir ? RN_VAL : RN_TEST], "classes", (json_int_t)run->classes,
@@ -214,8 +215,8 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     if (hook->run->leads)
         RN_TRY(hook->run->dir ? claim_page_of_run(hook, &self->page)
                               : claim_page_of_test(hook, self->file, &self->page));
-    if (!(self->verdicts = calloc((size_t)hook->run->samples[scored] + 1, sizeof(verdict))))
-        return rn_fail(hook, "out of memory");
+    RN_TRY(findings_open(hook, &self->findings, scored));
+    self->is_wanted = true;
     self->leads = hook->run->leads;
     self->started = seconds_now();
     self->due = self->started + fmin(self->interval, FIRST_WAIT);
@@ -285,7 +286,7 @@ static rn_status before_pass(rn_hook *hook, const rn_step *step)
 
     (void)step;
     self->is_training = self->leads; /* a run of no steps has no epoch to say so */
-    self->verdict_count = 0;
+    findings_clear(&self->findings);
     return RN_OK;
 }
 
@@ -293,10 +294,7 @@ static rn_status after_batch(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
 
-    if (!self->verdicts || !step->count)
-        return RN_OK;
-    self->verdict_count += step->count;
-    return judge_batch(hook, step, self->verdicts + self->verdict_count - step->count);
+    return self->is_wanted && step->count ? findings_add(hook, &self->findings, step) : RN_OK;
 }
 
 static json_t *scores_of(rn_hook *hook, int32_t phase, int64_t iter)
@@ -323,15 +321,12 @@ static void note_summary(rn_hook *hook, const char *name, json_t *summary, int32
 static rn_status sum_up_pass(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
-    uint64_t size = (uint64_t)self->verdict_count * sizeof(verdict);
-    void *all;
+    json_t *summary = NULL;
 
     RN_TRY(history_share_unreadable(hook, &self->history));
-    RN_TRY(rn_gather(hook, "data", self->verdicts, size, &all, &size));
+    RN_TRY(findings_sum_up(hook, &self->findings, &summary));
     if (self->leads)
-        note_summary(hook, "validation",
-                     summarize(hook->run, all, (int64_t)(size / sizeof(verdict))), step->phase,
-                     step->iter);
+        note_summary(hook, "validation", summary, step->phase, step->iter);
     return RN_OK;
 }
 
@@ -350,7 +345,7 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
 
-    if (self->verdicts)
+    if (self->is_wanted)
         RN_TRY(sum_up_pass(hook, step));
     if (!self->leads)
         return RN_OK;
@@ -372,12 +367,12 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
 static rn_status take_held_out(rn_hook *hook, const rn_step *step)
 {
     report *self = rn_state(hook);
-    const rn_held_out *answers = rn_model_scores(hook)->held_out(hook);
+    const void *answers = held_out_answers(hook);
 
     if (!answers || answers == self->answers)
         return RN_OK;
     self->answers = answers;
-    note_summary(hook, "held_out", summarize_held_out(hook->run, answers), RN_VAL, step->iter);
+    note_summary(hook, "held_out", sum_up_held_out(hook, answers), RN_VAL, step->iter);
     return suspects_rank(hook, &self->suspects, answers);
 }
 
@@ -448,7 +443,7 @@ static void destroy(rn_hook *hook)
     if (self->is_training && self->error)
         record_failure(hook);
     history_close(&self->history);
-    free(self->verdicts);
+    findings_close(&self->findings);
     suspects_close(&self->suspects);
     json_decref(self->batch);
     json_decref(self->mistakes);
@@ -467,4 +462,4 @@ RN_HOOK(report,
         .after_train_epoch = after_train_epoch, .after_train = after_train, .after_run = after_run,
         .before_val_epoch = before_pass, .after_val_iter = after_batch,
         .after_test_iter = after_batch, .after_test = after_test, .after_val = after_val,
-        .before_save_checkpoint = before_save_checkpoint);
+        .before_save_checkpoint = before_save_checkpoint, .tasks = RN_ANY_TASK);

@@ -4,6 +4,7 @@
 #include "thumbnail.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static json_t *path_of(rn_hook *hook, int32_t phase, int64_t sample)
@@ -55,9 +56,29 @@ static json_t *input_picture(rn_hook *hook, const rn_tensor *input)
     return picture;
 }
 
+/* A sample's tags or numbers as the list has them, whatever mixup has made of them since. */
+static json_t *targets_text(const rn_run_info *run, int64_t sample)
+{
+    const float *targets = run->targets[RN_TRAIN] + sample * run->classes;
+    char text[MAX_LINE] = "";
+    int used = 0;
+
+    for (int64_t c = 0; c < run->classes && used < MAX_NAME; c++) {
+        const char *comma = used ? ", " : "";
+        const size_t room = sizeof text - (size_t)used;
+
+        if (run->task == RN_REGRESSION)
+            used += snprintf(text + used, room, "%s%.4g", comma, targets[c]);
+        else if (targets[c] > 0)
+            used += snprintf(text + used, room, "%s%s", comma, run->class_names[c]);
+    }
+    return clipped_text(used ? text : "(no tag)", MAX_LINE);
+}
+
 json_t *show_batch(rn_hook *hook, const rn_step *step)
 {
-    const int64_t most = gallery_size(hook->run);
+    const rn_run_info *run = hook->run;
+    const int64_t most = gallery_size(run);
     const rn_tensor first_labels =
         rn_slice(step->labels, 0, step->count < most ? step->count : most);
     float labels[MAX_PICTURES];
@@ -68,11 +89,13 @@ json_t *show_batch(rn_hook *hook, const rn_step *step)
 
     for (int64_t i = 0; i < first_labels.shape[0]; i++) {
         const rn_tensor input = rn_slice(step->batch, i, 1);
-        const char *label = hook->run->class_names[(int64_t)labels[i]];
+        json_t *label = run->task == RN_SINGLE_LABEL
+                            ? clipped_text(run->class_names[(int64_t)labels[i]], MAX_NAME)
+                            : targets_text(run, step->samples[i]);
 
-        json_array_append_new(rows, json_pack("{so so so*}", "label", clipped_text(label, MAX_NAME),
-                                              "path", path_of(hook, RN_TRAIN, step->samples[i]),
-                                              "picture", input_picture(hook, &input)));
+        json_array_append_new(rows, json_pack("{so so so*}", "label", label, "path",
+                                              path_of(hook, RN_TRAIN, step->samples[i]), "picture",
+                                              input_picture(hook, &input)));
     }
     return json_pack("{sI so}", "step", (json_int_t)step->iter + 1, "samples", rows);
 }

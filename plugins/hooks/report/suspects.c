@@ -6,6 +6,7 @@
 #include "verdicts.h"
 
 #include <csv.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -33,6 +34,10 @@ static bool is_below(double index, int64_t end)
 
 static bool is_sound(const rn_run_info *run, const suspect *self)
 {
+    if (run->task != RN_SINGLE_LABEL)
+        return is_below(self->miss.sample, run->samples[RN_TRAIN]) &&
+               is_below(self->miss.class, run->classes) &&
+               isfinite(self->miss.label + self->miss.answer);
     return is_below(self->sample, run->samples[RN_TRAIN]) && is_below(self->label, run->classes) &&
            is_below(self->suggested, run->classes) && self->label_score >= 0 && self->score >= 0;
 }
@@ -82,19 +87,27 @@ void suspects_close(suspects *self)
     json_decref(self->shown);
 }
 
+/* NULL if the model agrees with the label. */
+static json_t *row_of(const rn_run_info *run, const suspect *one)
+{
+    if (run->task != RN_SINGLE_LABEL)
+        return one->miss.gap > 0 ? miss_row(run, &one->miss) : NULL;
+    if (!is_disputed(one))
+        return NULL;
+    json_t *row = mistake_row(run, &(verdict){(int64_t)one->sample, (int32_t)one->label,
+                                              (int32_t)one->suggested, one->score});
+
+    json_object_set_new(row, "label_score", json_real(one->label_score));
+    return row;
+}
+
 static json_t *first_rows(const rn_run_info *run, const suspects *self)
 {
-    json_t *rows = json_array();
+    json_t *rows = json_array(), *row;
 
-    for (int64_t i = 0; i < self->count && i < gallery_size(run) && is_disputed(&self->ranked[i]);
-         i++) {
-        const suspect *one = &self->ranked[i];
-        json_t *row = mistake_row(run, &(verdict){(int64_t)one->sample, (int32_t)one->label,
-                                                  (int32_t)one->suggested, one->score});
-
-        json_object_set_new(row, "label_score", json_real(one->label_score));
-        json_array_append_new(rows, row);
-    }
+    for (int64_t i = 0; i < self->count && i < gallery_size(run); i++)
+        if ((row = row_of(run, &self->ranked[i])))
+            json_array_append_new(rows, row);
     return rows;
 }
 
@@ -130,20 +143,32 @@ typedef struct table {
     const suspects *suspects;
 } table;
 
-static bool put_table(FILE *file, const void *content)
+static void put_row(FILE *file, rn_hook *hook, const suspect *one)
 {
-    const table *self = content;
-    const char *const *names = self->hook->run->class_names;
+    const char *const *names = hook->run->class_names;
 
-    fputs("path,label,suggested,label_score,score\n", file);
-    for (int64_t i = 0; i < self->suspects->count; i++) {
-        const suspect *one = &self->suspects->ranked[i];
-
-        put_cell(file, rn_sample_path(self->hook, RN_TRAIN, (int64_t)one->sample));
+    put_cell(file, rn_sample_path(hook, RN_TRAIN, (int64_t)one->sample));
+    if (hook->run->task == RN_SINGLE_LABEL) {
         put_cell(file, names[(int64_t)one->label]);
         put_cell(file, names[(int64_t)one->suggested]);
         fprintf(file, "%.6g,%.6g\n", one->label_score, one->score);
+    } else {
+        put_cell(file, names[(int64_t)one->miss.class]);
+        fprintf(file, "%.7g,%.6g\n", one->miss.label, one->miss.answer);
     }
+}
+
+static bool put_table(FILE *file, const void *content)
+{
+    static const char *const headings[] = {[RN_SINGLE_LABEL] =
+                                               "path,label,suggested,label_score,score\n",
+                                           [RN_MULTI_LABEL] = "path,tag,label,score\n",
+                                           [RN_REGRESSION] = "path,column,label,predicted\n"};
+    const table *self = content;
+
+    fputs(headings[self->hook->run->task], file);
+    for (int64_t i = 0; i < self->suspects->count; i++)
+        put_row(file, self->hook, &self->suspects->ranked[i]);
     return !ferror(file);
 }
 
@@ -157,18 +182,38 @@ static void write_table(rn_hook *hook, const suspects *self)
                strerror(error));
 }
 
-rn_status suspects_rank(rn_hook *hook, suspects *self, const rn_held_out *answers)
+/* Both return how many they have ranked. */
+static int64_t rank_labels(const rn_run_info *run, const rn_held_out *answers, suspect *ranked)
 {
-    const rn_run_info *run = hook->run;
     int64_t count = 0;
 
-    RN_TRY(make_room(hook, self, run->samples[RN_TRAIN]));
     for (int64_t i = 0; i < run->samples[RN_TRAIN]; i++) {
-        self->ranked[count] = (suspect){(double)i, run->labels[RN_TRAIN][i], answers[i].predicted,
-                                        answers[i].label_score, answers[i].score};
-        count += is_sound(run, &self->ranked[count]);
+        ranked[count] = (suspect){{(double)i, run->labels[RN_TRAIN][i], answers[i].predicted,
+                                   answers[i].label_score, answers[i].score}};
+        count += is_sound(run, &ranked[count]);
     }
-    qsort(self->ranked, (size_t)count, sizeof(suspect), most_suspect_first);
+    qsort(ranked, (size_t)count, sizeof *ranked, most_suspect_first);
+    return count;
+}
+
+static int64_t rank_values(rn_hook *hook, const float *values, suspect *ranked)
+{
+    _Static_assert(sizeof(miss) == sizeof(suspect), "a row of suspects is a row of misses");
+    sheet sheet;
+
+    if (open_held_out_sheet(hook, values, &sheet) == RN_OK)
+        rank_misses(&sheet, (miss *)ranked);
+    close_sheet(&sheet);
+    return sheet.count;
+}
+
+rn_status suspects_rank(rn_hook *hook, suspects *self, const void *answers)
+{
+    RN_TRY(make_room(hook, self, hook->run->samples[RN_TRAIN]));
+    const int64_t count = hook->run->task == RN_SINGLE_LABEL
+                              ? rank_labels(hook->run, answers, self->ranked)
+                              : rank_values(hook, answers, self->ranked);
+
     self->count = count < MAX_SUSPECTS ? count : MAX_SUSPECTS;
     json_decref(self->shown);
     self->shown = NULL;

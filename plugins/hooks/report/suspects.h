@@ -3,18 +3,20 @@
 #ifndef REPORT_SUSPECTS_H
 #define REPORT_SUSPECTS_H
 
-#include <runner/scores.h>
-
-#include <jansson.h>
+#include "misses.h"
 
 #define SUSPECTS_FILE "suspects.csv"
 
 /* Only doubles, so that a row of suspects is a tensor. */
-typedef struct suspect {
-    double sample, label, suggested, label_score, score;
+typedef union suspect {
+    struct {
+        double sample, label, suggested, label_score, score;
+    };
+    miss miss; /* in place of those, for tags and numbers */
 } suspect;
 
-/* First those that the model calls something else, then the rest; each by the label's score. */
+/* First those that the model calls something else, then the rest; each by the label's score. Misses
+ * go by their gaps. */
 typedef struct suspects {
     suspect *ranked;
     int64_t count;
@@ -22,7 +24,7 @@ typedef struct suspects {
 } suspects;
 
 /* Also replaces SUSPECTS_FILE. A failure to write that is only a warning. */
-rn_status suspects_rank(rn_hook *, suspects *, const rn_held_out *);
+rn_status suspects_rank(rn_hook *, suspects *, const void *answers);
 rn_status suspects_keep(rn_hook *, const suspects *);
 rn_status suspects_restore(rn_hook *, suspects *);
 void suspects_close(suspects *);

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PANELS = 6, FRAME_SIDE = 96, TAPS = 4, JPEG_QUALITY = 85 };
+enum { MAX_PANELS = 6, PANEL_SIDE = 96, MAX_FRAMES = 8, FRAME_SIDE = 256, TAPS = 4 };
+/* A strip that is larger gets a lower quality, so that three galleries of clips fit a page. */
+enum { MAX_BYTES = 72000, JPEG_QUALITY = 85 };
 /* A picture this small is shown enlarged, where JPEG's flaws would show. */
 enum { LOSSLESS_SIDE = 48 };
 
@@ -51,13 +53,19 @@ static int64_t fitted(int64_t length, int64_t longest, int64_t side)
     return longest <= side ? length : (length * side + longest - 1) / longest;
 }
 
+static bool is_clip(const rn_pixels *pixels)
+{
+    return pixels->frames > 1 && (pixels->channels == 1 || pixels->channels == 3);
+}
+
 static strip draw_strip(const rn_pixels *from)
 {
     const int64_t channels = from->channels == 3 ? 3 : 1, per_frame = from->channels / channels;
     const int64_t planes = from->frames * per_frame;
-    const int64_t panels = planes < MAX_PANELS ? planes : MAX_PANELS;
+    const int64_t most = is_clip(from) ? MAX_FRAMES : MAX_PANELS;
+    const int64_t panels = planes < most ? planes : most;
     const int64_t longest = from->height > from->width ? from->height : from->width;
-    const int64_t side = panels > 1 ? FRAME_SIDE : PICTURE_SIDE;
+    const int64_t side = is_clip(from) ? FRAME_SIDE : panels > 1 ? PANEL_SIDE : PICTURE_SIDE;
     strip to = {NULL, panels, fitted(from->height, longest, side),
                 fitted(from->width, longest, side), channels};
 
@@ -90,7 +98,7 @@ static json_t *data_url(const char *format, const char *bytes, size_t size)
     return url;
 }
 
-static json_t *encoded(const strip *self)
+static json_t *encoded(const strip *self, int quality)
 {
     const bool is_lossless = self->height <= LOSSLESS_SIDE && self->width <= LOSSLESS_SIDE;
     const int width = (int)(self->panels * self->width), height = (int)self->height;
@@ -104,18 +112,33 @@ static json_t *encoded(const strip *self)
     if (is_lossless)
         stbi_write_bmp_to_func(put_bytes, file, width, height, channels, self->data);
     else
-        stbi_write_jpg_to_func(put_bytes, file, width, height, channels, self->data, JPEG_QUALITY);
+        stbi_write_jpg_to_func(put_bytes, file, width, height, channels, self->data, quality);
     json_t *url = fclose(file) == 0 ? data_url(is_lossless ? "bmp" : "jpeg", bytes, size) : NULL;
 
     free(bytes);
     return url;
 }
 
+static json_t *encoded_to_fit(const strip *self)
+{
+    json_t *url = encoded(self, JPEG_QUALITY);
+
+    for (int quality = JPEG_QUALITY * 2 / 3;
+         quality && json_string_length(url) > BASE64_ENCODE_RAW_LENGTH(MAX_BYTES);
+         quality = quality * 2 / 3) {
+        json_decref(url);
+        url = encoded(self, quality);
+    }
+    return url;
+}
+
 json_t *thumbnail(const rn_pixels *pixels)
 {
     const strip strip = draw_strip(pixels);
-    json_t *url = strip.data ? encoded(&strip) : NULL;
+    json_t *url = strip.data ? encoded_to_fit(&strip) : NULL;
 
     free(strip.data);
-    return json_pack("{so sI}", "url", url, "panels", (json_int_t)strip.panels);
+    return json_pack("{so sI so*}", "url", url, "panels", (json_int_t)strip.panels, "aspect",
+                     is_clip(pixels) ? json_real((double)strip.width / (double)strip.height)
+                                     : NULL);
 }

@@ -1,12 +1,12 @@
 // The confusion matrix and the table of classes.
 
 const MOST_LABELLED = 16;
-const COLUMNS = {
-  name: "Class",
-  samples: "Samples",
-  precision: "Precision",
-  recall: "Recall",
-  f1: "F1",
+const CLASS_COLUMNS = {
+  name: ["Class", clipped],
+  samples: ["Samples", whole],
+  precision: ["Precision", percent],
+  recall: ["Recall", percent],
+  f1: ["F1", percent],
 };
 
 function readValidation(validation) {
@@ -112,53 +112,13 @@ function confusionCard(matrix, data) {
   return card("confusion", "Confusion matrix", { about, control }, holder);
 }
 
-function classRow({ name, samples, precision, recall, f1 }) {
-  const figures = [whole(samples), percent(precision), percent(recall), percent(f1)];
-  return html(
-    "tr",
-    {},
-    html("td", {}, clipped(name)),
-    figures.map((text) => html("td", {}, text)),
-    html("td.wide", {}, bar(f1 || 0)),
-  );
-}
-
-const byName = new Intl.Collator("en", { numeric: true }).compare;
-
-// A score that does not exist goes last, whichever way the column is sorted.
-function byColumn(key, sign) {
-  if (key === "name") return (a, b) => sign * byName(a.name, b.name);
-  return (a, b) => isNaN(a[key]) - isNaN(b[key]) || sign * (a[key] - b[key]) || 0;
-}
-
 function classesCard({ classes }, { run, best, validation }) {
-  const rows = classes.map((each) => ({ ...each, element: classRow(each) }));
-  const body = html("tbody");
-  const headings = {};
-
-  const sortBy = (key) => {
-    const sign = headings[key].ariaSort === "ascending" ? -1 : 1;
-    for (const heading of Object.values(headings)) heading.ariaSort = null;
-    headings[key].ariaSort = sign > 0 ? "ascending" : "descending";
-    body.replaceChildren(...rows.sort(byColumn(key, sign)).map((row) => row.element));
-  };
-  const oninput = ({ target }) => {
-    const sought = target.value.toLowerCase();
-    for (const row of rows) row.element.hidden = !row.name.toLowerCase().includes(sought);
-  };
-
-  for (const [key, title] of Object.entries(COLUMNS))
-    headings[key] = html("th", {}, html("button", { onclick: () => sortBy(key) }, title));
-  sortBy("f1");
-  const head = html("thead", {}, html("tr", {}, Object.values(headings), html("th.wide")));
   const about = joined([
     best.cross_validated && "Cross-validated:",
     `${whole(validation.wrong)} of ${counted(validation.samples, "sample")} wrong.`,
     classes.length < run.classes &&
       `Listed are ${whole(classes.length)} of ${whole(run.classes)} classes, chosen by confusion.`,
   ]);
-  const search = { type: "search", placeholder: "Find a class", "aria-label": "Class", oninput };
-  const control = classes.length > MOST_LABELLED && html("input", search);
-  const table = html("div.scrolls", {}, html("table.list", {}, head, body));
+  const { table, control } = sortableTable(classes, CLASS_COLUMNS, "f1");
   return card("classes", "Classes", { about, control }, table);
 }

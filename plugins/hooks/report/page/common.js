@@ -55,6 +55,9 @@ function figure(number) {
   return size && (size < 1e-3 || size >= 1e5) ? rounded.toExponential() : String(rounded);
 }
 
+// One of the user's own numbers, with the digits that a float holds.
+const amount = (number) => String(Number(number.toPrecision(6)));
+
 function duration(seconds) {
   const minutes = Math.floor(Math.round(seconds) / 60);
   if (seconds < 0.9995) return `${(1000 * seconds).toFixed(seconds < 0.01 ? 1 : 0)} ms`;

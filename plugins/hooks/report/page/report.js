@@ -9,7 +9,37 @@ const STATES = {
 };
 const CLOCKS = { data: "Waiting for data", compute: "Computing", saving: "Saving checkpoints" };
 
+// The score that has an interval, the nouns for the model's outputs, and the cards of its answers.
+const TASKS = {
+  single_label: {
+    headline: "top1",
+    loss: "cross-entropy",
+    nouns: ["class", "classes"],
+    cards: (data) => [
+      classCards(data),
+      thresholdCards(data),
+      ...(data.best?.cross_validated
+        ? [suspectsCard(data), mistakesCard(data)]
+        : [mistakesCard(data), suspectsCard(data)]),
+    ],
+  },
+  multi_label: {
+    headline: "map",
+    loss: "binary cross-entropy",
+    nouns: ["tag"],
+    cards: (data) => [...tagCards(data), ...missCards(data)],
+  },
+  regression: {
+    headline: "r2",
+    loss: "squared error, standardised",
+    nouns: ["number"],
+    cards: (data) => [numberCards(data), ...missCards(data)],
+  },
+};
+
 const isAccuracy = (name) => /^top\d+$/.test(name);
+const scoreText = (name, value, digits) =>
+  isAccuracy(name) || name === "map" ? percent(value, digits) : figure(value);
 const scoreNames = (curves) =>
   Object.keys(curves).flatMap((key) => key.match(/^val\/(.*)/)?.[1] ?? []);
 
@@ -24,23 +54,28 @@ function modelName({ run, best: { file, step, cross_validated } }) {
   return `${file ?? "The latest validated model"}, step ${whole(step)}`;
 }
 
-// Under their usual names. The counts give top1 even without the metrics hook.
-function crossValidatedScores({ samples, wrong, scores }) {
-  const own = Object.entries(scores).filter(([name]) => name.startsWith("cv_"));
-  const renamed = own.map(([name, value]) => [name.slice("cv_".length), value]);
-  return { top1: 1 - wrong / samples, ...Object.fromEntries(renamed) };
+// The counts give top1 even without the metrics hook.
+function countedScores({ task }, { samples, wrong } = {}) {
+  return task === "single_label" ? { top1: 1 - wrong / samples } : {};
 }
 
-function modelScores({ best, validation, held_out }) {
-  if (best.cross_validated) return crossValidatedScores(held_out);
-  return { top1: 1 - validation?.wrong / validation?.samples, ...best.scores };
+// Under their usual names.
+function crossValidatedScores({ run, held_out: { samples, wrong, scores } }) {
+  const own = Object.entries(scores).filter(([name]) => name.startsWith("cv_"));
+  const renamed = own.map(([name, value]) => [name.slice("cv_".length), value]);
+  return { ...countedScores(run, { samples, wrong }), ...Object.fromEntries(renamed) };
+}
+
+function modelScores(data) {
+  if (data.best.cross_validated) return crossValidatedScores(data);
+  return { ...countedScores(data.run, data.validation), ...data.best.scores };
 }
 
 function topSection({ run }) {
   const [channels, frames, height, width] = run.input;
   const [train, val] = run.samples;
   const facts = [
-    counted(run.classes, "class", "classes"),
+    counted(run.classes, ...TASKS[run.task].nouns),
     isTest(run) ? counted(val, "sample") : counted(train, "training sample"),
     val && !isTest(run) && `${whole(val)} for validation`,
     `${frames > 1 ? `${frames} frames of ` : ""}${channels} × ${height} × ${width}`,
@@ -75,30 +110,36 @@ function tile(id, title, value, ...details) {
   return html("div.card", { id }, note(title), html("p.value", {}, value), notes);
 }
 
-function intervalOf({ top1_low, top1_high }) {
-  return top1_high && `95% interval ${percent(top1_low)} to ${percent(top1_high)}`;
+function intervalOf(scores, name) {
+  const ends = [scores[`${name}_low`], scores[`${name}_high`]];
+  if (!ends.every(Number.isFinite)) return null;
+  return `95% interval ${ends.map((end) => scoreText(name, end)).join(" to ")}`;
 }
 
 function bestTile(data) {
   const { run, best, curves } = data;
   if (!best || best.cross_validated) return null;
   const scores = modelScores(data);
-  const name = [...scoreNames(curves), "top1"].find((score) => Number.isFinite(scores[score]));
+  const names = [...scoreNames(curves), TASKS[run.task].headline];
+  const name = names.find((score) => Number.isFinite(scores[score]));
   if (!name) return null;
-  const value = isAccuracy(name) ? percent(scores[name], 2) : figure(scores[name]);
+  const value = scoreText(name, scores[name], 2);
   const set = scores.training_samples ? "On training samples" : isTest(run) ? "Test" : "Validation";
-  const interval = name === "top1" && intervalOf(scores);
-  return tile("best", `${set}, ${name}`, value, interval, modelName(data));
+  return tile("best", `${set}, ${name}`, value, intervalOf(scores, name), modelName(data));
 }
 
-function crossValidatedTile({ run, held_out }) {
+function crossValidatedTile(data) {
+  const { run, held_out } = data;
   if (!held_out) return null;
-  const scores = crossValidatedScores(held_out);
+  const scores = crossValidatedScores(data);
+  const name = TASKS[run.task].headline;
+  if (!Number.isFinite(scores[name])) return null;
   const basis =
     held_out.step === run.step[0]
       ? `on ${counted(held_out.samples, "training sample")}; the model has learnt from all of them`
       : `of the model at step ${whole(held_out.step)}`;
-  return tile("cross", "Cross-validated, top1", percent(scores.top1, 2), intervalOf(scores), basis);
+  const value = scoreText(name, scores[name], 2);
+  return tile("cross", `Cross-validated, ${name}`, value, intervalOf(scores, name), basis);
 }
 
 function leakCard({ best }) {
@@ -121,7 +162,8 @@ function tiles(data) {
   const { total } = data.time;
   if (isTest(data.run)) {
     const loss = data.best.scores.loss;
-    const lossTile = Number.isFinite(loss) && tile("loss", "Loss", figure(loss), "cross-entropy");
+    const kind = TASKS[data.run.task].loss;
+    const lossTile = Number.isFinite(loss) && tile("loss", "Loss", figure(loss), kind);
     return html("div", { id: "tiles" }, bestTile(data), lossTile);
   }
   const epochs = epoch[1] ? `, epoch ${whole(epoch[0])} of ${whole(epoch[1])}` : "";
@@ -166,11 +208,17 @@ function charts({ run, curves }) {
   ];
   const rates = [series("train/lr", "rate", "blue")];
   const accuracies = scoreNames(curves).filter(isAccuracy).map(score);
-  const others = scoreNames(curves).filter((name) => name !== "loss" && !isAccuracy(name));
+  const { headline } = TASKS[run.task];
+  const leads = !isAccuracy(headline) && scoreNames(curves).includes(headline);
+  const others = scoreNames(curves).filter((name) => {
+    return name !== "loss" && name !== headline && !isAccuracy(name);
+  });
+  const upToOne = { steps, ceiling: 1, label: `validation ${headline}` };
   const inPercent = { ...IN_PERCENT, label: "validation accuracy" };
   const main = [
     chart("loss", "Loss", losses, { steps, label: "loss", fromZero: true }),
     accuracies.length && chart("accuracy", "Accuracy", accuracies, { steps, ...inPercent }),
+    leads && chart("headline", headline, [score(headline)], upToOne),
     chart("rate", "Learning rate", rates, { steps, label: "rate", fromZero: true }),
   ];
   const further = others
@@ -227,11 +275,7 @@ function showReport(data) {
     leakCard(data),
     skippedCard(data),
     charts(data),
-    classCards(data),
-    thresholdCards(data),
-    data.best?.cross_validated
-      ? [suspectsCard(data), mistakesCard(data)]
-      : [mistakesCard(data), suspectsCard(data)],
+    TASKS[data.run.task].cards(data),
     batchCard(data),
     !isTest(data.run) && html("div.columns", {}, timeCard(data), configCard(data)),
   );

@@ -1,9 +1,10 @@
 // The galleries: mistakes, labels to check, and a training batch.
 
-function pictureOf(picture, { label, path }) {
+function pictureOf(picture, { name, label, path }) {
   if (!picture) return html("div.picture");
   const selector = picture.url.startsWith("data:image/bmp") ? "img.picture.coarse" : "img.picture";
-  return html(selector, { src: picture.url, alt: label, title: path });
+  const image = html(selector, { src: picture.url, alt: name ?? label, title: path });
+  return picture.aspect ? clipPlayer(picture, image) : image;
 }
 
 // A sample with a heat map has it beside its picture.
@@ -18,7 +19,9 @@ function gallery(samples, caption) {
     );
   };
   const areStrips = samples.some((sample) => sample.picture?.panels > 1);
-  return html(areStrips ? "div.gallery.strips" : "div.gallery", {}, samples.map(entry));
+  const areClips = samples.some((sample) => sample.picture?.aspect);
+  const kind = areClips ? ".clips" : areStrips ? ".strips" : "";
+  return html(`div.gallery${kind}`, {}, samples.map(entry));
 }
 
 const shortName = (path) => path.split("/").at(-1).replace(/^.*#(\d+)$/, "sample $1");
@@ -48,17 +51,21 @@ function mistakesCard(data) {
   return card("mistakes", title, { about }, gallery(mistakes, caption));
 }
 
+function rankingNote({ listed, samples }) {
+  const which = listed < samples ? "the first" : "all";
+  return `suspects.csv ranks ${which} ${counted(listed, "sample")}.`;
+}
+
 function suspectsCard({ held_out }) {
   if (!held_out?.suspects.length) return null;
-  const { samples, wrong, suspects, listed } = held_out;
+  const { samples, wrong, suspects } = held_out;
   const about = joined([
     `Cross-validation disagrees with the labels of ${whole(wrong)} of`,
     `${counted(samples, "training sample")}.`,
     suspects.length < wrong ? `Here are the ${suspects.length} most doubtful.` : "",
     "Each has a wrong label, or is a hard case.",
     "Under it are the suggested label and the given one, with their scores.",
-    `suspects.csv ranks ${listed < samples ? "the first" : "all"}`,
-    `${counted(listed, "sample")}.`,
+    rankingNote(held_out),
   ]);
   const caption = ({ label, predicted, confidence, label_score, path }) => [
     scoredLine("div.row.scored.guess", `${predicted}?`, confidence),
