@@ -91,6 +91,7 @@ include tests/e2e/auto/Makefile.inc
 include tests/e2e/compatibility/Makefile.inc
 include tests/e2e/datasets/Makefile.inc
 include tests/e2e/feeding/Makefile.inc
+include tests/e2e/tasks/Makefile.inc
 include tests/e2e/hub/Makefile.inc
 include tests/e2e/models/Makefile.inc
 include tests/e2e/packs/Makefile.inc

@@ -5,8 +5,8 @@
  *     train = shards/train
  *     val = shards/val
  *
- * It gives each sample's name, label and bytes. The host finds the classes, holds samples out,
- * decodes the bytes with its readers, and caches the pixels. */
+ * It gives each sample's name, its label, tags or numbers, and its bytes. The host finds the
+ * classes, holds samples out, decodes the bytes with its readers, and caches the pixels. */
 #ifndef RUNNER_DATASET_H
 #define RUNNER_DATASET_H
 
@@ -18,6 +18,13 @@ typedef struct rn_dataset_entry {
     const char *name;  /* within the set, for messages; a resume refuses a change in the names */
     const char *label; /* the name of its class; NULL if it has none, which will do for `predict` */
     const char *group; /* or NULL; data.holdout keeps the samples of a group on one side */
+
+    /* In place of the label, one of these two, with `count` items. For a sample that has no tag,
+     * `tags` is still not NULL. */
+    const char *const *tags;
+    const double *numbers;
+    const char *const *columns; /* the numbers' names, the same for every sample; or NULL */
+    int64_t count;
 } rn_dataset_entry;
 
 /* The host owns these two. */
@@ -41,7 +48,7 @@ struct rn_dataset_bytes {
 /* Samples are numbered from 0 in the order added, which must be the same every time. */
 static inline rn_status rn_add_sample(rn_dataset *set, const char *name, const char *label)
 {
-    const rn_dataset_entry entry = {sizeof entry, name, label, NULL};
+    const rn_dataset_entry entry = {sizeof entry, name, label, NULL, NULL, NULL, NULL, 0};
 
     return set->add(set, &entry);
 }

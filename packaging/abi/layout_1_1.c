@@ -175,11 +175,15 @@ AT(rn_sampler_descriptor, length, 80);
 AT(rn_sampler_descriptor, sample_at, 88);
 AT(rn_sampler_descriptor, tasks, 96);
 
-SIZE(rn_dataset_entry, 32);
+SIZE(rn_dataset_entry, 64);
 AT(rn_dataset_entry, size, 0);
 AT(rn_dataset_entry, name, 8);
 AT(rn_dataset_entry, label, 16);
 AT(rn_dataset_entry, group, 24);
+AT(rn_dataset_entry, tags, 32);
+AT(rn_dataset_entry, numbers, 40);
+AT(rn_dataset_entry, columns, 48);
+AT(rn_dataset_entry, count, 56);
 
 SIZE(rn_dataset, 32);
 AT(rn_dataset, size, 0);

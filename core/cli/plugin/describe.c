@@ -156,6 +156,23 @@ static void add_joined_keys(json_t *description, const rn_joining *joining)
     json_object_set_new(description, "joins", sections);
 }
 
+/* Of a plugin that says which it is for. */
+static void add_tasks(json_t *description, const module *self)
+{
+    const uint32_t kind = self->about.kind;
+    const uint64_t tasks = kind == RN_KIND_HOOK      ? self->hook.tasks
+                           : kind == RN_KIND_LOSS    ? self->loss.tasks
+                           : kind == RN_KIND_SAMPLER ? self->sampler.tasks
+                                                     : 0;
+
+    if (tasks)
+        json_object_set_new(description, "tasks", json_array());
+    for (rn_run_info run = {0}; tasks && run.task <= RN_REGRESSION; run.task++)
+        if (suits_task(tasks, &run))
+            json_array_append_new(json_object_get(description, "tasks"),
+                                  json_string(task_name(&run)));
+}
+
 static rn_status describe(pool *pool, const module_file *file, json_t *description)
 {
     module module;
@@ -167,6 +184,7 @@ static rn_status describe(pool *pool, const module_file *file, json_t *descripti
                                                   json_text(about->summary), "options",
                                                   describe_options(about->options)));
     json_object_set_new(description, "usage", how_to_choose(about));
+    add_tasks(description, &module);
     if (about->kind == RN_KIND_READER)
         json_object_set_new(description, "points", list_callbacks(&module));
     if (is_instance_kind(about->kind))

@@ -54,6 +54,8 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/labels.h \
 	plugins/sources/vision/index/layout.c \
 	plugins/sources/vision/index/list.c \
+	plugins/sources/vision/index/list.h \
+	plugins/sources/vision/index/list_labels.c \
 	plugins/sources/vision/index/list_text.c \
 	plugins/sources/vision/index/list_text.h \
 	plugins/sources/vision/index/location.c \

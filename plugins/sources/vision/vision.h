@@ -41,9 +41,8 @@ typedef struct column_summary {
     double least, most, mean, std;
 } column_summary;
 
-const char *name_of_task(int32_t task);
 /* A job that starts from a model has its task. */
-rn_status adopt_task(vision *, const rn_stored_data *);
+rn_status adopt_task(vision *, const rn_source_job *);
 column_summary summarise_column(const dataset *, int64_t column);
 rn_status settle_scale(vision *, const rn_source_job *);
 /* Refuses numbers that floats could not tell apart. */

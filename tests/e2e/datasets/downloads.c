@@ -94,7 +94,8 @@ Test(downloads, masks_among_annotations_are_not_taken_for_the_samples)
     write_pictures("p/images/a_1.jpg|p/images/b_1.jpg|p/annotations/trimaps/a_1.png|"
                    "p/annotations/trimaps/b_1.png");
     write_file("p/annotations/list.txt", "#Image CLASS-ID SPECIES\n#ID: 1:37\na_1 1 1\nb_1 2 1\n");
-    assert_refused("list.txt:3: expected one label", "data.train=p/annotations/list.txt");
+    assert_refused("list.txt:3: expected one label",
+                   "data.train=p/annotations/list.txt data.root=p/images");
     assert_refused("set data.root", "data.train=p/annotations/list.txt data.label_column=2");
     assert_same(census("data.train=p/annotations/list.txt data.label_column=2 data.root=p/images"),
                 "1 1; 2 1");

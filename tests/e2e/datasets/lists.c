@@ -112,27 +112,17 @@ Test(lists, a_models_odd_classes_need_no_key_in_a_test)
     assert_near(samples_scored("data.test=list"), 6, 0);
 }
 
-Test(lists, tags_and_amounts_are_not_single_labels)
+Test(lists, what_may_be_tags_or_splits_is_no_single_label)
 {
     const char *const cases[][2] = {
         {"1.png,scab\n2.png,rust\n3.png,scab rust\n", "list:3: 'scab rust' looks like several"},
-        {"1.png,a\n2.png,a;b\n", "list:2: 'a;b' looks like several"},
-        {"1.png,c\n2.png,\"a,b\"\n", "list:2: 'a,b' looks like several"},
-        {"1.png,a x\n1.png,a x y\n2.png,b x\n2.png,b y\n3.png,a y\n", "list:2: 'a x y' looks like"},
-        {"1.png,1.0\n2.png,0.340\n", "list:2: '0.340' looks like an amount"},
-        {"1.png;0,5\n2.png;1,25\n", "list:1: '0,5' looks like an amount"},
+        {"1.png,a x\n3.png,a x y\n2.png,b x\n4.png,b y\n5.png,a y\n", "list:2: 'a x y' looks like"},
         {"image,label\n1.png,daisy,white\n2.png,rose\n", "list:2: expected a path and a label, as"},
-        {"file,a,b\n1.png,1,0\n2.png,1,1\n", "list:3: the row has both 'a' and 'b'"},
-        {"{\"file\": \"1.png\", \"tags\": [\"a\"]}\n{\"file\": \"2.png\", \"tags\": [\"a\", "
-         "\"b\"]}",
-         "list:2: '[\"a\", \"b\"]' looks like several"},
-        {"1.png,a\n2.png,\"{\"\"choices\"\": [1, 2]}\"\n", "[1, 2]}' looks like several"},
-        {"1.png,a\n1.png,b\n2.png,b\n2.png,c\n", "1.png is listed as both 'a' and 'b'"},
         {"1.png a train\n2.png a test\n", "list:1: 'a train' names a split"},
         {"1.png,Training\n2.png,Validierung\n3.png,Test\n", "names a split"},
     };
 
-    write_pictures(FILES);
+    write_pictures(FILES "|4.png|5.png");
     assert_all_refused(cases, COUNT(cases));
     assert_same(listed("1.png,dog\n2.png,hot dog\n3.png,\"tench, Tinca\"\n", ""),
                 "dog 1; hot dog 1; tench, Tinca 1");

@@ -22,6 +22,7 @@ typedef struct checker {
     section layer_words; /* a layer's options, which no config has a section for */
     json_t *scalars;     /* by run folder */
     json_t *reached;     /* its keys are the callbacks that the trials have come to */
+    int32_t task;        /* that it is tried in */
     bool is_alone;       /* the user has asked for this one and no other */
     int failures;
 } checker;

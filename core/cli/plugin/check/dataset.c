@@ -20,6 +20,18 @@ typedef struct reading {
     bool refuses;
 } reading;
 
+static void add_targets(listing *self, const rn_dataset_entry *entry)
+{
+    for (int64_t i = 0; i < entry->count; i++) {
+        const char *tag = entry->tags ? entry->tags[i] : NULL;
+
+        if (tag)
+            self->digest = digest_of(self->digest, tag, strlen(tag) + 1);
+        if (entry->numbers)
+            self->digest = digest_of(self->digest, &entry->numbers[i], sizeof(double));
+    }
+}
+
 static rn_status add(rn_dataset *set, const rn_dataset_entry *entry)
 {
     listing *self = OWNER_OF(set, listing, set);
@@ -27,6 +39,8 @@ static rn_status add(rn_dataset *set, const rn_dataset_entry *entry)
 
     for (size_t i = 0; i < COUNT(texts); i++)
         self->digest = digest_of(self->digest, texts[i], texts[i] ? strlen(texts[i]) : 0);
+    if (entry->size >= sizeof *entry)
+        add_targets(self, entry);
     self->count++;
     return entry->name ? RN_OK : fail("a sample has no name");
 }

@@ -49,6 +49,9 @@ static void report_unreached(const checker *self)
                                       : ", which none of the jobs came to");
     if (json_lists(json_object_get(self->description, "callbacks"), "to_onnx"))
         report_untried("to_onnx", "; `runner export` calls it");
+    if (self->file->kind != RN_KIND_HOOK &&
+        json_array_size(json_object_get(self->description, "tasks")) > 1)
+        report_untried("its other tasks", "; data.task=NAME tries one");
 }
 
 /* What follows KIND.NAME. in an override for this plugin; or NULL. */
@@ -94,6 +97,24 @@ static rn_status use_data_set(checker *self)
     return RN_OK;
 }
 
+/* The one that the user has set, or else the first that the plugin is for. */
+static rn_status choose_task(checker *self, const command_line *line)
+{
+    const json_t *tasks = json_object_get(self->description, "tasks");
+    const char *name = json_string_value(json_array_get(tasks, 0));
+
+    EACH(override, line->overrides)
+        if (after_prefix(*override, "data.task="))
+            name = after_prefix(*override, "data.task=");
+    for (rn_run_info run = {.task = RN_MULTI_LABEL}; name && run.task <= RN_REGRESSION; run.task++)
+        if (same(name, task_name(&run))) {
+            self->task = (int32_t)run.task;
+            APPEND(self->pool, self->overrides, pool_format(self->pool, "data.task=%s", name));
+            NEED(LAST(self->overrides));
+        }
+    return RN_OK;
+}
+
 /* The module's own folder comes first and its selector last, so it is the one that is tried. */
 static rn_status select_plugin(checker *self, const command_line *line, module_files others)
 {
@@ -104,6 +125,7 @@ static rn_status select_plugin(checker *self, const command_line *line, module_f
     NEED(LAST(self->plugin_dirs));
     EACH(folder, line->plugin_dirs)
         APPEND(self->pool, self->plugin_dirs, *folder);
+    TRY(choose_task(self, line));
     if (file->kind == RN_KIND_DATASET)
         TRY(use_data_set(self));
     EACH(override, line->overrides)

@@ -27,6 +27,8 @@ static rn_status open_loss_case(loss_case *self, rig *rig, int64_t number)
     for (int i = 0; i < CLASSES; i++) {
         self->targets[i] =
             number & SMOOTHED ? 0.3f / CLASSES + 0.7f * (float)(i == label) : (float)(i == label);
+        if (rig->info.task == RN_REGRESSION)
+            fill_normal(&self->targets[i], 1, &random, 1);
         self->class_weights[i] = number & WEIGHTED && number & TRAINING ? 0.5f + (float)i : 1;
     }
     self->call = (rn_loss_call){.size = sizeof self->call,
@@ -34,7 +36,7 @@ static rn_status open_loss_case(loss_case *self, rig *rig, int64_t number)
                                 .logits = self->logits,
                                 .targets = self->targets,
                                 .class_weights = self->class_weights,
-                                .label = label,
+                                .label = rig->info.task == RN_SINGLE_LABEL ? label : 0,
                                 .training = number & TRAINING,
                                 .gradient = gradient};
     return RN_OK;
@@ -84,7 +86,9 @@ static rn_status check_slopes(rig *rig)
         memcpy(gradient, one.call.gradient, sizeof gradient);
         TRY_IN(check_gradient(&one.fences.pool, &loss, one.logits, gradient, CLASSES),
                "in %s, with %s targets%s", number & TRAINING ? "training" : "evaluation",
-               number & SMOOTHED ? "smoothed" : "one-hot",
+               rig->info.task == RN_REGRESSION ? "standardised"
+               : number & SMOOTHED             ? "smoothed"
+                                               : "one-hot",
                number & WEIGHTED && number & TRAINING ? " and class weights" : "");
     }
     return RN_OK;

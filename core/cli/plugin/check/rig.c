@@ -9,15 +9,20 @@ typedef struct attempt {
 } attempt;
 
 /* As the tiny jobs are. */
-static rn_run_info imagined_run(void)
+static rn_run_info imagined_run(int32_t task)
 {
     static const char *const names[TRIAL_CLASSES] = {"0", "1", "2"};
     static const double mean[] = {0, 0, 0}, std[] = {255, 255, 255};
     static int32_t labels[TRIAL_SAMPLES];
     static int64_t counts[TRIAL_CLASSES];
+    static const double no_shift[TRIAL_CLASSES], no_scale[TRIAL_CLASSES] = {1, 1, 1};
+    static float rows[TRIAL_SAMPLES * TRIAL_CLASSES];
+    const float *targets = task == RN_SINGLE_LABEL ? NULL : rows;
 
-    for (int i = 0; i < TRIAL_SAMPLES; i++)
-        counts[labels[i] = i % TRIAL_CLASSES]++;
+    for (int i = 0; i < TRIAL_SAMPLES; i++) {
+        counts[labels[i] = targets ? 0 : i % TRIAL_CLASSES]++;
+        rows[i * TRIAL_CLASSES + i % TRIAL_CLASSES] = 1;
+    }
     return (rn_run_info){.size = sizeof(rn_run_info),
                          .job = RN_JOB_TRAIN,
                          .world_size = 1,
@@ -40,7 +45,11 @@ static rn_run_info imagined_run(void)
                          .views = 1,
                          .labels = {labels, labels, labels},
                          .class_counts = counts,
-                         .epoch_samples = TRIAL_SAMPLES};
+                         .epoch_samples = TRIAL_SAMPLES,
+                         .task = task,
+                         .targets = {targets, targets, targets},
+                         .target_mean = task == RN_REGRESSION ? no_shift : NULL,
+                         .target_std = task == RN_REGRESSION ? no_scale : NULL};
 }
 
 static rn_status start_layer(rig *self)
@@ -77,7 +86,7 @@ static rn_status try_rule(rig *self, const rule *rule)
     const char *name = NULL;
 
     NEED(request.path);
-    self->info = imagined_run();
+    self->info = imagined_run(self->checker->task);
     self->config.info = &self->info;
     TRY(config_load(&self->config, &request));
     EACH(plugin, self->config.named)

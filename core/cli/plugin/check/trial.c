@@ -76,7 +76,8 @@ static rn_status watch_point(rn_hook *hook, const rn_step *step)
 
 static const rn_hook_descriptor *watcher_of_all_points(void)
 {
-    static rn_hook_descriptor watcher = RN_OWN_HOOK(trial_watcher, .priority = "normal");
+    static rn_hook_descriptor watcher =
+        RN_OWN_HOOK(trial_watcher, .priority = "normal", .tasks = RN_ANY_TASK);
     rn_callback *const callback = watch_point;
 
     for (point point = 0; point < POINT_COUNT; point++)

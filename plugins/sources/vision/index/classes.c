@@ -181,6 +181,8 @@ rn_status match_classes(dataset *data, const class_index *index, const dataset *
             suggest(label->name, index->names.items, (size_t)index->names.count);
             if (data->task == RN_SINGLE_LABEL && strpbrk(label->name, "|;"))
                 explain_further("; a sample has several only with data.task = multi_label");
+            if (data->task == RN_MULTI_LABEL && strpbrk(label->name, "|;,+&/ "))
+                explain_further("; data.tag_separator says what sets tags apart");
             return RN_FAILED;
         }
     return apply_classes(data);

@@ -49,7 +49,7 @@ void take_task(const location *self, int32_t task, const char *why)
 {
     settle_task(self->readers, task);
     tell(self->readers->listener, RN_INFO, "%s: %s, so data.task is %s", self->path, why,
-         task_name(&(rn_run_info){.task = task}));
+         name_of_task(task));
 }
 
 bool is_known_class(const location *self, const char *name)

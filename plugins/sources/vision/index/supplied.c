@@ -1,6 +1,7 @@
 /* Fills a data set from the plugin of data.dataset. */
 #include "labels.h"
 #include "location.h"
+#include "targets.h"
 
 #include <xxhash.h>
 
@@ -11,6 +12,62 @@ typedef struct intake {
     const char *failure;      /* the first, in case the plugin goes on regardless */
 } intake;
 
+static rn_status take_columns(dataset *data, const rn_dataset_entry *entry)
+{
+    const int64_t count = entry->columns ? entry->count : 0;
+    name_list names = {0};
+    bool are_same = count == data->columns.count;
+
+    for (int64_t i = 0; i < count; i++) {
+        const char *name = entry->columns[i];
+
+        if (!name || !*name)
+            return fail("%s has a column without a name", entry->name);
+        if (data->records.count) {
+            are_same = are_same && same(name, data->columns.items[i]);
+            continue;
+        }
+        APPEND(data->pool, names, pool_copy(data->pool, name, strlen(name)));
+        NEED(LAST(names));
+    }
+    if (!data->records.count)
+        data->columns = texts_of(names);
+    else if (!are_same)
+        return fail("%s has other columns than the first sample", entry->name);
+    return RN_OK;
+}
+
+/* As one label, which is how a list's several cells are passed on too. */
+static rn_status take_targets(const intake *self, const rn_dataset_entry *entry, record *sample)
+{
+    const int32_t task = entry->tags ? RN_MULTI_LABEL : RN_REGRESSION;
+    const char *const kind = entry->tags ? "tags" : "numbers";
+    pool scratch = {0};
+    draft text;
+
+    settle_task(self->data->readers, task);
+    if (task != task_of(self->data->readers) || (entry->tags && entry->numbers))
+        return fail("%s has %s, which do not suit data.task = %s", entry->name, kind,
+                    name_of_task(task_of(self->data->readers)));
+    if (entry->count < (task == RN_REGRESSION) || entry->count > MAX_CLASSES)
+        return fail("%s has an impossible count of %s", entry->name, kind);
+    if (entry->numbers)
+        TRY(take_columns(self->data, entry));
+    NEED(draft_open(&text));
+    for (int64_t i = 0; i < entry->count; i++)
+        if (entry->tags)
+            fprintf(text.out, PART_MARK "%s", entry->tags[i] ? entry->tags[i] : "");
+        else
+            fprintf(text.out, PART_MARK "%.17g", entry->numbers[i]);
+    const char *label = draft_close(&text, &scratch);
+    const rn_status status = label
+                                 ? number_label(self->data, label, sample->file, 0, &sample->label)
+                                 : fail("out of memory");
+
+    pool_free(&scratch);
+    return status;
+}
+
 static rn_status label_sample(const intake *self, const rn_dataset_entry *entry, record *sample)
 {
     char found[PATH_MAX];
@@ -19,7 +76,9 @@ static rn_status label_sample(const intake *self, const rn_dataset_entry *entry,
     if (self->location->label_pattern) {
         TRY(label_by_pattern(self->location, entry->name, found));
         label = found;
-    }
+    } else if (entry->tags || entry->numbers)
+        return take_targets(self, entry, sample);
+    settle_task(self->data->readers, RN_SINGLE_LABEL);
     if (!label || !*label)
         return fail("%s has no label" OR_BY_NAME, entry->name);
     return number_label(self->data, label, sample->file, 0, &sample->label);

@@ -74,9 +74,12 @@ static const char *choose_separator(const tagging *self, label_list cells)
         return same(key, "none") ? NULL : same(key, "blank") ? " " : key;
     if (!self->data->is_list)
         return NULL;
+    EACH(cell, cells)
+        if (is_bracketed(cell->name))
+            return NULL;
     for (size_t i = 0; i < COUNT(usual); i++)
         EACH(cell, cells) {
-            if (*cell->name == *PART_MARK || is_bracketed(cell->name))
+            if (*cell->name == *PART_MARK)
                 has_parts = true;
             else if (strstr(cell->name, usual[i]) && !is_known_tag(self, cell->name))
                 return usual[i];

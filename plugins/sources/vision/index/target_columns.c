@@ -10,32 +10,49 @@ enum { LEAST_COUNTED_ROWS = 16 };
 
 typedef bool column_test(const probe *, int column);
 
-static bool holds_marks(const probe *probe, int column)
+/* A bad cell or two must be refused, and not make their column drop out. */
+static bool holds_mostly(const probe *probe, int column, bool fits(const char *))
 {
-    bool is_filled = false;
-
-    EACH(row, probe->samples) {
-        if (*cell(row, column) && mark_of_tag(cell(row, column)) < 0)
-            return false;
-        is_filled |= *cell(row, column) != '\0';
-    }
-    return is_filled || !is_remark(cell(probe->header, column));
-}
-
-/* A cell or two that are no numbers must be refused, and not make their column drop out. */
-static bool holds_numbers(const probe *probe, int column)
-{
-    size_t numbers = 0, others = 0;
+    size_t fitting = 0, others = 0;
 
     EACH(row, probe->samples) {
         const char *text = cell(row, column);
 
-        if (!isnan(amount_in(text)))
-            numbers++;
+        if (*text && fits(text))
+            fitting++;
         else
             others += *text && !means_missing(text);
     }
-    return numbers >= others && (numbers || !is_remark(cell(probe->header, column)));
+    return fitting ? fitting > 2 * others : !others && !is_remark(cell(probe->header, column));
+}
+
+static bool is_mark(const char *text)
+{
+    return mark_of_tag(text) >= 0;
+}
+
+/* Such as 1,234.5, which is then refused. */
+static bool is_like_number(const char *text)
+{
+    return !isnan(amount_in(text)) || !text[strspn(text, "0123456789.,' ")];
+}
+
+static bool holds_marks(const probe *probe, int column)
+{
+    return holds_mostly(probe, column, is_mark);
+}
+
+static bool holds_only_marks(const probe *probe, int column)
+{
+    EACH(row, probe->samples)
+        if (*cell(row, column) && !is_mark(cell(row, column)) && !means_missing(cell(row, column)))
+            return false;
+    return true;
+}
+
+static bool holds_numbers(const probe *probe, int column)
+{
+    return holds_mostly(probe, column, is_like_number);
 }
 
 static bool holds_fractions(const probe *probe, int column)
@@ -51,8 +68,8 @@ static bool holds_no_ids(const probe *probe, int column)
     const row *first = probe->samples.items;
 
     if (probe->header)
-        return !has_word(cell(probe->header, column), "id, ids, uid, uuid, idx, unnamed, fold") &&
-               !is_called(cell(probe->header, column), "index, row, no, nr, number, kfold") &&
+        return !has_word(cell(probe->header, column), "id, ids, uid, uuid, idx, unnamed") &&
+               !is_called(cell(probe->header, column), "index, row, no, nr, number, fold, kfold") &&
                *cell(probe->header, column);
     EACH(row, probe->samples)
         if (amount_in(cell(row, column)) != amount_in(cell(first, column)) + (double)(row - first))
@@ -133,6 +150,23 @@ static rn_status take_known(columns *self, pool *pool, const location *location)
     return RN_OK;
 }
 
+/* The model may have been trained on only some of such a list's tags. */
+static void warn_of_other_tags(const columns *self, const location *location, const probe *probe,
+                               candidates others)
+{
+    EACH(column, others) {
+        const char *heading = cell(self->header, *column);
+
+        if (holds_marks(probe, *column) && !is_known_class(location, heading)) {
+            tell(
+                location->readers->listener, RN_WARNING,
+                "%s: the column '%s' is passed over, as is any that is not one of the model's tags",
+                location->path, heading);
+            return;
+        }
+    }
+}
+
 /* tag1, tag2 and tag3 */
 static bool are_a_series(const probe *probe, candidates others)
 {
@@ -146,7 +180,8 @@ static void choose_for_tags(columns *self, const probe *probe, candidates others
 {
     const size_t marked = count_passing(probe, others, holds_marks);
 
-    if (marked < others.count && are_a_series(probe, others)) {
+    if (count_passing(probe, others, holds_only_marks) < others.count &&
+        are_a_series(probe, others)) {
         self->labels = IN_CELLS;
         self->several = others;
         return;
@@ -191,7 +226,9 @@ rn_status choose_target_columns(columns *self, pool *pool, location *location, c
     if (task == RN_REGRESSION ||
         (task == RN_MULTI_LABEL && (location->split == RN_TEST || settings->classes.count)))
         TRY(take_known(self, pool, location));
-    if (task == RN_MULTI_LABEL && !self->several.count)
+    if (task == RN_MULTI_LABEL && self->several.count)
+        warn_of_other_tags(self, location, probe, others);
+    else if (task == RN_MULTI_LABEL)
         choose_for_tags(self, probe, others);
     return task == RN_REGRESSION && !self->several.count
                ? choose_for_numbers(self, location, probe, others)
@@ -200,10 +237,9 @@ rn_status choose_target_columns(columns *self, pool *pool, location *location, c
 
 bool take_rivals(columns *self, const location *location, const probe *probe, candidates rivals)
 {
-    if (task_of(location->readers) == RN_SINGLE_LABEL || location->is_verbatim ||
-        count_passing(probe, rivals, is_called_label))
+    if (count_passing(probe, rivals, is_called_label))
         return false;
-    if (probe->header && count_passing(probe, rivals, holds_marks) == rivals.count) {
+    if (probe->header && count_passing(probe, rivals, holds_only_marks) == rivals.count) {
         take(self, RN_MULTI_LABEL, rivals);
         return true;
     }
@@ -214,7 +250,7 @@ bool take_rivals(columns *self, const location *location, const probe *probe, ca
             return false;
         amounts += holds_no_ids(probe, *column);
     }
-    if (!amounts || task_of(location->readers) != TASK_UNSETTLED)
+    if (!amounts || location->is_verbatim || task_of(location->readers) != TASK_UNSETTLED)
         return false;
     keep_passing(probe, &rivals, holds_no_ids);
     take_task(location, RN_REGRESSION, "it has numbers with fractions");

@@ -21,6 +21,11 @@ static inline bool has_targets(const readers *readers)
     return task_of(readers) > RN_SINGLE_LABEL;
 }
 
+static inline const char *name_of_task(int32_t task)
+{
+    return task_name(&(rn_run_info){.task = task});
+}
+
 /* Does nothing if it is settled already. */
 void settle_task(const readers *, int32_t task);
 /* Turns the labels into `targets`, and leaves in their place the tags or the numbers' columns.

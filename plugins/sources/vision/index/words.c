@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 enum { LONGEST_WORD = 32 };
 
@@ -157,7 +158,11 @@ int truth_of(const char *cell)
 int mark_of_tag(const char *cell)
 {
     const int position = position_in("no, yes, n, y, nein, ja, non, oui", cell);
+    char *end;
+    const double value = strtod(cell, &end); /* NumPy writes 1.000e+00 */
 
+    if (end > cell && !*end && (value == 0 || value == 1))
+        return (int)value;
     return position < 0 ? truth_of(cell) : position % 2;
 }
 

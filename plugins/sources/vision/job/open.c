@@ -213,7 +213,7 @@ static rn_status open_splits(vision *self, const rn_source_job *job)
 {
     class_index index = {0};
 
-    TRY(adopt_task(self, &job->stored));
+    TRY(adopt_task(self, job));
     /* A resume finds its classes afresh, so that its fingerprints show whether they changed. */
     if (job->kind == RN_JOB_TEST || job->kind == RN_JOB_PREDICT)
         self->source->classes = job->stored.classes;

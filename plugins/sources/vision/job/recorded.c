@@ -1,6 +1,8 @@
 /* The preprocessing as a model records it. */
 #include "../vision.h"
 
+#include "../index/targets.h"
+
 static json_t *choice_as_json(const char *key, int32_t position)
 {
     const rn_option *option = joined_keys->options;

@@ -11,13 +11,9 @@ static const double noticeable_step = 0.01, ruinous_step = 0.25;
 
 #define TASKS "single_label, multi_label, regression"
 
-const char *name_of_task(int32_t task)
+rn_status adopt_task(vision *self, const rn_source_job *job)
 {
-    return task_name(&(rn_run_info){.task = task});
-}
-
-rn_status adopt_task(vision *self, const rn_stored_data *stored)
-{
+    const rn_stored_data *stored = &job->stored;
     const char *recorded = json_string_value(json_object_get(stored->preprocessing, "task"));
     const int32_t task = recorded ? position_in(TASKS, recorded) : RN_SINGLE_LABEL;
 
@@ -26,8 +22,10 @@ rn_status adopt_task(vision *self, const rn_stored_data *stored)
     if (task < 0)
         return refuse("%s is for the task '%s', which this runner lacks; upgrade it", stored->path,
                       recorded);
-    settle_task(&self->readers, task);
-    if (self->source->task != task)
+    /* A resume must choose its columns as the run did, which was before it knew the task. */
+    if (job->kind == RN_JOB_TEST || job->kind == RN_JOB_PREDICT || task == RN_SINGLE_LABEL)
+        settle_task(&self->readers, task);
+    if (self->source->task != task && self->source->task != TASK_UNSETTLED)
         return refuse("%s was trained with data.task = %s, not %s", stored->path,
                       name_of_task(task), name_of_task(self->source->task));
     return RN_OK;
