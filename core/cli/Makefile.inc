@@ -16,11 +16,14 @@ runner_SOURCES = \
 	core/cli/main.c \
 	core/cli/output.c \
 	core/cli/plan.c \
-	core/cli/predict.c \
+	core/cli/predict/predict.c \
+	core/cli/predict/predict.h \
+	core/cli/predict/printer.c \
+	core/cli/predict/printer.h \
+	core/cli/predict/sort.c \
+	core/cli/predict/sort.h \
 	core/cli/schedule.c \
 	core/cli/signals.c \
-	core/cli/sort.c \
-	core/cli/sort.h \
 	core/cli/summary.c \
 	core/cli/test.c \
 	core/cli/train.c

@@ -10,8 +10,9 @@ typedef struct command_line {
     name_list operands, overrides, plugin_dirs;
     const char *weights, *resume_from, *kind, *report, *explain_dir, *sort_dir;
     int64_t world_size, top, steps;
-    double min_score;
+    double min_score, window, stride;
     bool json, csv, markdown, resume, tta, features, explain, key_chains, inference, copy;
+    bool events, vtt, whole;
 } command_line;
 
 typedef rn_status command_function(command_line *);

@@ -26,13 +26,21 @@ static const rn_option options[] = {
     RN_OPTIONS_END,
 };
 
-static int32_t likeliest_class(rn_hook *hook, const float *logits)
+/* A tag that reaches its threshold goes before any that does not, as it does in the answer. */
+static double standing_of(const rn_run_info *run, const double *log_scores, int32_t c)
 {
+    return exp(log_scores[c]) + (run->thresholds && exp(log_scores[c]) >= run->thresholds[c]);
+}
+
+/* The likeliest class, the top tag or the first number. */
+static int32_t class_to_explain(rn_hook *hook, const float *logits)
+{
+    const rn_run_info *run = hook->run;
     const double *log_scores = rn_model_scores(hook)->log_scores(hook, logits);
     int32_t best = 0;
 
-    for (int32_t c = 1; c < hook->run->classes; c++)
-        best = log_scores[c] > log_scores[best] ? c : best;
+    for (int32_t c = 1; c < run->classes && run->task != RN_REGRESSION; c++)
+        best = standing_of(run, log_scores, c) > standing_of(run, log_scores, best) ? c : best;
     return best;
 }
 
@@ -174,7 +182,7 @@ static rn_status after_test_iter(rn_hook *hook, const rn_step *step)
     if (!classes)
         return rn_fail(hook, "out of memory");
     for (int64_t i = 0; i < step->count; i++)
-        classes[i] = likeliest_class(hook, rn_slice(&logits, i, 1).data);
+        classes[i] = class_to_explain(hook, rn_slice(&logits, i, 1).data);
     rn_status status = find_evidence(hook, step->batch, classes, &maps);
 
     if (status == RN_OK)
@@ -205,4 +213,4 @@ static rn_status after_test(rn_hook *hook, const rn_step *step)
 /* It runs last, to explain the class that is left once other hooks have changed the scores. */
 RN_HOOK(explain, .summary = "Draw where in each test sample the evidence for its prediction lies.",
         .options = options, .priority = "lowest", .before_test = before_test,
-        .after_test_iter = after_test_iter, .after_test = after_test);
+        .after_test_iter = after_test_iter, .after_test = after_test, .tasks = RN_ANY_TASK);

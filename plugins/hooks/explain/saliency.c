@@ -370,7 +370,8 @@ static void close_stops(rn_hook *hook, const survey *self)
 
 /* ---- The maps ---- */
 
-/* What raises all the logits alike is evidence for no class, so their mean is taken away. */
+/* What raises all the logits alike is evidence for no class, so their mean is taken away. Tags and
+ * numbers do not compete, and each stands alone. */
 static rn_status make_pass(rn_hook *hook, const rn_tensor *batch, const int32_t *classes)
 {
     const rn_tensor *logits;
@@ -382,7 +383,8 @@ static rn_status make_pass(rn_hook *hook, const rn_tensor *batch, const int32_t 
     if (!values)
         return rn_fail(hook, "out of memory");
     for (int64_t i = 0; i < count; i++)
-        values[i] = (float)(i % width == classes[i / width]) - 1 / (float)width;
+        values[i] = (float)(i % width == classes[i / width]) -
+                    (hook->run->task == RN_SINGLE_LABEL ? 1 / (float)width : 0);
     const rn_tensor gradient = rn_array(values, RN_F32, 2, logits->shape);
     const rn_status status = rn_end_pass(hook, &gradient, NULL, NULL);
 

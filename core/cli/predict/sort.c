@@ -1,4 +1,4 @@
-#include "core/cli/sort.h"
+#include "core/cli/predict/sort.h"
 
 #include "core/base/files.h"
 
@@ -13,6 +13,7 @@
 /* No class's folder starts with '_'. */
 #define UNKNOWN_FOLDER "_unknown"
 #define UNSURE_FOLDER "_unsure"
+#define UNTAGGED_FOLDER "_untagged"
 
 enum { LONGEST_STEM = 100, LONGEST_EXTENSION = 16, HASH_SHIFT = 16, BLOCK_BYTES = 1 << 15 };
 
@@ -76,6 +77,7 @@ typedef struct item {
     char original[PATH_MAX]; /* with no links in it */
     struct stat status;
     const char *names[2]; /* its own, and one with digits for when another file has that */
+    name_list places;     /* its links or copies */
 } item;
 
 static rn_status describe_item(item *self)
@@ -141,26 +143,44 @@ static const char *find_in(const sorter *self, const char *folder, const item *i
     return NULL;
 }
 
+static rn_status note_place(sorter *self, const char *folder, item *item, const char *path)
+{
+    const json_int_t count =
+        integer_at(self->counts, folder) + !json_object_get(self->placed, path);
+
+    NEED(json_object_set_new_nocheck(self->counts, folder, json_integer(count)) == 0 &&
+         json_object_set_new_nocheck(self->placed, path, json_string_nocheck(item->original)) == 0);
+    APPEND(item->scratch, item->places, path);
+    return RN_OK;
+}
+
 /* A file that the user or another model has put in another folder stays there, unless that is the
  * very folder that is being sorted. */
-static const char *find_sorted(const sorter *self, const char **folder, const item *item)
+static rn_status find_elsewhere(sorter *self, item *item)
 {
-    const char *path = find_in(self, *folder, item);
-
-    if (path)
-        return path;
     EACH(other, self->earlier_folders) {
-        if (!(path = find_in(self, *other, item)))
+        const char *path = find_in(self, *other, item);
+
+        if (!path || (item->places.count && !self->has_tags))
             continue;
         const char *there = parent_of(item->scratch, path);
         const char *source = parent_of(item->scratch, item->path);
 
-        if (there && source && !is_same_file(there, source)) {
-            *folder = *other;
-            return path;
-        }
+        if (there && source && !is_same_file(there, source))
+            TRY(note_place(self, *other, item, path));
     }
-    return NULL;
+    return RN_OK;
+}
+
+static rn_status find_sorted(sorter *self, name_list folders, item *item)
+{
+    EACH(folder, folders) {
+        const char *path = find_in(self, *folder, item);
+
+        if (path)
+            TRY(note_place(self, *folder, item, path));
+    }
+    return item->places.count ? RN_OK : find_elsewhere(self, item);
 }
 
 /* ---- Sorting ---- */
@@ -195,31 +215,54 @@ static rn_status add_item(const sorter *self, const char *folder, const item *it
                 item->path, *path);
 }
 
-static rn_status sort_item(sorter *self, const char *folder, item *item, json_t *fields)
+static rn_status choose_folders(const sorter *self, pool *scratch, const answer *answer,
+                                name_list *folders)
 {
-    TRY(describe_item(item));
-    const char *path = find_sorted(self, &folder, item);
-
-    self->found += path != NULL;
-    if (!path)
-        TRY(add_item(self, folder, item, &path));
-    const json_int_t count =
-        integer_at(self->counts, folder) + !json_object_get(self->placed, path);
-
-    NEED(json_object_set_new_nocheck(self->counts, folder, json_integer(count)) == 0 &&
-         json_object_set_new_nocheck(self->placed, path, json_string_nocheck(item->original)) ==
-             0 &&
-         json_object_set_new(fields, "sorted_to", json_text(path)) == 0);
+    for (int64_t i = 0; i < answer->given && !is_unknown(answer); i++)
+        if (answer->top[i].score >= self->min_score)
+            APPEND(scratch, *folders, self->class_folders[answer->top[i].index]);
+    if (!folders->count)
+        APPEND(scratch, *folders,
+               is_unknown(answer) ? UNKNOWN_FOLDER
+               : answer->given    ? UNSURE_FOLDER
+                                  : UNTAGGED_FOLDER);
     return RN_OK;
 }
 
-rn_status sort_file(sorter *self, const char *path, const rn_prediction *best, json_t *fields)
+static rn_status add_to_each(sorter *self, name_list folders, item *item)
 {
-    const char *folder = json_is_false(json_object_get(fields, "known")) ? UNKNOWN_FOLDER
-                         : best->score < self->min_score                 ? UNSURE_FOLDER
-                                                         : self->class_folders[best->index];
+    EACH(folder, folders) {
+        const char *path;
+
+        TRY(add_item(self, *folder, item, &path));
+        TRY(note_place(self, *folder, item, path));
+    }
+    return RN_OK;
+}
+
+static rn_status sort_item(sorter *self, item *item, const answer *answer)
+{
+    name_list folders = {0};
+
+    TRY(describe_item(item));
+    TRY(choose_folders(self, item->scratch, answer, &folders));
+    TRY(find_sorted(self, folders, item));
+    if (item->places.count)
+        self->found++;
+    else
+        TRY(add_to_each(self, folders, item));
+    json_t *places = json_texts(texts_of(item->places));
+    const int error = json_object_set(answer->fields, "sorted_to",
+                                      self->has_tags ? places : json_array_get(places, 0));
+
+    json_decref(places);
+    return error ? fail("out of memory") : RN_OK;
+}
+
+rn_status sort_file(sorter *self, const answer *answer)
+{
     pool scratch = {0};
-    const rn_status status = sort_item(self, folder, &(item){&scratch, .path = path}, fields);
+    const rn_status status = sort_item(self, &(item){&scratch, .path = answer->path}, answer);
 
     pool_free(&scratch);
     return status;
@@ -240,8 +283,9 @@ static rn_status list_earlier_folders(sorter *self)
     return RN_OK;
 }
 
-rn_status sorter_open(sorter *self, command_line *line, rn_texts classes)
+rn_status sorter_open(sorter *self, command_line *line, const rn_run_info *run)
 {
+    const rn_texts classes = {run->class_names, run->classes};
     char *dir = pool_format(&line->pool, "%s", line->sort_dir);
 
     NEED(dir);
@@ -250,6 +294,7 @@ rn_status sorter_open(sorter *self, command_line *line, rn_texts classes)
     *self = (sorter){&line->pool,
                      dir,
                      line->copy,
+                     run->task == RN_MULTI_LABEL,
                      line->min_score,
                      .placed = json_object(),
                      .counts = json_object()};

@@ -2,14 +2,12 @@
 #ifndef RUNNER_SORT_H
 #define RUNNER_SORT_H
 
-#include "core/cli/cli.h"
-
-#include <runner/runner.h>
+#include "core/cli/predict/printer.h"
 
 typedef struct sorter {
     pool *pool;
     const char *dir;
-    bool copies;
+    bool copies, has_tags;
     double min_score;
     const char **class_folders; /* by class */
     name_list earlier_folders;  /* what `dir` held at the start */
@@ -19,11 +17,11 @@ typedef struct sorter {
 } sorter;
 
 /* Close it even after a failure. */
-rn_status sorter_open(sorter *, command_line *, rn_texts classes);
+rn_status sorter_open(sorter *, command_line *, const rn_run_info *);
 void sorter_close(sorter *);
 
-/* Adds `sorted_to` to the prediction's fields. */
-rn_status sort_file(sorter *, const char *path, const rn_prediction *, json_t *fields);
+/* Adds `sorted_to` to the answer's fields: a path, or for a model of tags a list of them. */
+rn_status sort_file(sorter *, const answer *);
 rn_status tell_counts(const sorter *);
 
 #endif
