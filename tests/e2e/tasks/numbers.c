@@ -55,6 +55,7 @@ Test(numbers, a_doubt_or_a_bad_cell_is_named)
         {"path,id\n1.png,7\n2.png,9\n", NUMBERS, "expected a column of numbers that are not ids"},
         {"path,x,y\n1.png,1,\"1,234.5\"\n", NUMBERS, "list:2: expected a finite number"},
         {"1.png 1 2\n2.png 3\n", NUMBERS, "list:2: expected 2 numbers, not 1"},
+        {PAIRS, NUMBERS "data.classes=x,x", "the class 'x' is named twice"},
         {PAIRS, "data.target_std=1,2,3", "data.target_std has 3 values, and there are 2 columns"},
         {"1.png,1700000001\n2.png,1700000009\n", NUMBERS, "subtract about that mean"},
     };

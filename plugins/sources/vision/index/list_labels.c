@@ -94,19 +94,23 @@ rn_status take_label(list *self, dataset *data, const row *row, const char **lab
 static rn_status add_tag_columns(list *self, dataset *data)
 {
     const int line = self->probe.samples.items->line;
+    name_list headings = {0};
     int32_t unused;
 
+    EACH(column, self->columns.several) {
+        APPEND(self->scratch, headings,
+               normal_name(self->scratch, cell(self->columns.header, *column)));
+        NEED(LAST(headings));
+    }
     EACH(name, self->location->classes) {
+        const char *tag = normal_name(self->scratch, *name);
         bool has_column = !self->columns.header || is_number(*name);
 
-        EACH(column, self->columns.several) {
-            const char *heading = normal_name(self->scratch, cell(self->columns.header, *column));
-
-            NEED(heading);
-            has_column |= same(heading, *name);
-        }
+        NEED(tag);
+        EACH(heading, headings)
+            has_column |= same(*heading, tag);
         if (!has_column)
-            return fail("%s has no column of 0 and 1 for the tag '%s'", data->path, *name);
+            return fail("%s has no column of 0 and 1 for the tag '%s'", data->path, tag);
     }
     join_headings(&self->columns, NULL, self->label);
     return number_label(data, self->label, self->location->path, MAX(1, line - 1), &unused);

@@ -134,15 +134,17 @@ static rn_status take_named(columns *self, pool *pool, const location *location,
 static rn_status take_known(columns *self, pool *pool, const location *location)
 {
     candidates known = {.items = NEW(pool, location->classes.count, int)};
+    bool *is_taken = NEW(pool, self->width, bool);
 
-    NEED(known.items);
+    NEED(known.items && is_taken);
     EACH(name, location->classes) {
         int column = 0;
 
         while (column < self->width && !same(cell(self->header, column), *name))
             column++;
-        if (column == self->width)
+        if (column == self->width || is_taken[column])
             return RN_OK;
+        is_taken[column] = true;
         known.items[known.count++] = column;
     }
     if (known.count)
