@@ -148,6 +148,14 @@ static rn_status suggest_module(registry *self, uint32_t kind, const char *wrong
     return RN_INVALID;
 }
 
+static bool has_pack_of(const registry *self, const char *type)
+{
+    EACH(file, self->files)
+        if (strncmp(file->type, type, strcspn(type, "/") + 1) == 0)
+            return true;
+    return false;
+}
+
 static rn_status refuse_unknown(registry *self, uint32_t kind, const char *name)
 {
     const char *choice = choice_for(self, name), *sought = choice ? choice : name;
@@ -162,6 +170,8 @@ static rn_status refuse_unknown(registry *self, uint32_t kind, const char *name)
     if (strspn(name, "./~") || strchr(name, '/') != strrchr(name, '/') || has_suffix(name, ".so"))
         return refuse("%s: expected NAME or PACK/NAME, not a path; a folder goes in --plugin-dir",
                       reason());
+    if (strchr(sought, '/') && !has_pack_of(self, sought))
+        explain_further(", and no pack '%.*s' is installed", (int)strcspn(sought, "/"), sought);
     return suggest_module(self, kind, sought);
 }
 
@@ -203,8 +213,8 @@ rn_status require_module(registry *self, uint32_t kind, const char *name, const 
         TRY(load_once(self, file, found));
     }
     if ((*found)->about.kind != kind)
-        return refuse("%s is a %s, not a %s", (*found)->path, kind_name((*found)->about.kind),
-                      kind_name(kind));
+        return refuse("'%s' in %s is a %s, not a %s", (*found)->about.name, (*found)->path,
+                      kind_name((*found)->about.kind), kind_name(kind));
     return RN_OK;
 }
 

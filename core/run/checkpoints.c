@@ -64,6 +64,7 @@ rn_status restore_checkpoint(run *self)
     TRY(find_on_timeline(self));
     TRY(self->store.calls->restore(&self->store, &pending));
     TRY(restore_freezing(self));
+    compare_other_models(self);
     if (pending.stop)
         snprintf(requests->stop, sizeof requests->stop, "%s", pending.stop);
     requests->validation = pending.owes_validation;

@@ -12,6 +12,7 @@ typedef struct other_model {
     run *run;
     rn_other_answers answers;
     pool memory; /* theirs */
+    uint64_t fingerprint, saved_fingerprint;
 } other_model;
 
 static rn_status open_job(run *parent, const char *path, other_model *self)
@@ -43,6 +44,36 @@ static rn_status open_job(run *parent, const char *path, other_model *self)
     return start_answering(self->run);
 }
 
+static rn_status keep_fingerprint(rn_hook *hook, other_model *self, int number)
+{
+    const rn_tensor kept = rn_vector(&self->saved_fingerprint, RN_I64, 1);
+    const char *name = pool_format(&run_of(hook)->config.pool, "other model %d", number);
+    rn_tensor values;
+
+    NEED(name);
+    EACH(weight, self->run->network.weights) {
+        TRY(fetch_tensor(&self->run->network.backend, &self->memory, weight->public.value,
+                         &values));
+        for (size_t i = 0; i < tensor_bytes(&values) / sizeof(uint32_t); i += 16)
+            self->fingerprint = rn_scramble(self->fingerprint + ((uint32_t *)values.data)[i]);
+        pool_free(&self->memory);
+    }
+    self->saved_fingerprint = self->fingerprint;
+    return host_keep(hook, name, &kept);
+}
+
+void compare_other_models(run *run)
+{
+    EACH(each, run->holdings.models) {
+        other_model *model = *each;
+
+        if (model->saved_fingerprint != model->fingerprint)
+            tell(&run->config.listener, RN_WARNING,
+                 "%s is not the model that this run has used so far", model->run->job.weights);
+        model->saved_fingerprint = model->fingerprint;
+    }
+}
+
 static rn_status host_open_model(rn_hook *hook, const char *path, const rn_other_model **opened)
 {
     run *parent = run_of(hook);
@@ -59,7 +90,10 @@ static rn_status host_open_model(rn_hook *hook, const char *path, const rn_other
 
     *current_activity() = outer;
     *opened = &self->public;
-    return status;
+    TRY(status);
+    return parent->job.kind == RN_JOB_TRAIN
+               ? keep_fingerprint(hook, self, ((struct hook *)hook)->models++)
+               : RN_OK;
 }
 
 void close_other_models(run *run)

@@ -3,7 +3,9 @@
 
 #include <runner/private/extent.h>
 
-enum { ALL_AIMS = RN_AS_TRAINING | RN_TO_WEIGHTS | RN_TO_INPUT };
+#include <math.h>
+
+enum { ALL_AIMS = RN_AS_TRAINING | RN_TO_WEIGHTS | RN_TO_INPUT | RN_NEW_DRAWS };
 
 /* The model reuses its memory, so the step's own logits move out of the way. */
 static rn_status shelter_logits(run *run)
@@ -34,7 +36,7 @@ rn_status copy_as_input(run *run, pool *memory, const rn_tensor *batch, rn_tenso
     if (batch->rank != run->info.batch_axes || batch->shape[1] != run->info.channels ||
         (rn_elements(batch) == 0 && batch->shape[0] != 0))
         return fail("a forward pass takes a tensor like the batch, not %s", shape_of(batch).text);
-    if (run->step && batch == run->step->public.batch)
+    if (run->step && batch == &run->step->input)
         batch = &run->step->batch.input; /* which an earlier stage stops showing after the loss */
     const rn_extent extent = rn_extent_of(batch);
 
@@ -77,7 +79,7 @@ static rn_status run_pass(rn_hook *hook, const rn_tensor *batch, rn_pass pass,
     const rn_status status = network_forward(&run->network, &input, pass, &run->holdings.logits);
 
     run->network.ticks = compute;
-    run->holdings.pass_samples = input.shape[0];
+    run->holdings.pass_batch = input;
     *output = &run->holdings.logits;
     return status;
 }
@@ -99,6 +101,19 @@ rn_status host_forward_to(rn_hook *hook, const rn_tensor *batch, const char *lay
     return run_pass(hook, batch, (rn_pass){.stop = layers.first + layers.count}, output);
 }
 
+/* Layers key their draws by the step's number, so the pass gets one that no step has. */
+static rn_status draw_anew(run *run, uint32_t aims, rn_pass *pass)
+{
+    step *step = run->step;
+
+    if (!step || !(aims & RN_AS_TRAINING))
+        return fail("RN_NEW_DRAWS goes with RN_AS_TRAINING, during a step");
+    const uint64_t batch = rn_scramble((uint64_t)step->public.iter) + (uint64_t)step->public.index;
+
+    pass->step = (int64_t)(rn_scramble(rn_scramble(batch) + ++step->new_draws) >> 2 | 1ULL << 61);
+    return RN_OK;
+}
+
 rn_status host_begin_pass(rn_hook *hook, const rn_tensor *batch, uint32_t aims,
                           const rn_tensor **logits)
 {
@@ -117,6 +132,8 @@ rn_status host_begin_pass(rn_hook *hook, const rn_tensor *batch, uint32_t aims,
         return refuse("a batch of bytes has no gradient; switch off the hook that normalises it");
     if ((aims & RN_AS_TRAINING) && trains && run->step && run->step->public.phase == RN_TRAIN)
         pass = pass_at(&run->timeline, run->progress.at);
+    if (aims & RN_NEW_DRAWS)
+        TRY(draw_anew(run, aims, &pass));
     pass.is_further = true;
     pass.aims = aims;
     pass.accumulates = run->progress.accumulated > 0;
@@ -144,15 +161,18 @@ static rn_status go_back(run *run, const rn_tensor *logit_gradient, double *loss
 {
     rn_tensor value;
 
-    if (!logit_gradient &&
-        (!run->step || run->step->batch.count != run->holdings.pass_samples || !run->info.classes))
+    if (!logit_gradient && (!run->step || run->job.kind == RN_JOB_PREDICT || !run->info.classes ||
+                            run->step->batch.count != run->holdings.pass_batch.shape[0]))
         return fail("the run's loss needs a step's labels, and a pass over as many samples");
     TRY(logit_gradient ? give_gradient(run, logit_gradient, &value)
                        : find_loss(run->step, &run->holdings.logits, &value));
     TRY(network_backward(&run->network, &run->holdings.batch_gradient));
-    return loss ? copy_tensor(&run->network.backend, (rn_tensor[]){rn_vector(loss, RN_F64, 1)},
-                              &value)
-                : RN_OK;
+    if (!loss)
+        return RN_OK;
+    const rn_tensor wanted = rn_vector(loss, RN_F64, 1);
+
+    *loss = NAN;
+    return logit_gradient ? RN_OK : copy_tensor(&run->network.backend, &wanted, &value);
 }
 
 rn_status host_end_pass(rn_hook *hook, const rn_tensor *logit_gradient, double *loss,

@@ -50,8 +50,7 @@ typedef struct holdings {
     VECTOR(loss_term) terms;
     VECTOR(struct other_model *) models;
     /* Each of the rest is the answer to some question, until that is asked again. */
-    rn_tensor logits, batch_gradient;
-    int64_t pass_samples;
+    rn_tensor pass_batch, logits, batch_gradient;
     pool pass_memory; /* the batch of a hook's pass, which the backward pass reads again */
     double *log_scores;
     pool gathered;
@@ -117,6 +116,7 @@ rn_status restore_checkpoint(run *);
 /* host_layers.c: freezes again what hooks had frozen when the loaded checkpoint was saved. */
 rn_status restore_freezing(run *);
 /* host_models.c */
+void compare_other_models(run *); /* with those that a resumed run had */
 void close_other_models(run *);
 
 extern const rn_hook_host hook_host;

@@ -139,12 +139,14 @@ static rn_status add_terms(step *self, const rn_tensor *logits, rn_loss_request 
     rn_tensor fetched;
 
     TRY(fetch_tensor(&run->network.backend, &self->memory, logits, &fetched));
-    rn_loss_term sum = {sizeof sum, fetched.data, 0,
-                        NEW(&self->memory, rn_elements(logits), float)};
+    rn_loss_term sum = {sizeof sum, fetched.data, 0, NEW(&self->memory, rn_elements(logits), float),
+                        run->network.pass.is_further};
     const pool lent = run->hooks.lent;
+    const rn_tensor *own_batch = self->public.batch;
 
     NEED(request->added_gradient = sum.gradient);
     run->network.is_running = true; /* no other pass may come between the two halves */
+    self->public.batch = sum.is_further ? &run->holdings.pass_batch : own_batch;
     EACH(term, run->holdings.terms) {
         const activity outer = enter_hook(term->hook, "its loss term");
 
@@ -154,6 +156,7 @@ static rn_status add_terms(step *self, const rn_tensor *logits, rn_loss_request 
         pool_rewind(&run->hooks.lent, lent);
         request->share *= 1 - term->share;
     }
+    self->public.batch = own_batch;
     run->network.is_running = false;
     request->added = sum.value / (double)self->public.total;
     for (int64_t i = 0; i < rn_elements(logits); i++)

@@ -17,6 +17,7 @@ typedef struct step {
     rn_tensor start_values;
     double gradient_scale; /* in training */
     bool awaits_update;    /* its backward pass is over, and an update follows */
+    uint64_t new_draws;    /* so many passes have had RN_NEW_DRAWS */
     json_t *fields;        /* for each sample's prediction, an object; or NULL */
     pool memory;           /* for this batch only */
 } step;

@@ -20,7 +20,8 @@ typedef struct rn_answers {
 
 /* In `create`: the hook becomes part of the model. model.safetensors then holds its section and all
  * that it keeps, and `test`, `predict` and the C API load the hook and put that state back before
- * after_load_checkpoint. They fire the points of a test. */
+ * after_load_checkpoint. They fire the points of a test. A model holds no paths, so an RN_PATH
+ * option that was set must be given again each time: keep what you read from the file instead. */
 static inline rn_status rn_join_model(rn_hook *hook, int32_t role)
 {
     RN_NEED_EXTENSION(hook, rn_answers, answers, RN_ANSWERS);

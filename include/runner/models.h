@@ -30,7 +30,8 @@ typedef struct rn_models {
 } rn_models;
 
 /* Opens whatever `runner predict` runs, with the hooks that are part of it, on this job's back end.
- * An RN_PATH option leaves hf://OWNER/NAME as it is. Each rank has a whole copy. */
+ * An RN_PATH option leaves hf://OWNER/NAME as it is. Each rank has a whole copy. Open it by
+ * before_run, and a resumed run warns if it has become another. */
 static inline rn_status rn_open_model(rn_hook *hook, const char *path, const rn_other_model **model)
 {
     RN_NEED_EXTENSION(hook, rn_models, models, RN_MODELS);

@@ -22,6 +22,7 @@ typedef struct rn_layer_info {
     int32_t is_cut;    /* nothing but its output passes from here to the later layers */
     int32_t is_random; /* it is a dropout or a drop path, with a rate */
     int32_t is_hooked; /* just now, some hook is attached to a module that starts with it */
+    int64_t is_paused; /* just now, by some hook's rn_freeze */
     int64_t input_count;
     int64_t inputs[8]; /* the positions of the layers that it reads; -1 is the batch */
 } rn_layer_info;
@@ -31,17 +32,18 @@ enum {
     /* Dropout and batch norm act as in this training step. Running statistics stay as they are. */
     RN_AS_TRAINING = 1,
     RN_TO_WEIGHTS = 2, /* the backward pass adds to the weights' gradients; in training only */
-    RN_TO_INPUT = 4,   /* the backward pass finds the batch's gradient */
+    RN_TO_INPUT = 4,   /* the backward pass finds the batch's gradient; not in a pipeline */
+    RN_NEW_DRAWS = 8,  /* with RN_AS_TRAINING, during a step: dropout draws other masks each time */
 };
 
 /* A further term of the training loss, for this rank's samples. All is in host memory. */
 typedef struct rn_loss_term {
     uint64_t size;
     const float *logits; /* step->count x classes */
-    /* Add the sum of the samples' terms, and its gradient for each logit. The host takes the mean.
-     */
+    /* Add the sum of the samples' terms, and its gradient for each logit. The host averages. */
     double value;
     float *gradient;
+    int64_t is_further; /* the pass is some hook's, and step->batch shows that pass's batch */
 } rn_loss_term;
 
 typedef rn_status rn_term_callback(rn_hook *, const rn_step *, rn_loss_term *);
@@ -74,7 +76,9 @@ static inline const rn_layer_info *rn_layer_at(rn_hook *hook, int64_t position)
 /* Stops or resumes the training of a [model.NAME] section, a layer, or the layers under a dotted
  * prefix, as model.freeze would: weights, statistics and the optimizer's state stay as they are.
  * Call it on all ranks, from before_run on, but not between a step's forward pass and its update.
- * Checkpoints remember it. Outside training it does nothing. */
+ * The gradients stay at zero. Under train.accumulate, what is unfrozen between two updates gets the
+ * gradient of the remaining batches only. Checkpoints remember it. Outside training it does
+ * nothing. */
 static inline rn_status rn_freeze(rn_hook *hook, const char *module, bool frozen)
 {
     RN_NEED_EXTENSION(hook, rn_network, network, RN_NETWORK);
@@ -82,8 +86,8 @@ static inline rn_status rn_freeze(rn_hook *hook, const char *module, bool frozen
 }
 
 /* A forward pass that rn_end_pass can follow, in any job. `batch` is step->batch, or a tensor like
- * it. The step's own logits and loss stay as they are. With RN_AS_TRAINING or RN_TO_WEIGHTS, or on
- * a split model, every rank must make both calls. */
+ * it. `logits` are good until the next pass. The step's own logits and loss stay as they are. With
+ * RN_AS_TRAINING or RN_TO_WEIGHTS, or on a split model, every rank must make both calls. */
 static inline rn_status rn_begin_pass(rn_hook *hook, const rn_tensor *batch, uint32_t purpose,
                                       const rn_tensor **logits)
 {
@@ -91,11 +95,12 @@ static inline rn_status rn_begin_pass(rn_hook *hook, const rn_tensor *batch, uin
     return network->begin_pass(hook, batch, purpose, logits);
 }
 
-/* The backward pass of the latest rn_begin_pass, from this gradient of its logits. If that is NULL,
- * it is the gradient of the run's loss on the step's labels, scaled as the step's own is, and
- * `loss` gets that loss. Hooks at RN_BACKWARD are called, and weights' gradients are summed over
- * the ranks. `batch_gradient` is for RN_TO_INPUT, and is good until the next pass. Either may be
- * NULL. */
+/* The backward pass of the latest rn_begin_pass, from this gradient of its logits, taken as it is:
+ * to weigh as much as the run's loss, divide by step->total and by train.accumulate. If it is NULL,
+ * it is the gradient of the run's loss on the step's labels, which a prediction lacks, and `loss`
+ * gets that loss; otherwise NaN. Hooks at RN_BACKWARD are called, and weights' gradients are summed
+ * over the ranks. `batch_gradient` is for RN_TO_INPUT, and is good until the next pass. Either may
+ * be NULL. */
 static inline rn_status rn_end_pass(rn_hook *hook, const rn_tensor *logit_gradient, double *loss,
                                     const rn_tensor **batch_gradient)
 {

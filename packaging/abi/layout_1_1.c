@@ -201,7 +201,7 @@ AT(rn_dataset_descriptor, open, 80);
 AT(rn_dataset_descriptor, read, 88);
 AT(rn_dataset_descriptor, close, 96);
 
-SIZE(rn_layer_info, 312);
+SIZE(rn_layer_info, 320);
 AT(rn_layer_info, size, 0);
 AT(rn_layer_info, name, 8);
 AT(rn_layer_info, type, 16);
@@ -216,14 +216,16 @@ AT(rn_layer_info, is_scorer, 224);
 AT(rn_layer_info, is_cut, 228);
 AT(rn_layer_info, is_random, 232);
 AT(rn_layer_info, is_hooked, 236);
-AT(rn_layer_info, input_count, 240);
-AT(rn_layer_info, inputs, 248);
+AT(rn_layer_info, is_paused, 240);
+AT(rn_layer_info, input_count, 248);
+AT(rn_layer_info, inputs, 256);
 
-SIZE(rn_loss_term, 32);
+SIZE(rn_loss_term, 40);
 AT(rn_loss_term, size, 0);
 AT(rn_loss_term, logits, 8);
 AT(rn_loss_term, value, 16);
 AT(rn_loss_term, gradient, 24);
+AT(rn_loss_term, is_further, 32);
 
 FIXED(rn_network, 72);
 AT(rn_network, layer_at, 0);
@@ -263,7 +265,7 @@ IS(RN_INT_ATTRIBUTE == 0 && RN_REAL_ATTRIBUTE == 1 && RN_INTS_ATTRIBUTE == 2);
 IS(RN_CROSS_ENTROPY_KERNEL == 1);
 IS(RN_MAX_STATES == 8);
 IS(RN_SGD_KERNEL == 1 && RN_ADAMW_KERNEL == 2);
-IS(RN_AS_TRAINING == 1 && RN_TO_WEIGHTS == 2 && RN_TO_INPUT == 4);
+IS(RN_AS_TRAINING == 1 && RN_TO_WEIGHTS == 2 && RN_TO_INPUT == 4 && RN_NEW_DRAWS == 8);
 IS(RN_ADDS_FIELDS == 1 && RN_CHANGES_SCORES == 2);
 IS(RN_FLAG_FIELD == 1 && RN_NUMBER_FIELD == 2 && RN_TEXT_FIELD == 3 && RN_LIST_FIELD == 4);
 IS(RN_KIND_LAYER == 3 && RN_KIND_LOSS == 4 && RN_KIND_OPTIMIZER == 5 && RN_KIND_AUGMENT == 6 &&

@@ -2,8 +2,8 @@
 # the tests run is built again in races/. That leaves out the cpu back end, as ThreadSanitizer
 # cannot see how OpenMP's threads wait for each other.
 RACES_CFLAGS = -O1 -g1 -fsanitize=thread
-RACES_PLUGINS = best_checkpoint checkpoint evaluation graph idx image logger metrics multigrid \
-	precise_bn reference report run_folder timer tta vision
+RACES_PLUGINS = best_checkpoint checkpoint evaluation graph idx image logger losses metrics multigrid \
+	optimizers precise_bn reference report run_folder timer tta vision
 if HAVE_FFMPEG
 RACES_PLUGINS += video extra_video
 endif

@@ -281,6 +281,7 @@ static const rn_layer_info *layer_at(rn_model *model, int64_t number)
     if (number < 0 || number >= self->layers.count)
         return NULL;
     self->outline[number].is_hooked = hook_at(&self->schedule.hooks, (int)number) != NULL;
+    self->outline[number].is_paused = self->layers.items[number].is_paused;
     return &self->outline[number];
 }
 

@@ -26,7 +26,7 @@ Test(further_passes, the_gradient_of_the_batch_is_the_slope_of_the_loss)
                  models[i]));
         succeeds("runner train model.ini run.dir=run%zu", i);
         const char *said =
-            succeeds("runner predict run%zu val-images-idx3-ubyte hook.passer.slopes=yes "
+            succeeds("runner test run%zu data.val=val-images-idx3-ubyte hook.passer.slopes=yes "
                      "run.backend=${RUNNER_TEST_BACKEND:-cpu}",
                      i)
                 .err;
@@ -52,6 +52,43 @@ Test(further_passes, a_pass_as_in_training_repeats_the_step_in_any_layout)
                                            text("plain%zu/last.safetensors", i), true),
                      1e-5);
     }
+}
+
+#define SMALL_MODEL(layer) \
+    "[model.backbone]\nflat = flatten\nhidden = linear out=16\nmiddle = " layer "\nfc = linear " \
+    "out=classes\n[data]\ntrain = train-images-idx3-ubyte\n[train]\niters = 2\nbatch = 6\n"
+
+Test(further_passes, masks_repeat_unless_new_draws_are_asked_for)
+{
+    write_file("model.ini", SMALL_MODEL("dropout"));
+    succeeds("runner train model.ini run.dir=run");
+    const char *said =
+        succeeds("runner predict run val-images-idx3-ubyte hook.passer.draws=yes").err;
+
+    cr_assert_eq(number_after(said, "pass 0 gave "), number_after(said, "pass 1 gave "));
+    cr_assert_neq(number_after(said, "pass 1 gave "), number_after(said, "pass 2 gave "));
+    cr_assert_neq(number_after(said, "pass 2 gave "), number_after(said, "pass 3 gave "));
+    fails(1, "needs a step's labels",
+          "runner predict run val-images-idx3-ubyte hook.passer.slopes=yes");
+}
+
+Test(further_passes, a_term_of_the_loss_sees_the_batch_of_each_pass)
+{
+    write_file("model.ini", SMALL_MODEL("relu"));
+    const outcome run = succeeds("runner train model.ini hook.passer.watches=yes data.mean=0.5");
+    const char *said = text("%s%s", run.out, run.err);
+
+    cr_assert(strstr(said, "the step's pass has pictures") &&
+              !strstr(said, "step's pass has zeros"));
+    cr_assert(strstr(said, "the further pass has zeros") &&
+              !strstr(said, "further pass has pictures"));
+}
+
+Test(further_passes, a_backward_pass_sees_buffers_as_its_forward_pass_left_them)
+{
+    write_file("model.ini", SMALL_MODEL("drift"));
+    succeeds("runner train model.ini hook.passer.repeats=yes");
+    succeeds("runner train model.ini parallel.micro_batches=3");
 }
 
 Test(further_passes, a_hook_that_publishes_its_own_f1_keeps_it)

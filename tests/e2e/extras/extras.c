@@ -216,6 +216,17 @@ Test(extras, what_cannot_work_is_refused)
         fails(2, cases[i][1], TRAIN "run.dir=run %s", cases[i][0]);
 }
 
+Test(extras, a_resumed_run_notices_another_teacher)
+{
+    const char *student = TRAIN "run.dir=run hook.distill.teacher=teacher.safetensors";
+
+    succeeds(TRAIN "run.dir=a && cp a/model.safetensors teacher.safetensors");
+    succeeds("%s train.epochs=1", student);
+    cr_assert_not(strstr(succeeds("%s train.epochs=2 --resume", student).err, "is not the model"));
+    succeeds(TRAIN "run.dir=b run.seed=9 && cp b/model.safetensors teacher.safetensors");
+    cr_assert(strstr(succeeds("%s train.epochs=3 --resume", student).err, "is not the model"));
+}
+
 /* The teacher has one class more, in another order, and takes another size and normalisation. */
 Test(extras, distill_matches_classes_by_name)
 {

@@ -134,16 +134,43 @@ static rn_status declare(pool *pool, layer *layer, const node *node)
 
 /* ---- Running it ---- */
 
+/* Later passes and micro-batches move a buffer on before `backward` reads it. So its values wait
+ * behind the layer's saved ones. */
+static size_t waiting_floats(const parameter *weight, const pass *pass)
+{
+    return pass->training && weight->tensor.role == RN_BUFFER
+               ? (size_t)rn_elements(&weight->tensor.value)
+               : 0;
+}
+
+static void hand_over_buffers(const node *node, const pass *pass, bool forward, rn_layer_call *call)
+{
+    size_t at = (size_t)(call->plan->saved * call->samples);
+    rn_operand_data *weight = call->weights;
+
+    EACH(each, node->layer->parameters) {
+        const size_t count = waiting_floats(*each, pass);
+
+        if (count && forward)
+            memcpy(call->saved + at, weight->values, count * sizeof(float));
+        else if (count)
+            weight->values = call->saved + at;
+        at += count;
+        weight++;
+    }
+}
+
 static needs needs_of(const node *node, const pass *pass)
 {
     needs all = {.keeps_output = true};
     rn_layer_plan plan;
 
-    (void)pass;
     for (int input = 0; input < node->input_count; input++)
         all.keeps_input[input] = all.adds_to_gradient[input] = true;
     if (plan_of(node, &plan) == RN_OK) /* as it was when the shape was found */
         all.room.saved = (size_t)(plan.saved * node->shape.extent.n) * sizeof(float);
+    EACH(each, node->layer->parameters)
+        all.room.saved += waiting_floats(*each, pass) * sizeof(float);
     return all;
 }
 
@@ -202,12 +229,17 @@ static rn_status call_plugin(loans *loans, const node *node, const pass *pass, b
 
     TRY(blame(node->layer, plan_of(node, &plan)));
     TRY(borrow_values(loans, node, pass, forward, &call));
-    if (!forward)
+    if (!forward) {
         TRY(borrow_gradients(loans, node, pass, &call));
+        hand_over_buffers(node, pass, false, &call);
+    }
     const activity outer = enter_instance(instance, forward ? "forward" : "backward");
 
-    return leave_plugin(outer,
-                        (forward ? calls->forward : calls->backward)(&instance->handle, &call));
+    TRY(leave_plugin(outer,
+                     (forward ? calls->forward : calls->backward)(&instance->handle, &call)));
+    if (forward)
+        hand_over_buffers(node, pass, true, &call);
+    return RN_OK;
 }
 
 static rn_status forward(const node *node, const pass *pass)
