@@ -1,12 +1,14 @@
 #include "core/cli/commands.h"
 
 const command commands[] = {
-    {"train", command_train, "CONFIG", 1, 1, "resume, resume-from, plugin-dir", true,
+    {"train", command_train, "CONFIG|DATA", 1, 1, "resume, resume-from, plugin-dir", true,
      "Train a model.",
+     "In place of a config, a folder or a list of pictures or clips gets the bundled recipe. "
      "The checkpoints, log.txt, metrics.jsonl, report.html and at the end model.safetensors go to "
      "run.dir, or else to a new folder under runs/, and the last checkpoint's path is printed. A "
      "folder that holds a run is refused without --resume. Ctrl-C, SIGTERM, SIGUSR1 or a closed "
      "terminal saves, and prints the command that continues the run.",
+     "runner train photos/ run.dir=flowers\n"
      "runner train my.ini run.dir=out train.epochs=2\n"
      "runner train my.ini run.dir=out train.epochs=3 --resume"},
 

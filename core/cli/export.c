@@ -121,6 +121,9 @@ static rn_status write_model(run *run, const format *format, const char *path)
                           "ship the run's " RN_MODEL_FILE
                           ", or do without it by hook.%s.enabled=no",
                           hook->handle.name, hook->handle.name);
+    EACH(hook, run->hooks.all)
+        for (size_t i = 0; hook->adds_fields && i < hook->attachments.count; i++)
+            run->network.calls->detach(&run->network.model, hook->attachments.items[i]);
     TRY(run->store.calls->load_weights(&run->store, false));
     return format->write(run, path);
 }

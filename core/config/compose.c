@@ -206,7 +206,8 @@ static rn_status parse_override(composer *self, const char *argument, tree *pars
             key = strrchr(name, '.');
     }
     if (!key)
-        return refuse("expected an override such as train.lr=0.1, not '%s'", argument);
+        return refuse("expected an override as SECTION.KEY=VALUE, such as train.epochs=3, not '%s'",
+                      argument);
     *key++ = '\0';
     fold_names(name = trim(name), key = trim(key));
     if (!*name || !*key || strpbrk(name, "[]") || strpbrk(key, "[]:;#"))

@@ -208,7 +208,7 @@ rn_status answer_batch(run *run, const rn_tensor *input, step *step)
                           .labels = NEW(&step->memory, count, int32_t),
                           .input = *input};
     NEED(step->batch.samples && step->batch.labels);
-    memset(step->batch.samples, -1, (size_t)count * sizeof(int64_t));
+    run->info.samples[RN_TEST] = 1; /* to hooks, each is sample 0 of a set of one */
     step->public.total = count;
     step->public.batches = 1;
     return score_batch(step, NULL);

@@ -48,8 +48,9 @@ typedef struct hook {
     int32_t influence; /* RN_CHANGES_NOTHING or a fellow */
     bool adds_fields;  /* and so is part of the model */
     uint8_t *freezing; /* by layer: what it has asked for; or NULL */
-    int models;        /* that it has opened */
-    uint64_t ticks;    /* spent in its callbacks */
+    VECTOR(int64_t) attachments;
+    int models;     /* that it has opened */
+    uint64_t ticks; /* spent in its callbacks */
 } hook;
 
 typedef struct subscription {

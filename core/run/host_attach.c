@@ -39,8 +39,10 @@ rn_status host_attach(rn_hook *handle, const char *layer, int32_t position,
     if (position < RN_FORWARD_PRE || position > RN_BACKWARD || !callback)
         return refuse("expected a callback and a position (valid: forward_pre, forward, backward)");
     *context = (attachment){(hook *)handle, callback, position};
-    return network->calls->attach(&network->model, layer, position, call_attachment, context,
-                                  attached);
+    TRY(network->calls->attach(&network->model, layer, position, call_attachment, context,
+                               attached));
+    APPEND(&network->config->pool, context->hook->attachments, *attached);
+    return RN_OK;
 }
 
 void host_detach(rn_hook *hook, int64_t attached)

@@ -61,6 +61,9 @@ static rn_status host_freeze(rn_hook *handle, const char *name, int32_t frozen)
     if (!hook->freezing)
         TRY(keep_freezing(hook, &unused));
     for (int64_t i = layers.first; i < layers.first + layers.count; i++) {
+        EACH(other, hook->run->hooks.all) /* only the latest request is to be restored */
+            if (other->freezing)
+                other->freezing[i] = UNTOUCHED;
         hook->freezing[i] = frozen ? FROZEN : THAWED;
         network->calls->freeze(&network->model, i, frozen);
     }
@@ -82,6 +85,17 @@ rn_status restore_freezing(run *run)
             if (hook->freezing[i] != UNTOUCHED)
                 run->network.calls->freeze(&run->network.model, i, hook->freezing[i] == FROZEN);
     }
+    return RN_OK;
+}
+
+static rn_status host_restart_optimizer(rn_hook *hook)
+{
+    run *run = run_of(hook);
+
+    TRY(require_all_ranks(hook, "restarting the optimizer"));
+    if (run->step || !run->network.spec.trains)
+        return fail("the optimizer is restarted between the steps of a training");
+    run->network.calls->restart_optimizer(&run->network.model, run->progress.updates);
     return RN_OK;
 }
 
@@ -130,6 +144,6 @@ static rn_status host_sample_input(rn_hook *hook, int32_t phase, int64_t sample,
     return run->source.calls->load_pixels(&run->source, &pixels, batch->data);
 }
 
-const rn_network network_extension = {host_layer_at,    host_freeze,        host_begin_pass,
-                                      host_end_pass,    host_add_loss_term, host_forward_to,
-                                      host_start_after, host_visit,         host_sample_input};
+const rn_network network_extension = {
+    host_layer_at,   host_freeze,      host_begin_pass, host_end_pass,     host_add_loss_term,
+    host_forward_to, host_start_after, host_visit,      host_sample_input, host_restart_optimizer};

@@ -16,10 +16,10 @@ rn_status host_soft_labels(rn_hook *hook, float **targets)
     return RN_OK;
 }
 
-static bool has_sample(const rn_hook *hook, int32_t phase, int64_t sample)
+static bool has_sample(rn_hook *hook, int32_t phase, int64_t sample)
 {
     return phase >= RN_TRAIN && phase <= RN_TEST && sample >= 0 &&
-           sample < hook->run->samples[phase];
+           sample < run_of(hook)->source.splits[phase].count;
 }
 
 const char *host_sample_path(rn_hook *hook, int32_t phase, int64_t sample)

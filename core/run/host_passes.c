@@ -118,11 +118,16 @@ rn_status host_begin_pass(rn_hook *hook, const rn_tensor *batch, uint32_t aims,
                           const rn_tensor **logits)
 {
     run *run = run_of(hook);
-    const bool trains = run->network.spec.trains;
+    const bool is_training_step =
+        run->network.spec.trains && run->step && run->step->public.phase == RN_TRAIN;
     rn_pass pass = {.purpose = RN_LEARN, .splits = 1};
 
-    if ((aims & ~(uint32_t)ALL_AIMS) || ((aims & RN_TO_WEIGHTS) && !trains))
-        return fail("a pass has an unknown purpose, or RN_TO_WEIGHTS in a job that does not train");
+    if (aims & ~(uint32_t)ALL_AIMS)
+        return fail("a pass has an unknown purpose");
+    /* Checkpoints hold gradients only in the middle of an accumulation. */
+    if ((aims & RN_TO_WEIGHTS) &&
+        !(is_training_step && (!run->step->public.logits || run->progress.accumulated)))
+        return fail("RN_TO_WEIGHTS is for a training step that has not made its update yet");
     if (aims & (RN_AS_TRAINING | RN_TO_WEIGHTS))
         TRY(require_all_ranks(hook, "a pass as in training, or to the weights,"));
     if (aims & RN_TO_INPUT)
@@ -130,15 +135,13 @@ rn_status host_begin_pass(rn_hook *hook, const rn_tensor *batch, uint32_t aims,
     if ((aims & RN_TO_INPUT) &&
         input_like(&run->source, standard_spec(&run->source, 1)).dtype != RN_F32)
         return refuse("a batch of bytes has no gradient; switch off the hook that normalises it");
-    if ((aims & RN_AS_TRAINING) && trains && run->step && run->step->public.phase == RN_TRAIN)
+    if ((aims & RN_AS_TRAINING) && is_training_step)
         pass = pass_at(&run->timeline, run->progress.at);
     if (aims & RN_NEW_DRAWS)
         TRY(draw_anew(run, aims, &pass));
     pass.is_further = true;
     pass.aims = aims;
-    pass.accumulates = run->progress.accumulated > 0;
-    pass.has_added_loss =
-        run->holdings.terms.count && run->step && run->step->public.phase == RN_TRAIN;
+    pass.has_added_loss = run->holdings.terms.count && is_training_step;
     return run_pass(hook, batch, pass, logits);
 }
 

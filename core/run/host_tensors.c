@@ -151,6 +151,7 @@ rn_status host_keep_in_place_of(rn_hook *hook, const rn_weight *public, const rn
             if (!same_shape(tensor, public->value) || tensor->dtype != public->value->dtype)
                 return fail("a stand-in for %s must have its shape and type", public->name);
             weight->stand_in = *tensor;
+            weight->public.has_stand_in = true;
             return RN_OK;
         }
     return fail("that is not a weight from rn_weight_at");

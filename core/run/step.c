@@ -205,7 +205,6 @@ rn_status compute_gradients(step *self)
     run *run = self->run;
     rn_pass pass = pass_at(&run->timeline, run->progress.at);
 
-    pass.accumulates = run->progress.accumulated > 0;
     pass.first = self->public.first;
     pass.total = self->public.total;
     pass.has_added_loss = run->holdings.terms.count;

@@ -24,6 +24,7 @@ rn_status list_targets(rn_run_info *info, const rn_source *source, pool *pool)
     int64_t *counts = NEW(pool, info->classes, int64_t);
 
     info->task = source->task;
+    info->groups = source->groups;
     info->target_mean = source->target_mean;
     info->target_std = source->target_std;
     NEED(info->class_counts = counts);

@@ -283,6 +283,11 @@ static rn_status train(trainer *self)
     const listener *listener = &run->config.listener;
 
     TRY(start(self));
+    /* A hook's work on the first weights was cut short, and a checkpoint would pass for a model. */
+    if (run->requests.set_aside && !run->resumed) {
+        tell(listener, RN_INFO, "interrupted before there was a model to save");
+        return RN_INTERRUPTED;
+    }
     self->requested = run->progress.at;
     TRY(loader_open(&self->feed, &self->loader));
     /* A resume may owe a validation, and a run that is stopped at once still leaves a checkpoint.

@@ -11,7 +11,7 @@ enum { RN_ADDS_FIELDS = 1, RN_CHANGES_SCORES = 2 };
 
 enum { RN_FLAG_FIELD = 1, RN_NUMBER_FIELD = 2, RN_TEXT_FIELD = 3, RN_LIST_FIELD = 4 };
 
-/* Described below. `values` is `count` doubles, or for a text its bytes. */
+/* Described below. `values` is `count` doubles, or for a text a string that ends in a NUL. */
 typedef struct rn_answers {
     rn_status (*join_model)(rn_hook *, int32_t role);
     rn_status (*add_field)(rn_hook *, int64_t sample, const char *name, int32_t type,

@@ -62,8 +62,10 @@ typedef struct rn_run_info {
     /* In a regression, by class: the model learns (number - mean) / std. Else NULL. */
     const double *target_mean;
     const double *target_std;
-    const double
-        *thresholds; /* by tag: a sample has it if its score is at least this. Else NULL. */
+    const double *thresholds; /* by tag: the least score with which a sample has it. Else NULL. */
+    /* For each training sample, the first of its group: those of one patient, say, or the clips of
+     * one video. NULL if the data has no groups. */
+    const int64_t *groups;
 } rn_run_info;
 
 /* Where the loop stands. Pass it on by its address: a copy is of no use to the host.
@@ -128,6 +130,8 @@ typedef struct rn_weight {
     const rn_tensor *gradient; /* NULL unless it is being trained; filled at after_backward */
     int32_t is_buffer;         /* a statistic, not a parameter */
     int32_t is_copy; /* a lower rank holds the same values: leave it out of sums over the world */
+    /* From ABI 1.1 on. */
+    int64_t has_stand_in; /* files hold a hook's tensor in its place, such as an average */
 } rn_weight;
 
 /* The run's length, for `plan_length` to change. */

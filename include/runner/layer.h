@@ -43,6 +43,9 @@ static inline int64_t rn_value_count(rn_shape shape)
 /* A weight's first values: all `scale`; from -scale to scale; or with that deviation. */
 enum { RN_FILL_CONSTANT = 0, RN_FILL_UNIFORM = 1, RN_FILL_NORMAL = 2 };
 
+/* A weight with two long axes is a matrix, which weight decay applies to, unless it has this. */
+enum { RN_NO_MATRIX = 1 };
+
 /* A C array of floats, which files call LAYER.NAME. The host trains, saves and loads it.
  * This struct never grows. */
 typedef struct rn_layer_weight {
@@ -51,6 +54,7 @@ typedef struct rn_layer_weight {
     double scale;
     int32_t fill;
     int32_t is_buffer; /* `forward` updates it in training; several ranks then take its mean */
+    uint64_t flags;
 } rn_layer_weight;
 
 /* What a layer makes of inputs of these shapes. */
@@ -109,6 +113,7 @@ typedef struct rn_layer_descriptor {
     rn_status (*backward)(rn_instance *, const rn_layer_call *);
     /* Optional: writes the layer as it evaluates, and returns the name of its output. */
     const char *(*to_onnx)(rn_instance *, const rn_layer_plan *, struct rn_onnx *);
+    int64_t is_random; /* it draws in training, so no cache may stand in for it */
 } rn_layer_descriptor;
 
 /* Exports a layer. `state_size` is that of the struct its options fill, or 0. */

@@ -20,7 +20,7 @@ typedef struct rn_layer_info {
     int32_t is_frozen; /* by model.freeze, and so for the whole run */
     int32_t is_scorer; /* its weight is the last matrix: it turns the features into logits */
     int32_t is_cut;    /* nothing but its output passes from here to the later layers */
-    int32_t is_random; /* it is a dropout or a drop path, with a rate */
+    int32_t is_random; /* it draws in training, as a dropout does */
     int32_t is_hooked; /* just now, some hook is attached to a module that starts with it */
     int64_t is_paused; /* just now, by some hook's rn_freeze */
     int64_t input_count;
@@ -31,7 +31,7 @@ typedef struct rn_layer_info {
 enum {
     /* Dropout and batch norm act as in this training step. Running statistics stay as they are. */
     RN_AS_TRAINING = 1,
-    RN_TO_WEIGHTS = 2, /* the backward pass adds to the weights' gradients; in training only */
+    RN_TO_WEIGHTS = 2, /* it adds to the weights' gradients, in a step and before its update */
     RN_TO_INPUT = 4,   /* the backward pass finds the batch's gradient; not in a pipeline */
     RN_NEW_DRAWS = 8,  /* with RN_AS_TRAINING, during a step: dropout draws other masks each time */
 };
@@ -62,6 +62,7 @@ typedef struct rn_network {
     rn_status (*start_after)(rn_hook *, const char *layer, const rn_tensor **output);
     rn_status (*visit)(rn_hook *, int32_t phase, int64_t batch, rn_callback *, int32_t *finished);
     rn_status (*sample_input)(rn_hook *, int32_t phase, int64_t sample, rn_tensor *batch);
+    rn_status (*restart_optimizer)(rn_hook *);
 } rn_network;
 
 /* Every layer in turn, from position 0 and with blocks written out; then NULL. Good for the whole
@@ -85,6 +86,13 @@ static inline rn_status rn_freeze(rn_hook *hook, const char *module, bool frozen
     return network->freeze(hook, module, frozen);
 }
 
+/* Between steps, on all ranks: the optimizer forgets its state, as if no update had been made. */
+static inline rn_status rn_restart_optimizer(rn_hook *hook)
+{
+    RN_NEED_EXTENSION(hook, rn_network, network, RN_NETWORK);
+    return network->restart_optimizer(hook);
+}
+
 /* A forward pass that rn_end_pass can follow, in any job. `batch` is step->batch, or a tensor like
  * it. `logits` are good until the next pass. The step's own logits and loss stay as they are. With
  * RN_AS_TRAINING or RN_TO_WEIGHTS, or on a split model, every rank must make both calls. */
@@ -96,11 +104,14 @@ static inline rn_status rn_begin_pass(rn_hook *hook, const rn_tensor *batch, uin
 }
 
 /* The backward pass of the latest rn_begin_pass, from this gradient of its logits, taken as it is:
- * to weigh as much as the run's loss, divide by step->total and by train.accumulate. If it is NULL,
- * it is the gradient of the run's loss on the step's labels, which a prediction lacks, and `loss`
- * gets that loss; otherwise NaN. Hooks at RN_BACKWARD are called, and weights' gradients are summed
- * over the ranks. `batch_gradient` is for RN_TO_INPUT, and is good until the next pass. Either may
- * be NULL. */
+ * to weigh as much as the run's loss, divide by step->total and by train.accumulate.
+ *
+ * If that is NULL, it is the gradient of the run's loss on the step's labels, which a prediction
+ * lacks, and `loss` gets that loss; otherwise NaN. With RN_AS_TRAINING or RN_TO_WEIGHTS it is the
+ * training loss. Without, it is the mean over this rank's samples, with no class weights.
+ *
+ * Hooks at RN_BACKWARD are called, and weights' gradients are summed over the ranks.
+ * `batch_gradient` is for RN_TO_INPUT, and is good until the next pass. Either may be NULL. */
 static inline rn_status rn_end_pass(rn_hook *hook, const rn_tensor *logit_gradient, double *loss,
                                     const rn_tensor **batch_gradient)
 {
@@ -137,7 +148,7 @@ static inline rn_status rn_start_after(rn_hook *hook, const char *layer, const r
 /* Between steps, on all ranks: loads every sample of RN_TRAIN or RN_VAL as evaluation would, in
  * order and `batch` at a time, and calls back with this rank's part of each batch. The model does
  * not run unless the callback runs it. If a signal cuts it short, `finished` is 0: return RN_OK,
- * and the run is saved and stops. */
+ * and the run is saved and stops. At a new run's before_train, nothing is saved. */
 static inline rn_status rn_visit(rn_hook *hook, int32_t phase, int64_t batch, rn_callback *callback,
                                  int32_t *finished)
 {

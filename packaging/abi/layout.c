@@ -63,7 +63,7 @@ AT(rn_tensor, rank, 16);
 AT(rn_tensor, shape, 24);
 AT(rn_tensor, strides, 88);
 
-SIZE(rn_run_info, 288);
+SIZE(rn_run_info, 296);
 AT(rn_run_info, size, 0);
 AT(rn_run_info, job, 8);
 AT(rn_run_info, tta, 12);
@@ -97,6 +97,7 @@ AT(rn_run_info, targets, 240);
 AT(rn_run_info, target_mean, 264);
 AT(rn_run_info, target_std, 272);
 AT(rn_run_info, thresholds, 280);
+AT(rn_run_info, groups, 288);
 
 SIZE(rn_step, 160);
 AT(rn_step, size, 0);
@@ -129,13 +130,14 @@ AT(rn_scalar, better, 20);
 AT(rn_scalar, value, 24);
 AT(rn_scalar, iter, 32);
 
-SIZE(rn_weight, 40);
+SIZE(rn_weight, 48);
 AT(rn_weight, size, 0);
 AT(rn_weight, name, 8);
 AT(rn_weight, value, 16);
 AT(rn_weight, gradient, 24);
 AT(rn_weight, is_buffer, 32);
 AT(rn_weight, is_copy, 36);
+AT(rn_weight, has_stand_in, 40);
 
 SIZE(rn_length, 48);
 AT(rn_length, size, 0);

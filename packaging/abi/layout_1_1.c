@@ -47,14 +47,15 @@ AT(rn_shape, height, 16);
 AT(rn_shape, width, 24);
 AT(rn_shape, channels, 32);
 
-FIXED(rn_layer_weight, 64);
+FIXED(rn_layer_weight, 72);
 AT(rn_layer_weight, name, 0);
 AT(rn_layer_weight, shape, 8);
 AT(rn_layer_weight, scale, 48);
 AT(rn_layer_weight, fill, 56);
 AT(rn_layer_weight, is_buffer, 60);
+AT(rn_layer_weight, flags, 64);
 
-SIZE(rn_layer_plan, 1408);
+SIZE(rn_layer_plan, 1536);
 AT(rn_layer_plan, size, 0);
 AT(rn_layer_plan, input_count, 8);
 AT(rn_layer_plan, inputs, 16);
@@ -79,13 +80,14 @@ AT(rn_layer_call, threads, 436);
 AT(rn_layer_call, step, 440);
 AT(rn_layer_call, first, 448);
 
-SIZE(rn_layer_descriptor, 120);
+SIZE(rn_layer_descriptor, 128);
 AT(rn_layer_descriptor, destroy, 72);
 AT(rn_layer_descriptor, plan, 80);
 AT(rn_layer_descriptor, initialize, 88);
 AT(rn_layer_descriptor, forward, 96);
 AT(rn_layer_descriptor, backward, 104);
 AT(rn_layer_descriptor, to_onnx, 112);
+AT(rn_layer_descriptor, is_random, 120);
 
 FIXED(rn_onnx_attribute, 88);
 AT(rn_onnx_attribute, name, 0);
@@ -227,7 +229,7 @@ AT(rn_loss_term, value, 16);
 AT(rn_loss_term, gradient, 24);
 AT(rn_loss_term, is_further, 32);
 
-FIXED(rn_network, 72);
+FIXED(rn_network, 80);
 AT(rn_network, layer_at, 0);
 AT(rn_network, freeze, 8);
 AT(rn_network, begin_pass, 16);
@@ -237,6 +239,7 @@ AT(rn_network, forward_to, 40);
 AT(rn_network, start_after, 48);
 AT(rn_network, visit, 56);
 AT(rn_network, sample_input, 64);
+AT(rn_network, restart_optimizer, 72);
 
 SIZE(rn_other_model, 16);
 AT(rn_other_model, size, 0);
@@ -261,6 +264,7 @@ AT(rn_answers, add_field, 8);
 IS(RN_MAX_INPUTS == 8 && RN_MAX_WEIGHTS == 16);
 IS(RN_ROW == 0 && RN_TOKENS == 1 && RN_MAP == 2);
 IS(RN_FILL_CONSTANT == 0 && RN_FILL_UNIFORM == 1 && RN_FILL_NORMAL == 2);
+IS(RN_NO_MATRIX == 1);
 IS(RN_INT_ATTRIBUTE == 0 && RN_REAL_ATTRIBUTE == 1 && RN_INTS_ATTRIBUTE == 2);
 IS(RN_CROSS_ENTROPY_KERNEL == 1);
 IS(RN_MAX_STATES == 8);

@@ -43,12 +43,13 @@ static void step_sgd(const rn_update *op, int64_t i, double gradient, double rat
     op->weights[i] = (float)(op->weights[i] - rate * direction);
 }
 
-static void step_adamw(const rn_update *op, int64_t i, double gradient, double rate, double decay)
+static void step_adamw(const rn_update *op, int64_t i, double gradient, double rate, double decay,
+                       double number)
 {
     const double first = op->beta1 * op->first_moment[i] + (1 - op->beta1) * gradient;
     const double second = op->beta2 * op->second_moment[i] + (1 - op->beta2) * gradient * gradient;
-    const double mean = first / (1 - pow(op->beta1, (double)op->number));
-    const double spread = sqrt(second / (1 - pow(op->beta2, (double)op->number)));
+    const double mean = first / (1 - pow(op->beta1, number));
+    const double spread = sqrt(second / (1 - pow(op->beta2, number)));
 
     op->first_moment[i] = (float)first;
     op->second_moment[i] = (float)second;
@@ -69,7 +70,8 @@ static void forward(rn_backend *backend, const void *arguments)
             const double gradient = clip * op->gradients[i], rate = op->rate * s->rate_factor;
 
             if (op->optimizer == RN_ADAMW)
-                step_adamw(op, i, gradient, rate, s->weight_decay);
+                step_adamw(op, i, gradient, rate, s->weight_decay,
+                           (double)(op->number - s->missed));
             else
                 step_sgd(op, i, gradient, rate, s->weight_decay);
             op->gradients[i] = 0;
@@ -89,14 +91,19 @@ static void plan_update(trial *t, rn_update *op, rn_segment *segments)
         const int64_t first = (size / 16 + pick(t, 1, 3)) * 16;
 
         size = first + pick(t, 1, i % 2 ? 9000 : 40);
-        segments[i] = (rn_segment){first, size - first, 1 / (float)(i + 1), 0.1f * (float)i,
-                                   i == SEGMENTS - 1 && t->number % 2 != t->rank};
+        segments[i] = (rn_segment){first,
+                                   size - first,
+                                   1 / (float)(i + 1),
+                                   0.1f * (float)i,
+                                   i == SEGMENTS - 1 && t->number % 2 != t->rank,
+                                   0};
     }
     *op = (rn_update){.rate = 0.1, .beta1 = 0.9, .beta2 = 0.99, .eps = 1e-8, .step = STEP};
     op->segments = segments;
     op->segment_count = SEGMENTS;
     op->health = health_at(t, (rn_health){.loss = 3});
     op->number = pick(t, 1, 9);
+    segments[1].missed = op->number / 2;
     op->optimizer = pick(t, 0, 2) ? RN_SGD : RN_ADAMW;
     op->momentum = pick(t, 0, 2) ? 0.9 : 0;
     op->nesterov = toss(t);

@@ -13,6 +13,8 @@ typedef struct rn_segment {
     int64_t first, count;
     float rate_factor, weight_decay;
     bool is_copy; /* another rank counts it in the gradient's norm */
+    int64_t
+        missed; /* so many of the updates before this one do not count for AdamW's corrections */
 } rn_segment;
 
 /* Measures and clips the gradient, steps the optimizer and zeroes the gradient. Once

@@ -5,7 +5,7 @@ static rn_status plan(rn_instance *layer, rn_layer_plan *plan)
 {
     (void)layer;
     plan->saved = 1;
-    plan->weights[0] = (rn_layer_weight){"factor", {1}, 1, RN_FILL_CONSTANT, 1};
+    plan->weights[0] = (rn_layer_weight){"factor", {1}, .scale = 1, .is_buffer = 1};
     return RN_OK;
 }
 

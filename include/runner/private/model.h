@@ -83,7 +83,6 @@ typedef struct rn_pass {
     int64_t step;         /* from 1 */
     int64_t splits;       /* of the batch, for batch norm */
     bool restart_splits;  /* their running statistics start from the aggregate */
-    bool accumulates;     /* the gradients hold those of earlier batches */
     int64_t first, total; /* this rank's samples start at `first` of the `total` of all ranks */
 
     /* A hook's pass leaves the statistics and the step's loss as they are. Its purpose is RN_LEARN,
@@ -187,6 +186,7 @@ typedef struct rn_model_descriptor {
     const rn_layer_info *(*layer)(rn_model *, int64_t number); /* NULL past the last */
     rn_status (*find_layers)(rn_model *, const char *name, rn_span *numbers);
     void (*freeze)(rn_model *, int64_t number, bool frozen);
+    void (*restart_optimizer)(rn_model *, int64_t updates_so_far);
     /* Refuses a pass.start that cannot be, or gives the view of its values for such a batch. */
     rn_status (*plan_start)(rn_model *, int64_t start, const rn_tensor *batch, rn_tensor *values);
 

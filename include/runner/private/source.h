@@ -118,6 +118,7 @@ struct rn_source {
     rn_texts classes; /* or the tags, or the numbers' columns */
     int32_t task;
     const double *target_mean, *target_std; /* as in rn_run_info */
+    const int64_t *groups;                  /* likewise */
     rn_split_facts splits[RN_SPLITS];
     rn_sample_shape shape; /* unless a hook plans another */
     int workers;           /* threads to load with; 0 leaves that to the host */

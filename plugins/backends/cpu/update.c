@@ -73,7 +73,8 @@ static void step_sgd(const rn_update *op, const rn_segment *segment, span range,
 
 static void step_adamw(const rn_update *op, const rn_segment *segment, span range, float clip)
 {
-    const double rate = op->rate * segment->rate_factor, number = (double)op->number;
+    const double rate = op->rate * segment->rate_factor,
+                 number = (double)(op->number - segment->missed);
     const float kept = (float)(1 - rate * segment->weight_decay), eps = (float)op->eps;
     const float step = (float)(rate / (1 - pow(op->beta1, number)));
     const float correction = (float)(1 / sqrt(1 - pow(op->beta2, number)));

@@ -102,8 +102,8 @@ typedef struct updating {
     rn_segment *pieces; /* the segments, cut to at most PIECE elements */
     int64_t piece_count;
     double *by_piece, *squares;
-    double *clip; /* the gradient's factor; negative to withhold the update */
-    float first_share, second_share, first_correction, second_correction; /* AdamW's */
+    double *clip;                    /* the gradient's factor; negative to withhold the update */
+    float first_share, second_share; /* AdamW's */
 } updating;
 
 #define CUDA_MAPS(MAP) \

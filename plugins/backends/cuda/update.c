@@ -13,7 +13,7 @@ static bool is_prepared(const gpu *self, const rn_update *op)
         const rn_segment a = self->segments[i], b = op->segments[i];
 
         if (a.first != b.first || a.count != b.count || a.rate_factor != b.rate_factor ||
-            a.weight_decay != b.weight_decay || a.is_copy != b.is_copy)
+            a.weight_decay != b.weight_decay || a.is_copy != b.is_copy || a.missed != b.missed)
             return false;
     }
     return true;
@@ -93,8 +93,6 @@ static void update(rn_backend *backend, const void *arguments)
     if (op->optimizer == RN_ADAMW) {
         update->first_share = (float)(1 - op->beta1);
         update->second_share = (float)(1 - op->beta2);
-        update->first_correction = (float)(1 / (1 - pow(op->beta1, (double)op->number)));
-        update->second_correction = (float)(1 / (1 - pow(op->beta2, (double)op->number)));
     }
     LAUNCH(self, square_piece, update->piece_count, update);
     LAUNCH(self, join_pieces, 1, update);

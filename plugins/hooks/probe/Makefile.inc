@@ -5,6 +5,7 @@ plugins_probe_la_SOURCES = \
 	plugins/hooks/probe/cache_folder.c \
 	plugins/hooks/probe/centres.c \
 	plugins/hooks/probe/centres.h \
+	plugins/hooks/probe/copies.c \
 	plugins/hooks/probe/extractor.c \
 	plugins/hooks/probe/extractor.h \
 	plugins/hooks/probe/feature_cache.c \

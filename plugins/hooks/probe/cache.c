@@ -48,14 +48,14 @@ static void remember(cache *self, XXH128_hash_t key, off_t offset)
         free(fresh);
 }
 
-rn_status cache_open(rn_hook *hook, cache *self, int64_t layer)
+rn_status cache_open(rn_hook *hook, cache *self, int64_t layer, XXH128_hash_t witness)
 {
     heading seen;
 
     *self = (cache){.file = -1, .width = rn_elements(&rn_layer_at(hook, layer)->output)};
     if (!(self->record = malloc((size_t)record_bytes(self))))
         return rn_fail(hook, "out of memory");
-    RN_TRY(open_cache_file(hook, layer, &self->file, &self->room));
+    RN_TRY(open_cache_file(hook, layer, witness, &self->file, &self->room));
     for (off_t at = 0; self->file >= 0 && pread(self->file, &seen, sizeof seen, at) == sizeof seen;
          at += record_bytes(self))
         remember(self, seen.key, at);

@@ -18,8 +18,10 @@ typedef struct cache {
     int64_t room; /* bytes that may yet be added */
 } cache;
 
-/* For the weights as they now are. A cache that cannot be had is told of, and stays empty. */
-rn_status cache_open(rn_hook *, cache *, int64_t layer);
+/* For the weights as they now are. `witness` is a hash of the layer's output for a fixed input,
+ * which stands for the code of the layers and the kernels. A cache that cannot be had is told of,
+ * and stays empty. */
+rn_status cache_open(rn_hook *, cache *, int64_t layer, XXH128_hash_t witness);
 /* Also for one that is all zeros. */
 void cache_close(cache *);
 
@@ -28,6 +30,7 @@ void cache_add(rn_hook *, cache *, XXH128_hash_t key, const float *values);
 
 /* cache_folder.c: opens the file for that layer, and says how many bytes may be added to it.
  * `file` is -1 if there is to be none. */
-rn_status open_cache_file(rn_hook *, int64_t layer, int *file, int64_t *room);
+rn_status open_cache_file(rn_hook *, int64_t layer, XXH128_hash_t witness, int *file,
+                          int64_t *room);
 
 #endif

@@ -82,13 +82,12 @@ static rn_status add_weights(rn_hook *hook, XXH128_hash_t *hash, int64_t layer)
     return RN_OK;
 }
 
-static rn_status name_file(rn_hook *hook, int64_t layer, char name[NAME_MAX])
+static rn_status name_file(rn_hook *hook, int64_t layer, XXH128_hash_t hash, char name[NAME_MAX])
 {
     const rn_config *config = rn_config_of(hook);
     const char *dump = config->dump(config);
     const rn_layer_info *info = rn_layer_at(hook, layer);
     const size_t by_channel = (size_t)hook->run->channels * sizeof(double);
-    XXH128_hash_t hash = {0};
 
     if (!dump)
         return rn_fail(hook, "out of memory");
@@ -192,7 +191,8 @@ static bool is_hooked(rn_hook *hook, int64_t last_layer)
     return false;
 }
 
-rn_status open_cache_file(rn_hook *hook, int64_t layer, int *file, int64_t *room)
+rn_status open_cache_file(rn_hook *hook, int64_t layer, XXH128_hash_t witness, int *file,
+                          int64_t *room)
 {
     const double samples = (double)(hook->run->samples[RN_TRAIN] + hook->run->samples[RN_VAL]);
     const double all =
@@ -205,7 +205,7 @@ rn_status open_cache_file(rn_hook *hook, int64_t layer, int *file, int64_t *room
     RN_TRY(read_limit(hook, &limit));
     if (limit == 0 || is_hooked(hook, layer))
         return RN_OK;
-    RN_TRY(name_file(hook, layer, name));
+    RN_TRY(name_file(hook, layer, witness, name));
     DIR *folder = open_folder(path);
 
     if (folder)

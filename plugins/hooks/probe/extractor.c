@@ -1,6 +1,7 @@
 #include "extractor.h"
 
 #include <runner/config.h>
+#include <runner/random.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +11,14 @@ rn_status extractor_open(rn_hook *hook, extractor *self, int64_t layer, bool cac
     const rn_config *config = rn_config_of(hook);
     const rn_layer_info *info = rn_layer_at(hook, layer);
 
-    *self = (extractor){.layer = info->name, .width = rn_elements(&info->output)};
+    *self = (extractor){.layer = info->name,
+                        .position = layer,
+                        .caches = caches,
+                        .width = rn_elements(&info->output)};
     if (strcmp(config->text(config, "parallel.tensor"), "none") != 0 ||
         config->number(config, "parallel.pipeline", 0) > 1)
         return rn_refuse(hook, "it needs the whole model on each rank, and [parallel] splits it");
-    return caches ? cache_open(hook, &self->cache, layer) : RN_OK;
+    return RN_OK;
 }
 
 void extractor_close(extractor *self)
@@ -45,6 +49,23 @@ rn_status extractor_finish(rn_hook *hook, extractor *self)
     return RN_OK;
 }
 
+static rn_status open_cache(rn_hook *hook, extractor *self)
+{
+    const rn_tensor input = rn_slice(&self->inputs, 0, 1), *there;
+    rn_random noise = rn_random_for(0, "witness", 0, 0);
+    rn_tensor output;
+
+    for (int64_t i = 0; i < rn_elements(&input); i++)
+        if (input.dtype == RN_U8)
+            ((uint8_t *)input.data)[i] = (uint8_t)rn_below(&noise, 256);
+        else
+            ((float *)input.data)[i] = (float)rn_uniform(&noise, -1, 1);
+    RN_TRY(rn_forward_to(hook, &input, self->layer, &there));
+    RN_TRY(rn_fetch(hook, there, RN_F32, &output));
+    return cache_open(hook, &self->cache, self->position,
+                      XXH3_128bits(output.data, (size_t)self->width * sizeof(float)));
+}
+
 /* A step's batch is in host memory, one whole sample after another. */
 rn_status extract(rn_hook *hook, extractor *self, const rn_tensor *batch, int64_t sample,
                   float *target)
@@ -53,14 +74,16 @@ rn_status extract(rn_hook *hook, extractor *self, const rn_tensor *batch, int64_
     const size_t bytes = (size_t)(rn_elements(&input) * rn_dtype_size(input.dtype));
     const XXH128_hash_t key = XXH3_128bits(input.data, bytes);
 
-    if (cache_find(&self->cache, key, target))
-        return RN_OK;
     if (!self->inputs.data) {
         self->inputs = input;
         self->inputs.shape[0] = EXTRACTION_BATCH;
         if (!(self->inputs.data = calloc(EXTRACTION_BATCH, bytes)))
             return rn_fail(hook, "out of memory");
+        if (self->caches)
+            RN_TRY(open_cache(hook, self));
     }
+    if (cache_find(&self->cache, key, target))
+        return RN_OK;
     memcpy(rn_slice(&self->inputs, self->waiting, 1).data, input.data, bytes);
     self->keys[self->waiting] = key;
     self->targets[self->waiting++] = target;

@@ -11,6 +11,8 @@ enum { EXTRACTION_BATCH = 8 };
 
 typedef struct extractor {
     const char *layer;
+    int64_t position; /* the layer's */
+    bool caches;
     int64_t width; /* of a sample's output */
     cache cache;
     /* The samples that wait for a full batch, and where their outputs go. */

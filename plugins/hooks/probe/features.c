@@ -63,7 +63,8 @@ static rn_status make_room(rn_hook *hook, features *self)
         close(file);
     NEED(hook, room != MAP_FAILED);
     self->values = room;
-    NEED(hook, self->originals = calloc((size_t)self->rows, sizeof *self->originals));
+    NEED(hook, (self->originals = calloc((size_t)self->rows, sizeof *self->originals)) &&
+                   (self->sketches = calloc((size_t)self->rows, sizeof *self->sketches)));
     return RN_OK;
 }
 
@@ -73,6 +74,7 @@ void free_features(features *self)
     if (self->values)
         munmap(self->values, bytes_of(self));
     free(self->originals);
+    free(self->sketches);
     *self = (features){0};
 }
 
@@ -109,43 +111,10 @@ static rn_status take_batch(rn_hook *hook, const rn_step *step)
         if (self->folds && self->folds[sample] != self->only_fold)
             continue;
         RN_TRY(extract(hook, &self->extractor, step->batch, i, row_of(self, sample)));
+        draw_sketch(step->batch, i, self->sketches[sample]);
         self->originals[sample] = 1;
     }
     show_progress(hook, self, step);
-    return RN_OK;
-}
-
-typedef struct fingerprint {
-    XXH128_hash_t hash;
-    int64_t sample;
-} fingerprint;
-
-static int by_hash_then_sample(const void *a, const void *b)
-{
-    const fingerprint *one = a, *other = b;
-    const int order = XXH128_cmp(&one->hash, &other->hash);
-
-    return order ? order : one->sample < other->sample ? -1 : 1;
-}
-
-static rn_status find_originals(rn_hook *hook, features *self)
-{
-    fingerprint *all = malloc((size_t)self->rows * sizeof *all);
-    int64_t count = 0;
-
-    NEED(hook, all);
-    for (int64_t sample = 0; sample < self->rows; sample++) {
-        if (self->originals[sample])
-            all[count++] = (fingerprint){
-                XXH3_128bits(row_of(self, sample), (size_t)self->width * sizeof(float)), sample};
-        self->originals[sample] = ABSENT;
-    }
-    qsort(all, (size_t)count, sizeof *all, by_hash_then_sample);
-    for (int64_t i = 0, first = 0; i < count; i++) {
-        first = XXH128_isEqual(all[i].hash, all[first].hash) ? first : i;
-        self->originals[all[i].sample] = all[first].sample;
-    }
-    free(all);
     return RN_OK;
 }
 
@@ -180,10 +149,12 @@ rn_status gather_features(rn_hook *hook, const head *head, bool caches, const in
         return RN_OK;
     const rn_tensor shares[] = {rn_vector(self->values, RN_F32, self->rows * self->width),
                                 rn_vector(self->originals, RN_I64, self->rows),
+                                rn_vector(self->sketches, RN_F32, self->rows * SKETCH_AREA),
                                 rn_vector(&self->extractor.computed, RN_I64, 1)};
 
     for (size_t i = 0; i < sizeof shares / sizeof *shares; i++)
         RN_TRY(rn_sum_over(hook, "data", &shares[i]));
     RN_TRY(check_finite(hook, self));
-    return find_originals(hook, self);
+    NEED(hook, find_originals(hook->run, self));
+    return RN_OK;
 }

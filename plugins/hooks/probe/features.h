@@ -4,7 +4,10 @@
 
 #include "extractor.h"
 
-enum { MAX_PARTS = 16, ABSENT = -1 };
+enum { MAX_PARTS = 16, ABSENT = -1, SKETCH_SIDE = 16, SKETCH_AREA = SKETCH_SIDE * SKETCH_SIDE };
+
+/* A picture, small and grey. A clip's stays at zero. */
+typedef float sketch[SKETCH_AREA];
 
 /* Returns from the calling function if an allocation has failed. */
 #define NEED(plugin, allocation) \
@@ -27,8 +30,9 @@ rn_status find_head(rn_hook *, head *);
 typedef struct features {
     float *values; /* a row for each training sample */
     int64_t rows, width;
-    /* For each: itself; an earlier sample with the very same features; or ABSENT. */
+    /* For each: itself; an earlier sample that it is a copy of; or ABSENT. */
     int64_t *originals;
+    sketch *sketches;
     bool is_complete; /* or a signal has cut the gathering short */
 
     /* While they are being gathered: */
@@ -42,6 +46,12 @@ typedef struct features {
  * those gathered before. */
 rn_status gather_features(rn_hook *, const head *, bool caches, const int8_t *folds, int only_fold);
 void free_features(features *);
+
+/* copies.c */
+void draw_sketch(const rn_tensor *batch, int64_t sample, sketch);
+/* `originals` starts as nonzero for the samples that are present. False for lack of memory. */
+bool find_originals(const rn_run_info *, features *);
+bool have_one_answer(const rn_run_info *, int64_t sample, int64_t other);
 
 static inline float *row_of(const features *self, int64_t sample)
 {

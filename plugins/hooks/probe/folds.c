@@ -5,20 +5,56 @@
 
 #include <stdlib.h>
 
-int8_t *deal_folds(const rn_run_info *run)
+typedef int64_t tally[FOLDS];
+
+/* The one with the fewest of the class, and then with the fewest in all. */
+static int8_t neediest(const tally of_class, const tally in_all)
+{
+    int8_t best = 0;
+
+    for (int8_t fold = 1; fold < FOLDS; fold++)
+        if (of_class[fold] < of_class[best] ||
+            (of_class[fold] == of_class[best] && in_all[fold] < in_all[best]))
+            best = fold;
+    return best;
+}
+
+static void deal(const rn_run_info *run, int64_t *next_in_group, tally *held, int8_t *folds)
 {
     const int64_t samples = run->samples[RN_TRAIN];
-    int64_t *next = calloc((size_t)run->classes, sizeof *next); /* each class's place in the deal */
-    int8_t *folds = next ? malloc((size_t)samples + 1) : NULL;
+    const int32_t *labels = run->labels[RN_TRAIN];
+    tally in_all = {0};
 
-    for (int64_t c = 1; folds && c < run->classes; c++)
-        next[c] = next[c - 1] + run->class_counts[c - 1];
-    for (int64_t i = 0; folds && i < samples; i++) {
-        const int64_t sample = rn_shuffled(rn_random_for(run->seed, "folds", 0, 0), i, samples);
+    for (int64_t sample = 0; run->groups && sample < samples; sample++)
+        if (run->groups[sample] != sample) {
+            next_in_group[sample] = next_in_group[run->groups[sample]];
+            next_in_group[run->groups[sample]] = sample;
+        }
+    for (int64_t i = 0; i < samples; i++) {
+        int64_t sample = rn_shuffled(rn_random_for(run->seed, "folds", 0, 0), i, samples);
+        const int8_t fold = neediest(held[labels[sample]], in_all);
 
-        folds[sample] = (int8_t)(next[run->labels[RN_TRAIN][sample]]++ % FOLDS);
+        if (run->groups && run->groups[sample] != sample)
+            continue;
+        do {
+            folds[sample] = fold;
+            held[labels[sample]][fold]++;
+            in_all[fold]++;
+        } while ((sample = next_in_group[sample])); /* sample 0 follows no other */
     }
-    free(next);
+}
+
+int8_t *deal_folds(const rn_run_info *run)
+{
+    const size_t samples = (size_t)run->samples[RN_TRAIN] + 1;
+    tally *held = calloc((size_t)run->classes, sizeof *held);
+    int64_t *next_in_group = calloc(samples, sizeof *next_in_group);
+    int8_t *folds = held && next_in_group ? calloc(samples, 1) : NULL;
+
+    if (folds)
+        deal(run, next_in_group, held, folds);
+    free(held);
+    free(next_in_group);
     return folds;
 }
 
@@ -51,12 +87,11 @@ static void destroy(rn_instance *sampler)
     free(((folds *)rn_state(sampler))->by_fold);
 }
 
-/* No fold is larger than the first. */
 static int64_t length(rn_instance *sampler)
 {
     const folds *self = rn_state(sampler);
 
-    return self->starts[FOLDS] > 1 ? self->starts[FOLDS] - self->starts[1] : 1;
+    return self->starts[FOLDS] > 1 ? self->starts[FOLDS] * (FOLDS - 1) / FOLDS : 1;
 }
 
 static int64_t sample_at(rn_instance *sampler, int64_t epoch, int64_t position)
@@ -68,7 +103,8 @@ static int64_t sample_at(rn_instance *sampler, int64_t epoch, int64_t position)
     if (!others)
         return 0;
     const int64_t place =
-        rn_shuffled(rn_random_for(sampler->run->seed, "shuffle", epoch, 0), position, others);
+        rn_shuffled(rn_random_for(sampler->run->seed, "shuffle", epoch, position / others),
+                    position % others, others);
 
     return self->by_fold[place < left_out[0] ? place : place + gap];
 }

@@ -6,7 +6,8 @@
 
 enum { FOLDS = 5 };
 
-/* Each sample's fold, to be freed; NULL for lack of memory. Each class is spread evenly. */
+/* Each sample's fold, to be freed; NULL for lack of memory. A group stays whole, and each class
+ * is spread as evenly as that allows. */
 int8_t *deal_folds(const rn_run_info *);
 
 #endif

@@ -4,15 +4,15 @@
 
 enum { NEWTON_STEPS = 30, MOST_HALVINGS = 12 };
 
-/* Pulls the two numbers towards 1 and 0, as firmly as about one sample would. That decides where
- * the samples cannot: if there are few, or all are answered rightly. */
-#define PRIOR 1.0
+/* Pulls the two numbers towards 1 and 0, a little. That decides where
+ * the samples cannot. */
+#define PRIOR 0.25
 #define LEAST_SHARPNESS 0.05
 
 /* The only sample of a class leaves nothing to learn it from. */
 static bool can_be_judged(const lesson *lesson, int64_t sample)
 {
-    return counts(lesson, sample) && lesson->class_counts[lesson->labels[sample]] > 1;
+    return counts(lesson, sample) && is_in_several_folds(lesson, lesson->labels[sample]);
 }
 
 double shift_of(const lesson *lesson, calibration self, int64_t class)
@@ -36,29 +36,36 @@ typedef struct bowl {
     double loss, weight, gradient[2], hessian[2][2];
 } bowl;
 
+/* However few mistakes the samples show, the next could be one. So, as in Platt's scaling, each
+ * label gives a little of its weight to the other classes: in all, as much as one sample has. */
+static double doubt_of(const lesson *lesson)
+{
+    return lesson->classes > 1 ? 1 / (lesson->mean_count * (double)lesson->classes + 2) : 0;
+}
+
 static void add_sample(bowl *self, const lesson *lesson, calibration at, const float *logits,
                        int32_t label)
 {
-    const double weight = balancing_weight(lesson, label);
+    const double weight = balancing_weight(lesson, label), doubt = doubt_of(lesson);
     const double log_total = log_total_of(lesson, at, logits);
-    double mean[2] = {0}, square[2][2] = {{0}};
+    double wanted[2] = {0}, mean[2] = {0}, square[2][2] = {{0}};
 
     for (int64_t c = 0; c < lesson->classes; c++) {
-        const double x[] = {logits[c] - logits[label],
-                            lesson->rarities[c] - lesson->rarities[label]};
-        const double score =
-            exp(at.sharpness * logits[c] + at.rarity * lesson->rarities[c] - log_total);
+        const double x[] = {logits[c], lesson->rarities[c]};
+        const double score = exp(at.sharpness * x[0] + at.rarity * x[1] - log_total);
+        const double target = c == label ? 1 - doubt : doubt / (double)(lesson->classes - 1);
 
-        for (int i = 0; i < 4; i++) {
-            mean[i / 2] += score * x[i / 2] / 2;
-            square[i / 2][i % 2] += score * x[i / 2] * x[i % 2];
+        for (int i = 0; i < 2; i++) {
+            wanted[i] += target * x[i];
+            mean[i] += score * x[i];
+            for (int j = 0; j < 2; j++)
+                square[i][j] += score * x[i] * x[j];
         }
     }
     self->weight += weight;
-    self->loss +=
-        weight * (log_total - at.sharpness * logits[label] - at.rarity * lesson->rarities[label]);
+    self->loss += weight * (log_total - at.sharpness * wanted[0] - at.rarity * wanted[1]);
     for (int i = 0; i < 2; i++) {
-        self->gradient[i] += weight * mean[i];
+        self->gradient[i] += weight * (mean[i] - wanted[i]);
         for (int j = 0; j < 2; j++)
             self->hessian[i][j] += weight * (square[i][j] - mean[i] * mean[j]);
     }

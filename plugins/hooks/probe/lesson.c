@@ -17,8 +17,10 @@ rn_status lesson_open(rn_hook *hook, lesson *self, const features *features)
                      .folds = deal_folds(run),
                      .originals = calloc((size_t)run->samples[RN_TRAIN], sizeof(int64_t)),
                      .class_counts = calloc((size_t)run->classes, sizeof(int64_t)),
+                     .class_folds = calloc((size_t)run->classes, 1),
                      .rarities = calloc((size_t)run->classes, sizeof(double))};
-    NEED(hook, self->folds && self->originals && self->class_counts && self->rarities);
+    NEED(hook, self->folds && self->originals && self->class_counts && self->class_folds &&
+                   self->rarities);
     return find_head(hook, &self->head);
 }
 
@@ -27,9 +29,12 @@ void count_classes(lesson *self)
     double samples = 0, classes = 0;
 
     for (int64_t c = 0; c < self->classes; c++)
-        self->class_counts[c] = 0;
+        self->class_counts[c] = self->class_folds[c] = 0;
     for (int64_t sample = 0; sample < self->samples; sample++)
-        self->class_counts[self->labels[sample]] += counts(self, sample);
+        if (counts(self, sample)) {
+            self->class_counts[self->labels[sample]]++;
+            self->class_folds[self->labels[sample]] |= (uint8_t)(1 << self->folds[sample]);
+        }
     for (int64_t c = 0; c < self->classes; c++) {
         samples += (double)self->class_counts[c];
         classes += self->class_counts[c] > 0;
@@ -61,5 +66,6 @@ void lesson_close(lesson *self)
     free(self->folds);
     free(self->originals);
     free(self->class_counts);
+    free(self->class_folds);
     free(self->rarities);
 }

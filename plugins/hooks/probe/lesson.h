@@ -18,7 +18,8 @@ typedef struct lesson {
     int64_t *originals; /* as the features' first were */
     /* Of the samples that count: */
     int64_t *class_counts;
-    double *rarities; /* each count's negative logarithm */
+    uint8_t *class_folds; /* a bit for each fold that has some of the class */
+    double *rarities;     /* each count's negative logarithm */
     double mean_count;
 } lesson;
 
@@ -31,6 +32,12 @@ void lesson_close(lesson *);
 static inline bool counts(const lesson *self, int64_t sample)
 {
     return self->originals[sample] == sample;
+}
+
+/* Otherwise no head is asked about the class that has also learnt it. */
+static inline bool is_in_several_folds(const lesson *self, int64_t class)
+{
+    return self->class_folds[class] & (self->class_folds[class] - 1);
 }
 
 static inline double balancing_weight(const lesson *self, int32_t label)

@@ -3,6 +3,7 @@
 #include <runner/config.h>
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,6 +99,27 @@ rn_status install_head(rn_hook *hook, int fit, calibration calibrated)
     return status;
 }
 
+static void tell_of_contradictions(rn_hook *hook, const lesson *lesson)
+{
+    enum { MOST_TOLD = 5 };
+    int64_t count = 0;
+    char name[PATH_MAX];
+
+    for (int64_t sample = 0; sample < lesson->samples; sample++) {
+        const int64_t original = lesson->originals[sample];
+
+        if (original == ABSENT || have_one_answer(hook->run, sample, original) ||
+            ++count > MOST_TOLD)
+            continue;
+        snprintf(name, sizeof name, "%s", rn_sample_path(hook, RN_TRAIN, sample));
+        rn_log(hook, RN_WARNING, "%s is a copy of %s with another label, and is not learnt from",
+               name, rn_sample_path(hook, RN_TRAIN, original));
+    }
+    if (count > MOST_TOLD)
+        rn_log(hook, RN_WARNING, "so are %" PRId64 " more; `runner check-data` lists them",
+               count - MOST_TOLD);
+}
+
 static void tell_of_samples(rn_hook *hook, const probe *self)
 {
     const lesson *lesson = &self->lesson;
@@ -109,17 +131,16 @@ static void tell_of_samples(rn_hook *hook, const probe *self)
         copies += lesson->originals[sample] != ABSENT && !counts(lesson, sample);
     }
     for (int64_t c = 0; c < lesson->classes; c++)
-        lone += lesson->class_counts[c] == 1;
+        lone += lesson->class_counts[c] && !is_in_several_folds(lesson, c);
     rn_log(hook, RN_INFO,
            "features of %" PRId64 " samples: %" PRId64 " computed, %" PRId64 " from the cache",
            present, computed, present - computed);
     if (copies)
-        rn_log(hook, RN_INFO, "%" PRId64 " samples are copies of others, and count only once",
-               copies);
+        rn_log(hook, RN_INFO, "copies of other samples, which count only once: %" PRId64, copies);
     if (lone && hook->run->leads)
         rn_log(hook, RN_WARNING,
-               "%" PRId64
-               " of the classes have a single sample, so cross-validation says nothing of them",
+               "%" PRId64 " of the classes have a single sample or group, so cross-validation says "
+               "nothing of them",
                lone);
 }
 
@@ -129,12 +150,17 @@ static rn_status fit(rn_hook *hook)
     lesson *lesson = &self->lesson;
     const recipe *chosen = &self->found.recipe;
 
+    if (weight_of_head(hook, "weight")->has_stand_in)
+        return rn_refuse(hook, "another hook, such as ema, would put its own weights in the "
+                               "model's file in place of those that were scored; switch it off");
     RN_TRY(gather_features(hook, &lesson->head, true, NULL, 0));
     if (!self->features.is_complete)
         return RN_OK;
     memcpy(lesson->originals, self->features.originals, (size_t)lesson->samples * sizeof(int64_t));
     count_classes(lesson);
     tell_of_samples(hook, self);
+    if (hook->run->leads)
+        tell_of_contradictions(hook, lesson);
     NEED(hook,
          search_heads(lesson, (wishes){self->reach, self->penalty, self->balance}, &self->found));
     free_features(&self->features);

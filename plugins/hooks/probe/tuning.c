@@ -187,5 +187,6 @@ rn_status settle_rounds(rn_hook *hook, const rn_step *step)
     if (++self->rounds == FOLDS)
         return finish(hook, self);
     RN_TRY(move_weights(hook, self, 0));
+    RN_TRY(rn_restart_optimizer(hook)); /* its moments know the next fold */
     return install_head(hook, fold + 1, softened);
 }

@@ -5,6 +5,7 @@
 static rn_layer_info info_of(const layer *layer, bool is_cut)
 {
     const shape *out = &layer->built;
+    const rn_layer_descriptor *plugin = layer->type->plugin;
 
     return (rn_layer_info){
         .size = sizeof(rn_layer_info),
@@ -20,7 +21,9 @@ static rn_layer_info info_of(const layer *layer, bool is_cut)
         .is_frozen = layer->frozen,
         .is_scorer = layer->is_scorer,
         .is_cut = is_cut,
-        .is_random = layer->type->operation == &rn_dropout_operation && !layer->does_nothing,
+        .is_random = plugin
+                         ? plugin->is_random != 0
+                         : layer->type->operation == &rn_dropout_operation && !layer->does_nothing,
         .input_count = layer->input_count,
     };
 }

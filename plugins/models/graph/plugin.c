@@ -225,7 +225,6 @@ static rn_status backward(rn_model *model, rn_tensor *batch_gradient)
 
         TRY(run_backward(&self->schedule, &sums, self->profiling));
         finish_gradient_sums(&sums);
-        self->weights.has_gradients = true;
     } else {
         TRY(run_backward(&self->schedule, NULL, self->profiling));
         finish_sums(&self->groups);
@@ -302,6 +301,13 @@ static void freeze(rn_model *model, int64_t number, bool frozen)
         return;
     pause_layer(&self->layers.items[number], &self->device, frozen);
     self->schedule.is_compiled = false;
+}
+
+static void restart(rn_model *model, int64_t updates)
+{
+    engine *self = rn_state(model);
+
+    restart_optimizer(&self->optimizer, &self->device, updates);
 }
 
 static rn_status plan_late_start(rn_model *model, int64_t start, const rn_tensor *batch,
@@ -438,7 +444,7 @@ RN_MODEL(graph, sizeof(engine), .summary = "Networks defined layer by layer in t
          .features = features, .loss = find_loss, .backward = backward, .update = update,
          .bad_step = bad_step, .log_scores = log_scores, .logits_for = logits_for,
          .layer = layer_at, .find_layers = find_layers, .freeze = freeze,
-         .plan_start = plan_late_start, .tensor = tensor_at, .report = report, .profile = profile,
-         .attach = attach_hook, .detach = detach_hook, .send_bytes_to = send_bytes_to,
-         .blend = blend_tensors, .standardize = standardize, .write_onnx = export_onnx,
-         .layer_type = describe_type);
+         .restart_optimizer = restart, .plan_start = plan_late_start, .tensor = tensor_at,
+         .report = report, .profile = profile, .attach = attach_hook, .detach = detach_hook,
+         .send_bytes_to = send_bytes_to, .blend = blend_tensors, .standardize = standardize,
+         .write_onnx = export_onnx, .layer_type = describe_type);

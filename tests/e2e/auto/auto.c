@@ -95,11 +95,49 @@ Test(automatic, labels_that_say_nothing_get_a_score_near_chance_even_with_copies
     for (int i = 0; i < 80; i++)
         write_picture(text("noise/%c/%d.png", "ab"[i % 2], i), noise_picture(12, 12, 3, i));
     succeeds("for f in noise/*/*; do cp $f ${f%%.png}-copy.png; done");
-    assert_has(succeeds(TRAIN "run.dir=run data.train=noise").err, "80 samples are copies");
+    for (int i = 0; i < 80; i++) {
+        const picture again = noise_picture(12, 12, 3, i);
+
+        *pixel(again, 3, 3) ^= 4;
+        write_picture(text("noise/%c/%d-again.png", "ab"[i % 2], i), again);
+    }
+    assert_has(succeeds(TRAIN "run.dir=run data.train=noise").err, "count only once: 160");
     assert_near(number(scores_of("run"), "cv_samples"), 80, 0);
     assert_near(number(scores_of("run"), "cv_top1"), 0.5, 0.15);
     cr_assert_lt(
         number(parse_json(succeeds("runner predict run noise/a/0.png --json").out), "score"), 0.75);
+}
+
+Test(automatic, a_named_group_stays_in_one_fold)
+{
+    /* Each group has a weave of its own, and the labels say nothing of it. */
+    for (int i = 0; i < 200; i++) {
+        const picture scene = noise_picture(12, 12, 3, i / 10),
+                      shot = plain_picture(12, 12, 0, 0, 0);
+
+        for (int at = 0; at < 12 * 12; at++)
+            memcpy(pixel(shot, at / 12, at % 12), pixel(scene, at / 12 % 2, (at + i) % 2), 3);
+        *pixel(shot, i % 10, 5) ^= 128;
+        write_picture(text("shots/%c/g%d_%d.png", "ab"[i / 10 % 2], i / 10, i), shot);
+    }
+    succeeds(TRAIN "run.dir=leaky data.train=shots");
+    succeeds(TRAIN "run.dir=run data.train=shots 'data.group_pattern=g([0-9]+)_' train.epochs=1");
+    cr_assert_gt(number(scores_of("leaky"), "cv_top1"), 0.9);
+    cr_assert_lt(number(scores_of("run"), "cv_top1"), 0.75);
+}
+
+Test(automatic, what_would_spoil_the_model_is_named)
+{
+    fails(2, "such as ema", TRAIN "run.dir=averaged hook.ema.enabled=yes train.epochs=1");
+    succeeds("cp photos/a/3.png photos/b/twin.png");
+    assert_has(succeeds(TRAIN "run.dir=run").err, "twin.png is a copy of ");
+}
+
+Test(automatic, an_export_leaves_out_known)
+{
+    succeeds(TRAIN "run.dir=run");
+    succeeds("runner export run run.onnx && runner export run weights.safetensors");
+    succeeds("runner export run plain.onnx hook.known.enabled=no && cmp run.onnx plain.onnx");
 }
 
 Test(automatic, a_rare_class_is_named_and_a_wrong_label_heads_the_suspects)
@@ -123,6 +161,8 @@ Test(automatic, the_smallest_sets_train)
         cr_assert_eq(strstr(run.err, "a single sample") != NULL, each == 1);
         assert_near(number(scores_of(text("run%d", each)), "top1"), 1, 0);
     }
+    cr_assert_lt(
+        number(parse_json(succeeds("runner predict run3 val/a/0.png --json").out), "score"), 0.99);
     assert_lacks(succeeds("runner predict run1 val/a/0.png --json").out, "known");
 }
 
@@ -165,7 +205,7 @@ Test(automatic, a_signal_at_any_stage_changes_nothing)
 
     succeeds(TRAIN "run.dir=plain");
     exits(75, TRAIN "run.dir=stopped %s", stages[0]);
-    cr_assert(!exists("stopped/model.safetensors"));
+    fails(2, "stopped", "runner predict stopped photos/a/0.png");
     succeeds(TRAIN "run.dir=stopped --resume");
     cr_assert_eq(
         checkpoint_difference("stopped/model.safetensors", "plain/model.safetensors", false), 0);

@@ -75,7 +75,7 @@ Test(further_passes, masks_repeat_unless_new_draws_are_asked_for)
 Test(further_passes, a_term_of_the_loss_sees_the_batch_of_each_pass)
 {
     write_file("model.ini", SMALL_MODEL("relu"));
-    const outcome run = succeeds("runner train model.ini hook.passer.watches=yes data.mean=0.5");
+    const result run = succeeds("runner train model.ini hook.passer.watches=yes");
     const char *said = text("%s%s", run.out, run.err);
 
     cr_assert(strstr(said, "the step's pass has pictures") &&

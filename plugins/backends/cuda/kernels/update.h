@@ -74,10 +74,25 @@ static inline floats after_sgd(const rn_update *op, cell at, floats weights, flo
     return weights;
 }
 
+/* 1 / (1 - beta ^ number), by squaring. */
+static inline float correction_of(double beta, int64_t number)
+{
+    double power = 1;
+
+    for (; number > 0; number /= 2) {
+        power *= number % 2 ? beta : 1;
+        beta *= beta;
+    }
+    return (float)(1 / (1 - power));
+}
+
 static inline floats after_adamw(const updating *update, cell at, floats weights, floats gradient,
-                                 float rate, float decay)
+                                 float rate, const rn_segment *piece)
 {
     const rn_update *op = &update->op;
+    const float first_correction = correction_of(op->beta1, op->number - piece->missed);
+    const float second_correction = correction_of(op->beta2, op->number - piece->missed);
+    const float decay = piece->weight_decay;
     floats first = load(op->first_moment, at), second = load(op->second_moment, at);
 
     EACH(k) {
@@ -85,10 +100,9 @@ static inline floats after_adamw(const updating *update, cell at, floats weights
 
         first.at[k] = (float)op->beta1 * first.at[k] + update->first_share * slope;
         second.at[k] = (float)op->beta2 * second.at[k] + update->second_share * slope * slope;
-        const float spread = sqrtf(second.at[k] * update->second_correction) + (float)op->eps;
+        const float spread = sqrtf(second.at[k] * second_correction) + (float)op->eps;
 
-        weights.at[k] -=
-            rate * (decay * weights.at[k] + first.at[k] * update->first_correction / spread);
+        weights.at[k] -= rate * (decay * weights.at[k] + first.at[k] * first_correction / spread);
     }
     store(op->first_moment, at, first);
     store(op->second_moment, at, second);
@@ -113,7 +127,7 @@ static inline void step_at(const updating *update, int64_t quad)
         gradient.at[k] *= clip;
     store(op->weights, at,
           op->optimizer == RN_ADAMW
-              ? after_adamw(update, at, weights, gradient, rate, piece->weight_decay)
+              ? after_adamw(update, at, weights, gradient, rate, piece)
               : after_sgd(op, at, weights, gradient, rate, piece->weight_decay));
     store(op->gradients, at, all_of(0));
 }

@@ -116,7 +116,8 @@ static rn_status declare_weight(pool *pool, layer *layer, const rn_layer_weight 
         (parameter){.tensor = {.role = weight->is_buffer ? RN_BUFFER : RN_PARAMETER,
                                .value = rn_array(NULL, RN_F32, rank, weight->shape)},
                     .operand = name,
-                    .is_matrix = long_axes > 1 && !weight->is_buffer,
+                    .is_matrix =
+                        long_axes > 1 && !weight->is_buffer && !(weight->flags & RN_NO_MATRIX),
                     .initializer = {fills[weight->fill], weight->scale}});
 }
 

@@ -68,12 +68,13 @@ static rn_status add_learner(optimizer *self, pool *pool, const parameter *param
     const rn_named_tensor *weight = &parameter->tensor;
     const int64_t scalars = calls_of(self)->scalar_count;
     const bool decays = recipe->decay_norm_and_bias || parameter->is_matrix;
-    const learner fresh = {
-        parameter,
-        {parameter->first, rn_elements(&weight->value), (float)parameter->layer->rate_factor,
-         decays ? (float)recipe->weight_decay : 0, shares_norm(self) && weight->placement.is_copy},
-        NEW(pool, scalars, double),
-        NEW(pool, 1, int64_t)};
+    const learner fresh = {parameter,
+                           {parameter->first, rn_elements(&weight->value),
+                            (float)parameter->layer->rate_factor,
+                            decays ? (float)recipe->weight_decay : 0,
+                            shares_norm(self) && weight->placement.is_copy, 0},
+                           NEW(pool, scalars, double),
+                           NEW(pool, 1, int64_t)};
 
     NEED(fresh.scalars && fresh.missed);
     APPEND(pool, self->learners, fresh);
@@ -101,18 +102,22 @@ rn_status allocate_optimizer(optimizer *self, device *device)
     return RN_OK;
 }
 
-/* AdamW's kernel counts the updates of all weights alike. The ranks must decide alike, too. */
+void restart_optimizer(const optimizer *self, device *device, int64_t updates)
+{
+    const size_t bytes = (size_t)self->weights->ends[SHARDED] * sizeof(float);
+
+    for (size_t i = 0; bytes && i < self->state_names.count; i++)
+        BACKEND(device, zero, self->states[i], bytes);
+    EACH(learner, self->learners) {
+        memset(learner->scalars, 0, (size_t)calls_of(self)->scalar_count * sizeof(double));
+        *learner->missed = updates;
+    }
+}
+
 static bool suits_kernel(const optimizer *self, const rn_optimizer_kernel *kernel)
 {
-    int32_t has_missed = false;
-
-    if (kernel->kernel != RN_ADAMW_KERNEL)
-        return kernel->kernel == RN_SGD_KERNEL && self->state_names.count == 1;
-    EACH(learner, self->learners)
-        has_missed |= *learner->missed && !learner->parameter->layer->is_paused;
-    if (self->groups->layout->stages > 1)
-        rn_reduce(&self->groups->world.ranks, &has_missed, 1, RN_I32, RN_MAX);
-    return !has_missed && self->state_names.count == 2;
+    return (kernel->kernel == RN_SGD_KERNEL && self->state_names.count == 1) ||
+           (kernel->kernel == RN_ADAMW_KERNEL && self->state_names.count == 2);
 }
 
 static rn_status step_by_kernel(const optimizer *self, device *device,
@@ -126,7 +131,7 @@ static rn_status step_by_kernel(const optimizer *self, device *device,
     update.segments = self->segments;
     EACH(learner, self->learners)
         if (!learner->parameter->layer->is_paused)
-            self->segments[update.segment_count++] = learner->segment;
+            self->segments[update.segment_count++] = segment_of(learner, &update);
     update.weights = self->weights->values;
     update.gradients = self->weights->gradients;
     update.first_moment = self->states[0];
@@ -146,6 +151,5 @@ rn_status step_optimizer(const optimizer *self, device *device, rn_update update
                                     : step_on_host(self, device, &update));
     EACH(learner, self->learners)
         *learner->missed += learner->parameter->layer->is_paused;
-    self->weights->has_gradients = false;
     return RN_OK;
 }

@@ -14,7 +14,7 @@ typedef struct learner {
     const parameter *parameter;
     rn_segment segment;
     double *scalars;
-    int64_t *missed; /* updates, while a hook had it frozen */
+    int64_t *missed; /* updates, while a hook had it frozen or before a restart */
 } learner;
 
 typedef struct optimizer {
@@ -33,6 +33,18 @@ rn_status open_optimizer(optimizer *, pool *, const rn_instances *);
 rn_status allocate_optimizer(optimizer *, device *);
 /* `update` has the rate, the planned momentum or NaN, its number, the step and the health. */
 rn_status step_optimizer(const optimizer *, device *, rn_update update);
+
+/* As rn_restart_optimizer, after so many updates. */
+void restart_optimizer(const optimizer *, device *, int64_t updates);
+
+/* A damaged file may hold any count. */
+static inline rn_segment segment_of(const learner *learner, const rn_update *update)
+{
+    rn_segment segment = learner->segment;
+
+    segment.missed = MAX(0, MIN(*learner->missed, update->number - 1));
+    return segment;
+}
 
 /* Replicas could each measure the gradient, but must clip by one figure, to the last bit. */
 static inline bool shares_norm(const optimizer *self)

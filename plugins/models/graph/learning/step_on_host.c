@@ -21,17 +21,16 @@ static rn_status step_weight(const optimizer *self, loans *loans, const learner 
     const rn_segment *segment = &learner->segment;
     const size_t bytes = (size_t)segment->count * sizeof(float);
     rn_tensor like = weight->value;
-    rn_optimizer_call call = {
-        .size = sizeof call,
-        .name = weight->name,
-        .like = &like,
-        .count = segment->count,
-        .gradient = gradient,
-        .scalars = learner->scalars,
-        .number = MAX(1, update->number - MIN(MAX(0, *learner->missed), update->number)),
-        .rate = update->rate * segment->rate_factor,
-        .weight_decay = segment->weight_decay,
-        .momentum = update->momentum};
+    rn_optimizer_call call = {.size = sizeof call,
+                              .name = weight->name,
+                              .like = &like,
+                              .count = segment->count,
+                              .gradient = gradient,
+                              .scalars = learner->scalars,
+                              .number = update->number - segment_of(learner, update).missed,
+                              .rate = update->rate * segment->rate_factor,
+                              .weight_decay = segment->weight_decay,
+                              .momentum = update->momentum};
 
     TRY(borrow(loans, weight->value.data, bytes, TO_CHANGE, &call.weights));
     for (size_t i = 0; i < self->state_names.count; i++)

@@ -17,7 +17,6 @@ typedef struct weights {
     VECTOR(parameter *) parameters; /* in the order of the layers */
     int64_t ends[ELSEWHERE];        /* of each region, in floats */
     float *values, *gradients;
-    bool has_gradients; /* from a backward pass since the last update */
 
     /* Batch norm's statistics for each split, which only a resume has use for. */
     int64_t most_splits, split_floats;

@@ -44,15 +44,14 @@ static void keep_once(const weights *weights, const group *holders, int64_t firs
                 (size_t)(end - first) * sizeof(float));
 }
 
-/* Earlier batches' gradients have been summed already, and must enter this sum only once. */
+/* What the gradients hold already, from earlier batches or from a hook, is the same on all replicas
+ * and must enter this sum only once. */
 gradient_sums begin_gradient_sums(const weights *weights, const pass *pass)
 {
     const int64_t *ends = weights->ends;
 
-    if (pass->request.accumulates || weights->has_gradients) {
-        keep_once(weights, &pass->groups->replicas, 0, ends[WHOLE]);
-        keep_once(weights, &pass->groups->tile_replicas, ends[WHOLE], ends[SHARDED]);
-    }
+    keep_once(weights, &pass->groups->replicas, 0, ends[WHOLE]);
+    keep_once(weights, &pass->groups->tile_replicas, ends[WHOLE], ends[SHARDED]);
     return (gradient_sums){pass->groups, weights, ends[WHOLE]};
 }
 

@@ -68,7 +68,7 @@ static rn_status mark_by_pattern(const dataset *data, const char *text, uint64_t
     return status;
 }
 
-rn_status link_groups(const dataset *data, pool *scratch, int64_t *next)
+static rn_status join_named(const dataset *data, pool *scratch, int64_t *next, grouping *made)
 {
     const index_settings *settings = &data->readers->settings->index;
     const int64_t count = dataset_size(data);
@@ -91,9 +91,57 @@ rn_status link_groups(const dataset *data, pool *scratch, int64_t *next)
         TRY(mark_by_pattern(data, settings->group_pattern, self.marks));
         join_equal_marks(&self);
     }
-    if (!settings->split_copies) {
+    *made = self;
+    return RN_OK;
+}
+
+rn_status link_groups(const dataset *data, pool *scratch, int64_t *next)
+{
+    grouping self;
+
+    TRY(join_named(data, scratch, next, &self));
+    if (!data->readers->settings->index.split_copies) {
         TRY(mark_copies(data, self.marks));
         join_equal_marks(&self);
     }
     return RN_OK;
+}
+
+static rn_status find_firsts(const dataset *data, pool *scratch, const int64_t **found)
+{
+    const int64_t count = dataset_size(data);
+    int64_t *next = NEW(scratch, count, int64_t), *firsts = NEW(data->pool, count, int64_t);
+    grouping self;
+
+    NEED(next && firsts);
+    TRY(join_named(data, scratch, next, &self));
+    for (int64_t i = 0; i < count; i++) {
+        const record *sample = &data->records.items[i];
+
+        self.marks[i] = sample->excerpt && !data->readers->settings->index.split_copies
+                            ? XXH3_64bits(sample->file, strlen(sample->file))
+                            : ~(uint64_t)i;
+        firsts[i] = -1;
+    }
+    join_equal_marks(&self);
+    for (int64_t first = 0; first < count; first++)
+        for (int64_t i = first; firsts[i] < 0; i = next[i]) {
+            firsts[i] = first;
+            *found = i == first ? *found : firsts;
+        }
+    return RN_OK;
+}
+
+rn_status list_groups(const dataset *data, const int64_t **firsts)
+{
+    const index_settings *settings = &data->readers->settings->index;
+    bool has_groups = *settings->group_column || *settings->group_pattern;
+    pool scratch = {0};
+
+    EACH(sample, data->records)
+        has_groups |= sample->excerpt || (sample->supply && sample->group);
+    const rn_status status = has_groups ? find_firsts(data, &scratch, firsts) : RN_OK;
+
+    pool_free(&scratch);
+    return status;
 }

@@ -150,6 +150,10 @@ static rn_status open_for_training(vision *self, const rn_source_job *job, class
         TRY(open_scored_data(self, RN_VAL, &self->splits[RN_VAL], index));
     TRY(settle_classes(self, index));
     TRY(settle_scale(self, job));
+    if (list_groups(&self->splits[RN_TRAIN], &self->source->groups) != RN_OK) {
+        tell(&self->listener, RN_WARNING, "the samples are taken to have no groups: %s", reason());
+        forget_reason();
+    }
     return compare_with_training(self, &self->splits[RN_VAL]);
 }
 
