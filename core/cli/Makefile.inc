@@ -16,12 +16,15 @@ runner_SOURCES = \
 	core/cli/main.c \
 	core/cli/output.c \
 	core/cli/plan.c \
+	core/cli/predict/events.c \
+	core/cli/predict/events.h \
 	core/cli/predict/predict.c \
 	core/cli/predict/predict.h \
 	core/cli/predict/printer.c \
 	core/cli/predict/printer.h \
 	core/cli/predict/sort.c \
 	core/cli/predict/sort.h \
+	core/cli/predict/windows.c \
 	core/cli/schedule.c \
 	core/cli/signals.c \
 	core/cli/summary.c \

@@ -132,7 +132,9 @@ rn_status read_arguments(const command *command, command_line *line)
                       command->takes_overrides ? " [section.key=value ...]" : "");
     if (line->operands.count < command->least_operands)
         return refuse("usage: runner %s %s", command->name, command->operands);
-    return line->json + line->csv + line->markdown > 1 ? refuse("choose one output format") : RN_OK;
+    return line->json + line->csv + line->markdown + line->vtt > 1
+               ? refuse("choose one output format")
+               : RN_OK;
 }
 
 rn_status override_path(command_line *line, const char *key, const char *path)

@@ -22,11 +22,13 @@ const command commands[] = {
      "runner test out/config.ini --weights out/last.safetensors"},
 
     {"predict", command_predict, "MODEL PATH...", 2, SIZE_MAX,
-     "top, tta, features, explain=DIR, sort=DIR, copy, min-score=S, json, csv, plugin-dir", true,
-     "Classify files and folders.",
+     "top, tta, features, explain=DIR, sort=DIR, copy, min-score=S, window=S, stride=S, "
+     "events, whole, json, csv, vtt, plugin-dir",
+     true, "Classify files and folders.",
      "MODEL, which may be hf://OWNER/NAME, holds the classes and the preprocessing too. A file "
      "that cannot be read is reported and passed over, and makes the exit status 1. Neither --sort "
-     "nor --explain moves, changes or overwrites a file of yours.",
+     "nor --explain moves, changes or overwrites a file of yours. A video that is much longer than "
+     "the training clips gets an answer for each window.",
      "runner predict out/model.safetensors photos --top 3\n"
      "runner predict out photos --sort sorted --min-score 0.8 --explain maps\n"
      "runner predict out photos --tta hook.tta.flip=yes --csv"},
@@ -133,13 +135,22 @@ const rn_option flags[] = {
     FLAG("sort=DIR", RN_TYPE_TEXT, sort_dir, "Put a link to each file in a folder for its class."),
     FLAG("copy", RN_TYPE_BOOL, copy, "With --sort, make copies rather than links."),
     FLAG("min-score=S", RN_TYPE_REAL, min_score,
-         "With --sort, put what scores less in the folder _unsure.", .range = "(0, 1]"),
+         "What scores less is no event, and under --sort goes to _unsure.", .range = "(0, 1]"),
+    FLAG("window=S", RN_TYPE_REAL, window,
+         "Answer for each S seconds of a video. Unset, the training clips' length.",
+         .range = "[0.001, 1e6]"),
+    FLAG("stride=S", RN_TYPE_REAL, stride,
+         "Start a window every S seconds. Unset, its length, or a quarter for events.",
+         .range = "[0.001, 1e6]"),
+    FLAG("events", RN_TYPE_BOOL, events, "Merge a video's windows into a list of events."),
+    FLAG("whole", RN_TYPE_BOOL, whole, "Give one answer for a video, however long it is."),
     FLAG("key-chains", RN_TYPE_BOOL, key_chains, "Print hooks under their key-chain names."),
     FLAG(
         "kind", RN_TYPE_TEXT, kind,
         "One of hook (the default), reader, layer, loss, optimizer, augment, sampler and dataset."),
     FLAG("json", RN_TYPE_BOOL, json, "Print JSON."),
     FLAG("csv", RN_TYPE_BOOL, csv, "Print CSV."),
+    FLAG("vtt", RN_TYPE_BOOL, vtt, "Print the events as WebVTT, for a player."),
     FLAG("markdown", RN_TYPE_BOOL, markdown, "Print the reference of every key, as Markdown."),
     FLAG("plugin-dir", RN_TYPE_PATHS, plugin_dirs, "Seek plugins here first; may be repeated."),
     {0},

@@ -171,6 +171,8 @@ static rn_status open_data(run *self)
                                .seed = self->config.run.seed,
                                .wants_digests = self->job.kind == RN_JOB_TRAIN && self->info.leads,
                                .inputs = self->job.inputs,
+                               .takes_videos = self->job.takes_videos,
+                               .serves_hook = self->job.owner,
                                .parent = self->job.parent ? &self->job.parent->source : NULL,
                                .stored = self->store.loaded.data};
 

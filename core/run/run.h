@@ -26,6 +26,7 @@ typedef struct job {
     const char *no_views;     /* the refusal if no hook then gives any */
     bool has_own_data;        /* a test of a run folder does not score that run's data */
     rn_texts inputs;          /* files and folders to predict */
+    bool takes_videos;        /* among those, even for a model of pictures */
     const struct run *parent; /* a test scores this run's validation samples, on one rank alone */
     const struct run *owner;  /* a hook of this run has opened the model */
     bool wants_features;      /* in each step */

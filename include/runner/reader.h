@@ -120,6 +120,15 @@ typedef struct rn_reader_descriptor {
      * but for an occasional return to an earlier frame. */
     rn_status (*read_frame)(rn_reader *, const rn_clip *, int64_t index, rn_sample *);
     void (*close_clip)(rn_reader *, rn_clip *);
+
+    /* From ABI 1.1 on, and all three or none: they let `predict --window` read a video of any
+     * length. A stream is a clip that starts with no frames and has no `times`. `advance` adds the
+     * next frame to its `frames`, unless the video is over, and sets when that frame ends. It gets
+     * the sample for rn_check_size and for notices. `read_frame` is asked only for that frame. */
+    rn_status (*open_stream)(rn_reader *, const char *path, rn_clip *);
+    rn_status (*advance)(rn_reader *, rn_clip *, rn_sample *, double *end);
+    /* About how long a video is, without decoding it. It may stop once that is past `enough`. */
+    rn_status (*measure)(rn_reader *, const char *path, double enough, double *seconds);
 } rn_reader_descriptor;
 
 /* Makes room for a sample, or refuses one past the pixel limit: call it before decoding. */

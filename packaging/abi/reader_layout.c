@@ -68,7 +68,7 @@ SIZE(rn_reader, 16);
 AT(rn_reader, host, 0);
 AT(rn_reader, state, 8);
 
-SIZE(rn_reader_descriptor, 136);
+SIZE(rn_reader_descriptor, 160);
 AT(rn_reader_descriptor, options, 56);
 AT(rn_reader_descriptor, extensions, 64);
 AT(rn_reader_descriptor, accepts, 72);
@@ -79,3 +79,6 @@ AT(rn_reader_descriptor, close_set, 104);
 AT(rn_reader_descriptor, open_clip, 112);
 AT(rn_reader_descriptor, read_frame, 120);
 AT(rn_reader_descriptor, close_clip, 128);
+AT(rn_reader_descriptor, open_stream, 136);
+AT(rn_reader_descriptor, advance, 144);
+AT(rn_reader_descriptor, measure, 152);

@@ -90,6 +90,11 @@ static rn_status take_answers(void *context, step *step)
     return RN_OK;
 }
 
+static bool asks_for_windows(const command_line *line)
+{
+    return line->window > 0 || line->stride > 0 || line->events;
+}
+
 static rn_status check_model(const command_line *line, const run *run)
 {
     if (!run->info.classes && (!line->features || line->sort_dir))
@@ -131,7 +136,10 @@ static rn_status predict(command_line *line, predictor *self, run *run)
     NEED(self->top = NEW(&line->pool, self->top_count, rn_prediction));
     if (line->sort_dir)
         TRY(sorter_open(&self->sorter, line, &run->info));
-    TRY(run_test(run));
+    if (!asks_for_windows(line))
+        TRY(find_long_videos(self, line, run));
+    TRY(asks_for_windows(line) || self->is_long ? predict_by_windows(self, line, run)
+                                                : run_test(run));
     return sum_up_answers(self, run);
 }
 
@@ -164,8 +172,16 @@ static rn_status check_flags(predictor *self, command_line *line)
 {
     if (line->features && (line->csv || line->tta))
         return refuse("--features goes with neither --csv nor --tta");
-    if (!line->sort_dir && (line->copy || line->min_score > 0))
+    if (line->copy && !line->sort_dir)
         return refuse("--copy and --min-score go with --sort DIR");
+    if (line->min_score > 0 && !line->sort_dir && !line->events)
+        return refuse("--min-score must go with --sort DIR or --events");
+    if (line->events && (line->features || line->top))
+        return refuse("an event has one label and its score, so neither --features nor --top");
+    if (asks_for_windows(line) && (line->whole || flag_for_whole_files(line)))
+        return refuse("%s takes one answer for each file, so it does not go with --window, "
+                      "--stride, --events or --vtt",
+                      line->whole ? "--whole" : flag_for_whole_files(line));
     TRY(check_output_folder(self, line, "--sort", line->sort_dir));
     return check_output_folder(self, line, "--explain", line->explain_dir);
 }
@@ -192,12 +208,16 @@ rn_status command_predict(command_line *line)
     job job;
     run *run;
 
+    line->events |= line->vtt;
     TRY(check_flags(&self, line));
+    if (line->whole)
+        APPEND(&line->pool, line->overrides, "data.whole_videos=yes");
     if (line->explain_dir)
         TRY(add_explain_hook(&self, line));
     line->json |= line->features;
     TRY(job_for_model(line, RN_JOB_PREDICT, (rn_texts){defaults, COUNT(defaults)}, &job));
     job.inputs = (rn_texts){line->operands.items + 1, (int64_t)line->operands.count - 1};
+    job.takes_videos = asks_for_windows(line);
     job.wants_features = line->features;
     job.take_answers = take_answers;
     job.context = &self;

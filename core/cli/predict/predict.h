@@ -11,6 +11,7 @@ typedef struct predictor {
     int64_t top_count;
     int64_t answered;    /* samples */
     bool met_non_finite; /* among the model's answers */
+    bool *is_long;       /* by sample; NULL unless some video needs windows unasked */
     printer printer;
     sorter sorter;
     name_list own_folders; /* of --sort and --explain, where they lie inside an input */
@@ -22,5 +23,11 @@ rn_status fetch_answers(step *, rn_tensor *logits);
 /* Completes an answer that has its path. It fails if the logits are not finite. */
 rn_status read_answer(predictor *, const step *, const rn_tensor *logits, int64_t position,
                       answer *);
+
+/* windows.c */
+/* A flag that needs one answer for each file, or NULL. */
+const char *flag_for_whole_files(const command_line *);
+rn_status find_long_videos(predictor *, command_line *, run *);
+rn_status predict_by_windows(predictor *, command_line *, run *);
 
 #endif

@@ -45,6 +45,8 @@ typedef struct rn_source_job {
     int64_t seed;
     bool wants_digests;
     rn_texts inputs;         /* files and folders to predict, which become the test split */
+    bool takes_videos;       /* among those, even for a model of pictures */
+    bool serves_hook;        /* the model is one that a hook has opened */
     const rn_source *parent; /* if set, its validation split is borrowed as the test split */
     rn_stored_data stored;   /* of the file that the job resumes, tests or predicts with */
 } rn_source_job;
@@ -78,6 +80,19 @@ typedef struct rn_sample_outcome {
     bool is_fatal;      /* the error is no fault of the sample's, so it is never passed over */
     bool is_padded;     /* it was too short for the shape */
 } rn_sample_outcome;
+
+/* A sample of the test split, to be shown to the model a stretch at a time. Times are seconds. */
+typedef struct rn_window_request {
+    int64_t sample;
+    bool is_whole; /* it is a single window, whatever its length */
+    double length; /* 0 for that of the training clips */
+    double stride; /* 0 for length / overlaps */
+    int32_t overlaps;
+    void *input; /* room for the usual view */
+    /* Called for each window in turn, once `input` is filled. A failure ends the sample. */
+    rn_status (*take)(void *context, double start, double end);
+    void *context;
+} rn_window_request;
 
 /* One part of `runner check-plugin`, for the plugin that the source would try first. */
 typedef struct rn_reader_trial {
@@ -191,6 +206,10 @@ struct rn_source_descriptor {
     /* On any thread: the usual view of a sample that is in no split. */
     rn_status (*load_file)(const rn_source *, const char *path, void *input);
     rn_status (*load_pixels)(const rn_source *, const rn_pixels *, void *input);
+    /* For a test sample that is too long for one answer, the length of its windows; else 0. */
+    double (*window_needed)(const rn_source *, int64_t sample);
+    /* Reads the sample once, in memory that does not grow with it. */
+    rn_status (*load_windows)(rn_source *, const rn_window_request *, rn_sample_outcome *);
     /* These two take the place of `open`, and fill in the object that the command prints. */
     rn_status (*audit)(rn_source *, const rn_audit_request *, json_t *report);
     rn_status (*try_reader)(rn_source *, const rn_reader_trial *, json_t *result);

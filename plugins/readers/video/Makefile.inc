@@ -11,6 +11,7 @@ plugins_readers_video_libvideo_la_SOURCES = \
 	plugins/readers/video/length.c \
 	plugins/readers/video/pass.c \
 	plugins/readers/video/seek.c \
+	plugins/readers/video/stream.c \
 	plugins/readers/video/survey.c \
 	plugins/readers/video/survey_cache.c \
 	plugins/readers/video/times.c \

@@ -31,7 +31,7 @@ static void silence_ffmpeg(void)
     av_log_set_level(AV_LOG_QUIET);
 }
 
-static rn_status open_video(video *self, const char *path)
+static rn_status start_video(video *self, const char *path)
 {
     /* The prefix keeps a name with a colon in it from being taken for an address. */
     NEED(self, (self->url = av_asprintf("file:%s", path)) && (self->packet = av_packet_alloc()) &&
@@ -41,6 +41,28 @@ static rn_status open_video(video *self, const char *path)
         return fail_with(self, "the file cannot be opened", AVERROR(errno));
     RN_TRY(open_container(self));
     NEED(self, avcodec_parameters_copy(self->codec, self->stream->codecpar) >= 0);
+    return RN_OK;
+}
+
+rn_status open_file(rn_reader *reader, const char *path, rn_clip *clip)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    video *self = clip->handle = av_mallocz(sizeof *self);
+
+    if (!self)
+        return rn_fail(reader, "out of memory");
+    pthread_once(&once, silence_ffmpeg);
+    self->reader = reader;
+    self->latest_pts = INT64_MIN;
+    const rn_status status = start_video(self, path);
+
+    if (status != RN_OK)
+        close_clip(reader, clip);
+    return status;
+}
+
+static rn_status index_video(video *self)
+{
     RN_TRY(list_packets(self));
     if (!self->is_surveyed)
         RN_TRY(locate_frames_by_headers(self));
@@ -53,14 +75,9 @@ static rn_status open_video(video *self, const char *path)
 
 rn_status open_clip(rn_reader *reader, const char *path, rn_clip *clip)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    video *self = clip->handle = av_mallocz(sizeof *self);
-
-    if (!self)
-        return rn_fail(reader, "out of memory");
-    pthread_once(&once, silence_ffmpeg);
-    self->reader = reader;
-    const rn_status status = open_video(self, path);
+    RN_TRY(open_file(reader, path, clip));
+    video *self = clip->handle;
+    const rn_status status = index_video(self);
 
     clip->frames = self->frame_count;
     clip->times = self->times;
@@ -96,6 +113,8 @@ rn_status read_frame(rn_reader *reader, const rn_clip *clip, int64_t index, rn_s
     if (!self->stream)
         return rn_fail(reader, "the file changed while it was being read");
     self->sample = sample;
+    if (self->is_stream)
+        return convert_frame(self);
     if (!self->width)
         RN_TRY(measure(self));
     RN_TRY(decode_frame(self, (int)index));

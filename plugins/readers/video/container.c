@@ -68,7 +68,7 @@ rn_status open_container(video *self)
     return choose_stream(self);
 }
 
-static int next_in_stream(video *self)
+int next_in_stream(video *self)
 {
     int error;
 
@@ -98,24 +98,36 @@ static rn_status add_entry(video *self, header_reader *headers)
     return read_header(self, headers);
 }
 
-static rn_status add_entries(video *self, header_reader *headers)
+void note_duration(video *self)
 {
     const AVPacket *packet = self->packet;
-    int64_t latest = INT64_MIN;
+
+    if (packet->pts >= self->latest_pts && !(packet->flags & AV_PKT_FLAG_DISCARD)) {
+        self->latest_pts = packet->pts;
+        self->last_duration = (double)packet->duration * av_q2d(self->stream->time_base);
+    }
+}
+
+rn_status note_end(video *self, int error)
+{
+    if (self->container->pb->error < 0 && self->container->pb->error != AVERROR_EOF)
+        return fail_with(self, "the file cannot be read to its end", self->container->pb->error);
+    self->is_damaged |= error != AVERROR_EOF;
+    return RN_OK;
+}
+
+static rn_status add_entries(video *self, header_reader *headers)
+{
     bool is_cut = false;
     int error;
 
     while ((error = next_in_stream(self)) >= 0) {
         RN_TRY(add_entry(self, headers));
-        is_cut = packet->flags & AV_PKT_FLAG_CORRUPT;
-        if (packet->pts >= latest && !(packet->flags & AV_PKT_FLAG_DISCARD)) {
-            latest = packet->pts;
-            self->last_duration = (double)packet->duration * av_q2d(self->stream->time_base);
-        }
+        is_cut = self->packet->flags & AV_PKT_FLAG_CORRUPT;
+        note_duration(self);
     }
-    if (self->container->pb->error < 0 && self->container->pb->error != AVERROR_EOF)
-        return fail_with(self, "the file cannot be read to its end", self->container->pb->error);
-    self->is_damaged = is_cut || error != AVERROR_EOF;
+    self->is_damaged = is_cut;
+    RN_TRY(note_end(self, error));
     self->entry_count -= is_cut;
     self->is_damaged |= is_shorter_than_stated(self);
     self->next_entry = NONE;

@@ -14,4 +14,5 @@ RN_READER(extra_video, 0,
           .extensions = "gif, apng, h264, 264, h265, 265, hevc, m1v, mjpeg, mjpg, ivf, obu, y4m, "
                         "mxf, dv, nut",
           .accepts = accepts, .open_clip = open_clip, .read_frame = read_frame,
-          .close_clip = close_clip);
+          .close_clip = close_clip, .open_stream = open_stream, .advance = advance_stream,
+          .measure = measure_clip);

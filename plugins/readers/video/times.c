@@ -31,13 +31,18 @@ static double seconds_of(const video *self, int64_t stamp)
     return stamp != AV_NOPTS_VALUE && seconds < absurd ? seconds : NAN;
 }
 
+static double stated_step(const video *self)
+{
+    const AVRational rate = self->stream->avg_frame_rate;
+
+    return rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1.0 / USUAL_RATE;
+}
+
 /* Frames without a time, or a little out of order, are spread between their neighbours. Where
  * times start again, as in recordings that were joined, the frames go on at the same rate. */
 static void spread_times(video *self, const int64_t *stamps)
 {
-    const AVRational rate = self->stream->avg_frame_rate;
-    double step = rate.num > 0 && rate.den > 0 ? 1 / av_q2d(rate) : 1.0 / USUAL_RATE;
-    double known_time = INFINITY;
+    double step = stated_step(self), known_time = INFINITY;
 
     self->times[0] = 0;
     for (int i = 0, known = 0; i < self->frame_count; i++) {
@@ -68,4 +73,30 @@ rn_status set_times(video *self)
     spread_times(self, stamps);
     av_free(stamps);
     return RN_OK;
+}
+
+frame_clock start_clock(const video *self)
+{
+    return (frame_clock){.step = stated_step(self), .known_stamp = INFINITY};
+}
+
+/* As spread_times, but that a frame without a time cannot wait for its later neighbour. */
+void advance_clock(const video *self, frame_clock *clock, int64_t stamp)
+{
+    const double seconds = seconds_of(self, stamp), passed = seconds - clock->known_stamp;
+    const int64_t frame = clock->frames++;
+
+    if (passed > 0) {
+        clock->step = passed / (double)(frame - clock->known);
+        clock->known_time += passed;
+        clock->time = fmax(clock->time, clock->known_time);
+    } else if (frame > 0) {
+        clock->time += clock->step;
+    }
+    if (passed < -RESTART_SECONDS)
+        clock->known_time = clock->time;
+    if (passed > 0 || passed < -RESTART_SECONDS) {
+        clock->known = frame;
+        clock->known_stamp = seconds;
+    }
 }

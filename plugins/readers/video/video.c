@@ -23,4 +23,5 @@ RN_READER(
     video, 0, .summary = "MP4, AVI, MKV, WebM and MPEG videos, through FFmpeg.",
     .extensions =
         "mp4, m4v, mov, 3gp, avi, mkv, webm, mpg, mpeg, m2v, vob, ts, mts, m2ts, flv, wmv, ogv",
-    .accepts = accepts, .open_clip = open_clip, .read_frame = read_frame, .close_clip = close_clip);
+    .accepts = accepts, .open_clip = open_clip, .read_frame = read_frame, .close_clip = close_clip,
+    .open_stream = open_stream, .advance = advance_stream, .measure = measure_clip);

@@ -3,7 +3,7 @@
  * Frame N is the Nth frame that FFmpeg gives when it decodes the file from its start. Headers lie
  * about frame counts and seeks land only roughly, so the packets are listed once (container.c).
  * For most files, the packets' own headers then tell which frame each holds (headers.c). Any other
- * file is decoded once to find that out (survey.c). */
+ * file is decoded once to find that out (survey.c). A stream needs neither (stream.c). */
 #ifndef VIDEO_H
 #define VIDEO_H
 
@@ -55,6 +55,13 @@ typedef struct scaler_input {
     int height, width, format, matrix, is_full_range, output_format;
 } scaler_input;
 
+/* Tells the times of frames as they come, from stamps that may be missing or start again. */
+typedef struct frame_clock {
+    double time, step;     /* of the latest frame, and to the next if that has no stamp */
+    int64_t frames, known; /* how many there have been, and the latest with a stamp of use */
+    double known_stamp, known_time;
+} frame_clock;
+
 typedef struct video {
     rn_reader *reader;
     char *url;
@@ -70,10 +77,14 @@ typedef struct video {
     location *frames; /* in the order of showing */
     int frame_count;
     double *times;
+    int64_t latest_pts; /* of the packets so far, and that one's duration */
     double last_duration;
     bool is_surveyed; /* the packets do not tell what the frames are */
     bool may_skip;    /* leaving out the skippable packets changes no other frame */
     bool is_damaged;
+
+    bool is_stream, is_drained; /* a stream counts its entries, and keeps none */
+    frame_clock clock;
 
     pass pass;
     AVFrame *incoming;
@@ -116,10 +127,22 @@ typedef struct header_reader {
 rn_status open_clip(rn_reader *, const char *path, rn_clip *);
 rn_status read_frame(rn_reader *, const rn_clip *, int64_t index, rn_sample *);
 void close_clip(rn_reader *, rn_clip *);
+/* The start that clips and streams share. A failure leaves nothing open. */
+rn_status open_file(rn_reader *, const char *path, rn_clip *);
+
+/* stream.c: more of them. */
+rn_status open_stream(rn_reader *, const char *path, rn_clip *);
+rn_status advance_stream(rn_reader *, rn_clip *, rn_sample *, double *end);
+rn_status measure_clip(rn_reader *, const char *path, double enough, double *seconds);
 
 /* container.c */
 rn_status open_container(video *);
 bool has_presentation_times(const video *);
+/* Reads the video's next packet into `packet`, or returns FFmpeg's error. */
+int next_in_stream(video *);
+/* These follow each packet, and the error that came in place of another. */
+void note_duration(video *);
+rn_status note_end(video *, int error);
 rn_status list_packets(video *);
 /* Reads that entry into `packet`. */
 rn_status fetch_packet(video *, int number);
@@ -150,6 +173,8 @@ void remember_survey(const video *);
 
 /* times.c */
 rn_status set_times(video *);
+frame_clock start_clock(const video *);
+void advance_clock(const video *, frame_clock *, int64_t stamp);
 
 /* pass.c: after a failure, which is left in `status`, no more frames come. */
 pass begin_pass(video *, int start);

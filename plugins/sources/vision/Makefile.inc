@@ -21,6 +21,8 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/decode/reader_calls.c \
 	plugins/sources/vision/decode/readers.c \
 	plugins/sources/vision/decode/readers.h \
+	plugins/sources/vision/decode/stream.c \
+	plugins/sources/vision/decode/stream.h \
 	plugins/sources/vision/decode/supply.c \
 	plugins/sources/vision/decode/supply.h \
 	plugins/sources/vision/decode/survey.c \
@@ -80,12 +82,14 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/words.h \
 	plugins/sources/vision/job/digest.c \
 	plugins/sources/vision/job/fit.c \
+	plugins/sources/vision/job/length.c \
 	plugins/sources/vision/job/open.c \
 	plugins/sources/vision/job/outcomes.c \
 	plugins/sources/vision/job/preprocessing.c \
 	plugins/sources/vision/job/recorded.c \
 	plugins/sources/vision/job/start.c \
 	plugins/sources/vision/job/task.c \
+	plugins/sources/vision/job/windows.c \
 	plugins/sources/vision/job/worker.c \
 	plugins/sources/vision/settings.c \
 	plugins/sources/vision/settings.h \

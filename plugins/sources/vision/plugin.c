@@ -69,6 +69,8 @@ RN_SOURCE(vision,
           .end_pass = vision_end_pass,
           .load_file = vision_load_file,
           .load_pixels = vision_load_pixels,
+          .window_needed = vision_window_needed,
+          .load_windows = vision_load_windows,
           .audit = vision_audit,
           .try_reader = vision_try_reader);
 /* clang-format on */

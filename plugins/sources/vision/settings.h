@@ -68,6 +68,8 @@ typedef struct data_settings {
     double frame_interval, fps;
     bool repeat_last, keep_tail_frames;
     int64_t flow;
+    rn_reals clip_seconds, clip_frames;
+    bool whole_videos;
 
     bool flip;
     int64_t pad;

@@ -84,6 +84,28 @@ SOURCE_FUNCTION(close_worker);
 SOURCE_FUNCTION(load);
 SOURCE_FUNCTION(load_file);
 SOURCE_FUNCTION(load_pixels);
+/* The usual view. */
+rn_status load_clip(const vision *, clip *, const char *name, void *input);
+
+/* job/length.c: lengths are in seconds, and rates in frames a second. */
+enum { USUAL_RATE = 25 };
+SOURCE_FUNCTION(window_needed);
+/* Measures a new run's training clips, or takes what the model has recorded. */
+rn_status settle_length(vision *, const rn_source_job *);
+void record_length(const data_settings *, json_t *preprocessing);
+/* For frames without times: data.fps or the training clips' rate; failing those, 0 or the usual. */
+double known_rate(const data_settings *);
+double assumed_rate(const data_settings *);
+double typical_length(const data_settings *, bool is_timed); /* 0 if it is unknown */
+double length_of(const data_settings *, const clip *);
+/* For one answer, call the first before the file is opened, and the second afterwards. */
+rn_status refuse_long_file(const vision *, const char *path);
+rn_status refuse_long_clip(const vision *, const clip *, const char *name);
+
+/* job/windows.c */
+SOURCE_FUNCTION(load_windows);
+/* Has a model of pictures find and read its inputs as a model of clips would. */
+rn_status take_videos(vision *);
 
 /* job/outcomes.c */
 SOURCE_FUNCTION(report);

@@ -305,24 +305,26 @@ Test(video, bad_files_are_named_and_no_other_file_is_opened)
           "runner predict weights good.mp4 data.max_pixels=700");
 }
 
-/* Prints the score of each path, and then of the numbered frames in "raw" as pixels. */
-static const char program[] = "#include <runner/runner.h>\n#include <stdio.h>\n"
-                              "int main(int count, char **words) {\n"
-                              "    static uint8_t raw[80][16][48];\n"
-                              "    rn_classifier *model;\n"
-                              "    rn_prediction best;\n"
-                              "    if (rn_classifier_open(\"weights\", (const char "
-                              "*[]){\"run.threads=1\", NULL}, &model)) return 1;\n"
-                              "    for (int i = 1; i < count; i++) {\n"
-                              "        if (rn_classify_file(model, words[i], &best, 1)) return 2;\n"
-                              "        printf(\"%s=%.9g\\n\", words[i], best.score);\n"
-                              "    }\n"
-                              "    const int64_t frames = fread(raw, sizeof raw[0], 80, stdin);\n"
-                              "    if (rn_classify_pixels(model, &(rn_pixels){**raw, frames, 16, "
-                              "48, 1}, &best, 1)) return 3;\n"
-                              "    printf(\"pixels=%.9g\\n\", best.score);\n"
-                              "    rn_classifier_close(model);\n"
-                              "}\n";
+/* With one override, prints the score of each path, and then of the numbered frames in "raw" as
+ * pixels; or why there is none. */
+static const char program[] =
+    "#include <runner/runner.h>\n#include <stdio.h>\n"
+    "int main(int count, char **words) {\n"
+    "    static uint8_t raw[80][16][48];\n"
+    "    const char *overrides[] = {\"run.threads=1\", words[1], NULL};\n"
+    "    rn_classifier *model;\n"
+    "    rn_prediction best;\n"
+    "    if (rn_classifier_open(\"weights\", overrides, &model)) return 1;\n"
+    "    for (int i = 2; i < count; i++)\n"
+    "        if (rn_classify_file(model, words[i], &best, 1)) puts(rn_last_error());\n"
+    "        else printf(\"%s=%.9g\\n\", words[i], best.score);\n"
+    "    const rn_pixels pixels = {**raw, fread(raw, sizeof raw[0], 80, stdin), 16, 48, 1};\n"
+    "    if (rn_classify_pixels(model, &pixels, &best, 1)) puts(rn_last_error());\n"
+    "    else printf(\"pixels=%.9g\\n\", best.score);\n"
+    "    rn_classifier_close(model);\n"
+    "}\n";
+
+#define RUN_PROGRAM "LD_LIBRARY_PATH=$BUILD/.libs ./a.out <raw "
 
 #define BY_TIME \
     "data.size=12 data.crop_ratio=0.8 data.std=60 data.sampling=dense data.frames=4 " \
@@ -342,12 +344,15 @@ Test(video, test_predict_and_the_c_api_agree)
 
     write_file("program.c", program);
     const char *api =
-        succeeds(
-            "cc $BUILD_CFLAGS -I$SOURCE/include program.c -L$BUILD/.libs -lrunner && " FROM_RAW
-            "-c:v ffv1 exact.mkv && LD_LIBRARY_PATH=$BUILD/.libs ./a.out clips/*/* exact.mkv <raw",
-            10)
+        succeeds("cc $BUILD_CFLAGS -I$SOURCE/include program.c -L$BUILD/.libs -lrunner && " FROM_RAW
+                 "-c:v ffv1 exact.mkv && " RUN_PROGRAM "data.whole_videos=yes clips/*/* exact.mkv",
+                 10)
             .out;
+    const char *unasked = succeeds(RUN_PROGRAM "run.seed=1 clips/a/long.mp4 exact.mkv").out;
 
+    assert_has(unasked, "clips/a/long.mp4=");
+    assert_has(unasked, "exact.mkv: the video is much longer than the model's training clips");
+    assert_has(unasked, "the pixels: the video is much longer");
     assert_near(number_after(api, "pixels="), number_after(api, "exact.mkv="), 1e-7);
     for (int i = 0; i < 3; i++, logits += 2) {
         const json_t *line = parse_json(strsep(&lines, "\n"));

@@ -226,7 +226,10 @@ static rn_status read_on_backdrop(clip *self, int64_t index, rn_pixels *frame)
     TRY(read_frame(self, index, frame));
     if (!self->backdrop.shows || self->backdrop.is_settled)
         return RN_OK;
-    TRY(settle_backdrop(self));
+    if (self->cannot_seek) /* so this frame alone chooses */
+        self->backdrop.is_settled = true;
+    else
+        TRY(settle_backdrop(self));
     return read_frame(self, index, frame);
 }
 

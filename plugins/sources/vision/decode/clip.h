@@ -25,8 +25,9 @@ typedef struct clip {
     canvas *canvas;
     reader *reader; /* of a video file */
     rn_clip video;
-    FILE *in_memory; /* the video's bytes, if they have no file of their own */
-    name_list files; /* in a folder: one a frame, or x then y for flow */
+    bool cannot_seek; /* only its latest frame can be read */
+    FILE *in_memory;  /* the video's bytes, if they have no file of their own */
+    name_list files;  /* in a folder: one a frame, or x then y for flow */
     pool memory;
     rn_pixels previous; /* the frame read last, whose size the next must have */
     backdrop backdrop;

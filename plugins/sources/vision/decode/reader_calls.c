@@ -121,3 +121,31 @@ void reader_close_clip(reader *self, const char *path, rn_clip *clip)
     self->calls->close_clip(&self->handle, clip);
     *current_activity() = outer;
 }
+
+rn_status reader_open_stream(reader *self, const char *path, rn_clip *clip)
+{
+    *clip = (rn_clip){.size = sizeof *clip};
+    const activity outer = begin(self, path);
+
+    TRY_IN(end(self, outer, self->calls->open_stream(&self->handle, path, clip)), "%s", path);
+    return RN_OK;
+}
+
+rn_status reader_advance(reader *self, const char *path, rn_clip *clip, canvas *canvas,
+                         double *frame_end)
+{
+    const activity outer = begin_sample(self, path, canvas);
+    const rn_status status = self->calls->advance(&self->handle, clip, &canvas->sample, frame_end);
+
+    TRY_IN(end(self, outer, status), "%s", path);
+    return RN_OK;
+}
+
+rn_status reader_measure(reader *self, const char *path, double enough, double *seconds)
+{
+    const activity outer = begin(self, path);
+
+    TRY_IN(end(self, outer, self->calls->measure(&self->handle, path, enough, seconds)), "%s",
+           path);
+    return RN_OK;
+}

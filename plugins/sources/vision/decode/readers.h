@@ -65,5 +65,14 @@ void reader_close_set(reader *, const char *path, rn_set *);
 rn_status reader_open_clip(reader *, const char *path, const char *name, rn_clip *);
 rn_status reader_read_frame(reader *, const char *path, const rn_clip *, int64_t index, canvas *);
 void reader_close_clip(reader *, const char *path, rn_clip *);
+/* These three need can_stream. */
+rn_status reader_open_stream(reader *, const char *path, rn_clip *);
+rn_status reader_advance(reader *, const char *path, rn_clip *, canvas *, double *frame_end);
+rn_status reader_measure(reader *, const char *path, double enough, double *seconds);
+
+static inline bool can_stream(const reader *reader)
+{
+    return reader->calls->open_stream && reader->calls->advance && reader->calls->measure;
+}
 
 #endif

@@ -218,6 +218,8 @@ static rn_status open_splits(vision *self, const rn_source_job *job)
     class_index index = {0};
 
     TRY(adopt_task(self, job));
+    if (job->takes_videos && !self->settings.frames)
+        TRY(take_videos(self));
     /* A resume finds its classes afresh, so that its fingerprints show whether they changed. */
     if (job->kind == RN_JOB_TEST || job->kind == RN_JOB_PREDICT)
         self->source->classes = job->stored.classes;
@@ -230,6 +232,7 @@ static rn_status open_splits(vision *self, const rn_source_job *job)
             NEED(data->cache = cache_new(data->pool, dataset_size(data), &self->cache_budget));
     if (job->kind == RN_JOB_TEST)
         recognize_test_data(&self->splits[RN_TEST], &job->stored);
+    TRY(settle_length(self, job));
     return settle_preprocessing(self, job);
 }
 

@@ -3,6 +3,9 @@
 
 #include "../index/targets.h"
 
+/* They describe the training clips, and change no input. */
+#define LENGTH_KEYS "clip_seconds, clip_frames"
+
 static json_t *choice_as_json(const char *key, int32_t position)
 {
     const rn_option *option = joined_keys->options;
@@ -62,6 +65,7 @@ json_t *vision_preprocessing(const rn_source *source)
         json_object_set_new(all, "target_mean", json_reals(source->target_mean, count));
         json_object_set_new(all, "target_std", json_reals(source->target_std, count));
     }
+    record_length(settings, all);
     json_object_update_new(all, decoding_as_json(&settings->decoding));
     return all;
 }
@@ -85,7 +89,7 @@ const char *vision_changed_preprocessing(const rn_source *source, json_t *record
     const char *key;
 
     json_object_foreach(recorded, key, theirs)
-        if (!json_equal(theirs, json_object_get(ours, key)))
+        if (!json_equal(theirs, json_object_get(ours, key)) && position_in(LENGTH_KEYS, key) < 0)
             break;
     if (!key && recorded && json_object_get(ours, "crop_rounding") &&
         !json_object_get(recorded, "crop_rounding"))
@@ -99,7 +103,7 @@ bool vision_knows_preprocessing(const char *key)
 {
     static const char known[] = "size, channels, resize, interpolation, crop_ratio, mean, std, "
                                 "frames, sampling, frame_interval, fps, repeat_last, flow, "
-                                "crop_rounding, task, target_mean, target_std";
+                                "crop_rounding, task, target_mean, target_std, " LENGTH_KEYS;
     const rn_option *option = decoding_options;
 
     while (option->name && !same(option->name, key))

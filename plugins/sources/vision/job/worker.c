@@ -124,11 +124,12 @@ rn_status vision_load(void *context, const rn_sample_request *request, rn_sample
     return status;
 }
 
-static rn_status load_clip(const vision *self, clip *clip, const char *name, void *input)
+rn_status load_clip(const vision *self, clip *clip, const char *name, void *input)
 {
     const rn_sample_request usual = {.shape = self->source->shape, .view_count = 1};
     const framing framing = framing_of(&self->preprocessing, &usual);
 
+    TRY(refuse_long_clip(self, clip, name));
     return transform(&self->preprocessing, clip, name, &framing, input);
 }
 
@@ -137,6 +138,8 @@ rn_status vision_load_file(const rn_source *source, const char *path, void *inpu
     const vision *self = source->state;
     canvas canvas = canvas_for(&self->settings);
     clip clip;
+
+    TRY(refuse_long_file(self, path));
     rn_status status = clip_open(&clip, &self->readers, path, &canvas);
 
     if (status == RN_OK)

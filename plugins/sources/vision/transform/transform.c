@@ -314,3 +314,23 @@ rn_status transform(const preprocessing *preprocessing, clip *clip, const char *
     pool_free(&scratch);
     return status;
 }
+
+rn_status aim_usual_view(pool *pool, const preprocessing *preprocessing, const rn_pixels *frame,
+                         const rn_pixels *shape, resampler **resampler)
+{
+    const framing framing = {.height = shape->height, .width = shape->width};
+    shot shot = {*shape, NULL};
+
+    TRY(aim(pool, preprocessing->settings, frame, &framing, preprocessing->centre, &shot));
+    *resampler = shot.resampler;
+    return RN_OK;
+}
+
+rn_status finish_usual_view(pool *scratch, const preprocessing *preprocessing, rn_pixels resized,
+                            void *input)
+{
+    if (preprocessing->keep_bytes)
+        memcpy(input, resized.data, (size_t)(resized.frames * frame_bytes(&resized)));
+    return finish(scratch, preprocessing, &(framing){.frames = preprocessing->frames},
+                  preprocessing->centre, resized, input);
+}

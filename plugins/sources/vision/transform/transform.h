@@ -4,6 +4,7 @@
 
 #include "../decode/clip.h"
 #include "augments.h"
+#include "resample.h"
 
 #include <runner/random.h>
 
@@ -44,5 +45,11 @@ int64_t side_needed(const data_settings *, const framing *);
 /* Writes frames x height x width x channels values of input_dtype for each view. Safe on any
  * thread. A failure's reason starts with `name`, or with the file at fault. */
 rn_status transform(const preprocessing *, clip *, const char *name, const framing *, void *input);
+
+/* The usual view in two halves, for frames that several inputs share: what resizes frames like this
+ * one to `shape`, and what makes the input of the resized frames. */
+rn_status aim_usual_view(pool *, const preprocessing *, const rn_pixels *frame,
+                         const rn_pixels *shape, resampler **);
+rn_status finish_usual_view(pool *scratch, const preprocessing *, rn_pixels resized, void *input);
 
 #endif

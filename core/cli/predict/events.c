@@ -1,0 +1,159 @@
+/* Each window speaks for the moments that are nearer to its middle than to any other window's. It
+ * is settled once the next has come, since its neighbours may outvote it. */
+#include "core/cli/predict/events.h"
+
+enum { NO_CLASS = -1, NO_WINDOW = -2 };
+
+rn_status event_finder_open(event_finder *self, const printer *printer)
+{
+    const int64_t classes = printer->run->classes;
+    const int64_t tracks = printer->run->task == RN_MULTI_LABEL ? classes : 1;
+
+    *self = (event_finder){printer, .track_count = tracks};
+    NEED(self->tracks = NEW(&self->memory, tracks, track));
+    for (verdict *one = self->verdicts; one < self->verdicts + COUNT(self->verdicts); one++)
+        NEED((one->scores = NEW(&self->memory, classes, double)) &&
+             (one->choices = NEW(&self->memory, tracks, int64_t)));
+    print_event_heading(printer);
+    return RN_OK;
+}
+
+void event_finder_close(event_finder *self)
+{
+    pool_free(&self->memory);
+}
+
+static void read_verdict(const event_finder *self, const answer *answer, verdict *verdict)
+{
+    verdict->window = *answer->window;
+    verdict->is_unknown = is_unknown(answer);
+    for (int64_t t = 0; t < self->track_count; t++)
+        verdict->choices[t] = NO_CLASS;
+    for (int64_t rank = 0; rank < answer->count; rank++) {
+        const rn_prediction *one = &answer->top[rank];
+
+        verdict->scores[one->index] = one->score;
+        if (rank < answer->given && !verdict->is_unknown &&
+            one->score >= self->printer->line->min_score)
+            verdict->choices[self->track_count > 1 ? one->index : 0] = one->index;
+    }
+}
+
+static double score_for(const verdict *verdict, int64_t class)
+{
+    return class == NO_CLASS ? -1 : verdict->scores[class];
+}
+
+/* A choice that neither neighbour shares is a flicker, if they agree. If windows overlap so far
+ * that a true event would show in two, it is one even between two other events. */
+static int64_t outvote(const verdict *verdict, int64_t before, int64_t own, int64_t after,
+                       bool overlaps)
+{
+    if (verdict->is_unknown || own == before || own == after)
+        return own;
+    if (before == after)
+        return before == NO_WINDOW ? own : before;
+    if (!overlaps)
+        return own;
+    if (before == NO_WINDOW || after == NO_WINDOW)
+        return MAX(before, after);
+    return score_for(verdict, before) >= score_for(verdict, after) ? before : after;
+}
+
+static event *event_of(const event_finder *self, const track *track)
+{
+    return &self->waiting.items[track->event - self->printed];
+}
+
+static rn_status switch_track(event_finder *self, track *track, int64_t class)
+{
+    if (track->class >= 0) {
+        event_of(self, track)->time.end = self->boundary;
+        event_of(self, track)->is_over = true;
+    }
+    *track = (struct track){class, self->printed + self->waiting.count};
+    if (class >= 0)
+        APPEND(&self->memory, self->waiting, (event){{self->boundary, 0}, .class = class});
+    return RN_OK;
+}
+
+static void print_finished(event_finder *self)
+{
+    event *waiting = self->waiting.items;
+    size_t count = 0;
+
+    for (; count < self->waiting.count && waiting[count].is_over; count++) {
+        const event *event = &waiting[count];
+        const rn_prediction mean = {self->printer->run->class_names[event->class], event->class,
+                                    event->score_sum / (double)event->windows};
+
+        print_event(self->printer, &(answer){self->path, &event->time, &mean, 1, .given = 1});
+    }
+    self->printed += count;
+    self->waiting.count -= count;
+    if (count)
+        memmove(waiting, waiting + count, self->waiting.count * sizeof *waiting);
+}
+
+static double middle_of(stretch window)
+{
+    return (window.start + window.end) / 2;
+}
+
+/* `next` is NULL after the video's last window. */
+static rn_status settle(event_finder *self, const verdict *own, const verdict *next)
+{
+    for (int64_t t = 0; t < self->track_count; t++) {
+        track *track = &self->tracks[t];
+        const int64_t class = outvote(own, track->class, own->choices[t],
+                                      next ? next->choices[t] : NO_WINDOW, self->overlaps);
+
+        if (class != track->class)
+            TRY(switch_track(self, track, class));
+        if (class >= 0 && class == own->choices[t]) {
+            event_of(self, track)->score_sum += own->scores[class];
+            event_of(self, track)->windows++;
+        }
+    }
+    self->boundary =
+        next ? (middle_of(own->window) + middle_of(next->window)) / 2 : own->window.end;
+    return RN_OK;
+}
+
+static void start_video(event_finder *self, const char *path)
+{
+    self->path = path;
+    self->boundary = 0;
+    for (int64_t t = 0; t < self->track_count; t++)
+        self->tracks[t].class = NO_WINDOW;
+}
+
+rn_status add_window(event_finder *self, const answer *answer)
+{
+    const int64_t number = self->windows++;
+    const verdict *previous = &self->verdicts[(number + 1) % 2];
+    verdict *fresh = &self->verdicts[number % 2];
+
+    read_verdict(self, answer, fresh);
+    if (number == 0) {
+        start_video(self, answer->path);
+        return RN_OK;
+    }
+    if (number == 1) /* the last window, which may overlap more, does not tell */
+        self->overlaps = fresh->window.start <= middle_of(previous->window) + 1e-9;
+    TRY(settle(self, previous, fresh));
+    print_finished(self);
+    return RN_OK;
+}
+
+rn_status end_video(event_finder *self)
+{
+    if (!self->windows)
+        return RN_OK;
+    TRY(settle(self, &self->verdicts[(self->windows - 1) % 2], NULL));
+    for (int64_t t = 0; t < self->track_count; t++)
+        TRY(switch_track(self, &self->tracks[t], NO_WINDOW));
+    print_finished(self);
+    self->windows = 0;
+    return RN_OK;
+}
