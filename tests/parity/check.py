@@ -7,6 +7,7 @@ import extras
 import feeding
 import numpy as np
 import pictures
+import task_scores
 import timm
 import torch
 import torchvision
@@ -172,6 +173,7 @@ if __name__ == "__main__":
         random_models,
         random_blocks,
         *extras.PARTS,
+        *task_scores.PARTS,
         export_models,
         export_layers,
         export_recipe,

@@ -1,4 +1,4 @@
-#include "../metrics/monitor.h"
+#include "monitor.h"
 
 #include <runner/folder.h>
 

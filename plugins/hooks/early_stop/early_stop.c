@@ -1,4 +1,4 @@
-#include "../metrics/monitor.h"
+#include "../best_checkpoint/monitor.h"
 
 #include <runner/folder.h>
 

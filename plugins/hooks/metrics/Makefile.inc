@@ -15,7 +15,6 @@ plugins_metrics_la_SOURCES = \
 	plugins/hooks/metrics/labels.c \
 	plugins/hooks/metrics/metrics.c \
 	plugins/hooks/metrics/metrics.h \
-	plugins/hooks/metrics/monitor.h \
 	plugins/hooks/metrics/numbers.c \
 	plugins/hooks/metrics/precision.c \
 	plugins/hooks/metrics/precision.h \

@@ -11,11 +11,6 @@
 
 #include <stdlib.h>
 
-static bool can_have_maps(const rn_run_info *run)
-{
-    return run->task == RN_SINGLE_LABEL && !shows_strips(run);
-}
-
 static json_t *overlaid(rn_hook *hook, const rn_pixels *from, const heat_maps *maps)
 {
     const int64_t longest = from->height > from->width ? from->height : from->width;
@@ -58,7 +53,7 @@ void add_heat_maps(rn_hook *hook, int32_t phase, json_t *mistakes, double second
     size_t i;
 
     json_array_foreach(mistakes, i, mistake)
-        if (can_have_maps(hook->run) && seconds_now() < deadline)
+        if (!shows_strips(hook->run) && seconds_now() < deadline)
             json_object_set_new(mistake, "heat", heat_picture(hook, phase, mistake));
 }
 
@@ -68,7 +63,7 @@ void add_heat_maps_of(rn_hook *hook, const json_t *model, json_t *mistakes, doub
     const int64_t step = json_integer_value(json_object_get(model, "step"));
     loan loan;
 
-    if (seconds <= 0 || !json_array_size(mistakes) || !can_have_maps(hook->run))
+    if (seconds <= 0 || !json_array_size(mistakes) || shows_strips(hook->run))
         return;
     if (lend_weights(hook, file ? file : MODEL_FILE, step, &loan))
         add_heat_maps(hook, RN_VAL, mistakes, seconds);

@@ -48,7 +48,8 @@ void rank_misses(const sheet *sheet, miss *misses)
 
 json_t *miss_row(const rn_run_info *run, const miss *one)
 {
-    return json_pack("{sI so sf sf}", "sample", (json_int_t)one->sample, "name",
+    return json_pack("{sI si so sf sf}", "sample", (json_int_t)one->sample, "class",
+                     (int)one->class, "name",
                      clipped_text(run->class_names[(int64_t)one->class], MAX_NAME), "label",
                      one->label, "answer", one->answer);
 }

@@ -16,7 +16,8 @@ typedef struct miss {
 
 /* Fills one for each row of a finite sheet, the widest gap first. */
 void rank_misses(const sheet *, miss *);
-/* An object with the "sample", the "name" of the tag or column, its "label" and the "answer". */
+/* An object with the "sample", the tag or column as a "class" number and by "name", its "label"
+ * and the "answer". */
 json_t *miss_row(const rn_run_info *, const miss *);
 /* Adds the number of "samples" and of "wrong" ones, and rows for the worst "mistakes". */
 void add_misses(const sheet *, json_t *summary);

@@ -22,7 +22,7 @@ static int commonest_first(const void *a, const void *b)
                : COMPARE(one->tag, other->tag);
 }
 
-/* A point for each step of recall, and one at the model's threshold. */
+/* A point for the first find, one for each step of recall, and one at the model's threshold. */
 static json_t *curve_of(const place *places, int64_t count, tag_tally tally)
 {
     json_t *rows = json_array();
@@ -32,7 +32,7 @@ static json_t *curve_of(const place *places, int64_t count, tag_tally tally)
         const place *at = &places[given - 1];
 
         correct += at->has_tag;
-        const json_int_t reached = (correct * CURVE_STEPS + tally.samples - 1) / tally.samples;
+        const json_int_t reached = correct ? 1 + correct * CURVE_STEPS / tally.samples : 0;
 
         if (at->ends_tie && (reached > steps || given == tally.given)) {
             json_array_append_new(rows, json_pack("[fII]", at->score, given, correct));

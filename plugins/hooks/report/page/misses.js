@@ -27,6 +27,12 @@ function missCards(data) {
   const under = areTags
     ? "Under each sample is the tag that is furthest off, with its score."
     : run.classes > 1 && "Under each sample is the column that is furthest off, for its spread.";
+  const aboutMistakes = () =>
+    joined([
+      `${modelName(data)}. Some may be wrong labels.`,
+      under,
+      heatNote(mistakes, `the picture raised that ${areTags ? "score" : "number"}`),
+    ]);
   const aboutSuspects = () =>
     joined([
       "The training samples whose cross-validated answers are furthest from their labels.",
@@ -41,7 +47,7 @@ function missCards(data) {
       card(
         "mistakes",
         areTags ? "Most confident mistakes" : "Largest errors",
-        { about: joined([`${modelName(data)}. Some may be wrong labels.`, under]) },
+        { about: aboutMistakes() },
         pictures(mistakes),
       ),
     held_out?.suspects.length &&

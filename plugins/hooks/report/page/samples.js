@@ -29,18 +29,24 @@ const fileLine = (path) => html("span.note.clipped", { title: path }, shortName(
 const scoredLine = (selector, name, score) =>
   html(selector, {}, clipped(name), html("span.end", {}, percent(score)));
 
+function heatNote(mistakes, where) {
+  const mapped = mistakes.filter((one) => one.heat).length;
+  return joined([
+    mapped && `A heat map is yellow where ${where}.`,
+    mapped && mapped < mistakes.length && `To save time, only the first ${whole(mapped)} have one.`,
+  ]);
+}
+
 function mistakesCard(data) {
   const { best, held_out } = data;
   // Cross-validated mistakes are training samples, of which the suspects are a part.
   const above = new Set(best?.cross_validated ? held_out.suspects.map((one) => one.sample) : []);
   const mistakes = data.mistakes?.filter((one) => !above.has(one.sample));
   if (!mistakes?.length) return null;
-  const mapped = mistakes.filter((one) => one.heat).length;
   const about = joined([
     `${modelName(data)}.`,
     above.size ? "Those shown above are left out." : "Some may be wrong labels.",
-    mapped && "A heat map is yellow where the model found its evidence.",
-    mapped && mapped < mistakes.length && `To save time, only the first ${whole(mapped)} have one.`,
+    heatNote(mistakes, "the model found its evidence"),
   ]);
   const caption = ({ label, predicted, confidence, path }) => [
     scoredLine("div.row.scored.guess", predicted, confidence),
