@@ -239,6 +239,30 @@ def memory():
     )
 
 
+def windows():
+    """The longer video is past the limit on a clip's frames."""
+    if not shutil.which("ffmpeg"):
+        return
+    for name, length in {"a/0": 1, "b/0": 1, "short": 1000, "long": 10000}.items():
+        path = Path("clips" if length == 1 else ".", f"{name}.ts")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        source = f"testsrc2=s=32x32:r=25:d={length}"
+        subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", source, path], check=True)
+    seconds("train tiny.ini data.train=clips data.frames=4 train.iters=1 run.dir=actions")
+    took, peaks = [], []
+    for name in "short", "long":
+        command = f"predict actions {name}.ts --events run.threads=1"
+        _, status, usage = os.wait4(start(command).pid, 0)
+        check_status(command, status)
+        took.append(usage.ru_utime + usage.ru_stime)
+        peaks.append(usage.ru_maxrss / 1024)
+    print("\npredict --events on 25,000 and 250,000 frames")
+    growth = took[1] / took[0]
+    report("  time", f"{took[0]:6.2f} s {took[1]:6.2f} s {growth:5.1f} times", growth <= MOST_GROWTH)
+    figures = f"{peaks[0]:6.2f} MiB {peaks[1]:6.2f} MiB"
+    report("  peak memory", figures, peaks[1] - peaks[0] <= MOST_MIB_GAINED)
+
+
 def limits():
     print("\nRefusals in 1 GiB of address space", flush=True)
     command = [RUNNER.parent / "tests/run-tests", "-j1", "--filter", "@(limits|scarce_memory)/*"]
@@ -247,7 +271,8 @@ def limits():
 
 
 def main():
-    checks = {check.__name__: check for check in (limits, files, classes, steps, million, memory)}
+    parts = limits, files, classes, steps, windows, million, memory
+    checks = {check.__name__: check for check in parts}
     if unknown := set(sys.argv[1:]) - set(checks):
         sys.exit(f"expected some of {', '.join(checks)}, not {', '.join(unknown)}")
     with tempfile.TemporaryDirectory(prefix="runner-scale-") as folder:

@@ -67,10 +67,13 @@ static rn_status answer_window(viewer *self, step *step, const stretch *window)
 
 static rn_status take_window(void *context, double start, double end)
 {
-    step step = step_for(((viewer *)context)->run, RN_TEST);
+    run *run = ((viewer *)context)->run;
+    const int64_t samples = run->info.samples[RN_TEST]; /* which answer_batch changes */
+    step step = step_for(run, RN_TEST);
     const rn_status status = answer_window(context, &step, &(stretch){start, end});
 
     end_batch(&step);
+    run->info.samples[RN_TEST] = samples;
     return status;
 }
 

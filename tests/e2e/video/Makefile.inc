@@ -1,3 +1,6 @@
+check_LTLIBRARIES += tests/e2e/video/onlooker.la
+tests_e2e_video_onlooker_la_LDFLAGS = $(TEST_MODULE_FLAGS) -ldl
+
 tests_run_tests_SOURCES += \
 	tests/e2e/video/clips.c \
 	tests/e2e/video/colours.c \
@@ -6,7 +9,8 @@ tests_run_tests_SOURCES += \
 	tests/e2e/video/frames.h \
 	tests/e2e/video/gif.c \
 	tests/e2e/video/matrix.c \
-	tests/e2e/video/video.c
+	tests/e2e/video/video.c \
+	tests/e2e/video/windows.c
 
 # `make video-matrix`: every generated video against ffmpeg, in shares that each fit a test's time
 # limit. VIDEO_SEED=N draws other twists, pixel formats, reads and damage.
