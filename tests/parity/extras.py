@@ -134,6 +134,11 @@ def compare(folder, name, keys, learn=learn_plainly, *, optimizer=sgd, model=Non
             update.zero_grad()
             if cycle is not None:
                 schedule.step()
+    judge_weights(name, ours, model, start, batches)
+
+
+def judge_weights(name, ours, model, start, batches):
+    """Ours must be far nearer to the model's than those have come from the start."""
     theirs = {key: value for key, value in model.state_dict().items() if value.is_floating_point()}
     error = max((ours[key] - value).abs().max() for key, value in theirs.items())
     least = min((start[key] - value).abs().max() for key, value in theirs.items())

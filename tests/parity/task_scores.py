@@ -9,7 +9,7 @@ import onnxruntime
 import torch
 import torch.nn.functional as F
 from common import BUILD, run_parts, runner, verdict
-from extras import BATCH, JOB, SIDE, STEPS, network, sgd
+from extras import BATCH, JOB, SIDE, judge_weights, network, sgd
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from scipy.stats import bootstrap
@@ -68,14 +68,7 @@ def compare(folder, name, task, keys, loss):
         update.zero_grad()
         loss(model(inputs[samples]), targets[samples], targets).backward()
         update.step()
-    ours = load_file(folder / "run/last.safetensors")
-    theirs = {key: value for key, value in model.state_dict().items() if value.is_floating_point()}
-    error = max((ours[key] - value).abs().max() for key, value in theirs.items())
-    least = min((start[key] - value).abs().max() for key, value in theirs.items())
-    verdict(
-        len(batches) == STEPS and error < min(2e-5, least / 100),
-        f"{name}: the weights after {STEPS} steps differ by {error:.1e}",
-    )
+    judge_weights(name, load_file(folder / "run/last.safetensors"), model, start, batches)
 
 
 def task_losses(folder):

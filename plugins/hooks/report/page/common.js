@@ -56,7 +56,11 @@ function figure(number) {
 }
 
 // One of the user's own numbers, with the digits that a float holds.
-const amount = (number) => String(Number(number.toPrecision(6)));
+function amount(number) {
+  const rounded = Number(number.toPrecision(6));
+  const [plain, short] = [String(rounded), rounded.toExponential()];
+  return plain.length > 7 && short.length < plain.length ? short : plain;
+}
 
 function duration(seconds) {
   const minutes = Math.floor(Math.round(seconds) / 60);
