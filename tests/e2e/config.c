@@ -96,7 +96,7 @@ Test(config, errors_give_the_file_the_line_and_the_nearest_name)
     refused("[hook.x]\ntype = ../cpu\n", "bad.ini:2: no hook named '../cpu'");
     refused("[hook.cpu]\n", "is a backend, not a hook");
     refused("[backend.cpu]\nisaa = avx2\n", "did you mean 'isa'?");
-    refused("[hook.early_stop]\n", "bad.ini:1: [hook.early_stop] needs the key 'monitor'");
+    refused("[hook.distill]\n", "bad.ini:1: [hook.distill] needs the key 'teacher'");
     refused("[model.backbone]\nc = conv out=1 kernel=3 strde=2\n",
             "bad.ini:2: unknown key 'strde'");
     refused("[train]\nlr = 0.1x\n", "bad.ini:2: train.lr: expected a number, not '0.1x'");

@@ -52,6 +52,8 @@ Test(released_keys, every_key_keeps_its_type_and_its_default_or_lists_it_as_form
         const char *typed = equals ? text("%.*s", (int)(equals - line), line) : line;
 
         cr_expect(has_line(types, typed), "this is gone, or has another type: %s", typed);
+        if (strcmp(value, "(required)") == 0) /* then every stored run has a value of its own */
+            continue;
         /* The signals are no part of what a run was made with, and an old run should save too. */
         cr_expect(has_line(former, text("%s: %s", key, value)) || strcmp(key, "[run] signals") == 0,
                   "the default of %s was '%s', which no file in configs/former lists", key, value);
