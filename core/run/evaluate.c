@@ -198,7 +198,7 @@ rn_status start_answering(run *run)
     return fire_at(&step, BEFORE_PASS);
 }
 
-rn_status answer_batch(run *run, const rn_tensor *input, step *step)
+rn_status answer_parts(run *run, int64_t sample, const rn_tensor *input, step *step)
 {
     const int64_t count = input->shape[0];
 
@@ -208,8 +208,24 @@ rn_status answer_batch(run *run, const rn_tensor *input, step *step)
                           .labels = NEW(&step->memory, count, int32_t),
                           .input = *input};
     NEED(step->batch.samples && step->batch.labels);
-    run->info.samples[RN_TEST] = 1; /* to hooks, each is sample 0 of a set of one */
+    for (int64_t i = 0; i < count; i++)
+        step->batch.samples[i] = sample;
     step->public.total = count;
     step->public.batches = 1;
     return score_batch(step, NULL);
+}
+
+rn_status answer_batch(run *run, const rn_tensor *input, step *step)
+{
+    run->info.samples[RN_TEST] = 1; /* to hooks, each is sample 0 of a set of one */
+    return answer_parts(run, 0, input, step);
+}
+
+rn_status finish_answering(run *run)
+{
+    step step = step_for(run, RN_TEST);
+
+    TRY(fire_at(&step, AFTER_PASS));
+    TRY(fire_at(&step, AFTER));
+    return fire(&step, AFTER_RUN);
 }

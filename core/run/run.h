@@ -104,6 +104,9 @@ rn_status visit(run *, int32_t phase, int64_t batch, hook *, rn_callback *, int3
  * answers until end_batch, which must follow even a failure. */
 rn_status start_answering(run *);
 rn_status answer_batch(run *, const rn_tensor *input, struct step *);
+/* The same for inputs that are all made of one sample of the test split. */
+rn_status answer_parts(run *, int64_t sample, const rn_tensor *input, struct step *);
+rn_status finish_answering(run *);
 
 /* rehearse.c */
 rn_status rehearse(run *, int64_t batches, hook *, rn_callback *after_batch);

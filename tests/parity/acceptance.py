@@ -24,6 +24,7 @@ from common import (
     timed,
     verdict,
 )
+from moments import events
 from safetensors.numpy import load_file
 
 SEEDS = range(5)
@@ -194,4 +195,6 @@ def best(folder):
 
 
 if __name__ == "__main__":
-    run_parts(*automatic.PARTS, finetune, families, interruptions, tsm, direction, multigrid, best)
+    run_parts(
+        *automatic.PARTS, finetune, families, interruptions, tsm, direction, multigrid, events, best
+    )

@@ -258,7 +258,9 @@ def windows():
         peaks.append(usage.ru_maxrss / 1024)
     print("\npredict --events on 25,000 and 250,000 frames")
     growth = took[1] / took[0]
-    report("  time", f"{took[0]:6.2f} s {took[1]:6.2f} s {growth:5.1f} times", growth <= MOST_GROWTH)
+    report(
+        "  time", f"{took[0]:6.2f} s {took[1]:6.2f} s {growth:5.1f} times", growth <= MOST_GROWTH
+    )
     figures = f"{peaks[0]:6.2f} MiB {peaks[1]:6.2f} MiB"
     report("  peak memory", figures, peaks[1] - peaks[0] <= MOST_MIB_GAINED)
 

@@ -12,6 +12,7 @@ typedef struct viewer {
     run *run;
     rn_tensor input; /* a batch of one window */
     event_finder events;
+    int64_t sample; /* that is being read */
     rn_sample_outcome outcome;
     char path[sizeof((holdings *)0)->sample_name];
 } viewer;
@@ -53,7 +54,7 @@ static rn_status answer_window(viewer *self, step *step, const stretch *window)
     rn_tensor logits;
 
     self->outcome.is_fatal = true;
-    TRY(answer_batch(self->run, &self->input, step));
+    TRY(answer_parts(self->run, self->sample, &self->input, step));
     TRY(fetch_answers(step, &logits));
     self->outcome.is_fatal = false;
     TRY(read_answer(predictor, step, &logits, 0, &answer));
@@ -67,13 +68,10 @@ static rn_status answer_window(viewer *self, step *step, const stretch *window)
 
 static rn_status take_window(void *context, double start, double end)
 {
-    run *run = ((viewer *)context)->run;
-    const int64_t samples = run->info.samples[RN_TEST]; /* which answer_batch changes */
-    step step = step_for(run, RN_TEST);
+    step step = step_for(((viewer *)context)->run, RN_TEST);
     const rn_status status = answer_window(context, &step, &(stretch){start, end});
 
     end_batch(&step);
-    run->info.samples[RN_TEST] = samples;
     return status;
 }
 
@@ -93,6 +91,7 @@ static rn_status answer_video(viewer *self, int64_t sample)
                                        .context = self};
     char error[REASON_SIZE];
 
+    self->sample = sample;
     self->outcome = (rn_sample_outcome){0};
     source->calls->name_sample(source, RN_TEST, sample, self->path, sizeof self->path);
     const rn_status status = source->calls->load_windows(source, &request, &self->outcome);
@@ -109,10 +108,8 @@ static rn_status answer_video(viewer *self, int64_t sample)
 
 static rn_status answer_videos(viewer *self, pool *pool)
 {
-    static const point closing[] = {AFTER_TEST_EPOCH, AFTER_TEST, AFTER_RUN};
     run *run = self->run;
     rn_source *source = &run->source;
-    step step = step_for(run, RN_TEST);
 
     self->input = input_like(source, standard_spec(source, 1));
     NEED(self->input.data = NEW(pool, tensor_bytes(&self->input), char));
@@ -123,9 +120,7 @@ static rn_status answer_videos(viewer *self, pool *pool)
     for (int64_t sample = 0; sample < run->info.samples[RN_TEST]; sample++)
         TRY(answer_video(self, sample));
     source->calls->end_pass(source, RN_TEST);
-    for (size_t i = 0; i < COUNT(closing); i++)
-        TRY(fire(&step, closing[i]));
-    return RN_OK;
+    return finish_answering(run);
 }
 
 rn_status predict_by_windows(predictor *predictor, command_line *line, run *run)

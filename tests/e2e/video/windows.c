@@ -73,13 +73,15 @@ Test(windows, a_window_is_the_clip_that_a_list_cuts_at_its_times)
 
         for (size_t i = 0; i < COUNT(files) - (s == 0); i++)
             inputs = text("%s %s", inputs, files[i]);
-        succeeds("rm -rf run *.f32; runner train clips.ini data.train=first run.dir=run %s",
-                 samplings[s]);
+        succeeds(
+            "rm -rf run *.f32 pixels.*; runner train clips.ini data.train=first run.dir=run %s",
+            samplings[s]);
         succeeds(PREDICT
                  "%s --window 1.2 --stride 0.5 --csv hook.dump.enabled=yes >rows && "
                  "mv batch.f32 windows.f32 && cut -d, -f1-4 rows >list.csv && "
                  "runner test run list.csv data.time_columns=start,end hook.dump.enabled=yes",
                  inputs);
+        assert_has(succeeds("head -20 pixels.txt").out, "v.mkv\n");
         cr_assert_geq(occurrences(read_file("rows"), "\n"), 7 * 5);
         cr_assert_eq(largest_difference(read_floats("windows.f32"), read_floats("batch.f32")), 0);
     }
