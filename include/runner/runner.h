@@ -20,7 +20,7 @@ typedef struct rn_classifier rn_classifier;
 typedef struct rn_prediction {
     const char *label; /* good until the classifier is closed */
     int64_t index;
-    double score; /* a probability */
+    double score; /* a probability; or in a regression the number, in its own units */
 } rn_prediction;
 
 /* `model` is a run's model.safetensors, an export, a checkpoint or a run folder.

@@ -9,7 +9,7 @@ enum { NEIGHBOURS = 32, ORDERS = 2 };
 
 /* The most by which near copies differ: in the edges of their sketches, as a part of all the edges
  * there; and in their features, as a part of the usual squared distance between two samples. */
-static const double EDGE_TOLERANCE = 0.01, FEATURE_TOLERANCE = 0.5;
+static const double EDGE_TOLERANCE = 0.002, FEATURE_TOLERANCE = 0.25;
 
 /* The mean of a part of the picture, over all its channels. */
 static float mean_of_cell(const rn_tensor *batch, int64_t sample, int row, int column)

@@ -164,8 +164,11 @@ static rn_status fit(rn_hook *hook)
     NEED(hook,
          search_heads(lesson, (wishes){self->reach, self->penalty, self->balance}, &self->found));
     free_features(&self->features);
-    rn_log(hook, RN_INFO, "fitted the head with reach = %g, penalty = %g, balance = %s",
-           chosen->reach, chosen->penalty, chosen->balances ? "yes" : "no");
+    rn_log(hook, RN_INFO, "fitted the head with reach = %g, penalty = %g%s", chosen->reach,
+           chosen->penalty,
+           hook->run->task != RN_SINGLE_LABEL ? ""
+           : chosen->balances                 ? ", balance = yes"
+                                              : ", balance = no");
     rn_log(hook, RN_DETAIL, "calibrated it by %g and %g, to a held-out loss of %g",
            self->found.calibration.sharpness, self->found.calibration.rarity,
            self->found.calibration.loss);
