@@ -65,6 +65,7 @@ noinst_HEADERS = \
 pkgconfig_DATA = runner.pc
 nobase_dist_pkgdata_DATA = \
 	configs/auto.ini \
+	configs/auto_clips.ini \
 	configs/bench/convnext_tiny.ini \
 	configs/bench/dinov2_small.ini \
 	configs/bench/efficientnet_b0.ini \

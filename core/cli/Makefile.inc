@@ -25,6 +25,7 @@ runner_SOURCES = \
 	core/cli/predict/sort.c \
 	core/cli/predict/sort.h \
 	core/cli/predict/windows.c \
+	core/cli/recipe.c \
 	core/cli/schedule.c \
 	core/cli/signals.c \
 	core/cli/summary.c \

@@ -1,14 +1,9 @@
 /* A command's flags, operands and overrides, in any order. */
 #include "core/cli/commands.h"
 
-#include "core/base/files.h"
 #include "core/modules/value.h"
 
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#define CONFIG_FOR_DATA "runner://auto.ini"
 
 static int name_length(const rn_option *flag)
 {
@@ -176,44 +171,5 @@ rn_status job_for_model(command_line *line, int32_t kind, rn_texts defaults, job
     job->weights = job->config.path;
     job->config.path = NULL;
     job->config.overrides = texts_of(overrides);
-    return RN_OK;
-}
-
-/* Whatever its name, a config has a section before anything but comments. */
-static bool is_list(pool *pool, const char *path)
-{
-    const char *extension = strrchr(last_component(path), '.');
-    struct stat status;
-    char *text, *line;
-
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, R_OK) != 0 ||
-        (extension && position_in("ini, cfg, conf, safetensors", extension + 1) >= 0))
-        return false;
-    if (read_text(pool, path, MAX_CONFIG_BYTES, &text) != RN_OK)
-        return true;
-    while ((line = next_line(&text)))
-        if (*(line = trim(line)) && !strchr(";#", *line))
-            return *line != '[';
-    return false;
-}
-
-rn_status job_for_config_or_data(command_line *line, int32_t kind, job *job)
-{
-    const char *given = line->operands.items[0];
-    const char *own_config = absolute_path(&line->pool, given, RN_CONFIG_FILE);
-    const char *value = format_value(&line->pool, &(rn_option){.type = RN_TYPE_PATH}, &given);
-    const char *data = value ? pool_format(&line->pool, "data.train=%s", value) : NULL;
-    char real[PATH_MAX];
-
-    NEED(own_config && data);
-    *job = job_from(line, kind);
-    if (is_taken(own_config)) /* a run folder stands for its config */
-        job->config.path = own_config;
-    else if (is_folder(given) || is_list(&line->pool, given)) {
-        TRY(job_for_model(line, kind, (rn_texts){&data, 1}, job));
-        job->weights = NULL;
-        job->config.path = CONFIG_FOR_DATA;
-        NEED(job->name = pool_format(&line->pool, "%s", realpath(given, real) ? real : given));
-    }
     return RN_OK;
 }

@@ -26,10 +26,11 @@ command_function command_train, command_test, command_predict, command_inspect, 
 rn_status override_path(command_line *, const char *key, const char *path);
 /* A job for the config that is the first operand. */
 job job_from(const command_line *, int32_t kind);
-/* If that operand is a folder or a list, it becomes data.train of runner://auto.ini. */
-rn_status job_for_config_or_data(command_line *, int32_t kind, job *);
 /* A job for the model that is the first operand, with these overrides beneath the user's. */
 rn_status job_for_model(command_line *, int32_t kind, rn_texts defaults, job *);
+
+/* recipe.c: as job_from, but a folder or a list becomes data.train of the recipe that suits it. */
+rn_status job_for_config_or_data(command_line *, int32_t kind, job *);
 
 /* console.c: messages go to standard error. */
 void show_message(void *unused, int32_t level, const char *text);

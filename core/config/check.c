@@ -6,6 +6,7 @@
 
 static const rn_dependency dependencies[] = {
     {"model", "pretrained_head", "pretrained", RN_ANY_VALUE},
+    {"model", "pretrained_shift", "pretrained", RN_ANY_VALUE},
     {"train", "shuffle", "sampler", RN_RIVAL},
     {"train", "steps", "schedule", "step"},
     {"train", "gamma", "schedule", "step"},

@@ -25,6 +25,10 @@ const rn_option model_options[] = {
             "and the preprocessing from."),
     RN_BOOL(model_settings, pretrained_head, "yes",
             "No leaves out that model's last layer, for the config's own sections to follow."),
+    RN_INT(
+        model_settings, pretrained_shift, "",
+        "For clips: start each block of that model, a ResNet, with a temporal shift of this div.",
+        .range = "[2, 1e9]"),
     RN_TEXT(model_settings, origin, "",
             "What that model's configs say. runner fills it in, for resumes and exports."),
     RN_PATH(model_settings, init, "", "A safetensors file with weights to start from."),

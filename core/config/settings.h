@@ -18,6 +18,7 @@ typedef struct model_settings {
     const char *type;
     const char *pretrained, *origin;
     bool pretrained_head;
+    int64_t pretrained_shift;
     const char *init, *init_prefix;
 } model_settings;
 

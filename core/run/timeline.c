@@ -196,7 +196,10 @@ static rn_status let_plan_length(hook *hook, rn_length *length)
     if (status == RN_OK && (length->milestones != before.milestones ||
                             length->milestone_count != before.milestone_count))
         status = refuse("the milestones may only be changed in place");
-    if (status == RN_OK && !(is_length(length->epochs, before.epochs, MAX_EPOCHS) &&
+    /* A run that has no length at all may be given one in epochs. */
+    const int64_t had_epochs = before.epochs || before.iters ? before.epochs : length->epochs;
+
+    if (status == RN_OK && !(is_length(length->epochs, had_epochs, MAX_EPOCHS) &&
                              is_length(length->iters, before.iters, MAX_ITERS)))
         status = refuse("it planned an impossible length for the run");
     return leave_plugin(outer, status);

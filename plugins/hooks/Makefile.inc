@@ -1,6 +1,7 @@
 # A pack's hook takes the place of one in this module that has its name.
 plugin_LTLIBRARIES += plugins/extras.la
 plugins_extras_la_SOURCES = \
+	plugins/hooks/auto_length/auto_length.c \
 	plugins/hooks/distill/distill.c \
 	plugins/hooks/distill/pairing.c \
 	plugins/hooks/distill/pairing.h \

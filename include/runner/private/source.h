@@ -213,6 +213,8 @@ struct rn_source_descriptor {
     /* These two take the place of `open`, and fill in the object that the command prints. */
     rn_status (*audit)(rn_source *, const rn_audit_request *, json_t *report);
     rn_status (*try_reader)(rn_source *, const rn_reader_trial *, json_t *result);
+    /* So does this. Under keys that ask for clips: whether data.train is mostly made of them. */
+    bool (*holds_clips)(rn_source *);
 };
 
 #define RN_SOURCE(name, ...) \

@@ -9,10 +9,11 @@
 typedef struct published {
     const struct library *library;
     family family;
-    json_t *config;  /* the keys of config.json that matter */
-    json_t *data;    /* its preprocessing, as the keys of [data] */
-    int64_t classes; /* 0 if it has no head */
-    json_t *labels;  /* their names, by number; NULL if it gives none */
+    json_t *config;    /* the keys of config.json that matter */
+    json_t *data;      /* its preprocessing, as the keys of [data] */
+    int64_t classes;   /* 0 if it has no head */
+    json_t *labels;    /* their names, by number; NULL if it gives none */
+    const char *shift; /* model.pretrained_shift, or NULL */
 } published;
 
 typedef struct library {

@@ -84,6 +84,28 @@ static void drop_last_layer(json_t *sections)
     json_object_del(lines, last);
 }
 
+/* A shift has no weights, so the published ones still fit. */
+static rn_status add_shifts(call *call, const published *model, json_t *sections)
+{
+    json_t *lines, *line;
+    const char *section, *name;
+    bool has_stages = false;
+
+    json_object_foreach(sections, section, lines)
+        json_object_foreach(lines, name, line)
+            if (after_prefix(json_string_value(line), "stage ")) {
+                const char *shifted = pool_format(&call->memory, "%s shift=%s",
+                                                  json_string_value(line), model->shift);
+
+                NEED(shifted && json_object_set_new(lines, name, json_string(shifted)) == 0);
+                has_stages = true;
+            }
+    return has_stages ? RN_OK
+                      : refuse("model.pretrained_shift needs a ResNet, and '%s' is none; with "
+                               "`model.pretrained_shift=`, it sees each frame by itself",
+                               model->family.architecture);
+}
+
 rn_status write_definition(call *call, const published *model, ending ending, const json_t *data,
                            pool *pool, char **text)
 {
@@ -95,6 +117,8 @@ rn_status write_definition(call *call, const published *model, ending ending, co
     TRY(layers_of(call, &model->family, ending != HEADLESS, &layers));
     if (ending == BEFORE_SCORES)
         drop_last_layer(layers);
+    if (model->shift)
+        TRY(add_shifts(call, model, layers));
     NEED(origin && draft_open(&draft));
     fputs("[model]\norigin = ", draft.out);
     write_value(call, origin, draft.out);
@@ -212,6 +236,7 @@ rn_status define_pretrained(call *call, const rn_definition_request *request, po
         TRY(open_published(call, request->repository, &repository, &model));
     if (!origin)
         warn_of_second_model(call, request, &model.family);
+    model.shift = text_in(call, request->written, "model", "pretrained_shift");
     json_t *data = keep(call, json_copy(model.data));
 
     NEED(data);

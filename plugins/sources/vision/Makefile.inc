@@ -82,6 +82,7 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/words.h \
 	plugins/sources/vision/job/digest.c \
 	plugins/sources/vision/job/fit.c \
+	plugins/sources/vision/job/glance.c \
 	plugins/sources/vision/job/length.c \
 	plugins/sources/vision/job/open.c \
 	plugins/sources/vision/job/outcomes.c \

@@ -71,6 +71,7 @@ RN_SOURCE(vision,
           .load_pixels = vision_load_pixels,
           .window_needed = vision_window_needed,
           .load_windows = vision_load_windows,
+          .holds_clips = vision_holds_clips,
           .audit = vision_audit,
           .try_reader = vision_try_reader);
 /* clang-format on */

@@ -44,6 +44,10 @@ static const rn_option data_options[] = {
     RN_BOOL(data_settings, fit_shape, "no",
             "Keep the area of size, but make the input as wide or tall as most training pictures.",
             FIXED),
+    RN_INTS(data_settings, fit_size, "",
+            "With fit_shape and in place of size: the pictures' own side, but from this least to "
+            "this greatest.",
+            .range = "[1, 16384]", FIXED),
     RN_INT(data_settings, size_step, "1", "The sides that fit_shape chooses are multiples of this.",
            .range = "[1, 1024]", FIXED),
     RN_INT(data_settings, channels, "", "1 for grey, 3 for colour. Unset, an IDX file's own, or 3.",
@@ -192,6 +196,8 @@ const rn_dependency key_dependencies[] = {
     {"data", "clip_seconds", "frames", RN_ANY_VALUE},
     {"data", "clip_frames", "frames", RN_ANY_VALUE},
     {"data", "time_columns", "frames", RN_ANY_VALUE},
+    {"data", "fit_size", "fit_shape", RN_ANY_VALUE},
+    {"data", "fit_size", "size", RN_RIVAL},
     {"data", "size_step", "fit_shape", RN_ANY_VALUE},
     {"data", "crop_ratio", "resize", "crop"},
     {"data", "crop_scale", "resize", "crop, stretch"},
@@ -244,6 +250,9 @@ rn_unmet_need check_keys(const void *settings)
         bool holds;
     } rules[] = {
         {"size", "a side, or a height and a width", data->size.count <= 2},
+        {"fit_size", "the least, then the greatest",
+         !data->fit_size.count ||
+             (data->fit_size.count == 2 && data->fit_size.items[0] <= data->fit_size.items[1])},
         {"crop_scale", "the least, then the greatest",
          !data->crop_scale.count || is_interval(data->crop_scale)},
         {"crop_aspect", "the least, then the greatest", is_interval(data->crop_aspect)},

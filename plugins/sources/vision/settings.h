@@ -54,6 +54,7 @@ typedef struct data_settings {
 
     rn_ints size;
     bool fit_shape;
+    rn_ints fit_size;
     int64_t size_step;
     int64_t channels;
     int32_t resize;

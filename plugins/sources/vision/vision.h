@@ -59,6 +59,9 @@ SOURCE_FUNCTION(leave_as_bytes);
 /* job/fit.c: changes the preprocessing's height and width. A stored model keeps its shape. */
 void fit_shape(vision *, const rn_source_job *);
 
+/* job/glance.c */
+SOURCE_FUNCTION(holds_clips);
+
 /* job/recorded.c */
 SOURCE_FUNCTION(preprocessing);
 SOURCE_FUNCTION(knows_preprocessing);

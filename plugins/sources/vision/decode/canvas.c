@@ -177,7 +177,7 @@ static rn_status take_room(canvas *self, rn_pixels shape, size_t size, bool is_d
         shape.channels * wanted == 3 ? (size_t)(shape.height * shape.width * wanted) : 0;
     if (self->peek) {
         self->peeked_need = need_of(self) - self->capacity + size;
-        self->peeked_ratio = (double)shape.width / (double)shape.height;
+        self->peeked_outline = (outline){shape.height, shape.width};
     }
     if (self->peek && !(is_deep && self->peek == PEEK_AT_DEEP_VALUES))
         return fail("only its size was wanted");

@@ -19,6 +19,10 @@ typedef struct buffer {
 typedef enum { NO_PEEK, PEEK_AT_SIZES, PEEK_AT_DEEP_VALUES } peek;
 
 /* Start from canvas_for. */
+typedef struct outline {
+    int64_t height, width;
+} outline;
+
 typedef struct canvas {
     rn_sample sample; /* first, for the host's functions to find the rest */
     rn_decoding decoding;
@@ -37,8 +41,8 @@ typedef struct canvas {
 
     peek peek;
     size_t peeked_need;
-    double peeked_ratio; /* of width to height, as stored */
-    bool peeked_values;  /* the raster is whole, and as it was stored */
+    outline peeked_outline; /* as stored */
+    bool peeked_values;     /* the raster is whole, and as it was stored */
 } canvas;
 
 canvas canvas_for(const data_settings *);

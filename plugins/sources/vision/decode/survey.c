@@ -61,7 +61,7 @@ void survey_sizes(const dataset *data)
     canvas_free(&canvas);
 }
 
-double peek_at_ratio(const dataset *data, const record *record)
+outline peek_at_outline(const dataset *data, const record *record)
 {
     enum { FIRST_SIDEWAYS = 5, LAST_SIDEWAYS = 8 };
     canvas canvas = canvas_for(data->readers->settings);
@@ -71,14 +71,15 @@ double peek_at_ratio(const dataset *data, const record *record)
     canvas.peek = PEEK_AT_SIZES;
     if (dataset_open_file(data, record, &canvas, &clip) == RN_OK)
         clip_frame(&clip, 0, &frame);
-    const double ratio = canvas.peeked_ratio;
+    const outline stored = canvas.peeked_outline;
     const int64_t orientation = canvas.sample.orientation;
 
     clip_close(&clip);
     canvas_free(&canvas);
     forget_reason();
-    return ratio > 0 && orientation >= FIRST_SIDEWAYS && orientation <= LAST_SIDEWAYS ? 1 / ratio
-                                                                                      : ratio;
+    return orientation >= FIRST_SIDEWAYS && orientation <= LAST_SIDEWAYS
+               ? (outline){stored.width, stored.height}
+               : stored;
 }
 
 static rn_status add_values(findings *self, const rn_raster *raster)

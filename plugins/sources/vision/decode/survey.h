@@ -7,9 +7,8 @@
 /* Tells the readers' budget what the set's pictures take to decode. It reads headers alone. */
 void survey_sizes(const dataset *);
 
-/* The ratio of width to height of a sample once it is upright, from its header; 0 if it has none.
- */
-double peek_at_ratio(const dataset *, const record *);
+/* The sides of a sample once it is upright, from its header; 0 if it has none. */
+outline peek_at_outline(const dataset *, const record *);
 
 /* Refuses keys of decoding that make no sense. If data.pixel_range is unset and `data` is not NULL,
  * sets it from that set's pictures of more than 8 bits; the others are not decoded. */

@@ -1,4 +1,5 @@
-/* data.fit_shape: an input that is as wide or as tall as most of the training pictures. */
+/* data.fit_shape: an input that is as wide or as tall as most of the training pictures.
+ * data.fit_size: one that is as large as they are, too. */
 #include "../vision.h"
 
 #include "../decode/survey.h"
@@ -14,12 +15,14 @@ enum { TOP_RUNG = 4, MOST_PICTURES = 512, MOST_CLIPS = 64 };
 
 typedef struct tally {
     int64_t counts[2 * TOP_RUNG + 1], total;
+    double log_areas; /* their sum */
 } tally;
 
-static void count_ratio(tally *self, double ratio)
+static void count_outline(tally *self, outline sides)
 {
-    const long rung = lround(log(ratio) / log(RUNG));
+    const long rung = lround(log((double)sides.width / (double)sides.height) / log(RUNG));
 
+    self->log_areas += log((double)(sides.height * sides.width));
     self->counts[TOP_RUNG + MAX(-TOP_RUNG, MIN(TOP_RUNG, rung))]++;
     self->total++;
 }
@@ -33,7 +36,7 @@ static tally survey(const dataset *data)
     tally found = {0};
 
     if (data->set_reader) {
-        count_ratio(&found, (double)data->set.width / (double)data->set.height);
+        count_outline(&found, (outline){data->set.height, data->set.width});
         return found;
     }
     while (data->records.count / stride > most)
@@ -44,10 +47,10 @@ static tally survey(const dataset *data)
 
         if (XXH3_64bits_withSeed(name, strlen(name), start) % stride != 0 || looks++ >= 2 * most)
             continue;
-        const double ratio = peek_at_ratio(data, record);
+        const outline sides = peek_at_outline(data, record);
 
-        if (ratio > 0)
-            count_ratio(&found, ratio);
+        if (sides.height > 0)
+            count_outline(&found, sides);
     }
     return found;
 }
@@ -69,6 +72,15 @@ static int typical_rung(const tally *self)
     if (!self->total || rung_at(self, quarter) * rung_at(self, self->total - 1 - quarter) < 0)
         return 0;
     return rung_at(self, self->total / 2);
+}
+
+/* The side of a square with the pictures' geometric mean area, within the limits. */
+static int64_t typical_side(const tally *self, rn_ints limits)
+{
+    const int64_t side =
+        self->total ? llround(exp(self->log_areas / (double)self->total / 2)) : INT64_MAX;
+
+    return MAX(limits.items[0], MIN(limits.items[1], side));
 }
 
 static rn_sample_shape shape_at(const preprocessing *plain, int rung)
@@ -105,24 +117,29 @@ void fit_shape(vision *self, const rn_source_job *job)
     const json_t *recorded = json_object_get(job->stored.preprocessing, "size");
     const int64_t height = json_integer_value(json_array_get(recorded, 0));
     const int64_t width = json_integer_value(json_array_get(recorded, 1));
+    const rn_ints limits = self->settings.fit_size;
     preprocessing *settled = &self->preprocessing;
     rn_sample_shape shape = {.height = settled->height, .width = settled->width};
 
     if (height > 0 && width > 0) {
-        if (height != settled->height || width != settled->width)
+        if (limits.count)
+            shape = (rn_sample_shape){.height = height, .width = width};
+        else if (height != settled->height || width != settled->width)
             shape = shape_like(settled, height, width);
     } else if (job->kind != RN_JOB_TEST && self->splits[RN_TRAIN].path) {
         const tally found = survey(&self->splits[RN_TRAIN]);
         const int rung = typical_rung(&found);
 
+        if (limits.count)
+            settled->height = settled->width = typical_side(&found, limits);
         shape = shape_at(settled, rung);
         tell(&self->listener, RN_INFO,
              "the pictures are %s, so the input is %" PRId64 " high and %" PRId64
-             " wide (data.fit_shape)",
+             " wide (data.fit_shape%s)",
              rung > 0   ? "mostly wide"
              : rung < 0 ? "mostly tall"
                         : "near square or of mixed shapes",
-             shape.height, shape.width);
+             shape.height, shape.width, limits.count ? ", data.fit_size" : "");
     }
     settled->height = shape.height;
     settled->width = shape.width;
