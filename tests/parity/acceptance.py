@@ -151,6 +151,15 @@ def direction(folder):
         verdict(least <= top1 <= most, text)
 
 
+def clips_with_no_keys(folder):
+    pairs = generate_clips(folder, "--pairs", "--train=512", "--val=400")
+    for name, data, least in [("actions", shared_data() / "clips", 0.93), ("pairs", pairs, 0.95)]:
+        seconds = timed(RUNNER, "train", data, f"run.dir={folder / name}").seconds
+        top1 = scores_of(folder / name / "last.safetensors")["top1"]
+        text = f"runner train DATA, {name}: top1 {top1:.4f} in {seconds:.0f} s (target {least})"
+        verdict(top1 >= least, text)
+
+
 def cut_to(share, config):
     """Overrides that shorten a run, milestones and all."""
     resolved = ConfigParser(inline_comment_prefixes=";", interpolation=None)
@@ -196,5 +205,14 @@ def best(folder):
 
 if __name__ == "__main__":
     run_parts(
-        *automatic.PARTS, finetune, families, interruptions, tsm, direction, multigrid, events, best
+        *automatic.PARTS,
+        finetune,
+        families,
+        interruptions,
+        tsm,
+        direction,
+        clips_with_no_keys,
+        multigrid,
+        events,
+        best,
     )

@@ -45,7 +45,7 @@ static const rn_option data_options[] = {
             "Keep the area of size, but make the input as wide or tall as most training pictures.",
             FIXED),
     RN_INTS(data_settings, fit_size, "",
-            "With fit_shape and in place of size: the pictures' own side, but from this least to "
+            "With fit_shape and no size: the pictures' own side, but from this least to "
             "this greatest.",
             .range = "[1, 16384]", FIXED),
     RN_INT(data_settings, size_step, "1", "The sides that fit_shape chooses are multiples of this.",
@@ -197,7 +197,6 @@ const rn_dependency key_dependencies[] = {
     {"data", "clip_frames", "frames", RN_ANY_VALUE},
     {"data", "time_columns", "frames", RN_ANY_VALUE},
     {"data", "fit_size", "fit_shape", RN_ANY_VALUE},
-    {"data", "fit_size", "size", RN_RIVAL},
     {"data", "size_step", "fit_shape", RN_ANY_VALUE},
     {"data", "crop_ratio", "resize", "crop"},
     {"data", "crop_scale", "resize", "crop, stretch"},

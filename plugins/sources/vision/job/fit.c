@@ -118,11 +118,12 @@ void fit_shape(vision *self, const rn_source_job *job)
     const int64_t height = json_integer_value(json_array_get(recorded, 0));
     const int64_t width = json_integer_value(json_array_get(recorded, 1));
     const rn_ints limits = self->settings.fit_size;
+    const bool fits_size = limits.count && !self->settings.size.count;
     preprocessing *settled = &self->preprocessing;
     rn_sample_shape shape = {.height = settled->height, .width = settled->width};
 
     if (height > 0 && width > 0) {
-        if (limits.count)
+        if (fits_size)
             shape = (rn_sample_shape){.height = height, .width = width};
         else if (height != settled->height || width != settled->width)
             shape = shape_like(settled, height, width);
@@ -130,8 +131,10 @@ void fit_shape(vision *self, const rn_source_job *job)
         const tally found = survey(&self->splits[RN_TRAIN]);
         const int rung = typical_rung(&found);
 
-        if (limits.count)
+        if (fits_size)
             settled->height = settled->width = typical_side(&found, limits);
+        else if (limits.count)
+            tell(&self->listener, RN_INFO, "data.fit_size is not needed, as data.size is set");
         shape = shape_at(settled, rung);
         tell(&self->listener, RN_INFO,
              "the pictures are %s, so the input is %" PRId64 " high and %" PRId64
@@ -139,7 +142,7 @@ void fit_shape(vision *self, const rn_source_job *job)
              rung > 0   ? "mostly wide"
              : rung < 0 ? "mostly tall"
                         : "near square or of mixed shapes",
-             shape.height, shape.width, limits.count ? ", data.fit_size" : "");
+             shape.height, shape.width, fits_size ? ", data.fit_size" : "");
     }
     settled->height = shape.height;
     settled->width = shape.width;
