@@ -18,11 +18,12 @@ static bool is_among(const rn_option *option, const rn_option *table)
 
 static rn_status keep_value(const keeper *self, const group *group, const entry *former)
 {
-    const section *stored = find_section(self->stored, group->name);
+    const section *stored = self->stored ? find_section(self->stored, group->name) : NULL;
     setting *setting = find_setting(group, former->key);
     pool *pool = &self->config->pool;
 
-    if (!stored || !setting || (self->only && !is_among(setting->option, self->only)))
+    if ((self->stored && !stored) || !setting ||
+        (self->only && !is_among(setting->option, self->only)))
         return RN_OK;
     const entry *was = find_entry(stored, former->key);
     const bool is_users = setting->origin.overlay > 0 && !is_shipped(self->config, setting->origin);
@@ -30,7 +31,7 @@ static rn_status keep_value(const keeper *self, const group *group, const entry 
     NEED(setting->former = in_normal_form(pool, setting->option, former->text));
     const char *then = was ? in_normal_form(pool, setting->option, was->text) : setting->former;
 
-    if (is_users || !then || !same(then, setting->former))
+    if (!stored || is_users || !then || !same(then, setting->former))
         return RN_OK;
     return parse_value(pool, setting->option, former->text, ".", setting->field);
 }

@@ -6,7 +6,8 @@
 #include "core/config/config.h"
 
 /* Gives a listed key its former value, if the user has not set it, and `stored` lacks the key or
- * has that value. `only`, unless NULL, narrows this to those options. */
+ * has that value. `only`, unless NULL, narrows this to those options. With no `stored`, it only
+ * looks the values up, for is_as_before. */
 rn_status keep_former_values(config *, const tree *stored, const rn_option *only);
 
 /* For a key that a stored run lacks: whether the setting leaves the run as it was. */

@@ -2,6 +2,7 @@
 #include "core/config/config.h"
 
 #include "core/config/choices.h"
+#include "core/config/former.h"
 #include "core/modules/value.h"
 
 #include <stdlib.h>
@@ -46,12 +47,15 @@ static rn_status peek(config *config, const section *section, const rn_option *o
 }
 
 /* Leaving out a hook that was given options would ignore what the user asked for. */
-static rn_status check_untouched(const group *group)
+static rn_status check_untouched(config *config, const group *group)
 {
     for (size_t i = PRIORITY + 1; i < group->settings.count; i++) {
         const setting *setting = &group->settings.items[i];
 
-        if (!has_default_value(setting))
+        if (has_default_value(setting))
+            continue;
+        TRY(keep_former_values(config, NULL, setting->option));
+        if (!is_as_before(setting))
             return refuse("%s: %s.%s needs validation data: set data.val, or %s.enabled=no",
                           setting->origin.place, group->name, setting->option->name, group->name);
     }
@@ -66,7 +70,7 @@ rn_status drop_validation_hooks(config *config, bool has_training_data)
         if (!(*hook)->needs_validation)
             config->hooks.items[kept++] = *hook;
         else if (has_training_data)
-            TRY(check_untouched(find_group(config, (*hook)->section)));
+            TRY(check_untouched(config, find_group(config, (*hook)->section)));
     config->hooks.count = kept;
     return RN_OK;
 }

@@ -23,6 +23,7 @@ BUILD = Path.cwd()
 SHORTENED = {
     r"runner (train|plan) .*multigrid": "train.epochs=4 train.steps=2,3 hook.precise_bn.num_iters=2",
     r"runner train .*(finetune|clips\.ini|pretrained\.ini)": "train.iters=2 train.batch=4 data.size=32",
+    r"runner train clips/": "train.iters=2",
     r"runner train my\.ini data\.train": "train.iters=2 data.val=",
     r"runner check-data my\.ini data\.train": "data.val=",
     r"runner test clips\.ini": "data.size=32",

@@ -78,7 +78,8 @@ Test(hooks, watching_a_metric_that_nobody_produces_is_refused)
     fails(2, "set rule to greater or less", TINY "hook.best_checkpoint.monitor=samples");
     fails(2, "needs validation data", TINY "data.val= hook.evaluation.interval=2");
     cr_assert(!exists("run/last.safetensors"));
-    succeeds(TINY "data.val=");
+    succeeds(TINY "data.val= hook.best_checkpoint.monitor=top1"); /* release 1.0's default */
+    succeeds(TINY "data.val= train.epochs=3 --resume");
     cr_assert(!exists("run/best.safetensors"));
 }
 

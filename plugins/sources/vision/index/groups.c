@@ -134,6 +134,8 @@ static rn_status find_firsts(const dataset *data, pool *scratch, const int64_t *
 
 rn_status list_groups(const dataset *data, const int64_t **firsts)
 {
+    if (!data->path)
+        return RN_OK;
     const index_settings *settings = &data->readers->settings->index;
     bool has_groups = *settings->group_column || *settings->group_pattern;
     pool scratch = {0};
