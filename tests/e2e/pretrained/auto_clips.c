@@ -85,6 +85,31 @@ Test(auto_clips, learns_which_way_things_move)
     assert_near(last_score("top1"), 0.5, 0);
 }
 
+/* A row for each clip of write_pairs, which ends with the cells for its direction. */
+static void list_pairs(const char *headings, const char *right, const char *left)
+{
+    const char *rows = text("path,%s\n", headings);
+
+    write_pairs("clips", 0, 30);
+    for (int i = 0; i < 30; i++)
+        rows = text("%sclips/right/%d,%s\nclips/left/%d,%s\n", rows, i, right, i, left);
+    write_file("list.csv", rows);
+}
+
+Test(auto_clips, learns_tags)
+{
+    list_pairs("tags", "east;away", "west");
+    succeeds(TRAIN TINY "list.csv train.lr=0.01 data.task=multi_label");
+    assert_near(last_score("map"), 1, 1e-6);
+}
+
+Test(auto_clips, learns_numbers)
+{
+    list_pairs("speed", "25.5", "-25.5");
+    succeeds(TRAIN TINY "list.csv train.lr=0.01 data.task=regression");
+    cr_assert_gt(last_score("r2"), 0.8);
+}
+
 Test(auto_clips, holds_clips_out_and_takes_fewer_than_a_batch)
 {
     write_pairs("clips", 0, 4);
