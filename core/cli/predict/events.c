@@ -1,8 +1,13 @@
 /* Each window speaks for the moments that are nearer to its middle than to any other window's. It
- * is settled once the next has come, since its neighbours may outvote it. */
+ * is settled once the next has come, since its neighbours may outvote it.
+ *
+ * A window across a change shows two things, so the model often does not know it. Unknown windows
+ * are left out if the known ones on either side have seen all their moments. */
 #include "core/cli/predict/events.h"
 
 enum { NO_CLASS = -1, NO_WINDOW = -2 };
+
+static const double ROUNDING = 1e-6;
 
 rn_status event_finder_open(event_finder *self, const printer *printer)
 {
@@ -23,22 +28,6 @@ void event_finder_close(event_finder *self)
     pool_free(&self->memory);
 }
 
-static void read_verdict(const event_finder *self, const answer *answer, verdict *verdict)
-{
-    verdict->window = *answer->window;
-    verdict->is_unknown = is_unknown(answer);
-    for (int64_t t = 0; t < self->track_count; t++)
-        verdict->choices[t] = NO_CLASS;
-    for (int64_t rank = 0; rank < answer->count; rank++) {
-        const rn_prediction *one = &answer->top[rank];
-
-        verdict->scores[one->index] = one->score;
-        if (rank < answer->given && !verdict->is_unknown &&
-            one->score >= self->printer->line->min_score)
-            verdict->choices[self->track_count > 1 ? one->index : 0] = one->index;
-    }
-}
-
 static double score_for(const verdict *verdict, int64_t class)
 {
     return class == NO_CLASS ? -1 : verdict->scores[class];
@@ -49,7 +38,7 @@ static double score_for(const verdict *verdict, int64_t class)
 static int64_t outvote(const verdict *verdict, int64_t before, int64_t own, int64_t after,
                        bool overlaps)
 {
-    if (verdict->is_unknown || own == before || own == after)
+    if (verdict->is_unknown || verdict->is_wide || own == before || own == after)
         return own;
     if (before == after)
         return before == NO_WINDOW ? own : before;
@@ -120,29 +109,80 @@ static rn_status settle(event_finder *self, const verdict *own, const verdict *n
     return RN_OK;
 }
 
-static void start_video(event_finder *self, const char *path)
+static void start_video(event_finder *self, const answer *first)
 {
-    self->path = path;
+    self->path = first->path;
+    self->first_middle = middle_of(*first->window);
     self->boundary = 0;
     for (int64_t t = 0; t < self->track_count; t++)
         self->tracks[t].class = NO_WINDOW;
 }
 
+static verdict *latest_verdict(event_finder *self)
+{
+    return &self->verdicts[(self->judged + 1) % 2];
+}
+
+/* `answer` is NULL for a window that is unknown. */
+static rn_status add_verdict(event_finder *self, stretch window, const answer *answer)
+{
+    const verdict *previous = latest_verdict(self);
+    verdict *fresh = &self->verdicts[self->judged++ % 2];
+
+    *fresh = (verdict){window, !answer, false, fresh->scores, fresh->choices};
+    for (int64_t t = 0; t < self->track_count; t++)
+        fresh->choices[t] = NO_CLASS;
+    for (int64_t rank = 0; answer && rank < answer->count; rank++) {
+        const rn_prediction *one = &answer->top[rank];
+
+        fresh->scores[one->index] = one->score;
+        if (rank < answer->given && one->score >= self->printer->line->min_score)
+            fresh->choices[self->track_count > 1 ? one->index : 0] = one->index;
+    }
+    if (self->judged > 1)
+        TRY(settle(self, previous, fresh));
+    print_finished(self);
+    return RN_OK;
+}
+
+/* Only the first and the last of them place a boundary. */
+static rn_status add_doubts(event_finder *self)
+{
+    for (int64_t i = 0; i < MIN(2, self->doubt_count); i++)
+        TRY(add_verdict(self, self->doubts[i], NULL));
+    self->doubt_count = 0;
+    return RN_OK;
+}
+
+static bool touches_known_window(event_finder *self, stretch window)
+{
+    const verdict *latest = latest_verdict(self);
+
+    return self->judged && !latest->is_unknown && window.start <= latest->window.end + ROUNDING;
+}
+
 rn_status add_window(event_finder *self, const answer *answer)
 {
-    const int64_t number = self->windows++;
-    const verdict *previous = &self->verdicts[(number + 1) % 2];
-    verdict *fresh = &self->verdicts[number % 2];
+    const stretch window = *answer->window;
+    const bool touches = touches_known_window(self, window);
 
-    read_verdict(self, answer, fresh);
-    if (number == 0) {
-        start_video(self, answer->path);
-        return RN_OK;
+    if (self->windows++ == 0)
+        start_video(self, answer);
+    else if (self->windows == 2) /* the last window, which may overlap more, does not tell */
+        self->overlaps = window.start <= self->first_middle + ROUNDING;
+    if (is_unknown(answer)) {
+        self->doubts[self->doubt_count++ > 0] = window;
+        return touches ? RN_OK : add_doubts(self);
     }
-    if (number == 1) /* the last window, which may overlap more, does not tell */
-        self->overlaps = fresh->window.start <= middle_of(previous->window) + 1e-9;
-    TRY(settle(self, previous, fresh));
-    print_finished(self);
+    const bool spans_doubts = touches && self->doubt_count;
+
+    if (spans_doubts) {
+        self->doubt_count = 0;
+        latest_verdict(self)->is_wide = true;
+    }
+    TRY(add_doubts(self));
+    TRY(add_verdict(self, window, answer));
+    latest_verdict(self)->is_wide = spans_doubts;
     return RN_OK;
 }
 
@@ -150,10 +190,11 @@ rn_status end_video(event_finder *self)
 {
     if (!self->windows)
         return RN_OK;
-    TRY(settle(self, &self->verdicts[(self->windows - 1) % 2], NULL));
+    TRY(add_doubts(self));
+    TRY(settle(self, latest_verdict(self), NULL));
     for (int64_t t = 0; t < self->track_count; t++)
         TRY(switch_track(self, &self->tracks[t], NO_WINDOW));
     print_finished(self);
-    self->windows = 0;
+    self->windows = self->judged = 0;
     return RN_OK;
 }

@@ -8,6 +8,7 @@
 typedef struct verdict {
     stretch window;
     bool is_unknown;
+    bool is_wide;     /* it also speaks for unknown windows beside it, and so is no flicker */
     double *scores;   /* by class */
     int64_t *choices; /* by track: a class, or none */
 } verdict;
@@ -32,8 +33,11 @@ typedef struct event_finder {
     const char *path;
     track *tracks;
     int64_t track_count;
-    verdict verdicts[2]; /* the latest two, by the parity of their numbers */
-    int64_t windows;
+    verdict verdicts[2];     /* the latest two, by the parity of their numbers */
+    int64_t windows, judged; /* of this video: all, and those that have had a verdict */
+    stretch doubts[2];       /* the first and the last of the unknown windows that await one */
+    int64_t doubt_count;
+    double first_middle;
     bool overlaps;         /* each window, by half of it or more */
     double boundary;       /* the time up to which the tracks are settled */
     VECTOR(event) waiting; /* to be printed, in the order of their starts */

@@ -152,6 +152,12 @@ Test(windows, events_pass_over_a_flicker_and_avoid_the_unknown)
                      "--plugin-dir " ONLOOKER_DIR),
                 "0-2 r, 3-5 r, 0-3 r, 3-6 b");
 
+    /* Known windows of two seconds meet across one dark second, and not across three. */
+    write_video("dark.mkv", "rrr.bbbb...bbb");
+    assert_same(rows("dark.mkv --events --window 2 --stride 1 data.frames=1 "
+                     "hook.onlooker.enabled=yes --plugin-dir " ONLOOKER_DIR),
+                "0-3 r, 3-7.5 b, 10.5-14 b");
+
     write_video("dim.mkv", "rrddrrdrr");
     const double sure = number(parse_json(succeeds(PREDICT "clips/r --json").out), "score");
     const char *strict = text("dim.mkv --events --stride 1 --min-score %.9f", sure - 1e-6);
