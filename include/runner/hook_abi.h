@@ -137,7 +137,7 @@ typedef struct rn_weight {
 /* The run's length, for `plan_length` to change. */
 typedef struct rn_length {
     uint64_t size;
-    int64_t epochs; /* one of these two is 0, and stays so */
+    int64_t epochs; /* one of these two is 0, and stays so; if both are, a hook may give epochs */
     int64_t iters;
     int64_t milestone_count; /* read only; 0 unless train.schedule is step */
     int64_t *milestones;     /* train.steps, to be changed in place */
