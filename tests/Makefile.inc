@@ -120,6 +120,7 @@ endif
 
 include tests/e2e/explaining/Makefile.inc
 include tests/e2e/extras/Makefile.inc
+include tests/e2e/serving/Makefile.inc
 include tests/e2e/task_scores/Makefile.inc
 
 EXTRA_PROGRAMS = tests/bench/dispatch

@@ -18,10 +18,13 @@ runner_SOURCES = \
 	core/cli/plan.c \
 	core/cli/predict/events.c \
 	core/cli/predict/events.h \
+	core/cli/predict/lines.c \
+	core/cli/predict/lines.h \
 	core/cli/predict/predict.c \
 	core/cli/predict/predict.h \
 	core/cli/predict/printer.c \
 	core/cli/predict/printer.h \
+	core/cli/predict/serve.c \
 	core/cli/predict/sort.c \
 	core/cli/predict/sort.h \
 	core/cli/predict/windows.c \

@@ -28,7 +28,8 @@ const command commands[] = {
      "MODEL, which may be hf://OWNER/NAME, holds the classes and the preprocessing too. A file "
      "that cannot be read is reported and passed over, and makes the exit status 1. Neither --sort "
      "nor --explain moves, changes or overwrites a file of yours. A video that is much longer than "
-     "the training clips gets an answer for each window.",
+     "the training clips gets an answer for each window. If PATH is -, each line of standard input "
+     "is a path, and gets its answer or its error at once.",
      "runner predict out/model.safetensors photos --top 3\n"
      "runner predict out photos --sort sorted --min-score 0.8 --explain maps\n"
      "runner predict out photos --tta hook.tta.flip=yes --csv"},

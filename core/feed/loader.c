@@ -271,8 +271,9 @@ static rn_status sift(loader *self, slot *slot, int64_t *kept)
 
         if (slot->outcomes[i].is_fatal)
             return fail("%s", slot->outcomes[i].error);
-        TRY(feed->source->calls->report(feed->source, feed->split, sample, &slot->outcomes[i],
-                                        feed->skips));
+        if (!feed->leaves_errors || !slot->outcomes[i].error)
+            TRY(feed->source->calls->report(feed->source, feed->split, sample, &slot->outcomes[i],
+                                            feed->skips));
         if (slot->outcomes[i].error)
             continue;
         for (int64_t view = 0; *kept < i && view < feed->view_count; view++)
@@ -331,7 +332,8 @@ rn_status loader_take(loader *self, batch *batch)
                             .samples = slot->samples,
                             .labels = slot->labels,
                             .input = input_like(self->feed.source, slot->spec),
-                            .view_stride = view_stride(slot)};
+                            .view_stride = view_stride(slot),
+                            .outcomes = slot->outcomes};
     batch->input.data = slot->inputs;
     batch->input.shape[0] = kept;
     return RN_OK;

@@ -12,6 +12,7 @@ typedef struct feed {
     int32_t split;
     int64_t seed;
     bool augment, shuffle, skips;
+    bool leaves_errors;        /* to the caller, who finds them in the batch's outcomes */
     rn_live_instance *sampler; /* or NULL */
     int64_t length;            /* of a pass */
     int64_t epoch;             /* that a pass with a negative number belongs to */
@@ -50,8 +51,9 @@ typedef struct batch {
     int64_t count, skipped;
     int64_t *samples;
     int32_t *labels;
-    rn_tensor input;    /* the first view */
-    size_t view_stride; /* bytes from each view to the next */
+    rn_tensor input;                   /* the first view */
+    size_t view_stride;                /* bytes from each view to the next */
+    const rn_sample_outcome *outcomes; /* by position in the spec, the skipped ones included */
 } batch;
 
 typedef struct loader loader;

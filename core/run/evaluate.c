@@ -112,14 +112,18 @@ static rn_status make_tour(tour *self, step *step)
     return status;
 }
 
+static rn_status require_views(const run *run)
+{
+    return run->info.tta && !run->views.count ? refuse("%s", run->job.no_views) : RN_OK;
+}
+
 rn_status evaluate(run *run, int32_t phase)
 {
     step step = step_for(run, phase);
 
     TRY(fire_at(&step, BEFORE));
     step.public.batches = (run->info.samples[phase] + eval_batch(run) - 1) / eval_batch(run);
-    if (run->info.tta && !run->views.count)
-        return refuse("%s", run->job.no_views);
+    TRY(require_views(run));
     tour tour = {feed_for(run, phase), eval_batch(run), .use_batch = score_batch};
 
     run->info.views = tour.feed.view_count;
@@ -195,7 +199,17 @@ rn_status start_answering(run *run)
 
     TRY(load_model(run));
     TRY(fire_at(&step, BEFORE));
+    TRY(require_views(run));
     return fire_at(&step, BEFORE_PASS);
+}
+
+rn_status answer_loaded(run *run, const batch *batch, step *step)
+{
+    *step = step_for(run, RN_TEST);
+    step->batch = *batch;
+    step->public.total = batch->count;
+    step->public.batches = 1;
+    return score_batch(step, NULL);
 }
 
 rn_status answer_parts(run *run, int64_t sample, const rn_tensor *input, step *step)

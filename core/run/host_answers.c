@@ -33,7 +33,8 @@ static rn_status host_add_field(rn_hook *hook, int64_t sample, const char *name,
         return fail("a field has a known type, and goes to one of a step's samples");
     if (!is_plugin_name(name) ||
         position_in(
-            "path, label, labels, values, start, end, score, scores, rank, views, top, features",
+            "path, label, labels, values, start, end, score, scores, rank, views, top, features, "
+            "error",
             name) >= 0)
         return fail("'%s' cannot be the name of a field", name);
     if (hook->run->job != RN_JOB_PREDICT)

@@ -61,7 +61,7 @@ static void describe_ranks(run *self)
 
 static rn_status join_ranks(run *self)
 {
-    if (self->job.inputs.count && launched_ranks() > 1)
+    if ((self->job.inputs.count || self->job.awaits_inputs) && launched_ranks() > 1)
         return refuse("%d ranks were launched, and predicting takes one process", launched_ranks());
     if (is_shared(self))
         TRY(ranks_join(&self->ranks, &self->config.pool, self->job.config.plugin_dirs));
@@ -171,6 +171,7 @@ static rn_status open_data(run *self)
                                .seed = self->config.run.seed,
                                .wants_digests = self->job.kind == RN_JOB_TRAIN && self->info.leads,
                                .inputs = self->job.inputs,
+                               .awaits_inputs = self->job.awaits_inputs,
                                .takes_videos = self->job.takes_videos,
                                .serves_hook = self->job.owner,
                                .parent = self->job.parent ? &self->job.parent->source : NULL,

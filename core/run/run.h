@@ -26,6 +26,7 @@ typedef struct job {
     const char *no_views;     /* the refusal if no hook then gives any */
     bool has_own_data;        /* a test of a run folder does not score that run's data */
     rn_texts inputs;          /* files and folders to predict */
+    bool awaits_inputs;       /* which come a few at a time, once the run is open */
     bool takes_videos;        /* among those, even for a model of pictures */
     const struct run *parent; /* a test scores this run's validation samples, on one rank alone */
     const struct run *owner;  /* a hook of this run has opened the model */
@@ -106,6 +107,8 @@ rn_status start_answering(run *);
 rn_status answer_batch(run *, const rn_tensor *input, struct step *);
 /* The same for inputs that are all made of one sample of the test split. */
 rn_status answer_parts(run *, int64_t sample, const rn_tensor *input, struct step *);
+/* The same for a batch as a loader gives it, with all its views. */
+rn_status answer_loaded(run *, const batch *, struct step *);
 rn_status finish_answering(run *);
 
 /* rehearse.c */

@@ -48,6 +48,12 @@ typedef struct rn_answer rn_answer;
 RN_EXPORT int32_t rn_classifier_task(const rn_classifier *); /* RN_SINGLE_LABEL or a fellow */
 RN_EXPORT rn_status rn_answer_file(rn_classifier *, const char *path, rn_answer **);
 RN_EXPORT rn_status rn_answer_pixels(rn_classifier *, const rn_pixels *, rn_answer **);
+/* Each fills in `count` answers, and runs the model on many samples at once. A bad sample costs
+ * only its own answer, which is NULL. The status and the reason are those of the first failure. */
+RN_EXPORT rn_status rn_answer_file_batch(rn_classifier *, const char *const *paths, int64_t count,
+                                         rn_answer **answers);
+RN_EXPORT rn_status rn_answer_pixels_batch(rn_classifier *, const rn_pixels *, int64_t count,
+                                           rn_answer **answers);
 RN_EXPORT void rn_answer_free(rn_answer *);
 /* The classes in turn, from the likeliest at rank 0; then NULL. A sample's own tags come before the
  * others. Numbers keep their columns' order, and each one's `score` is its value. */
@@ -59,6 +65,15 @@ RN_EXPORT int64_t rn_answer_count(const rn_answer *);
 RN_EXPORT double rn_answer_number(const rn_answer *, const char *field);
 /* All the fields, as a JSON object. */
 RN_EXPORT const char *rn_answer_fields(const rn_answer *);
+/* The vector that the head reads, and its length. NULL and 0 without RN_WITH_FEATURES. */
+RN_EXPORT const float *rn_answer_features(const rn_answer *, int64_t *count);
+
+/* From release 1.1 on: as rn_classifier_open, with one of these or 0. They do what --tta and
+ * --features do for `runner predict`. With features, the model need have no head. */
+enum { RN_WITH_TTA = 1, RN_WITH_FEATURES = 2 };
+
+RN_EXPORT rn_status rn_classifier_open_with(const char *model, const char *const *overrides,
+                                            uint32_t flags, rn_classifier **);
 
 /* Set `size` to sizeof(rn_training). Only `config` is required. */
 typedef struct rn_training {

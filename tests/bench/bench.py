@@ -24,6 +24,7 @@ from common import (
 from hooks import hooks
 from photos import photos
 from ranks import head, network, scaling
+from start import start
 
 HERE = Path(__file__).parent
 MODES = os.environ.get("MODES", "default channels_last compile").split()
@@ -53,10 +54,10 @@ def demo(folder):
                 flush=True,
             )
     speed = [b.seconds / a.seconds for a, b in zip(ours, theirs)]
-    start = [b.until_marker / a.until_marker for a, b in zip(ours, theirs)]
+    sooner = [b.until_marker / a.until_marker for a, b in zip(ours, theirs)]
     peak = max(run.peak_mib for run in ours)
     verdict(median(speed) >= 3, f"the demo against mmengine: {spread(speed)} (target 3)")
-    verdict(median(start) >= 5, f"its first step: {spread(start)} sooner (target 5)")
+    verdict(median(sooner) >= 5, f"its first step: {spread(sooner)} sooner (target 5)")
     verdict(peak <= 250, f"its peak memory: {peak:.0f} MiB (target 250)")
     verdict(last_top1(ours[0]) >= 0.905, f"its top-1: {last_top1(ours[0])} (target 0.905)")
 
@@ -160,4 +161,5 @@ if __name__ == "__main__":
     print(f"{THREADS} threads, {ROUNDS} rounds: median (least to greatest)")
     resnets = (small, resnet18, resnet50, r3d18)
     steps = (*resnets, mobilenetv3, efficientnet_b0, convnext_tiny, dinov2_small, against_before)
-    run_parts(dispatch, demo, hooks, photos, *steps, inference, threads, scaling, head, network)
+    ranks = (scaling, head, network)
+    run_parts(dispatch, demo, hooks, photos, *steps, inference, start, threads, *ranks)

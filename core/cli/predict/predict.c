@@ -133,7 +133,10 @@ static rn_status predict(command_line *line, predictor *self, run *run)
     TRY(check_model(line, run));
     self->top_count = MIN(needs_all ? INT64_MAX : MAX(1, line->top), run->info.classes);
     self->printer = printer_for(line, &run->info);
+    self->printer.shows_errors = self->serves;
     NEED(self->top = NEW(&line->pool, self->top_count, rn_prediction));
+    if (self->serves)
+        return serve(self, run);
     if (line->sort_dir)
         TRY(sorter_open(&self->sorter, line, &run->info));
     if (!asks_for_windows(line))
@@ -209,17 +212,20 @@ rn_status command_predict(command_line *line)
     run *run;
 
     line->events |= line->vtt;
+    line->json |= line->features && !line->csv;
+    TRY(check_serving(&self, line));
     TRY(check_flags(&self, line));
     if (line->whole)
         APPEND(&line->pool, line->overrides, "data.whole_videos=yes");
     if (line->explain_dir)
         TRY(add_explain_hook(&self, line));
-    line->json |= line->features;
     TRY(job_for_model(line, RN_JOB_PREDICT, (rn_texts){defaults, COUNT(defaults)}, &job));
-    job.inputs = (rn_texts){line->operands.items + 1, (int64_t)line->operands.count - 1};
+    job.awaits_inputs = self.serves;
+    if (!self.serves)
+        job.inputs = (rn_texts){line->operands.items + 1, (int64_t)line->operands.count - 1};
     job.takes_videos = asks_for_windows(line);
     job.wants_features = line->features;
-    job.take_answers = take_answers;
+    job.take_answers = self.serves ? NULL : take_answers;
     job.context = &self;
     rn_status status = run_open(&run, &job);
 

@@ -1,5 +1,6 @@
-/* runner predict. predict.c reads the flags and answers for whole files, and windows.c for the
- * stretches of videos. Their answers go to sort.c, events.c and printer.c. */
+/* runner predict. predict.c reads the flags and answers for whole files, windows.c for the
+ * stretches of videos, and serve.c for the lines of standard input. Their answers go to sort.c,
+ * events.c and printer.c. */
 #ifndef RUNNER_PREDICT_H
 #define RUNNER_PREDICT_H
 
@@ -9,6 +10,7 @@ typedef struct predictor {
     const command_line *line;
     rn_prediction *top;
     int64_t top_count;
+    bool serves;
     int64_t answered;    /* samples */
     bool met_non_finite; /* among the model's answers */
     bool *is_long;       /* by sample; NULL unless some video needs windows unasked */
@@ -29,5 +31,11 @@ rn_status read_answer(predictor *, const step *, const rn_tensor *logits, int64_
 const char *flag_for_whole_files(const command_line *);
 rn_status find_long_videos(predictor *, command_line *, run *);
 rn_status predict_by_windows(predictor *, command_line *, run *);
+
+/* serve.c */
+/* Finds out whether the paths are to come from standard input, and refuses what cannot go with it.
+ */
+rn_status check_serving(predictor *, const command_line *);
+rn_status serve(predictor *, run *);
 
 #endif

@@ -9,7 +9,7 @@ enum { WIDEST_LABELS = 40, FIELD_WIDTH = 6, NUMBER_WIDTH = 10, TIME_WIDTH = 9 };
 
 printer printer_for(const command_line *line, const rn_run_info *run)
 {
-    printer self = {line, run, width_of("label"), NULL};
+    printer self = {line, run, .label_width = width_of("label")};
 
     for (int64_t c = 0; c < run->classes; c++)
         self.label_width = MAX(self.label_width, MIN(width_of(run->class_names[c]), WIDEST_LABELS));
@@ -170,12 +170,12 @@ static void print_csv_heading(const printer *self, const answer *first)
     if (self->run->task != RN_REGRESSION)
         fputs(self->run->task == RN_MULTI_LABEL ? ",label,score,rank,given" : ",label,score,rank",
               stdout);
-    for (int64_t i = 0; self->run->task == RN_REGRESSION && i < first->count; i++) {
+    for (int64_t c = 0; self->run->task == RN_REGRESSION && c < self->run->classes; c++) {
         putchar(',');
-        print_csv_cell(first->top[i].label);
+        print_csv_cell(self->run->class_names[c]);
     }
     print_further_columns(self, NULL, true);
-    putchar('\n');
+    puts(self->shows_errors ? ",error" : "");
 }
 
 static void start_csv_row(const answer *answer)
@@ -195,6 +195,22 @@ static void print_csv_class(const rn_prediction *one)
 static void end_csv_row(const printer *self, const answer *answer)
 {
     print_further_columns(self, answer->fields, false);
+    puts(self->shows_errors ? "," : "");
+}
+
+static void print_csv_error(const printer *self, const char *path, const char *error)
+{
+    const int64_t task = self->run->task;
+    const int64_t blanks = task == RN_REGRESSION    ? self->run->classes
+                           : task == RN_MULTI_LABEL ? 4
+                                                    : 3;
+
+    print_csv_cell(path);
+    for (int64_t i = 0; i < blanks; i++)
+        putchar(',');
+    print_further_columns(self, NULL, false);
+    putchar(',');
+    print_csv_cell(error);
     putchar('\n');
 }
 
@@ -226,9 +242,9 @@ static bool has_given_column(const printer *self)
     return self->run->task == RN_MULTI_LABEL && self->line->top;
 }
 
-static int number_width(const rn_prediction *number)
+static int number_width(const char *name)
 {
-    return MAX(NUMBER_WIDTH, width_of(number->label));
+    return MAX(NUMBER_WIDTH, width_of(name));
 }
 
 static void print_table_heading(const printer *self, const answer *first)
@@ -238,8 +254,8 @@ static void print_table_heading(const printer *self, const answer *first)
     if (self->run->task != RN_REGRESSION)
         printf("score   %-*s  %s", self->label_width, "label",
                has_given_column(self) ? "given  " : "");
-    for (int64_t i = 0; self->run->task == RN_REGRESSION && i < first->count; i++)
-        print_padded(first->top[i].label, number_width(&first->top[i]));
+    for (int64_t c = 0; self->run->task == RN_REGRESSION && c < self->run->classes; c++)
+        print_padded(self->run->class_names[c], number_width(self->run->class_names[c]));
     print_further_columns(self, NULL, true);
     puts("path");
 }
@@ -262,7 +278,7 @@ static void print_number_row(const printer *self, const answer *answer)
 {
     start_row(answer);
     for (const rn_prediction *one = answer->top; one < answer->top + answer->count; one++)
-        printf("%-*.6g  ", number_width(one), one->score);
+        printf("%-*.6g  ", number_width(one->label), one->score);
     end_row(self, answer);
 }
 
@@ -296,6 +312,35 @@ static void mention_lists(const printer *self)
             tell(&terminal, RN_INFO, "the field %s is a list, which only --json shows", name);
 }
 
+bool needs_heading(const printer *self)
+{
+    return !self->line->json && !self->columns;
+}
+
+void print_heading(printer *self, const answer *answer)
+{
+    self->columns = json_incref(answer->fields);
+    mention_lists(self);
+    (self->line->csv ? print_csv_heading : print_table_heading)(self, answer);
+}
+
+void print_error(const printer *self, const char *path, const char *error)
+{
+    if (self->line->json) {
+        json_t *object = json_pack("{so so}", "path", json_text(path), "error", json_text(error));
+
+        print_json(object);
+        json_decref(object);
+    } else if (self->line->csv) {
+        print_csv_error(self, path, error);
+    } else {
+        fputs("error   ", stdout);
+        print_padded(error, 0);
+        write_printable(stdout, path);
+        putchar('\n');
+    }
+}
+
 void print_answer(printer *self, const answer *answer)
 {
     const bool is_csv = self->line->csv;
@@ -304,11 +349,8 @@ void print_answer(printer *self, const answer *answer)
         print_as_json(self, answer);
         return;
     }
-    if (!self->columns) {
-        self->columns = json_incref(answer->fields);
-        mention_lists(self);
-        (is_csv ? print_csv_heading : print_table_heading)(self, answer);
-    }
+    if (needs_heading(self))
+        print_heading(self, answer);
     if (self->run->task == RN_REGRESSION)
         (is_csv ? print_csv_numbers : print_number_row)(self, answer);
     else

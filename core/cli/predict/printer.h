@@ -25,12 +25,18 @@ typedef struct printer {
     const command_line *line;
     const rn_run_info *run;
     int label_width;
-    json_t *columns; /* the first answer's fields, whose names head the further columns */
+    json_t *columns;   /* the first answer's fields, whose names head the further columns */
+    bool shows_errors; /* among the answers, so that CSV has a column for them */
 } printer;
 
 printer printer_for(const command_line *, const rn_run_info *);
 void printer_close(printer *);
 void print_answer(printer *, const answer *);
+/* The table and CSV start with a heading, which goes by the fields of some answer. */
+bool needs_heading(const printer *);
+void print_heading(printer *, const answer *);
+/* One line in place of an answer, after the heading. */
+void print_error(const printer *, const char *path, const char *error);
 
 /* An event is an answer with a window and one class. These also print --vtt. */
 void print_event_heading(const printer *);

@@ -45,6 +45,7 @@ typedef struct rn_source_job {
     int64_t seed;
     bool wants_digests;
     rn_texts inputs;         /* files and folders to predict, which become the test split */
+    bool awaits_inputs;      /* there are none yet; they come through take_inputs */
     bool takes_videos;       /* among those, even for a model of pictures */
     bool serves_hook;        /* the model is one that a hook has opened */
     const rn_source *parent; /* if set, its validation split is borrowed as the test split */
@@ -203,8 +204,13 @@ struct rn_source_descriptor {
     void (*name_sample)(const rn_source *, int32_t split, int64_t sample, char *name, size_t size);
     /* As rn_sample_pixels. */
     rn_status (*read_pixels)(rn_source *, int32_t split, int64_t sample, rn_pixels *);
-    /* On any thread: the usual view of a sample that is in no split. */
-    rn_status (*load_file)(const rn_source *, const char *path, void *input);
+    /* Makes these files the test split, in place of the last ones, while no worker is loading. Each
+     * is one sample. The paths are borrowed until the next call. */
+    rn_status (*take_inputs)(rn_source *, rn_texts paths);
+    /* On any thread: a sample that is in no split. With no pixels, it is the file of that name. */
+    rn_status (*load_given)(const rn_source *, const char *name, const rn_pixels *,
+                            const rn_sample_request *);
+    /* The same, for the usual view of some pixels. */
     rn_status (*load_pixels)(const rn_source *, const rn_pixels *, void *input);
     /* For a test sample that is too long for one answer, the length of its windows; else 0. */
     double (*window_needed)(const rn_source *, int64_t sample);

@@ -20,6 +20,7 @@ typedef struct vision {
     preprocessing preprocessing;
     atomic_llong cache_budget;
     canvas hook_canvas; /* holds the pixels that a hook has asked for */
+    pool input_memory;  /* of a test split that take_inputs has made */
     bool is_borrowed;   /* the test split is another source's */
 } vision;
 
@@ -29,6 +30,7 @@ typedef struct vision {
 /* job/open.c */
 SOURCE_FUNCTION(open);
 SOURCE_FUNCTION(close);
+SOURCE_FUNCTION(take_inputs);
 /* What must come before anything else is done with a source. */
 vision *start_source(rn_source *);
 const dataset *first_split(const vision *); /* or NULL */
@@ -85,7 +87,7 @@ SOURCE_FUNCTION(plan_memory);
 SOURCE_FUNCTION(open_worker);
 SOURCE_FUNCTION(close_worker);
 SOURCE_FUNCTION(load);
-SOURCE_FUNCTION(load_file);
+SOURCE_FUNCTION(load_given);
 SOURCE_FUNCTION(load_pixels);
 /* The usual view. */
 rn_status load_clip(const vision *, clip *, const char *name, void *input);

@@ -37,20 +37,25 @@ static rn_status load_reader(readers *self, const char *name)
     return RN_OK;
 }
 
+static const struct optional_reader *optional_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT(optional_readers); i++)
+        if (same(name, optional_readers[i].name))
+            return &optional_readers[i];
+    return NULL;
+}
+
 static rn_status load_next_reader(readers *self)
 {
     const char *name = self->settings->readers.items[self->tried];
     const rn_status status = load_reader(self, name);
-    pool *pool = self->pool;
 
-    for (size_t i = 0; status != RN_OK && i < COUNT(optional_readers); i++)
-        if (same(name, optional_readers[i].name)) {
-            APPEND(pool, self->absent,
-                   (absent_reader){&optional_readers[i], pool_format(pool, "%s", reason())});
-            NEED(LAST(self->absent).reason);
-            return RN_OK;
-        }
-    return status;
+    if (status == RN_OK || !optional_named(name))
+        return status;
+    APPEND(self->pool, self->absent,
+           (absent_reader){optional_named(name), pool_format(self->pool, "%s", reason())});
+    NEED(LAST(self->absent).reason);
+    return RN_OK;
 }
 
 static rn_status load_readers(readers *self, size_t count)
@@ -60,17 +65,34 @@ static rn_status load_readers(readers *self, size_t count)
     return RN_OK;
 }
 
+static size_t count_main_readers(const readers *self)
+{
+    const rn_texts names = self->settings->readers;
+    size_t count = (size_t)names.count;
+
+    while (count && optional_named(names.items[count - 1]))
+        count--;
+    return count;
+}
+
+rn_status load_main_readers(readers *self)
+{
+    NEED(self->budget || (self->budget = budget_new(self->pool)));
+    return load_readers(self, count_main_readers(self));
+}
+
 rn_status load_all_readers(readers *self)
 {
     const data_settings *data = self->settings;
 
-    if (self->budget)
+    if (self->has_all)
         return RN_OK;
+    TRY(load_main_readers(self));
     TRY(load_readers(self, (size_t)data->readers.count));
     EACH(name, data->clip_readers)
         if (data->frames && load_reader(self, *name) != RN_OK && !self->missing)
             NEED(self->missing = pool_format(self->pool, "%s", reason()));
-    NEED(self->budget = budget_new(self->pool));
+    self->has_all = true;
     return RN_OK;
 }
 
@@ -124,7 +146,8 @@ rn_status find_set_reader(readers *self, const char *path, reader **found)
     if (is_special(path))
         return RN_OK;
     TRY(sniff(path, start, &size));
-    for (size_t count = 1; count <= (size_t)self->settings->readers.count && !*found; count++) {
+    /* No optional reader opens a set. */
+    for (size_t count = 1; count <= count_main_readers(self) && !*found; count++) {
         TRY(load_readers(self, count));
         for (size_t i = 0; i < MIN(count, self->loaded.count) && !*found; i++) {
             reader *candidate = self->loaded.items[i];
@@ -143,6 +166,19 @@ static reader *decoder_for(const readers *self, const uint8_t *start, size_t siz
             (*candidate)->calls->accepts(start, MIN(size, SNIFFED_BYTES)))
             return *candidate;
     return NULL;
+}
+
+rn_status load_readers_for(readers *self, const char *path)
+{
+    uint8_t start[SNIFFED_BYTES];
+    size_t size = 0;
+
+    TRY(load_main_readers(self));
+    if (self->has_all || self->settings->frames)
+        return load_all_readers(self);
+    return sniff(path, start, &size) == RN_OK && decoder_for(self, start, size)
+               ? RN_OK
+               : load_all_readers(self);
 }
 
 static bool has_extension(const char *path, const char *extensions)

@@ -25,6 +25,7 @@ typedef struct readers {
     VECTOR(reader *) loaded;
     const char *missing; /* why a clip reader could not be loaded, which only videos mind */
     size_t tried;        /* of the names in data.readers */
+    bool has_all;
     VECTOR(absent_reader) absent;
     rn_live_instance *supplier; /* the plugin of data.dataset, once it is needed */
     struct supply *supplies;    /* the newest that it has opened */
@@ -43,8 +44,13 @@ bool is_news(readers *, const char *notice);
 /* The reader of a file that holds a whole data set, or NULL if `path` is not one. */
 rn_status find_set_reader(readers *, const char *path, reader **);
 
-/* The rest need this called first, and are then safe on any thread. */
+/* All but the optional ones that end data.readers, whose libraries are slow to load. */
+rn_status load_main_readers(readers *);
+/* Enough of them for this file, which need not exist. */
+rn_status load_readers_for(readers *, const char *path);
 rn_status load_all_readers(readers *);
+
+/* The rest need one of those called first, and are then safe on any thread. */
 bool has_picture_extension(const readers *, const char *path);
 /* A format that holds either, as GIF does, is a video only to a model of clips. */
 bool has_video_extension(const readers *, const char *path);

@@ -162,6 +162,15 @@ rn_status location_open(location *self)
     return RN_OK;
 }
 
+static rn_status gather_path(dataset *self, const char *path)
+{
+    TRY(is_supplied(self) ? load_all_readers(self->readers)
+                          : load_readers_for(self->readers, path));
+    return is_supplied(self) ? index_supplied(NULL, self, path)
+           : is_folder(path) ? index_files_under(self, path)
+                             : dataset_add(self, (record){.file = path});
+}
+
 rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
 {
     *self = dataset_for(readers, paths.items[0]);
@@ -169,12 +178,8 @@ rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
         TRY(recognise_set(self));
     if (self->set_reader)
         TRY(index_set(self, ""));
-    else {
-        TRY(load_all_readers(readers));
+    else
         EACH(path, paths)
-            TRY(is_supplied(self)  ? index_supplied(NULL, self, *path)
-                : is_folder(*path) ? index_files_under(self, *path)
-                                   : dataset_add(self, (record){.file = *path}));
-    }
+            TRY(gather_path(self, *path));
     return dataset_finish(self);
 }

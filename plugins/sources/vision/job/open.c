@@ -202,7 +202,8 @@ static rn_status open_for_prediction(vision *self, const rn_source_job *job, cla
 {
     dataset *data = &self->splits[RN_TEST];
     const rn_status status = job->inputs.count ? dataset_gather(data, &self->readers, job->inputs)
-                                               : load_all_readers(&self->readers);
+                             : job->awaits_inputs ? load_main_readers(&self->readers)
+                                                  : load_all_readers(&self->readers);
 
     tell_omissions(data);
     TRY(status);
@@ -288,7 +289,28 @@ rn_status vision_open(rn_source *source, const rn_source_job *job)
                                       settled->frame_interval};
     source->workers = (int)self->settings.workers;
     source->skips = self->settings.on_error == ON_ERROR_SKIP;
-    return RN_OK;
+    return job->awaits_inputs ? vision_take_inputs(source, (rn_texts){0}) : RN_OK;
+}
+
+rn_status vision_take_inputs(rn_source *source, rn_texts paths)
+{
+    vision *self = source->state;
+    dataset *data = &self->splits[RN_TEST];
+
+    pool_free(&self->input_memory);
+    *data = (dataset){
+        .path = "the last inputs", .readers = &self->readers, .pool = &self->input_memory};
+    source->splits[RN_TEST].count = 0;
+    if (is_supplied(data))
+        return refuse("%s: data.dataset finds the samples at a path itself, so give its paths on "
+                      "the command line",
+                      place_of_key(self, "dataset"));
+    EACH(path, paths) {
+        TRY(load_readers_for(&self->readers, *path));
+        TRY(dataset_add(data, (record){.file = *path}));
+    }
+    source->splits[RN_TEST].count = paths.count;
+    return paths.count ? dataset_finish(data) : RN_OK;
 }
 
 void vision_close(rn_source *source)
@@ -300,5 +322,6 @@ void vision_close(rn_source *source)
         cache_empty(self->splits[split].cache);
         dataset_close(&self->splits[split]);
     }
+    pool_free(&self->input_memory);
     close_supplies(self->readers.supplies);
 }

@@ -124,26 +124,60 @@ rn_status vision_load(void *context, const rn_sample_request *request, rn_sample
     return status;
 }
 
-rn_status load_clip(const vision *self, clip *clip, const char *name, void *input)
+static rn_sample_request usual_request(const rn_source *source, void *input)
 {
-    const rn_sample_request usual = {.shape = self->source->shape, .view_count = 1};
-    const framing framing = framing_of(&self->preprocessing, &usual);
-
-    TRY(refuse_long_clip(self, clip, name));
-    return transform(&self->preprocessing, clip, name, &framing, input);
+    return (rn_sample_request){.shape = source->shape, .view_count = 1, .input = input};
 }
 
-rn_status vision_load_file(const rn_source *source, const char *path, void *input)
+static rn_status load_views(const vision *self, clip *clip, const char *name,
+                            const rn_sample_request *request)
+{
+    const framing framing = framing_of(&self->preprocessing, request);
+
+    TRY(refuse_long_clip(self, clip, name));
+    return transform(&self->preprocessing, clip, name, &framing, request->input);
+}
+
+rn_status load_clip(const vision *self, clip *clip, const char *name, void *input)
+{
+    const rn_sample_request usual = usual_request(self->source, input);
+
+    return load_views(self, clip, name, &usual);
+}
+
+static rn_status open_pixels(const vision *self, const rn_pixels *pixels, clip *clip)
+{
+    if (!pixels->data || pixels->frames < 1 || pixels->height < 1 || pixels->width < 1 ||
+        pixels->channels < 1 || pixels->channels > MAX_INPUT_CHANNELS)
+        return refuse("the picture is empty, or has an impossible size");
+    if ((double)pixels->height * (double)pixels->width > (double)self->settings.max_pixels)
+        return refuse("%" PRId64 " x %" PRId64 " pixels is past data.max_pixels", pixels->width,
+                      pixels->height);
+    *clip = clip_of(*pixels, NULL);
+    return RN_OK;
+}
+
+static rn_status open_file(const vision *self, const char *path, const rn_sample_request *request,
+                           canvas *canvas, clip *clip)
+{
+    const framing framing = framing_of(&self->preprocessing, request);
+
+    TRY(refuse_long_file(self, path));
+    canvas->least_side = self->readers.least_side ? side_needed(&self->settings, &framing) : 0;
+    return clip_open(clip, &self->readers, path, canvas);
+}
+
+rn_status vision_load_given(const rn_source *source, const char *name, const rn_pixels *pixels,
+                            const rn_sample_request *request)
 {
     const vision *self = source->state;
     canvas canvas = canvas_for(&self->settings);
-    clip clip;
-
-    TRY(refuse_long_file(self, path));
-    rn_status status = clip_open(&clip, &self->readers, path, &canvas);
+    clip clip = {0};
+    rn_status status =
+        pixels ? open_pixels(self, pixels, &clip) : open_file(self, name, request, &canvas, &clip);
 
     if (status == RN_OK)
-        status = load_clip(self, &clip, path, input);
+        status = load_views(self, &clip, name, request);
     clip_close(&clip);
     canvas_free(&canvas);
     return status;
@@ -151,17 +185,7 @@ rn_status vision_load_file(const rn_source *source, const char *path, void *inpu
 
 rn_status vision_load_pixels(const rn_source *source, const rn_pixels *pixels, void *input)
 {
-    const vision *self = source->state;
-    clip clip = clip_of(*pixels, NULL);
+    const rn_sample_request usual = usual_request(source, input);
 
-    if (!pixels->data || pixels->frames < 1 || pixels->height < 1 || pixels->width < 1 ||
-        pixels->channels < 1 || pixels->channels > MAX_INPUT_CHANNELS)
-        return refuse("the picture is empty, or has an impossible size");
-    if ((double)pixels->height * (double)pixels->width > (double)self->settings.max_pixels)
-        return refuse("%" PRId64 " x %" PRId64 " pixels is past data.max_pixels", pixels->width,
-                      pixels->height);
-    const rn_status status = load_clip(self, &clip, "the pixels", input);
-
-    clip_close(&clip);
-    return status;
+    return vision_load_given(source, "the pixels", pixels, &usual);
 }
