@@ -10,7 +10,7 @@ typedef struct predictor {
     const command_line *line;
     rn_prediction *top;
     int64_t top_count;
-    bool serves;
+    bool serves;         /* the paths come from standard input */
     int64_t answered;    /* samples */
     bool met_non_finite; /* among the model's answers */
     bool *is_long;       /* by sample; NULL unless some video needs windows unasked */

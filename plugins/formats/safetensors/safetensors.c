@@ -29,7 +29,7 @@ int64_t rows_in_strip(const rn_tensor *tensor)
 {
     const int64_t row_bytes = (int64_t)tensor_bytes(tensor) / MAX(1, row_count(tensor));
 
-    return MAX(1, (4 << 20) / MAX(1, row_bytes));
+    return MAX(1, (1 << 20) / MAX(1, row_bytes));
 }
 
 rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count)

@@ -11,7 +11,7 @@ static inline int64_t row_count(const rn_tensor *tensor)
     return tensor->rank ? tensor->shape[0] : 1;
 }
 
-/* How many rows make a few megabytes. Large tensors go to and from files in such strips. */
+/* How many rows make a megabyte. Large tensors go to and from files in such strips. */
 int64_t rows_in_strip(const rn_tensor *);
 rn_tensor columns_of(const rn_tensor *matrix, int64_t first, int64_t count);
 
