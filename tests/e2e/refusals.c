@@ -93,7 +93,7 @@ Test(refusals, command_lines)
     fails(2, "did you mean '--resume'?", "runner train tiny.ini --resum");
     fails(2, "usage: runner train CONFIG", "runner train");
     fails(2, "unexpected 'train.lr'", "runner train tiny.ini train.lr 0.1");
-    fails(2, "expected an override such as", "runner train tiny.ini lr=0.1");
+    fails(2, "expected an override as SECTION.KEY=VALUE", "runner train tiny.ini lr=0.1");
     fails(2, "needs --weights", "runner test tiny.ini");
     fails(2, "cannot open", "runner train absent.ini");
     fails(2, "has no length", "runner train tiny.ini train.epochs=");
