@@ -1,30 +1,30 @@
 /* Each window speaks for the moments that are nearer to its middle than to any other window's. It
  * is settled once the next has come, since its neighbours may outvote it.
  *
- * A window across a change shows two things, so the model often does not know it. Unknown windows
- * are left out if the known ones on either side have seen all their moments. */
+ * A window across a change shows two things, so the model often does not know it. An event is
+ * therefore known if a part of its windows are, and is listed either way. */
 #include "core/cli/predict/events.h"
 
 enum { NO_CLASS = -1, NO_WINDOW = -2 };
 
-static const double ROUNDING = 1e-6;
+static const double ROUNDING = 1e-6, LEAST_KNOWN = 0.25;
 
 rn_status event_finder_open(event_finder *self, const printer *printer)
 {
     const int64_t classes = printer->run->classes;
     const int64_t tracks = printer->run->task == RN_MULTI_LABEL ? classes : 1;
 
-    *self = (event_finder){printer, .track_count = tracks};
+    *self = (event_finder){printer_for(printer->line, printer->run), .track_count = tracks};
     NEED(self->tracks = NEW(&self->memory, tracks, track));
     for (verdict *one = self->verdicts; one < self->verdicts + COUNT(self->verdicts); one++)
         NEED((one->scores = NEW(&self->memory, classes, double)) &&
              (one->choices = NEW(&self->memory, tracks, int64_t)));
-    print_event_heading(printer);
     return RN_OK;
 }
 
 void event_finder_close(event_finder *self)
 {
+    printer_close(&self->printer);
     pool_free(&self->memory);
 }
 
@@ -38,7 +38,7 @@ static double score_for(const verdict *verdict, int64_t class)
 static int64_t outvote(const verdict *verdict, int64_t before, int64_t own, int64_t after,
                        bool overlaps)
 {
-    if (verdict->is_unknown || verdict->is_wide || own == before || own == after)
+    if (own == before || own == after)
         return own;
     if (before == after)
         return before == NO_WINDOW ? own : before;
@@ -73,10 +73,14 @@ static void print_finished(event_finder *self)
 
     for (; count < self->waiting.count && waiting[count].is_over; count++) {
         const event *event = &waiting[count];
-        const rn_prediction mean = {self->printer->run->class_names[event->class], event->class,
+        const rn_prediction mean = {self->printer.run->class_names[event->class], event->class,
                                     event->score_sum / (double)event->windows};
+        const bool is_known = (double)event->known_windows >= LEAST_KNOWN * (double)event->windows;
+        json_t *fields = self->printer.columns ? json_pack("{sb}", "known", is_known) : NULL;
 
-        print_event(self->printer, &(answer){self->path, &event->time, &mean, 1, .given = 1});
+        print_event(&self->printer,
+                    &(answer){self->path, &event->time, &mean, 1, .given = 1, .fields = fields});
+        json_decref(fields);
     }
     self->printed += count;
     self->waiting.count -= count;
@@ -102,6 +106,7 @@ static rn_status settle(event_finder *self, const verdict *own, const verdict *n
         if (class >= 0 && class == own->choices[t]) {
             event_of(self, track)->score_sum += own->scores[class];
             event_of(self, track)->windows++;
+            event_of(self, track)->known_windows += !own->is_unknown;
         }
     }
     self->boundary =
@@ -111,8 +116,12 @@ static rn_status settle(event_finder *self, const verdict *own, const verdict *n
 
 static void start_video(event_finder *self, const answer *first)
 {
+    if (!self->path) {
+        if (json_object_get(first->fields, "known"))
+            self->printer.columns = json_pack("{sb}", "known", true);
+        print_event_heading(&self->printer);
+    }
     self->path = first->path;
-    self->first_middle = middle_of(*first->window);
     self->boundary = 0;
     for (int64_t t = 0; t < self->track_count; t++)
         self->tracks[t].class = NO_WINDOW;
@@ -120,69 +129,32 @@ static void start_video(event_finder *self, const answer *first)
 
 static verdict *latest_verdict(event_finder *self)
 {
-    return &self->verdicts[(self->judged + 1) % 2];
-}
-
-/* `answer` is NULL for a window that is unknown. */
-static rn_status add_verdict(event_finder *self, stretch window, const answer *answer)
-{
-    const verdict *previous = latest_verdict(self);
-    verdict *fresh = &self->verdicts[self->judged++ % 2];
-
-    *fresh = (verdict){window, !answer, false, fresh->scores, fresh->choices};
-    for (int64_t t = 0; t < self->track_count; t++)
-        fresh->choices[t] = NO_CLASS;
-    for (int64_t rank = 0; answer && rank < answer->count; rank++) {
-        const rn_prediction *one = &answer->top[rank];
-
-        fresh->scores[one->index] = one->score;
-        if (rank < answer->given && one->score >= self->printer->line->min_score)
-            fresh->choices[self->track_count > 1 ? one->index : 0] = one->index;
-    }
-    if (self->judged > 1)
-        TRY(settle(self, previous, fresh));
-    print_finished(self);
-    return RN_OK;
-}
-
-/* Only the first and the last of them place a boundary. */
-static rn_status add_doubts(event_finder *self)
-{
-    for (int64_t i = 0; i < MIN(2, self->doubt_count); i++)
-        TRY(add_verdict(self, self->doubts[i], NULL));
-    self->doubt_count = 0;
-    return RN_OK;
-}
-
-static bool touches_known_window(event_finder *self, stretch window)
-{
-    const verdict *latest = latest_verdict(self);
-
-    return self->judged && !latest->is_unknown && window.start <= latest->window.end + ROUNDING;
+    return &self->verdicts[(self->windows + 1) % 2];
 }
 
 rn_status add_window(event_finder *self, const answer *answer)
 {
-    const stretch window = *answer->window;
-    const bool touches = touches_known_window(self, window);
+    const verdict *previous = latest_verdict(self);
+    verdict *fresh = &self->verdicts[self->windows++ % 2];
 
-    if (self->windows++ == 0)
+    *fresh = (verdict){*answer->window, is_unknown(answer), fresh->scores, fresh->choices};
+    for (int64_t t = 0; t < self->track_count; t++)
+        fresh->choices[t] = NO_CLASS;
+    for (int64_t rank = 0; rank < answer->count; rank++) {
+        const rn_prediction *one = &answer->top[rank];
+
+        fresh->scores[one->index] = one->score;
+        if (rank < answer->given && one->score >= self->printer.line->min_score)
+            fresh->choices[self->track_count > 1 ? one->index : 0] = one->index;
+    }
+    if (self->windows == 1) {
         start_video(self, answer);
-    else if (self->windows == 2) /* the last window, which may overlap more, does not tell */
-        self->overlaps = window.start <= self->first_middle + ROUNDING;
-    if (is_unknown(answer)) {
-        self->doubts[self->doubt_count++ > 0] = window;
-        return touches ? RN_OK : add_doubts(self);
+        return RN_OK;
     }
-    const bool spans_doubts = touches && self->doubt_count;
-
-    if (spans_doubts) {
-        self->doubt_count = 0;
-        latest_verdict(self)->is_wide = true;
-    }
-    TRY(add_doubts(self));
-    TRY(add_verdict(self, window, answer));
-    latest_verdict(self)->is_wide = spans_doubts;
+    if (self->windows == 2) /* the last window, which may overlap more, does not tell */
+        self->overlaps = fresh->window.start <= middle_of(previous->window) + ROUNDING;
+    TRY(settle(self, previous, fresh));
+    print_finished(self);
     return RN_OK;
 }
 
@@ -190,11 +162,10 @@ rn_status end_video(event_finder *self)
 {
     if (!self->windows)
         return RN_OK;
-    TRY(add_doubts(self));
     TRY(settle(self, latest_verdict(self), NULL));
     for (int64_t t = 0; t < self->track_count; t++)
         TRY(switch_track(self, &self->tracks[t], NO_WINDOW));
     print_finished(self);
-    self->windows = self->judged = 0;
+    self->windows = 0;
     return RN_OK;
 }

@@ -8,7 +8,6 @@
 typedef struct verdict {
     stretch window;
     bool is_unknown;
-    bool is_wide;     /* it also speaks for unknown windows beside it, and so is no flicker */
     double *scores;   /* by class */
     int64_t *choices; /* by track: a class, or none */
 } verdict;
@@ -17,7 +16,7 @@ typedef struct event {
     stretch time;
     int64_t class;
     double score_sum;
-    int64_t windows; /* that chose the class */
+    int64_t windows, known_windows; /* that chose the class */
     bool is_over;
 } event;
 
@@ -28,23 +27,20 @@ typedef struct track {
 } track;
 
 typedef struct event_finder {
-    const printer *printer;
+    printer printer; /* whose only further column is `known` */
     pool memory;
     const char *path;
     track *tracks;
     int64_t track_count;
-    verdict verdicts[2];     /* the latest two, by the parity of their numbers */
-    int64_t windows, judged; /* of this video: all, and those that have had a verdict */
-    stretch doubts[2];       /* the first and the last of the unknown windows that await one */
-    int64_t doubt_count;
-    double first_middle;
+    verdict verdicts[2];   /* the latest two, by the parity of their numbers */
+    int64_t windows;       /* of this video */
     bool overlaps;         /* each window, by half of it or more */
     double boundary;       /* the time up to which the tracks are settled */
     VECTOR(event) waiting; /* to be printed, in the order of their starts */
     size_t printed;
 } event_finder;
 
-/* Prints the heading. Close it even after a failure. */
+/* Close it even after a failure. */
 rn_status event_finder_open(event_finder *, const printer *);
 void event_finder_close(event_finder *);
 

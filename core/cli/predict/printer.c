@@ -378,7 +378,7 @@ static void print_cue(const answer *event)
     putchar('\n');
     for (const char *c = shown; c && *c; c++)
         printf(*c == '&' ? "&amp;" : *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : "%c", *c);
-    putchar('\n');
+    puts(is_unknown(event) ? " (unknown)" : "");
     free(shown);
 }
 
@@ -387,7 +387,7 @@ void print_event_heading(const printer *self)
     if (self->line->vtt)
         puts("WEBVTT");
     else if (self->line->csv)
-        puts("path,start,end,label,score");
+        puts(self->columns ? "path,start,end,label,score,known" : "path,start,end,label,score");
     else if (!self->line->json)
         print_table_heading(self, &(answer){.window = &(stretch){0}});
 }
@@ -400,12 +400,13 @@ void print_event(const printer *self, const answer *event)
         json_t *object = start_object(event);
 
         json_object_update_new(object, class_as_json(event->top));
+        json_object_update(object, event->fields);
         print_json(object);
         json_decref(object);
     } else if (self->line->csv) {
         start_csv_row(event);
         print_csv_class(event->top);
-        putchar('\n');
+        end_csv_row(self, event);
     } else {
         print_class_rows(self, event);
     }

@@ -84,6 +84,14 @@ static int ascending(const void *a, const void *b)
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
+/* A new sample falls below the k-th lowest of n with a chance of k / (n + 1). */
+static double bar_for(const known *self, float *similarities, int64_t count)
+{
+    qsort(similarities, (size_t)count, sizeof *similarities, ascending);
+    return count ? similarities[(int64_t)fmax(0, floor((double)(count + 1) * (1 - self->keep)) - 1)]
+                 : NAN;
+}
+
 static bool find_threshold(known *self, float *similarities)
 {
     const lesson *lesson = &self->lesson;
@@ -97,12 +105,47 @@ static bool find_threshold(known *self, float *similarities)
                 similarities[count++] =
                     similarity_to(&self->centres, row_of(&self->features, sample), &nearest);
     }
-    qsort(similarities, (size_t)count, sizeof *similarities, ascending);
-    /* A new sample falls below the k-th lowest of n with a chance of k / (n + 1). */
-    self->threshold =
-        count ? similarities[(int64_t)fmax(0, floor((double)(count + 1) * (1 - self->keep)) - 1)]
-              : NAN;
+    self->threshold = bar_for(self, similarities, count);
     return true;
+}
+
+static rn_status measure_validation_batch(rn_hook *hook, const rn_step *step)
+{
+    known *self = rn_state(hook);
+    const rn_tensor *there;
+    rn_tensor rows;
+    int64_t nearest;
+
+    RN_TRY(
+        rn_forward_to(hook, step->batch, rn_layer_at(hook, self->lesson.head.input)->name, &there));
+    RN_TRY(rn_fetch(hook, there, RN_F32, &rows));
+    for (int64_t i = 0; i < step->count; i++) {
+        float *row = rn_slice(&rows, i, 1).data;
+
+        make_unit(row, self->centres.width);
+        /* Shifted, so that 0 is a sample that could not be read. */
+        self->similarities[step->samples[i]] = 2 + similarity_to(&self->centres, row, &nearest);
+    }
+    return RN_OK;
+}
+
+/* Training draws the features of its own samples together, so they set the bar too high. */
+static rn_status lower_bar(rn_hook *hook, known *self, int32_t *finished)
+{
+    const int64_t samples = hook->run->samples[RN_VAL];
+    int64_t count = 0;
+
+    free(self->similarities);
+    NEED(hook, self->similarities = calloc((size_t)samples, sizeof(float)));
+    const rn_tensor all = rn_vector(self->similarities, RN_F32, samples);
+
+    RN_TRY(rn_visit(hook, RN_VAL, EXTRACTION_BATCH, measure_validation_batch, finished));
+    RN_TRY(rn_sum_over(hook, "data", &all));
+    for (int64_t i = 0; i < samples; i++)
+        if (self->similarities[i] > 0)
+            self->similarities[count++] = self->similarities[i] - 2;
+    self->threshold = fmin(self->threshold, bar_for(self, self->similarities, count));
+    return RN_OK;
 }
 
 /* Only at the end of the run, and so only its last checkpoint can tell. */
@@ -110,6 +153,7 @@ static rn_status learn(rn_hook *hook, const rn_step *step)
 {
     known *self = rn_state(hook);
     lesson *lesson = &self->lesson;
+    int32_t finished = 1;
 
     if (self->measured_at == step->iter && step->iter == hook->run->iters)
         return RN_OK;
@@ -129,7 +173,10 @@ static rn_status learn(rn_hook *hook, const rn_step *step)
     NEED(hook, find_threshold(self, self->similarities) &&
                    (isnan(self->threshold) || find_centres(lesson, ON_ALL, &self->centres)));
     free_features(&self->features);
-    self->measured_at = step->iter;
+    if (step->iter && self->centres.count && hook->run->samples[RN_VAL])
+        RN_TRY(lower_bar(hook, self, &finished));
+    self->centres.count *= finished;
+    self->measured_at = finished ? step->iter : -1;
     return keep_centres(hook, self);
 }
 

@@ -156,7 +156,8 @@ static rn_status finish(rn_hook *hook, probe *self)
            "the held-out loss is %.4f without fine-tuning and %.4f with it, so the model takes %s",
            calibrate(lesson, blends[0], ON_ALL).loss,
            calibrate(lesson, blends[BLENDS - 1], ON_ALL).loss,
-           (const char *[]){"none of it", "half of it", "all of it"}[best]);
+           (const char *[]){"none of it; data.flip or data.crop_scale may not suit these labels",
+                            "half of it", "all of it"}[best]);
     free(halfway);
     offer_answers(hook, self->found.answers);
     RN_TRY(move_weights(hook, self, (double)best / (BLENDS - 1)));

@@ -133,6 +133,16 @@ Test(automatic, what_would_spoil_the_model_is_named)
     assert_has(succeeds(TRAIN "run.dir=run").err, "twin.png is a copy of ");
 }
 
+Test(automatic, a_trained_network_knows_its_validation_samples)
+{
+    write_photos("val", "abc", 4, 2);
+    write_stripes("val/a/odd.png");
+    succeeds(TRAIN "run.dir=fitted data.val=val");
+    succeeds(TRAIN "run.dir=tuned data.val=val train.epochs=1");
+    assert_has(succeeds("runner predict fitted val --json").out, "\"known\": false");
+    assert_lacks(succeeds("runner predict tuned val --json").out, "\"known\": false");
+}
+
 Test(automatic, an_export_leaves_out_known)
 {
     succeeds(TRAIN "run.dir=run");

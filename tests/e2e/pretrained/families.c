@@ -39,7 +39,8 @@ Test(families, the_preprocessing_is_the_repositorys_and_the_users_keys_win)
 {
     write_vit();
     write_dinov2();
-    assert_has(config_for("vit"), "size = 8, 8\nchannels = 3\nresize = stretch\ninterpolation = "
+    assert_has(config_for("vit"), "size = 8, 8\nfit_shape = no\nfit_size =\nsize_step = "
+                                  "1\nchannels = 3\nresize = stretch\ninterpolation = "
                                   "bilinear\ncrop_ratio = 1\ncrop_rounding = down\nmean = 127.5,");
     assert_has(config_for("dinov2"),
                "resize = crop\ninterpolation = bicubic\ncrop_ratio = 0.8\n"
@@ -47,9 +48,8 @@ Test(families, the_preprocessing_is_the_repositorys_and_the_users_keys_win)
     const char *changed =
         config_for("dinov2 data.size=12x20 data.resize=pad model.backbone.norm=relu");
 
-    assert_has(
-        changed,
-        "size = 12, 20\nchannels = 3\nresize = pad\ninterpolation = bicubic\ncrop_ratio = 1\n");
+    assert_has(changed, "size = 12, 20\nfit_shape = no\nfit_size =\nsize_step = 1\nchannels = "
+                        "3\nresize = pad\ninterpolation = bicubic\ncrop_ratio = 1\n");
     assert_has(changed, "norm = relu\n");
     assert_has(config_for("dinov2 data.channels=1"), "mean = 59.5\nstd = 51\n");
     succeeds("mkdir deep; (cat job.ini; printf '[model]\\npretrained = ../vit') >deep/job.ini; "

@@ -139,24 +139,23 @@ Test(windows, a_much_longer_video_gets_no_single_label_unasked)
     fails(2, "give --window", "runner predict weights long.mkv --events");
 }
 
-Test(windows, events_pass_over_a_flicker_and_avoid_the_unknown)
+Test(windows, events_pass_over_a_flicker_and_mark_the_unknown)
 {
     train_on_colours("b");
     write_video("in.mkv", "rrgrrbggg");
     assert_same(rows("in.mkv --events --stride 1"), "0-5 r, 5-6 b, 6-9 g");
     write_video("in.mkv", "rrrbbb");
-    write_video("dark.mkv", "rr.rr.g.");
     /* With one frame from the middle of each window, the boundary is within half a stride. */
     assert_same(rows("in.mkv --events data.frames=1"), "0-2.875 r, 2.875-6 b");
-    assert_same(rows("dark.mkv in.mkv --events --stride 1 hook.onlooker.enabled=yes "
-                     "--plugin-dir " ONLOOKER_DIR),
-                "0-2 r, 3-5 r, 0-3 r, 3-6 b");
+    write_video("dark.mkv", "....");
+    const char *both = PREDICT
+        "dark.mkv in.mkv --events --stride 1 hook.onlooker.enabled=yes --plugin-dir " ONLOOKER_DIR;
 
-    /* Known windows of two seconds meet across one dark second, and not across three. */
-    write_video("dark.mkv", "rrr.bbbb...bbb");
-    assert_same(rows("dark.mkv --events --window 2 --stride 1 data.frames=1 "
-                     "hook.onlooker.enabled=yes --plugin-dir " ONLOOKER_DIR),
-                "0-3 r, 3-7.5 b, 10.5-14 b");
+    assert_same(succeeds("%s --csv | cut -d, -f2,3,6", both).out,
+                "start,end,known\n0.000,4.000,no\n0.000,3.000,yes\n3.000,6.000,yes\n");
+    assert_has(
+        succeeds(PREDICT "dark.mkv --vtt hook.onlooker.enabled=yes --plugin-dir " ONLOOKER_DIR).out,
+        " (unknown)\n");
 
     write_video("dim.mkv", "rrddrrdrr");
     const double sure = number(parse_json(succeeds(PREDICT "clips/r --json").out), "score");
