@@ -11,6 +11,18 @@
 #define RECIPE_FOR_PICTURES "runner://auto.ini"
 #define RECIPE_FOR_CLIPS "runner://auto_clips.ini"
 
+/* A JSON array opens with a bracket too, and so does a row such as "[old] 1.jpg,cat". */
+static bool is_meant_as_section(const char *line)
+{
+    if (*line != '[')
+        return false;
+    const char first = line[1 + strspn(line + 1, " \t")], *end = strchr(line, ']');
+
+    if (!first || first == '{' || first == '"')
+        return false;
+    return !end || strchr(";#", end[1 + strspn(end + 1, " \t")]) || strchr(end, '=');
+}
+
 /* Whatever its name, a config has a section before anything but comments. */
 static bool is_list(pool *pool, const char *path)
 {
@@ -25,7 +37,7 @@ static bool is_list(pool *pool, const char *path)
         return true;
     while ((line = next_line(&text)))
         if (*(line = trim(line)) && !strchr(";#", *line))
-            return *line != '[';
+            return !is_meant_as_section(line);
     return false;
 }
 

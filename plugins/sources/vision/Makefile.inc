@@ -64,6 +64,8 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/index/location.h \
 	plugins/sources/vision/index/nesting.c \
 	plugins/sources/vision/index/nesting.h \
+	plugins/sources/vision/index/notation.c \
+	plugins/sources/vision/index/notation.h \
 	plugins/sources/vision/index/numbers.c \
 	plugins/sources/vision/index/parts.c \
 	plugins/sources/vision/index/pattern.c \

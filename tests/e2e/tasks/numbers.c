@@ -49,11 +49,12 @@ Test(numbers, a_doubt_or_a_bad_cell_is_named)
         {PAIRS "3.png,1,0x10\n4.png,1,1\n", NUMBERS, "list:4: expected a finite number"},
         {"1.png,0.5\n2.png,tall\n", "", "list:1: '0.5' looks like an amount: set data.task"},
         {"1.png,\"1,5\"\n2.png,2\n", "", "set data.task"},
-        {"path,age,weight\n1.png,18,60.5\n2.png,40,70\n", "", "data.task"},
+        {"path,age,weight\n1.png,18,60.5\n2.png,40,70\n", "",
+         "labels: to learn the numbers, set data.task = regression"},
         {"1.png,\"1,234\"\n2.png,2\n", NUMBERS, "list:1: the comma in a number may mark thousands"},
         {"1.png;0,5\n2.png;1.234\n", "", "list:1: a number has a comma, and one at"},
         {"path,id\n1.png,7\n2.png,9\n", NUMBERS, "expected a column of numbers that are not ids"},
-        {"path,x,y\n1.png,1,\"1,234.5\"\n", NUMBERS, "list:2: expected a finite number"},
+        {"path,x,y\n1.png,1,\"1,23.5\"\n", NUMBERS, "list:2: expected a finite number"},
         {"1.png 1 2\n2.png 3\n", NUMBERS, "list:2: expected 2 numbers, not 1"},
         {PAIRS, NUMBERS "data.classes=x,x", "the class 'x' is named twice"},
         {PAIRS, "data.target_std=1,2,3", "data.target_std has 3 values, and there are 2 columns"},
@@ -61,6 +62,83 @@ Test(numbers, a_doubt_or_a_bad_cell_is_named)
     };
 
     assert_refusals(cases, COUNT(cases));
+}
+
+Test(numbers, units_and_marks_of_thousands_are_read_where_they_are_plain)
+{
+    const char *const prices = "train value=1200 value=-9909.5";
+    const list_case cases[] = {
+        {"1.png,\"$1,200\"\n2.png,\"-$9,909.50\"\n", "", prices},
+        {"1.png;1.200 €\n2.png;-9.909,50 €\n", "", prices},
+        {"1.png,CHF 1'200\n2.png,CHF -9'909.50\n", "", prices},
+        {"1.png;1\u202f200,0\n2.png;-9\u00a0909,5\n", "", prices},
+        {"1.png;1.200\n2.png;-9.909,5\n", "", prices},
+        {"1.png;2.000\n2.png;-9.909,5\n", "", "train value=2000 value=-9909.5"},
+        {"1.png,0.5 mm\n2.png,-1 mm\n3.png,2mm\n", "", ONE},
+        {"1.png,0.5 ells\n2.png,-1 ells\n3.png,2 ells\n", NUMBERS, ONE},
+        {"path,x,y\n1.png,0.5 m²,$10\n2.png,-1 m²,$20.50\n", "", TWO},
+        {"1.png;0.125\n2.png;1.375\n", "", "train value=0.125 value=1.375"},
+        {"1.png,2.125\n2.png,1.375\n", "", "train value=2.125 value=1.375"},
+        {"1.png,1.1 cat\n2.png,1.2 dog\n3.png,5 kg\n", "", "single"},
+        {"1.png,1st\n2.png,2nd\n3.png,10a\n", "", "single"},
+        {"1.png,$5\n2.png,$10\n", "data.task=single_label", "single"},
+    };
+
+    assert_targets(cases, COUNT(cases));
+}
+
+Test(numbers, other_amounts_become_neither_tags_nor_classes)
+{
+    const char *const amount = "looks like an amount: set data.task to regression";
+    const char *const point = "list:1: the point in a number may mark thousands";
+    const list_case cases[] = {
+        {"1.png,\"$1,200\"\n2.png,$950\n", "", "the comma in a number may mark thousands"},
+        {"1.png,\"1,200,300\"\n2.png,950\n", "", amount},
+        {"1.png,$5\n2.png,$10\n", "", amount},
+        {"1.png,1.5 mm\n2.png,2.5 cm\n", "", amount},
+        {"1.png,1.5 ells\n2.png,2.5 ells\n", "", amount},
+        {"1.png,\"$1,200.50\"\n2.png,$9.50\n3.png,on request\n", "", amount},
+        {"1.png,\"about $1,200\"\n2.png,\"($1,300)\"\n", "", "set data.task"},
+        {"1.png,1.5 mm\n2.png,2.5 cm\n", NUMBERS, "list:2: expected a number in 'mm'"},
+        {"1.png,1.5 mm\n", "data.val=other", "other has numbers in 'cm'"},
+        {"1.png;189.909\n2.png;950\n", "", point},
+        {"1.png,1.200 €\n2.png,950 €\n", "", point},
+        {"1.png;1,200.5\n2.png;0,5\n", "", "list:1: a ',' marks thousands here"},
+    };
+
+    write_file("other", "2.png,2.5 cm\n");
+    assert_refusals(cases, COUNT(cases));
+}
+
+/* Twelve whole numbers that are `step` apart, each in `repeats` rows. */
+static result plan_whole_numbers(const char *heading, int step, int repeats, const char *options)
+{
+    const char *rows = text("path,%s\n", heading);
+
+    for (int i = 0; i < 12 * repeats; i++) {
+        write_picture(text("p%d.png", i), noise_picture(8, 8, 3, 10 + i));
+        rows = text("%sp%d.png,%d\n", rows, i, i % 12 * step);
+    }
+    write_file("list", rows);
+    return shell("runner plan list.ini %s", options);
+}
+
+Test(numbers, whole_numbers_that_seldom_repeat_are_doubted)
+{
+    const result prices = plan_whole_numbers("price", 999, 1, "");
+    const result doubted[] = {plan_whole_numbers("age", 2, 1, ""),
+                              plan_whole_numbers("person_id", 999, 1, "")};
+    const result plain[] = {plan_whole_numbers("price", 999, 2, ""),
+                            plan_whole_numbers("price", 999, 1, "data.task=single_label")};
+
+    cr_assert_eq(prices.status, 1);
+    assert_has(prices.err, "look like amounts: set data.task to regression");
+    for (size_t i = 0; i < COUNT(plain); i++) {
+        cr_assert(!doubted[i].status && !plain[i].status);
+        assert_has(doubted[i].err,
+                   "12 of the 12 classes have a single sample; if they are amounts");
+        assert_lacks(plain[i].err, "amounts");
+    }
 }
 
 Test(numbers, scored_lists_are_matched_by_their_headings)

@@ -12,6 +12,8 @@ Test(tags, a_list_that_can_only_mean_tags_needs_no_key)
     const list_case cases[] = {
         {PIPES, "", USUAL},
         {TABLE, "", USUAL},
+        {"path;a;b\n1.png;x;X\n2.png;;\n3.png;;x\n", "", USUAL},
+        {"path,a,b\n1.png,✓,y\n2.png,,\n3.png,,✔\n", "", USUAL},
         {"1.png,b; a;b\n2.png\n3.png,b\n", "", USUAL},
         {"1.png,\"a,b\"\n2.png,\n3.png,b\n", "", USUAL},
         {"1.png;a, b\n2.png;\n3.png;b\n4.png;a\n", "", USUAL " a"},
@@ -97,11 +99,30 @@ Test(tags, a_doubt_or_a_bad_row_is_named)
         {"path,a,b\n1.png,1,1\n2.png,0,-1\n", TAGS "data.target_columns=a,b",
          "list:3: expected 0 or 1 under 'b', not '-1'"},
         {"path,a,b\n1.png,1,1\n2.png,0,0\n3.png,0,1\n4.png,1,l\n", TAGS, "list:5: expected 0 or 1"},
+        {"path,a,b\n1.png,✓,✓\n2.png,x,✓\n", "", "'x' may mean yes or no"},
+        {"path,a,b\n1.png,p,q\n2.png,r,s\n", TAGS, "could both hold tags: set data.label_column"},
         {PIPES, "data.classes=a,c", "list:2: 'b' is not one of the model's 2 tags"},
         {PIPES, "data.target_mean=1", "are for data.task = regression"},
     };
 
     assert_refusals(cases, COUNT(cases));
+}
+
+/* Without its network the recipe fails, but only after it has read the data. */
+Test(tags, a_list_that_opens_with_a_bracket_is_no_config)
+{
+    const char *const lists[] = {
+        "[\n {\"file\": \"1.png\", \"tags\": [\"a\", \"b\"]}\n]\n",
+        "[{\"file\": \"1.png\", \"tags\": [\"a\", \"b\"]}]",
+        "[old] 1.png,a|b\n",
+    };
+
+    succeeds("cp 1.png '[old] 1.png'");
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        write_file("list", lists[i]);
+        assert_has(shell("runner plan list model.pretrained=").err, "so data.task is multi_label");
+    }
+    succeeds("sed '1s/$/ ; remark/' list.ini > settings; runner plan settings");
 }
 
 Test(tags, scored_lists_agree_with_the_training_tags)

@@ -3,47 +3,53 @@
 
 #include "labels.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
-#define MINUS_SIGN "\xe2\x88\x92"
+enum { POINT, COMMA, MARKS };
 
-double amount_in(const char *text)
+/* What the whole list shows of a point, or of a comma. */
+typedef struct mark_use {
+    const label *lone;      /* the first cell in which it may be a decimal mark */
+    const label *thousands; /* likewise, where it can only mark thousands */
+    bool is_decimal;        /* beyond doubt, in some cell */
+    bool is_in_money;
+} mark_use;
+
+static void note_marks(const amount *amount, const label *cell, mark_use uses[MARKS])
 {
-    const char *after_minus = after_prefix(text, MINUS_SIGN);
-    char copy[64], *end, *comma;
+    for (int mark = 0; mark < MARKS; mark++) {
+        mark_use *use = &uses[mark];
 
-    if (snprintf(copy, sizeof copy, "%s%s", after_minus ? "-" : "",
-                 after_minus ? after_minus : text) >= (int)sizeof copy ||
-        copy[strspn(copy, "0123456789.,eE+-% ")])
-        return NAN;
-    if ((comma = strchr(copy, ',')))
-        *comma = '.';
-    const double value = strtod(copy, &end);
-    const bool is_whole_text = end > copy && (!*end || same(end, "%") || same(end, " %"));
-
-    return is_whole_text && fabs(value) <= FLT_MAX ? value + 0.0 /* which makes -0 a 0 */ : NAN;
+        if (amount->thousands_mark == ".,"[mark] && !use->thousands)
+            use->thousands = cell;
+        if (amount->decimal_mark != ".,"[mark])
+            continue;
+        use->lone = use->lone ? use->lone : cell;
+        use->is_decimal |= !amount->is_doubtful;
+        use->is_in_money |= amount->is_money;
+    }
 }
 
-/* 1,234 */
-static bool may_have_thousands(const char *text)
+/* The first row sets each column's unit. */
+static rn_status expect_unit(dataset *data, size_t column, const char *text, const char *unit)
 {
-    const char *digits = text + strcspn(text, "0123456789,"), *comma = strchr(text, ',');
-
-    return comma && comma > digits && comma - digits <= 3 && *digits != '0' &&
-           strspn(comma + 1, "0123456789") == 3;
+    if (column == data->units.count) {
+        APPEND(data->pool, data->units, pool_copy(data->pool, unit, strlen(unit)));
+        NEED(LAST(data->units));
+    }
+    if (same(unit, data->units.items[column]))
+        return RN_OK;
+    return *data->units.items[column]
+               ? fail("expected a number in '%s', as in the first row, not '%s'",
+                      data->units.items[column], text)
+               : fail("expected a finite number with no unit, as in the first row, not '%s'", text);
 }
 
-typedef struct notation {
-    const label *point, *comma; /* the first cells with each */
-    bool has_decimal_comma;     /* beyond doubt */
-} notation;
-
-static rn_status read_cell(dataset *data, pool *scratch, const label *cell, notation *seen)
+static rn_status read_cell(dataset *data, pool *scratch, const label *cell, mark_use uses[MARKS])
 {
     name_list parts;
+    amount amount;
 
     TRY(split_label(scratch, cell->name, data->separator == ' ' ? " " : NULL, &parts));
     const size_t expected = data->columns.count   ? (size_t)data->columns.count
@@ -56,28 +62,56 @@ static rn_status read_cell(dataset *data, pool *scratch, const label *cell, nota
         return fail("expected %zu number%s, not %zu", expected, expected == 1 ? "" : "s",
                     parts.count);
     EACH(part, parts) {
-        const bool has_comma = strchr(*part, ',');
-
-        if (isnan(target.numbers[target.count++] = amount_in(*part)))
+        if (!scan_amount(*part, &amount))
             return fail("expected a finite number, as data.task = regression has, not '%s'", *part);
-        seen->point = !seen->point && strchr(*part, '.') ? cell : seen->point;
-        seen->comma = !seen->comma && has_comma ? cell : seen->comma;
-        seen->has_decimal_comma |= has_comma && !may_have_thousands(*part);
+        TRY(expect_unit(data, (size_t)target.count, *part, amount.unit));
+        note_marks(&amount, cell, uses);
+        const bool is_thousands =
+            amount.is_doubtful && uses[amount.decimal_mark == ',' ? COMMA : POINT].thousands;
+
+        target.numbers[target.count++] = is_thousands ? rint(1000 * amount.value) : amount.value;
     }
     APPEND(data->pool, data->targets, target);
     return RN_OK;
 }
 
-static rn_status expect_one_notation(const dataset *data, const notation *seen)
+static rn_status read_cells(dataset *data, label_list cells, mark_use uses[MARKS])
 {
-    if (seen->comma && seen->point)
-        return fail("%s: a number has a comma, and one at %s has a point, so one of them may mark "
-                    "thousands; write them all with a decimal point and no other mark",
-                    seen->comma->place, seen->point->place);
-    if (seen->comma && !seen->has_decimal_comma && data->separator != ';')
-        return fail("%s: the comma in a number may mark thousands or decimals; write the numbers "
-                    "with a decimal point and no other mark",
-                    seen->comma->place);
+    data->targets.count = 0;
+    EACH(cell, cells) {
+        pool scratch = {0};
+        const rn_status status = read_cell(data, &scratch, cell, uses);
+
+        pool_free(&scratch);
+        TRY_IN(status, "%s", cell->place);
+    }
+    return RN_OK;
+}
+
+/* Lists with semicolons come from countries that write a decimal comma, and money seldom has three
+ * decimals. */
+static rn_status expect_one_notation(const dataset *data, const mark_use uses[MARKS])
+{
+    for (int mark = 0; mark < MARKS; mark++) {
+        const mark_use *use = &uses[mark], *other = &uses[!mark];
+        const bool is_foreign = (mark == POINT) == (data->separator == ';');
+
+        if (use->thousands && (use->is_decimal || other->thousands))
+            return fail("%s: a '%c' marks thousands here, and other numbers are written otherwise; "
+                        "write them all with a decimal point and no other mark",
+                        use->thousands->place, ".,"[mark]);
+        if (!use->lone || use->thousands || other->thousands)
+            continue;
+        if (other->lone)
+            return fail("%s: a number has a comma, and one at %s has a point, so one of them may "
+                        "mark thousands; write them all with a decimal point and no other mark",
+                        uses[COMMA].lone->place, uses[POINT].lone->place);
+        if (!use->is_decimal && (is_foreign || use->is_in_money))
+            return fail("%s: the %s in a number may mark thousands or decimals, as three digits "
+                        "follow each; leave out marks of thousands, or add a 0 to one number's "
+                        "decimals",
+                        use->lone->place, mark == POINT ? "point" : "comma");
+    }
     return RN_OK;
 }
 
@@ -100,16 +134,13 @@ static rn_status name_columns(dataset *data)
 
 rn_status read_amounts(dataset *data, label_list cells)
 {
-    notation seen = {0};
+    mark_use uses[MARKS] = {0};
 
-    EACH(cell, cells) {
-        pool scratch = {0};
-        const rn_status status = read_cell(data, &scratch, cell, &seen);
-
-        pool_free(&scratch);
-        TRY_IN(status, "%s", cell->place);
-    }
-    TRY(expect_one_notation(data, &seen));
+    TRY(read_cells(data, cells, uses));
+    TRY(expect_one_notation(data, uses));
+    /* A late 1,234,567 explains an early 1,234. */
+    if (uses[POINT].thousands || uses[COMMA].thousands)
+        TRY(read_cells(data, cells, uses));
     return name_columns(data);
 }
 
@@ -137,5 +168,19 @@ rn_status match_columns(dataset *data, const class_index *index)
                     data->path, unknown->name, index->names.items[0]);
     EACH(label, data->labels)
         label->class = (int32_t)(label - data->labels.items);
+    return RN_OK;
+}
+
+rn_status expect_same_units(const dataset *data, const dataset *trained)
+{
+    for (size_t i = 0; i < data->units.count; i++)
+        for (size_t j = 0; trained && j < trained->units.count; j++) {
+            const char *own = data->units.items[i], *learnt = trained->units.items[j];
+
+            if (data->labels.items[i].class == trained->labels.items[j].class && *own && *learnt &&
+                !same(own, learnt))
+                return fail("%s has numbers in '%s', and %s in '%s'", data->path, own,
+                            trained->path, learnt);
+        }
     return RN_OK;
 }

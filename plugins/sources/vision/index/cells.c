@@ -192,8 +192,11 @@ rn_status label_in(const columns *self, const row *row, const location *location
     memory = is_counted ? trim(unquote(memory)) : memory;
     if (self->labels == IN_BOXES)
         TRY(cut_boxes(memory, takes_tags));
-    if (strpbrk(memory, "#.+") && !location->is_verbatim && !is_known_class(location, memory))
-        shorten_whole_number(memory = drop_remark(memory));
+    if (strpbrk(memory, "#.+") && !location->is_verbatim && !is_known_class(location, memory)) {
+        memory = drop_remark(memory);
+        if (task_of(location->readers) != RN_REGRESSION) /* where 2.000 may be two thousand */
+            shorten_whole_number(memory);
+    }
     *label = memory;
     return RN_OK;
 }

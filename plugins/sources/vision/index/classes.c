@@ -156,8 +156,10 @@ int32_t class_named(const class_index *index, const char *name)
 
 rn_status match_labels(dataset *data, const class_index *index, const dataset *trained)
 {
-    if (data->task == RN_REGRESSION)
-        return match_columns(data, index);
+    if (data->task == RN_REGRESSION) {
+        TRY(match_columns(data, index));
+        return expect_same_units(data, trained);
+    }
     if (data->task == RN_MULTI_LABEL) {
         match_tags(data, index);
         return RN_OK;

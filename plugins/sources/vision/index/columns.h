@@ -34,6 +34,10 @@ rn_status choose_label_column(columns *, pool *, location *, const probe *);
 rn_status choose_target_columns(columns *, pool *, location *, const probe *, candidates others);
 /* Takes columns that have an equal claim to be the labels, if they can only be tags or numbers. */
 bool take_rivals(columns *, const location *, const probe *, candidates rivals);
+/* Fails, with the keys that would choose among them. */
+rn_status refuse_rivals(const location *, const probe *, candidates rivals);
+/* Beside a check mark, a cross may mean no. */
+rn_status expect_plain_ticks(const probe *, candidates);
 
 /* cells.c */
 /* The split that a cell names, in the usual words or the user's own; or NO_SPLIT. */

@@ -52,6 +52,7 @@ typedef struct dataset {
     int32_t task; /* RN_SINGLE_LABEL until read_targets */
     VECTOR(target) targets;
     rn_texts columns; /* the names of a sample's numbers, if they have any */
+    name_list units;  /* of those numbers; each may be empty */
     char separator;   /* of a list's cells */
     VECTOR(omission) omitted;
     reader *set_reader; /* for a set file */

@@ -130,15 +130,7 @@ static rn_status choose_among(columns *self, location *location, const probe *pr
     if (!others.count)
         return fail("expected a path and a label; to label files by their folders, set "
                     "data.label_column = folder" OR_BY_NAME);
-    explain("expected a path and one label, as single-label data has, but ");
-    if (self->header)
-        explain_further("'%s' and '%s'", cell(self->header, others.items[0]),
-                        cell(self->header, others.items[1]));
-    else
-        explain_further("columns %d and %d", others.items[0] + 1, others.items[1] + 1);
-    explain_further(" could both be labels: set data.label_column; for tags or numbers, set "
-                    "data.task to multi_label or regression, and data.target_columns");
-    return RN_FAILED;
+    return refuse_rivals(location, probe, others);
 }
 
 /* The first heading that will do, or else the one cell that the first row has to offer. */
@@ -187,6 +179,8 @@ rn_status choose_label_column(columns *self, pool *pool, location *location, con
             (!location->is_literal || (self->label = choose_literally(self, probe, others)) < 0))
             TRY(choose_among(self, location, probe, others));
     }
+    if (self->labels == ONE_HOT)
+        TRY(expect_plain_ticks(probe, self->several));
     if (!*key && !location->is_literal)
         TRY(expect_no_captions(self, probe));
     if (is_called(cell(self->header, self->label), "predictionstring") && !location->is_literal)

@@ -23,5 +23,8 @@ rn_status expect_single_labels(const dataset *);
 /* The one task that a list's labels can mean, and in `why` what shows it. RN_SINGLE_LABEL if they
  * are classes, or leave it in doubt. */
 rn_status task_of_labels(const dataset *, rn_texts known, int32_t *task, const char **why);
+/* Warns if most classes are a whole number that only one sample has, and fails if those can only be
+ * amounts. `heading` is their column's, and may be empty. */
+rn_status doubt_whole_numbers(const dataset *, pool *scratch, const char *heading);
 
 #endif

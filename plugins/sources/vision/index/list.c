@@ -60,10 +60,15 @@ static rn_status expect_known_cells(const list *self, const row *row)
         return fail("expected a path and a label, set apart as on the first line of samples");
     if (row->count > self->columns.width && !location->is_literal &&
         !*location->readers->settings->index.label_column && !runs_on(&self->columns, location))
-        return fail("expected a path and a label, as single-label data has, but '%s' follows in a "
-                    "column that the first row lacks; data.label_column names the one to take, and "
-                    "data.task = multi_label takes them all as tags",
-                    row->cells[row->count - 1]);
+        return has_targets(location->readers)
+                   ? fail("'%s' is in a column that the first row lacks",
+                          row->cells[row->count - 1])
+                   : fail("expected a path and a label, as single-label data has, but '%s' follows "
+                          "in a "
+                          "column that the first row lacks; data.label_column names the one to "
+                          "take, and "
+                          "data.task = multi_label takes them all as tags",
+                          row->cells[row->count - 1]);
     return RN_OK;
 }
 
@@ -212,8 +217,13 @@ static rn_status choose_task(list *self)
         NEED(why = pool_format(self->scratch, "line %d has several tags", self->line_of_tags));
     else
         TRY(task_of_labels(location->into[location->split], location->classes, &task, &why));
+    if (task == RN_SINGLE_LABEL && self->doubt)
+        return fail("%s", self->doubt);
     if (task == RN_SINGLE_LABEL)
-        return self->doubt ? fail("%s", self->doubt) : RN_OK;
+        return location->classes.count || self->columns.labels == BY_FOLDER
+                   ? RN_OK
+                   : doubt_whole_numbers(location->into[location->split], self->scratch,
+                                         cell(self->columns.header, self->columns.label));
     take_task(location, task, why);
     for (int32_t split = 0; split < RN_SPLITS; split++)
         if (self->routes[split]) {

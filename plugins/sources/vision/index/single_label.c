@@ -5,6 +5,7 @@
 #include "targets.h"
 #include "words.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
@@ -75,15 +76,44 @@ static rn_status refuse_tags(const label *label)
                 label->place, label->name);
 }
 
+static rn_status refuse_amount(const label *label)
+{
+    return fail("%s: '%s' looks like an amount: set data.task to regression" OR_SINGLE,
+                label->place, label->name);
+}
+
+/* A class such as "5 kg" among words is only a name, and so are "1.1 cat" and "1.2 dog". */
+static rn_status expect_few_measures(const dataset *data)
+{
+    const label *first = NULL;
+    size_t numbers = 0;
+    amount one, previous;
+
+    if (!data->labels.count || !scan_amount(LAST(data->labels).name, &previous))
+        previous = (amount){0};
+    EACH(label, data->labels) {
+        if (!scan_amount(label->name, &one))
+            continue;
+        const bool is_comparable = !*one.unit || same(one.unit, previous.unit);
+
+        if (!first &&
+            (one.has_usual_unit || (is_comparable && (one.decimal_mark || one.thousands_mark))))
+            first = label;
+        numbers += one.has_usual_unit || is_comparable;
+        previous = one;
+    }
+    return first && 2 * numbers > data->labels.count ? refuse_amount(first) : RN_OK;
+}
+
 static rn_status examine(census *self)
 {
     const dataset *data = self->data;
     bool is_combination;
 
+    TRY(expect_few_measures(data));
     EACH(label, data->labels) {
         if (is_amount(label->name))
-            return fail("%s: '%s' looks like an amount: set data.task to regression" OR_SINGLE,
-                        label->place, label->name);
+            return refuse_amount(label);
         TRY(weigh(self, label, &is_combination));
         if (is_combination || is_written_as_list(label->name))
             return refuse_tags(label);
@@ -178,20 +208,29 @@ static bool is_among(rn_texts known, pool *scratch, const char *name)
     return false;
 }
 
-/* The first label with a fraction, if all are numbers. Where commas set the cells apart, "1,5" may
- * as well be two tags. */
+/* The first label with a fraction, if all are numbers in the same usual unit, or in none. Where
+ * commas set the cells apart, "1,5" may as well be two tags. */
 static const label *find_amount(const dataset *data, rn_texts known, pool *scratch)
 {
     const label *found = NULL;
+    amount one, first = {.value = NAN};
     name_list parts;
 
     EACH(label, data->labels) {
         if (split_label(scratch, label->name, NULL, &parts) != RN_OK)
             return NULL;
         EACH(part, parts) {
-            if (isnan(amount_in(*part)) || (data->separator == ',' && strchr(*part, ',')))
+            if (!scan_amount(*part, &one) || (*one.unit && !one.has_usual_unit) ||
+                (data->separator == ',' && one.decimal_mark == ',' && !*one.unit &&
+                 !one.thousands_mark))
                 return NULL;
-            if (!found && is_amount(*part) && !is_among(known, scratch, label->name))
+            first = isnan(first.value) ? one : first;
+            if (!same(one.unit, first.unit))
+                return NULL;
+            const bool has_fraction =
+                is_amount(*part) || (one.decimal_mark && (*one.unit || one.thousands_mark));
+
+            if (!found && has_fraction && !is_among(known, scratch, label->name))
                 found = label;
         }
     }
@@ -207,19 +246,32 @@ static size_t count_blanks(const char *text)
     return count;
 }
 
+/* Such as "about $1,200" or "1,200-1,500 kg", which are not quite amounts. */
+static bool has_commas_in_numbers(const char *name)
+{
+    if (!strchr(name, ',') || strpbrk(name, ";|") || is_bracketed(name))
+        return false;
+    for (const char *comma = name; (comma = strchr(comma, ',')); comma++)
+        if (comma == name || !isdigit((uint8_t)comma[-1]) || !isdigit((uint8_t)comma[1]))
+            return false;
+    return name[strspn(name, "0123456789,")];
+}
+
 /* Words may be one name, as "hot dog" is, and as many numbers in every row may be measurements. */
 static rn_status has_tags(census *self, const label *label, bool *is_sure)
 {
     const char *name = label->name;
     bool is_combination;
 
+    *is_sure = false;
+    if (scan_amount(name, &(amount){0}) || has_commas_in_numbers(name))
+        return RN_OK;
     if (!name[strspn(name, "0123456789-, ")] && !strchr(name, ',')) {
         *is_sure = are_whole_numbers(name) && self->lengths_differ;
         return RN_OK;
     }
     TRY(weigh(self, label, &is_combination));
-    *is_sure =
-        !is_amount(name) && (is_written_as_list(name) || (is_combination && strchr(name, ',')));
+    *is_sure = is_written_as_list(name) || (is_combination && strchr(name, ','));
     return RN_OK;
 }
 
@@ -262,4 +314,49 @@ rn_status task_of_labels(const dataset *data, rn_texts known, int32_t *task, con
     json_decref(self.words);
     pool_free(&scratch);
     return status;
+}
+
+static bool names_things(const char *heading)
+{
+    return !*heading || rank_as_label(heading) ||
+           has_word(heading, "id, ids, identity, person, subject, individual, class, label, "
+                             "category, code, sku, item, product, number, no, nr");
+}
+
+rn_status doubt_whole_numbers(const dataset *data, pool *scratch, const char *heading)
+{
+    enum { LEAST_CLASSES = 10, FAR_APART = 10 };
+    const size_t classes = data->labels.count;
+    size_t *samples = NEW(scratch, classes, size_t), lone = 0;
+    double least = INFINITY, most = -INFINITY;
+    amount one, first;
+
+    NEED(samples);
+    if (classes < LEAST_CLASSES || !scan_amount(data->labels.items->name, &first))
+        return RN_OK;
+    EACH(record, data->records)
+        samples[record->label]++;
+    EACH(label, data->labels) {
+        /* expect_single_labels refuses those with marks or usual units. */
+        if (!scan_amount(label->name, &one) || !same(one.unit, first.unit) || one.has_usual_unit ||
+            one.decimal_mark || one.thousands_mark)
+            return RN_OK;
+        lone += samples[label - data->labels.items] == 1;
+        least = fmin(least, one.value);
+        most = fmax(most, one.value);
+    }
+    if (2 * lone <= classes)
+        return RN_OK;
+    /* Numbered classes lie close together, or have a heading that says what they are. */
+    if (10 * lone >= 9 * data->records.count && most - least > FAR_APART * (double)classes &&
+        !names_things(heading))
+        return fail("%s: '%s' has %zu different numbers from %.0f to %.0f in %zu rows, which look "
+                    "like amounts: set data.task to regression" OR_SINGLE,
+                    data->path, heading, classes, least, most, data->records.count);
+    tell(data->readers->listener, RN_WARNING,
+         "%s: the labels are whole numbers, and %zu of the %zu classes have a single sample; if "
+         "they "
+         "are amounts, set data.task = regression, and if they are classes, single_label",
+         data->path, lone, classes);
+    return RN_OK;
 }

@@ -31,15 +31,27 @@ static bool is_mark(const char *text)
     return mark_of_tag(text) >= 0;
 }
 
-/* Such as 1,234.5, which is then refused. */
+/* Such as 1,23.4, which is then refused. */
 static bool is_like_number(const char *text)
 {
     return !isnan(amount_in(text)) || !text[strspn(text, "0123456789.,' ")];
 }
 
+/* Either alone is a tick. */
+static bool holds_x_and_y(const probe *probe, int column)
+{
+    bool has_x = false, has_y = false;
+
+    EACH(row, probe->samples) {
+        has_x |= is_cross(cell(row, column));
+        has_y |= position_in("y", cell(row, column)) == 0;
+    }
+    return has_x && has_y;
+}
+
 static bool holds_marks(const probe *probe, int column)
 {
-    return holds_mostly(probe, column, is_mark);
+    return holds_mostly(probe, column, is_mark) && !holds_x_and_y(probe, column);
 }
 
 static bool holds_only_marks(const probe *probe, int column)
@@ -47,7 +59,7 @@ static bool holds_only_marks(const probe *probe, int column)
     EACH(row, probe->samples)
         if (*cell(row, column) && !is_mark(cell(row, column)) && !means_missing(cell(row, column)))
             return false;
-    return true;
+    return !holds_x_and_y(probe, column);
 }
 
 static bool holds_numbers(const probe *probe, int column)
@@ -258,4 +270,47 @@ bool take_rivals(columns *self, const location *location, const probe *probe, ca
     take_task(location, RN_REGRESSION, "it has numbers with fractions");
     take(self, RN_REGRESSION, rivals);
     return true;
+}
+
+rn_status refuse_rivals(const location *location, const probe *probe, candidates rivals)
+{
+    const int32_t task = task_of(location->readers);
+
+    explain("%s", task == RN_SINGLE_LABEL ? "expected a path and one label, but " : "");
+    if (probe->header)
+        explain_further("'%s' and '%s'", cell(probe->header, rivals.items[0]),
+                        cell(probe->header, rivals.items[1]));
+    else
+        explain_further("columns %d and %d", rivals.items[0] + 1, rivals.items[1] + 1);
+    if (task == RN_MULTI_LABEL)
+        explain_further(" could both hold tags: set data.label_column to a column of their names, "
+                        "or data.target_columns to columns of 0 and 1, no and yes, or ticks");
+    else if (task == TASK_UNSETTLED && count_passing(probe, rivals, holds_fractions))
+        explain_further(" could both be labels: to learn the numbers, set data.task = regression, "
+                        "and data.target_columns if not all of them; for classes, set "
+                        "data.label_column");
+    else
+        explain_further(" could both be labels: set data.label_column%s",
+                        task == TASK_UNSETTLED
+                            ? "; for tags or numbers, set data.task to "
+                              "multi_label or regression, and data.target_columns"
+                            : "");
+    return RN_FAILED;
+}
+
+rn_status expect_plain_ticks(const probe *probe, candidates columns)
+{
+    const char *cross = NULL, *other = NULL;
+
+    EACH(row, probe->samples)
+        EACH(column, columns) {
+            const char *text = cell(row, *column);
+
+            if (mark_of_tag(text) > 0)
+                *(is_cross(text) ? &cross : &other) = text;
+        }
+    return cross && other ? fail("the list has both '%s' and '%s', so '%s' may mean yes or no; "
+                                 "write 1 and 0 instead",
+                                 other, cross, cross)
+                          : RN_OK;
 }

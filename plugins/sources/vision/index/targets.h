@@ -4,6 +4,7 @@
 #define VISION_TARGETS_H
 
 #include "classes.h"
+#include "notation.h"
 
 /* A label that is put together from several cells has this before each of them. */
 #define PART_MARK "\x1f"
@@ -45,9 +46,10 @@ rn_status split_label(pool *, const char *label, const char *separator, name_lis
 rn_status read_tags(dataset *, label_list cells, const class_index *known);
 void match_tags(dataset *, const class_index *);
 
-/* amounts.c: 0.34, 0,34, 1e-3 or 12%. NaN for anything else, and for what a float cannot hold. */
-double amount_in(const char *text);
+/* amounts.c */
 rn_status read_amounts(dataset *, label_list cells);
 rn_status match_columns(dataset *, const class_index *);
+/* Once the columns are matched. `trained` may be NULL. */
+rn_status expect_same_units(const dataset *, const dataset *trained);
 
 #endif

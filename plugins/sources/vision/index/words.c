@@ -155,12 +155,19 @@ int truth_of(const char *cell)
     return same(cell, "0,0") ? 0 : same(cell, "1,0") ? 1 : position < 0 ? -1 : position % 2;
 }
 
+bool is_cross(const char *cell)
+{
+    return position_in("x, ×", cell) >= 0;
+}
+
 int mark_of_tag(const char *cell)
 {
     const int position = position_in("no, yes, n, y, nein, ja, non, oui", cell);
     char *end;
     const double value = strtod(cell, &end); /* NumPy writes 1.000e+00 */
 
+    if (is_cross(cell) || position_in("✓, ✔, ✔\ufe0f, ✅, ☑, ☑\ufe0f, √", cell) >= 0)
+        return 1;
     if (end > cell && !*end && (value == 0 || value == 1))
         return (int)value;
     return position < 0 ? truth_of(cell) : position % 2;

@@ -33,8 +33,9 @@ bool is_remark(const char *heading);
 bool is_number(const char *text); /* of digits alone */
 /* 1 for "1", "1.0" or "TRUE", 0 for their opposites, and -1 for anything else. */
 int truth_of(const char *cell);
-/* The same, but "yes" and "no" will do too. */
+/* The same, but "yes", "no", a check mark and a cross, which is a tick, will do too. */
 int mark_of_tag(const char *cell);
+bool is_cross(const char *cell);
 bool are_whole_numbers(const char *text); /* several, such as "1 5 7" */
 
 bool has_extension_in(const char *path, const char *list);
