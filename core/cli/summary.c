@@ -102,12 +102,21 @@ typedef struct score_line {
     char text[LINE_WIDTH - TITLE_WIDTH + 1];
 } score_line;
 
+/* These are means over the columns, which may be in metres and in euros. */
+static bool mixes_units(const run *run, const char *name)
+{
+    return run->info.task == RN_REGRESSION && run->info.classes > 1 &&
+           (same(name, "mae") || same(name, "rmse"));
+}
+
 /* If it fits. A regression's errors are in the user's units, which may be tiny. */
 static void add_score(const run *run, score_line *line, const char *name, double value)
 {
     const size_t used = strlen(line->text), room = sizeof line->text - used;
     const bool is_tiny = run->info.task == RN_REGRESSION && fabs(value) < 0.01;
 
+    if (mixes_units(run, name))
+        return;
     if ((size_t)snprintf(line->text + used, room, is_tiny ? "%s%s %.4g" : "%s%s %.4f",
                          used ? ", " : "", name, value) >= room)
         line->text[used] = '\0';
@@ -152,14 +161,19 @@ static bool say_validation(const run *run, const json_t *scores)
 static bool say_cross_validation(const run *run, const json_t *scores)
 {
     const char *const *others = names[run->info.task].others;
+    const json_int_t scored = integer_at(scores, "cv_samples"), all = run->info.samples[RN_TRAIN];
     score_line line = {""};
 
     if (!say_headline(run, scores, "cv_"))
         return false;
     for (size_t i = 0; i < COUNT(names->others) && others[i]; i++)
         add_score(run, &line, others[i], score_at(scores, "cv_", others[i]));
-    say(run, "", "%s", line.text);
-    say(run, "", "cross-validated on the %lld training samples;", integer_at(scores, "cv_samples"));
+    if (*line.text)
+        say(run, "", "%s", line.text);
+    if (scored < all)
+        say(run, "", "cross-validated on %lld of the %lld training samples;", scored, all);
+    else
+        say(run, "", "cross-validated on the %lld training samples;", scored);
     say(run, "", "the model has learnt from all of them");
     return true;
 }

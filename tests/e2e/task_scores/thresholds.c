@@ -39,7 +39,7 @@ Test(task_thresholds, held_out_values_give_them_as_far_as_there_are_samples)
         assert_near(number(scores, "cv_samples"), TRAINED - 1, 0);
         assert_near(number(scores, "cv_map"), (20.0 / 21 + 2) / 3, 1e-12);
         assert_has(said, "score   map 0.9841 (95% interval 0.9");
-        assert_has(said, "cross-validated on the 59 training samples");
+        assert_has(said, "cross-validated on 59 of the 60 training samples");
     }
     assert_has(read_file("run/suspects.csv"), "path,tag,label,score\n");
     assert_has(succeeds("sed -n 2p run/suspects.csv").out, "007.png\",\"rare\",1,0.01889");
@@ -56,7 +56,9 @@ Test(task_thresholds, held_out_numbers_are_scored_and_the_worst_is_listed)
     const char *said = succeeds("runner train numbers.ini run.dir=run data.val= " NO_STEPS).err;
 
     assert_near(number(scores_in("run/model.safetensors"), "cv_rmse"), sqrt(240) / 2, 1e-12);
-    assert_has(said, "        mae 1.0000, rmse 7.7460\n");
+    assert_lacks(strstr(said, "score   r2"), "mae");
+    assert_has(succeeds("runner train numbers.ini run.dir=one data.target_columns=large").err,
+               "        mae ");
     assert_has(succeeds("sed -n 2p run/suspects.csv").out, "005.png\",\"large\",1005,1125\n");
 }
 

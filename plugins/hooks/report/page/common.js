@@ -56,11 +56,10 @@ function figure(number) {
 }
 
 // One of the user's own numbers, with the digits that a float holds.
-function amount(number) {
-  const rounded = Number(number.toPrecision(6));
-  const [plain, short] = [String(rounded), rounded.toExponential()];
-  return plain.length > 7 && short.length < plain.length ? short : plain;
-}
+const amount = (number) => String(Number(number.toPrecision(Math.abs(number) < 1e6 ? 6 : 7)));
+// An answer or an error in the same units: written alike, but with fewer decimals.
+const estimate = (number) =>
+  amount(Math.abs(number) < 1e3 ? Number(number.toPrecision(4)) : Math.round(number));
 
 function duration(seconds) {
   const minutes = Math.floor(Math.round(seconds) / 60);

@@ -13,7 +13,7 @@ function numberCaption({ name, label, answer, path }, columns) {
     html(selector, {}, clipped(title), html("span.end", {}, value));
   return [
     columns > 1 && clipped(name),
-    line("div.row.scored.guess", "predicted", figure(answer)),
+    line("div.row.scored.guess", "predicted", estimate(answer)),
     line("div.row.scored", "labelled", amount(label)),
     fileLine(path),
   ];

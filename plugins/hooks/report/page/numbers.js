@@ -2,8 +2,8 @@
 
 const NUMBER_COLUMNS = {
   name: ["Column", clipped],
-  mae: ["MAE", figure],
-  rmse: ["RMSE", figure],
+  mae: ["MAE", estimate],
+  rmse: ["RMSE", estimate],
   r2: ["R²", (r2) => r2.toFixed(3)],
 };
 
@@ -22,7 +22,7 @@ function scatterPlot({ name, mae, r2, points: numbers }) {
     ...points.map((at) => svg("circle", { class: "dot", cx: x(at.x), cy: y(at.y), r: 3 })),
   ];
   const axes = { ticks, tick: amount, across: "true", up: "predicted" };
-  const about = `R² ${r2.toFixed(3)} · MAE ${figure(mae)}`;
+  const about = `R² ${r2.toFixed(3)} · MAE ${estimate(mae)}`;
   return squarePlot(name, about, axes, { points, draw, describe });
 }
 

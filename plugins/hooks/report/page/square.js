@@ -1,7 +1,7 @@
 // A small plot whose two axes have the same ticks. `draw` gets the functions that place a value on
 // each, and `describe` the point that is nearest to the pointer.
 
-const SQUARE = { side: 220, left: 58, top: 8, right: 22, bottom: 38 };
+const SQUARE = { side: 220, left: 58, top: 8, right: 22, bottom: 38, digit: 7.5, title: 26 };
 
 function squareAxes({ x, y }, { ticks, tick, across, up }) {
   const [low, high] = [ticks[0], ticks.at(-1)];
@@ -21,7 +21,10 @@ function squareAxes({ x, y }, { ticks, tick, across, up }) {
 }
 
 function squarePlot(title, about, axes, { points, draw, describe }) {
-  const { side, left, top, right, bottom } = SQUARE;
+  const { side, top, bottom } = SQUARE;
+  const widest = SQUARE.digit * Math.max(...axes.ticks.map((at) => axes.tick(at).length));
+  const left = Math.max(SQUARE.left, SQUARE.title + widest);
+  const right = Math.max(SQUARE.right, widest / 2);
   const [width, height] = [left + side + right, top + side + bottom];
   const share = (value) => (value - axes.ticks[0]) / (axes.ticks.at(-1) - axes.ticks[0]);
   const x = (value) => left + side * share(value);
