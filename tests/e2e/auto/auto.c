@@ -139,6 +139,7 @@ Test(automatic, a_trained_network_knows_its_validation_samples)
     write_stripes("val/a/odd.png");
     succeeds(TRAIN "run.dir=fitted data.val=val");
     succeeds(TRAIN "run.dir=tuned data.val=val train.epochs=1");
+    cr_assert_eq(json_array_size(records("tuned/metrics.jsonl", "val")), 1);
     assert_has(succeeds("runner predict fitted val --json").out, "\"known\": false");
     assert_lacks(succeeds("runner predict tuned val --json").out, "\"known\": false");
 }

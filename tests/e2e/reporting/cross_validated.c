@@ -45,7 +45,7 @@ Test(cross_validated, they_are_the_score_of_a_run_without_validation)
     assert_near(number(scores, "cv_mean_recall"), (0.8 + 0.75 + 0.8) / 3, 1e-12);
     assert_near(number(scores, "cv_ece"), ((10 - 11 * 0.875) + 0.75 + 0.625 + 0.5) / 14, 1e-9);
     assert_has(said, "score   top1 0.7857 (95% interval 0.5241 to 0.9243)\n");
-    assert_has(said, "cross-validated on the 14 training samples");
+    assert_has(said, "cross-validated on 14 of the 15 training samples");
     assert_has(said, "review  run/suspects.csv\n");
     assert_lacks(said, "from step");
     const json_t *seen = browse("run", "--window-size=500,900");
@@ -106,7 +106,7 @@ Test(cross_validated, they_speak_only_for_the_step_that_gave_them)
     succeeds(NO_STEPS "run.dir=run data.val=");
     assert_has(succeeds(JOB "run.dir=run data.val= hook.sabotage.action=stop").err, "score   none");
     cr_assert_null(json_object_get(data_of("run"), "best"));
-    assert_has(succeeds(JOB "run.dir=tuned data.val=").err, "cross-validated on the 14");
+    assert_has(succeeds(JOB "run.dir=tuned data.val=").err, "cross-validated on 14 of the 15");
     cr_assert_null(json_object_get(scores_in("tuned/epoch_1.safetensors"), "cv_top1"));
 }
 
@@ -115,5 +115,5 @@ Test(cross_validated, ranks_count_each_answer_once)
     needs_mpi();
     write_job();
     assert_has(succeeds(MPIRUN "-n 2 " NO_STEPS "run.dir=run data.val=").err,
-               "cross-validated on the 14 training samples");
+               "cross-validated on 14 of the 15 training samples");
 }

@@ -94,7 +94,6 @@ Test(numbers, other_amounts_become_neither_tags_nor_classes)
     const list_case cases[] = {
         {"1.png,\"$1,200\"\n2.png,$950\n", "", "the comma in a number may mark thousands"},
         {"1.png,\"1,200,300\"\n2.png,950\n", "", amount},
-        {"1.png,$5\n2.png,$10\n", "", amount},
         {"1.png,1.5 mm\n2.png,2.5 cm\n", "", amount},
         {"1.png,1.5 ells\n2.png,2.5 ells\n", "", amount},
         {"1.png,\"$1,200.50\"\n2.png,$9.50\n3.png,on request\n", "", amount},
@@ -108,6 +107,12 @@ Test(numbers, other_amounts_become_neither_tags_nor_classes)
 
     write_file("other", "2.png,2.5 cm\n");
     assert_refusals(cases, COUNT(cases));
+    write_file("notes.csv", "1.png,$5\n2.png,$10\n");
+    assert_has(
+        succeeds(
+            "runner train runner://models/small.ini data.train=notes.csv data.size=8 train.iters=1")
+            .err,
+        "2 classes");
 }
 
 /* Twelve whole numbers that are `step` apart, each in `repeats` rows. */

@@ -82,7 +82,7 @@ static rn_status refuse_amount(const label *label)
                 label->place, label->name);
 }
 
-/* A class such as "5 kg" among words is only a name, and so are "1.1 cat" and "1.2 dog". */
+/* Banknotes and speed limits are classes, and so are "1.1 cat" and "1.2 dog". */
 static rn_status expect_few_measures(const dataset *data)
 {
     const label *first = NULL;
@@ -96,8 +96,8 @@ static rn_status expect_few_measures(const dataset *data)
             continue;
         const bool is_comparable = !*one.unit || same(one.unit, previous.unit);
 
-        if (!first &&
-            (one.has_usual_unit || (is_comparable && (one.decimal_mark || one.thousands_mark))))
+        if (!first && (one.has_usual_unit || is_comparable) &&
+            (one.decimal_mark || one.thousands_mark))
             first = label;
         numbers += one.has_usual_unit || is_comparable;
         previous = one;
@@ -337,9 +337,9 @@ rn_status doubt_whole_numbers(const dataset *data, pool *scratch, const char *he
     EACH(record, data->records)
         samples[record->label]++;
     EACH(label, data->labels) {
-        /* expect_single_labels refuses those with marks or usual units. */
-        if (!scan_amount(label->name, &one) || !same(one.unit, first.unit) || one.has_usual_unit ||
-            one.decimal_mark || one.thousands_mark)
+        /* expect_single_labels refuses those with marks. */
+        if (!scan_amount(label->name, &one) || !same(one.unit, first.unit) || one.decimal_mark ||
+            one.thousands_mark)
             return RN_OK;
         lone += samples[label - data->labels.items] == 1;
         least = fmin(least, one.value);
@@ -354,9 +354,8 @@ rn_status doubt_whole_numbers(const dataset *data, pool *scratch, const char *he
                     "like amounts: set data.task to regression" OR_SINGLE,
                     data->path, heading, classes, least, most, data->records.count);
     tell(data->readers->listener, RN_WARNING,
-         "%s: the labels are whole numbers, and %zu of the %zu classes have a single sample; if "
-         "they "
-         "are amounts, set data.task = regression, and if they are classes, single_label",
+         "%s: the labels are whole numbers, and %zu of the %zu classes have a single sample; "
+         "if they are amounts, set data.task = regression, and if they are classes, single_label",
          data->path, lone, classes);
     return RN_OK;
 }
