@@ -1,9 +1,11 @@
 /* An input is a list file, read for pictures and for clips, with missing files refused and skipped.
- * The samples found must come back the same from a tidy CSV file that names them. */
+ * Samples of one class must come back the same from a tidy CSV file that names them. */
 #include "fuzz.h"
 
 #include "plugins/sources/vision/index/location.h"
+#include "plugins/sources/vision/index/targets.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,6 +26,8 @@ static void prepare(void)
         "path,start,end,label\ng.mp4,0:01.5,2,run\n",
         "{\"file_name\": \"a.png\", \"label\": 1}\n",
         "sub,1,jump\ng.mp4,,run\n",
+        "file,tags\na.png,x|y\nbare,\n",
+        "file,price,mass\na.png,\"$1,200.50\",0.5\nbare,$9.50,1e-3\n",
     };
     char text[128];
 
@@ -55,7 +59,7 @@ static bool read_list(pool *pool, readers *mode, const char *path, rn_texts clas
     }
     EACH(record, data->records) {
         CHECK(record->label >= 0 && (size_t)record->label < data->labels.count);
-        CHECK(*data->labels.items[record->label].name);
+        CHECK(has_targets(mode) || *data->labels.items[record->label].name);
         CHECK(mode->settings->on_error == ON_ERROR_SKIP || access(record->file, F_OK) == 0);
     }
     return true;
@@ -104,6 +108,19 @@ static void check_round_trip(pool *scratch, const dataset *data)
     remove("tidy");
 }
 
+static void check_targets(dataset *data)
+{
+    if (!accepted(read_targets(data, NULL)))
+        return;
+    EACH(record, data->records) {
+        const target *target = target_of(data, record);
+
+        for (int32_t i = 0; i < target->count; i++)
+            CHECK(data->task == RN_REGRESSION ? isfinite(target->numbers[i])
+                                              : (size_t)target->tags[i] < data->labels.count);
+    }
+}
+
 static bool feed_list(pool *scratch, input given)
 {
     bool taken = false;
@@ -112,8 +129,12 @@ static bool feed_list(pool *scratch, input given)
     for (size_t i = 0; i < COUNT(modes); i++) {
         dataset data;
 
+        modes[i]->source->task = TASK_UNSETTLED;
         if (read_list(scratch, modes[i], "list", (rn_texts){0}, &data)) {
-            check_round_trip(scratch, &data);
+            if (has_targets(modes[i]))
+                check_targets(&data);
+            else
+                check_round_trip(scratch, &data);
             taken = true;
         }
         dataset_close(&data);

@@ -201,8 +201,8 @@ Test(packs, the_bundled_plugins_keep_the_rules)
     /* The back ends have tests of their own, and so have the hooks that need other data. */
     const char *said =
         succeeds("for name in $(runner --plugins | awk '$3 == \"runner\" && $2 != \"backend\" && "
-                 "$1 !~ /^(early_stop|multigrid|precise_bn|distill|feature_cache|probe)$/ { print $1 }'); "
-                 "do runner check-plugin runner/$name || exit; done")
+                 "$1 !~ /^(early_stop|multigrid|precise_bn|distill|feature_cache|probe)$/ "
+                 "{ print $1 }'); do runner check-plugin runner/$name || exit; done")
             .out;
 
     assert_has(said, "ok    its gradient matches finite differences");
