@@ -207,11 +207,15 @@ clean-local:
 	rm -rf uninstalled races
 
 # What git ignores in the folders that are distributed whole.
+# The tests build some of the examples, beside their sources.
+IS_BUILT = \( -name __pycache__ -o -name '*.so' -o -name '*~' -o -name '*.lo' -o -name '*.o' \
+	-o -name .libs -o -name .deps -o -name .dirstamp \)
+
 dist-hook:
 	chmod -R u+w '$(distdir)'
-	find '$(distdir)' \( -name __pycache__ -o -name '*.so' -o -name '*~' \) -prune -exec rm -r {} +
+	find '$(distdir)' $(IS_BUILT) -prune -exec rm -r {} +
 
-LIST_MANUAL = (cd $(srcdir) && find README.md CHANGELOG.md docs examples -type f ! -name '*.so' ! -name '*.pyc')
+LIST_MANUAL = (cd $(srcdir) && find README.md CHANGELOG.md docs examples $(IS_BUILT) -prune -o -type f -print)
 
 install-data-local:
 	@$(LIST_MANUAL) | while read -r file; do \

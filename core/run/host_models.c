@@ -82,8 +82,8 @@ static rn_status host_open_model(rn_hook *hook, const char *path, const rn_other
     int nesting = 0;
 
     NEED(self);
-    for (const run *owner = parent; owner; owner = owner->job.owner)
-        if (++nesting > MAX_NESTING)
+    for (const run *owner = parent->job.owner; owner; owner = owner->job.owner)
+        if (++nesting >= MAX_NESTING)
             return refuse("models open one another more than %d deep", MAX_NESTING);
     APPEND(&parent->config.pool, parent->holdings.models, self);
     const rn_status status = open_job(parent, path, self);

@@ -108,7 +108,9 @@ static rn_status name_file(rn_hook *hook, int64_t layer, XXH128_hash_t hash, cha
 
 static const char *variable(const char *name)
 {
-    return getenv(name) && *getenv(name) ? getenv(name) : NULL;
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
 }
 
 /* Features tell much of the pictures, so the folders are private. */

@@ -85,7 +85,7 @@ static void add_centres(centres *all, crowd crowd, int64_t samples, float *sums)
 
 bool find_centres(const lesson *lesson, int left_out, centres *found)
 {
-    int64_t *by_class = malloc((size_t)lesson->samples * sizeof *by_class);
+    int64_t *by_class = calloc((size_t)lesson->samples, sizeof *by_class);
     int64_t *ends = calloc((size_t)lesson->classes, sizeof *ends);
     float *sums = malloc((size_t)found->width * USUAL_MOST * sizeof *sums);
     const bool has_memory = by_class && ends && sums;

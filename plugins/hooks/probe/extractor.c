@@ -77,7 +77,7 @@ rn_status extract(rn_hook *hook, extractor *self, const rn_tensor *batch, int64_
     if (!self->inputs.data) {
         self->inputs = input;
         self->inputs.shape[0] = EXTRACTION_BATCH;
-        if (!(self->inputs.data = calloc(EXTRACTION_BATCH, bytes)))
+        if (!bytes || !(self->inputs.data = calloc(EXTRACTION_BATCH, bytes)))
             return rn_fail(hook, "out of memory");
         if (self->caches)
             RN_TRY(open_cache(hook, self));

@@ -10,13 +10,13 @@ typedef int64_t tally[FOLDS];
 /* The one with the fewest of the class, and then with the fewest in all. */
 static int8_t neediest(const tally of_class, const tally in_all)
 {
-    int8_t best = 0;
+    int best = 0;
 
-    for (int8_t fold = 1; fold < FOLDS; fold++)
+    for (int fold = 1; fold < FOLDS; fold++)
         if (of_class[fold] < of_class[best] ||
             (of_class[fold] == of_class[best] && in_all[fold] < in_all[best]))
             best = fold;
-    return best;
+    return (int8_t)best;
 }
 
 static void deal(const rn_run_info *run, int64_t *next_in_group, tally *held, int8_t *folds)

@@ -111,9 +111,8 @@ static void write_definition(const checkpoint *self, const tree *config, bool tt
 
         if (holds_layers(section->name))
             write_section(section, out);
-        else if (hook && (is_model_hook(self, hook) || (tta && same(section->name, TTA_SECTION))))
-            write_plugin(section, out);
-        else if (has_link(self) && after_prefix(section->name, "loss."))
+        else if (hook ? is_model_hook(self, hook) || (tta && same(section->name, TTA_SECTION))
+                      : has_link(self) && after_prefix(section->name, "loss."))
             write_plugin(section, out);
     }
 }
