@@ -200,7 +200,8 @@ Test(windows, each_frame_is_decoded_once)
     succeeds(NOISE "-g 12 -c:v libx264 -bf 3 in.mp4");
     for (const char **flags = (const char *[]){"", "--window 2 --stride 0.1", NULL}; *flags;
          flags++) {
-        succeeds("rm -f decoded; ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "
+        succeeds("rm -f decoded; "
+                 "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0:detect_odr_violation=0 "
                  "LD_PRELOAD=" ONLOOKER_DIR "/onlooker.so " PREDICT "in.mp4 %s",
                  *flags);
         assert_same(read_file("decoded"), "43");
