@@ -10,7 +10,11 @@ runner_SOURCES = \
 	core/cli/commands.h \
 	core/cli/config.c \
 	core/cli/console.c \
-	core/cli/export.c \
+	core/cli/export/agreement.c \
+	core/cli/export/export.c \
+	core/cli/export/int8.c \
+	core/cli/export/int8.h \
+	core/cli/export/samples.c \
 	core/cli/help.c \
 	core/cli/inspect.c \
 	core/cli/main.c \

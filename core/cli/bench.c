@@ -39,7 +39,8 @@ static rn_status take_step(const command_line *line, step *step)
     run *run = step->run;
 
     if (line->inference)
-        TRY(network_forward(&run->network, &step->batch.input, evaluation_pass, &step->logits));
+        TRY(network_forward(&run->network, &step->batch.input, (rn_pass){.is_settled = true},
+                            &step->logits));
     else {
         TRY(compute_gradients(step));
         TRY(apply_update(run, run->config.train.lr));
@@ -69,7 +70,9 @@ static rn_status time_steps(command_line *line, step *step, durations *times, si
     const bool on_host = network->backend.device == RN_HOST;
     int64_t bad_step;
 
-    TRY(take_step(line, step)); /* touches the memory and starts the threads */
+    /* To touch the memory, start the threads and, in the second pass, prepare the weights. */
+    for (int i = 0; i < 1 + line->inference; i++)
+        TRY(take_step(line, step));
     network->calls->profile(&network->model, on_host);
     const double deadline = seconds_now() + USUAL_SECONDS;
 
@@ -112,6 +115,15 @@ static json_t *layer_rows(run *run, double steps, bool inference)
     return rows;
 }
 
+/* Every layer that can be, however sensitive. */
+static rn_status make_int8(run *run, const rn_tensor *batch)
+{
+    const rn_tensor sample = rn_slice(batch, 0, 1);
+
+    return run->network.calls->quantize(
+        &run->network.model, &(rn_int8_request){&sample, 1, INFINITY}, &(rn_int8_result){0});
+}
+
 static rn_status bench(command_line *line, run *run)
 {
     step step = step_for(run, RN_TRAIN);
@@ -121,6 +133,8 @@ static rn_status bench(command_line *line, run *run)
 
     TRY(initialize_weights(&run->network));
     TRY(make_batch(run, &line->pool, &step));
+    if (line->int8)
+        TRY(make_int8(run, &step.batch.input));
     TRY(time_steps(line, &step, &times, &profiled));
     getrusage(RUSAGE_SELF, &usage);
     int64_t peak_kib = usage.ru_maxrss;
@@ -153,6 +167,9 @@ rn_status command_bench(command_line *line)
 {
     const job job = job_from(line, RN_JOB_BENCH);
     run *run;
+
+    if (line->int8 && !line->inference)
+        return refuse("--int8 goes with --inference");
     rn_status status = run_open(&run, &job);
 
     if (status == RN_OK)

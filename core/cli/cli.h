@@ -8,11 +8,11 @@ typedef struct command_line {
     pool pool;
     name_list words; /* all of it, as typed */
     name_list operands, overrides, plugin_dirs;
-    const char *weights, *resume_from, *kind, *report, *explain_dir, *sort_dir;
+    const char *weights, *resume_from, *kind, *report, *explain_dir, *sort_dir, *data;
     int64_t world_size, top, steps;
-    double min_score, window, stride;
+    double min_score, window, stride, max_loss;
     bool json, csv, markdown, resume, tta, features, explain, key_chains, inference, copy;
-    bool events, vtt, whole;
+    bool events, vtt, whole, int8;
 } command_line;
 
 typedef rn_status command_function(command_line *);

@@ -40,13 +40,17 @@ const command commands[] = {
      "safetensors file of weights alone.",
      "runner inspect out/model.safetensors"},
 
-    {"export", command_export, "MODEL OUT", 2, 2, "plugin-dir", true,
-     "Write a model for other programs.",
+    {"export", command_export, "MODEL OUT", 2, 2,
+     "int8, data=DATA, max-loss=POINTS, json, plugin-dir", true,
+     "Write a model for other programs, or a faster one in int8.",
      "An OUT that ends in .onnx gets the graph, which normalises its own input. One that ends in "
      ".safetensors gets the weights under PyTorch's names. For a model that came from "
      "model.pretrained, one that ends in / gets a folder for its library. An earlier export is "
-     "replaced, but no other file.",
-     "runner export out model.onnx"},
+     "replaced, but no other file. With --int8, OUT gets a smaller and faster model for runner "
+     "itself. It is calibrated on DATA, or else on the run's data, and compared with the float "
+     "model.",
+     "runner export out model.onnx\n"
+     "runner export out small.safetensors --int8"},
 
     {"config", command_config, "CONFIG", 1, 1, "world-size, explain, key-chains, plugin-dir", true,
      "Print a config with its bases, overrides and defaults applied.",
@@ -60,7 +64,7 @@ const command commands[] = {
      "batch, shape and rate.",
      "runner plan my.ini train.batch=16"},
 
-    {"bench", command_bench, "CONFIG", 1, 1, "steps, inference, json, plugin-dir", true,
+    {"bench", command_bench, "CONFIG", 1, 1, "steps, inference, int8, json, plugin-dir", true,
      "Time the training step on random input.",
      "It prints each layer's time, the samples a second at the median step, and the peak memory.",
      "runner bench my.ini --steps 20 run.threads=1"},
@@ -128,6 +132,11 @@ const rn_option flags[] = {
     FLAG("steps", RN_TYPE_INT, steps, "Time N steps, rather than three seconds' worth.",
          .range = "[1, 1e6]"),
     FLAG("inference", RN_TYPE_BOOL, inference, "Time the forward pass alone, in evaluation mode."),
+    FLAG("int8", RN_TYPE_BOOL, int8, "Multiply bytes in convolutions and linear layers."),
+    FLAG("data=DATA", RN_TYPE_TEXT, data, "With --int8, a folder or a list of typical samples."),
+    FLAG("max-loss=POINTS", RN_TYPE_REAL, max_loss,
+         "With --int8, the most accuracy to give up, in percentage points. Unset, 1.",
+         .range = "(0, 100]"),
     FLAG("world-size", RN_TYPE_INT, world_size, "Apply automatic scaling for N ranks.",
          .range = "[1, 1e6]"),
     FLAG("explain", RN_TYPE_BOOL, explain, "Say where each value came from."),

@@ -178,6 +178,7 @@ static rn_status load_model(run *run)
     TRY(fire(&step, BEFORE_RUN));
     TRY(run->store.calls->load_weights(&run->store, false));
     TRY(run->store.calls->restore_model_hooks(&run->store, run->job.parent));
+    run->network.is_loaded = true;
     step.public.checkpoint = run->store.loaded.path;
     return fire(&step, AFTER_LOAD_CHECKPOINT);
 }

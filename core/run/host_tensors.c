@@ -8,8 +8,9 @@ static rn_backend *backend_of(rn_hook *hook)
 
 const rn_weight *host_weight_at(rn_hook *hook, int64_t position)
 {
-    const run *run = run_of(hook);
+    run *run = run_of(hook);
 
+    run->network.has_lent_weights = true;
     return (size_t)position < run->network.weights.count
                ? &run->network.weights.items[position].public
                : NULL;

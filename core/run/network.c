@@ -156,6 +156,7 @@ rn_status network_forward(network *self, const rn_tensor *input, rn_pass pass, r
 {
     const uint64_t entered = enter_model(self);
 
+    pass.is_settled |= self->is_loaded && !self->has_lent_weights;
     self->pass = pass;
     return leave_model(self, entered, self->calls->forward(&self->model, input, pass, logits));
 }

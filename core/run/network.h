@@ -17,8 +17,9 @@ typedef struct network {
     rn_held_weights weights; /* those that this rank holds, once they have memory */
     rn_pass pass;            /* the latest */
     bool is_allocated;
-    bool is_running; /* so any hook that is called is inside the model */
-    uint64_t ticks;  /* spent running */
+    bool is_loaded, has_lent_weights; /* by a job that only answers; to any hook */
+    bool is_running;                  /* so any hook that is called is inside the model */
+    uint64_t ticks;                   /* spent running */
 } network;
 
 static const rn_pass evaluation_pass = {.purpose = RN_EVALUATE};

@@ -170,6 +170,7 @@ static rn_status open_data(run *self)
     const rn_source_job job = {.kind = self->job.kind,
                                .seed = self->config.run.seed,
                                .wants_digests = self->job.kind == RN_JOB_TRAIN && self->info.leads,
+                               .wants_training_data = self->job.wants_training_data,
                                .inputs = self->job.inputs,
                                .awaits_inputs = self->job.awaits_inputs,
                                .takes_videos = self->job.takes_videos,
@@ -289,6 +290,8 @@ static rn_status open_model(run *self)
 
     TRY(network_define(network, &self->config, self->source.classes.count, learns(self)));
     network->spec.layout = &self->ranks.layout;
+    network->spec.stored = self->store.loaded.is_int8 ? stored_tensor : NULL;
+    network->spec.store = &self->store;
     TRY(network->calls->build(&network->model, &input));
     TRY(network_open_backend(network, &self->ranks));
     NEED(self->holdings.log_scores = NEW(&self->config.pool, self->info.classes, double));

@@ -25,6 +25,7 @@ typedef struct job {
     bool tta;
     const char *no_views;     /* the refusal if no hook then gives any */
     bool has_own_data;        /* a test of a run folder does not score that run's data */
+    bool wants_training_data; /* a test keeps that split open, and needs no other */
     rn_texts inputs;          /* files and folders to predict */
     bool awaits_inputs;       /* which come a few at a time, once the run is open */
     bool takes_videos;        /* among those, even for a model of pictures */

@@ -76,3 +76,10 @@ rn_status keep_stored_values(const rn_store *self, config *config, bool is_users
                ? keep_former_values(config, &loaded->preprocessing, source->kept_by_model)
                : RN_OK;
 }
+
+const rn_tensor *stored_tensor(const void *store, const char *name)
+{
+    const rn_store *self = store;
+
+    return self->calls->saved(self, name);
+}

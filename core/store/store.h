@@ -16,4 +16,7 @@ void store_close(rn_store *);
  * since. `is_users` is false if the config itself came from that file. */
 rn_status keep_stored_values(const rn_store *, config *, bool is_users);
 
+/* The store's `saved`, as a callback. */
+const rn_tensor *stored_tensor(const void *store, const char *name);
+
 #endif

@@ -21,6 +21,9 @@ OPERATION_FILES = \
 	plugins/operations/dropout.h \
 	plugins/operations/embedding.c \
 	plugins/operations/embedding.h \
+	plugins/operations/folded_conv.c \
+	plugins/operations/folded_conv.h \
+	plugins/operations/folded_conv_cases.c \
 	plugins/operations/health.h \
 	plugins/operations/inverted_block.c \
 	plugins/operations/inverted_block.h \

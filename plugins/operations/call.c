@@ -24,13 +24,16 @@ rn_choice rn_choose(rn_backend *backend, const rn_operation *operation, int32_t 
     }
     best = best ? best : &operation->reference;
     return (rn_choice){operation, best, dtype,
-                       best->room ? best->room(backend, arguments) : (rn_room){0}};
+                       best->room ? best->room(backend, arguments) : (rn_room){0},
+                       best->prepare ? best->prepared_bytes(backend, arguments) : 0};
 }
 
 size_t rn_operand_bytes(const rn_operand *operand, const rn_choice *choice, rn_direction direction)
 {
     if (operand->role == RN_SAVED)
         return choice->room.saved;
+    if (operand->role == RN_PREPARED)
+        return choice->prepared_bytes;
     if (operand->role == RN_SCRATCH)
         return direction == RN_GOING_FORWARD ? choice->room.forward_scratch
                                              : choice->room.backward_scratch;

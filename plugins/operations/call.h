@@ -14,6 +14,7 @@ typedef struct rn_choice {
     const rn_kernel *kernel;
     int32_t dtype;
     rn_room room;
+    size_t prepared_bytes;
 } rn_choice;
 
 /* Takes the reference loops if the back end declines. */

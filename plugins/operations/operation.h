@@ -21,14 +21,14 @@ typedef union rn_in {
     const void *any;
     const float *f32;
     const uint16_t *bf16;
-    const int8_t *i8;
+    const uint8_t *u8;
 } rn_in;
 
 typedef union rn_out {
     void *any;
     float *f32;
     uint16_t *bf16;
-    int8_t *i8;
+    uint8_t *u8;
 } rn_out;
 
 typedef enum rn_role {
@@ -38,7 +38,8 @@ typedef enum rn_role {
     RN_STATE,  /* read and written: the layer's buffer of this name, or else set by the caller */
     RN_GIVEN,  /* only read, and set by the caller */
     RN_SAVED,  /* the kernel's room.saved */
-    RN_SCRATCH, /* its scratch for the pass at hand */
+    RN_SCRATCH,  /* its scratch for the pass at hand */
+    RN_PREPARED, /* what its `prepare` has made of the weights */
 } rn_role;
 
 typedef struct rn_operand {
@@ -85,6 +86,11 @@ typedef struct rn_operation {
     double (*flops)(const void *arguments); /* of the forward pass */
     const rn_cases *cases;                  /* up to the first without a name */
 } rn_operation;
+
+static inline bool rn_has_backward(const rn_operation *operation)
+{
+    return operation->reference.backward || operation->reverse;
+}
 
 /* Room for any operation's struct. */
 typedef union rn_arguments {

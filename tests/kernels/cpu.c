@@ -66,12 +66,12 @@ static const rn_backend_descriptor *load_cpu(void)
 
 const rn_backend_host test_host = {keep_reason, plenty};
 
-bool open_cpu(rn_backend *backend, int32_t isa, int threads, bool fenced)
+bool open_cpu(rn_backend *backend, cpu_settings settings, int threads, bool fenced)
 {
     const rn_backend_descriptor *cpu = load_cpu();
 
-    *backend = (rn_backend){.host = &test_host, .state = &isa, .threads = threads};
-    if (!cpu || cpu->state_size != sizeof isa) {
+    *backend = (rn_backend){.host = &test_host, .state = &settings, .threads = threads};
+    if (!cpu || cpu->state_size != sizeof settings) {
         keep_reason("cannot use %s", CPU_MODULE);
         return false;
     }

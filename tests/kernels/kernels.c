@@ -54,9 +54,11 @@ Test(kernels, conform_at_every_instruction_set_on_1_2_and_5_threads)
     candidates all = {backends, 0, true};
     suite_part part;
 
+    /* On two threads, int8 does without the instructions that are made for it. */
     for (int32_t isa = AVX512; isa <= BASELINE; isa++)
         for (int i = 0; i < 3; i++)
-            all.count += open_cpu(&backends[all.count], isa, thread_counts[i], true);
+            all.count +=
+                open_cpu(&backends[all.count], (cpu_settings){isa, i != 1}, thread_counts[i], true);
     cr_assert_geq(all.count, 3, "%s", reason);
     for (int i = 0; (part = suite_part_at(i)).cases; i++) {
         bool declined;
@@ -75,8 +77,7 @@ Test(kernels, conform_at_every_instruction_set_on_1_2_and_5_threads)
 
 static bool has_gradients(const rn_operation *operation)
 {
-    return operation->reference.backward || operation->reverse ||
-           strcmp(operation->name, "cross_entropy") == 0;
+    return rn_has_backward(operation) || strcmp(operation->name, "cross_entropy") == 0;
 }
 
 Test(kernels, reference_gradients_match_finite_differences)

@@ -38,7 +38,8 @@ int main(int count, char **words)
 {
     const rn_operation *operation;
     rn_backend cpu;
-    bool works = open_cpu(&cpu, BEST, count > 2 ? (int)strtol(words[2], NULL, 10) : 1, false);
+    bool works = open_cpu(&cpu, (cpu_settings){BEST, true},
+                          count > 2 ? (int)strtol(words[2], NULL, 10) : 1, false);
 
     printf("%s\n%-14s %9s %9s %8s %7s\n", cpu.description, "ms", "forward", "backward", "GFLOP/s",
            "GB/s");

@@ -52,6 +52,10 @@ typedef struct rn_kernel {
     rn_room (*room)(rn_backend *, const void *arguments);
     void (*forward)(rn_backend *, const void *arguments);
     void (*backward)(rn_backend *, const void *arguments);
+    /* Optional: rearranges the weights for `forward`. The result serves every call that differs
+     * only in the number of samples and asks for as many bytes. */
+    size_t (*prepared_bytes)(rn_backend *, const void *arguments);
+    void (*prepare)(rn_backend *, const void *arguments);
 } rn_kernel;
 
 /* A call that none of them accepts is declined, and the operation's reference loop runs. */
@@ -78,7 +82,8 @@ struct rn_backend {
     /* The bits of significand that convolutions and linear layers keep, if fewer than a float's:
      * 11 for TF32, 8 for bfloat16. Otherwise 0. */
     int32_t precision;
-    bool varies; /* the same call may round differently the next time */
+    bool varies;        /* the same call may round differently the next time */
+    bool has_byte_dots; /* one instruction multiplies and sums four pairs of bytes */
 };
 
 typedef struct rn_backend_descriptor {

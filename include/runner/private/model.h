@@ -32,6 +32,9 @@ typedef struct rn_model_spec {
     const rn_instances *instances;
     const rn_run_info *info; /* for the task and the samples */
     const rn_layout *layout; /* from `build` on */
+    /* If the job answers with a stored int8 model: its tensor of that name, or NULL. */
+    const rn_tensor *(*stored)(const void *store, const char *name);
+    const void *store;
 } rn_model_spec;
 
 enum { RN_PARAMETER, RN_BUFFER, RN_OPTIMIZER_STATE };
@@ -85,6 +88,8 @@ typedef struct rn_pass {
     bool restart_splits;  /* their running statistics start from the aggregate */
     int64_t first, total; /* this rank's samples start at `first` of the `total` of all ranks */
 
+    bool is_settled; /* the weights have not changed since the last pass that said so */
+
     /* A hook's pass leaves the statistics and the step's loss as they are. Its purpose is RN_LEARN,
      * and `aims` has RN_AS_TRAINING and its fellows. */
     bool is_further;
@@ -117,6 +122,24 @@ typedef struct rn_onnx_request {
     const rn_tensor *(*weight)(const void *context, const char *name);
     const void *context;
 } rn_onnx_request;
+
+typedef struct rn_int8_request {
+    const rn_tensor *samples; /* one large batch, in host memory */
+    int64_t batch;            /* how many to run at once */
+    /* The most that the outputs may move: their mean squared change, over their variance between
+     * samples. Layers stay in float until that holds. */
+    double noise;
+} rn_int8_request;
+
+/* All of it lasts as long as the model. */
+typedef struct rn_int8_result {
+    const rn_named_tensor *tensors; /* to store beside the others, or in place of their namesakes */
+    int64_t tensor_count;
+    int64_t layers;
+    rn_texts in_float;    /* the layers that were too sensitive */
+    double share_of_work; /* that `layers` do, of all that int8 could */
+    double noise;
+} rn_int8_result;
 
 typedef rn_status rn_module_hook(void *context, rn_module_call *);
 
@@ -208,6 +231,9 @@ typedef struct rn_model_descriptor {
 
     /* The model as it evaluates. The caller looks for errors on the stream. */
     rn_status (*write_onnx)(rn_model *, const rn_onnx_request *, FILE *);
+
+    /* Once, after the weights are loaded. From then on the model evaluates in int8. */
+    rn_status (*quantize)(rn_model *, const rn_int8_request *, rn_int8_result *);
 
     /* For reference docs: each layer type in turn, then NULL. The options last until the next call.
      */

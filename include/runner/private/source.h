@@ -44,12 +44,13 @@ typedef struct rn_source_job {
     int32_t kind; /* RN_JOB_TRAIN and its fellows */
     int64_t seed;
     bool wants_digests;
-    rn_texts inputs;         /* files and folders to predict, which become the test split */
-    bool awaits_inputs;      /* there are none yet; they come through take_inputs */
-    bool takes_videos;       /* among those, even for a model of pictures */
-    bool serves_hook;        /* the model is one that a hook has opened */
-    const rn_source *parent; /* if set, its validation split is borrowed as the test split */
-    rn_stored_data stored;   /* of the file that the job resumes, tests or predicts with */
+    bool wants_training_data; /* in a test, which then needs nothing to score */
+    rn_texts inputs;          /* files and folders to predict, which become the test split */
+    bool awaits_inputs;       /* there are none yet; they come through take_inputs */
+    bool takes_videos;        /* among those, even for a model of pictures */
+    bool serves_hook;         /* the model is one that a hook has opened */
+    const rn_source *parent;  /* if set, its validation split is borrowed as the test split */
+    rn_stored_data stored;    /* of the file that the job resumes, tests or predicts with */
 } rn_source_job;
 
 typedef struct rn_split_facts {

@@ -99,6 +99,7 @@ typedef struct rn_pending {
 typedef struct rn_loaded_file {
     const char *path;
     bool is_checkpoint; /* and so can be resumed from */
+    bool is_int8;
     named_views tensors;
     rn_stored_data data;
     json_t *thresholds; /* an array, or NULL */
@@ -260,6 +261,8 @@ typedef struct rn_store_descriptor {
     /* Writes the loaded model, with the job's config and preprocessing. A path that ends in a slash
      * gets a repository. */
     rn_status (*export_model)(rn_store *, const char *path);
+    /* The same with those tensors, and with `facts` about them for `describe`. */
+    rn_status (*export_int8)(rn_store *, const char *path, const rn_int8_result *, json_t *facts);
 } rn_store_descriptor;
 
 #endif

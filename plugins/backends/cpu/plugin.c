@@ -8,6 +8,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#elif defined __aarch64__
+#include <sys/auxv.h>
+#endif
+
 enum { AUTO, AVX512, AVX2, BASELINE };
 enum { HUGE_PAGE = 2 << 20 };
 
@@ -15,11 +21,14 @@ static const char *const isa_names[] = {"auto", "avx512", "avx2", "baseline"};
 
 typedef struct settings {
     int32_t isa;
+    bool byte_dots;
 } settings;
 
 static const rn_option options[] = {
     RN_CHOICE(settings, isa, "auto", "The instruction set; auto takes the processor's best.",
               .choices = "auto, avx512, avx2, baseline"),
+    RN_BOOL(settings, byte_dots, "yes",
+            "Use VNNI or Arm's dot product for int8, if the processor has it. No result changes."),
     RN_OPTIONS_END,
 };
 
@@ -40,6 +49,23 @@ static rn_kernels kernels_for(int32_t isa)
         return (rn_kernels){for_avx2, end_for_avx2 - for_avx2};
 #endif
     return (rn_kernels){for_baseline, isa == BASELINE ? end_for_baseline - for_baseline : 0};
+}
+
+static bool has_byte_dots(int32_t isa)
+{
+#ifdef __x86_64__
+    enum { FEATURES = 7, AVX_VNNI = 1 << 4 };
+    unsigned a, b, c, d;
+
+    if (isa == AVX2)
+        return __get_cpuid_count(FEATURES, 1, &a, &b, &c, &d) && a & AVX_VNNI;
+    return isa == AVX512 && __builtin_cpu_supports("avx512vnni");
+#elif defined __aarch64__
+    return isa == BASELINE && getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#else
+    (void)isa;
+    return false;
+#endif
 }
 
 /* Huge pages save address translations, and spread a block evenly over the cache's sets. */
@@ -69,6 +95,7 @@ static rn_status open_cpu(rn_backend *backend)
     backend->ops = rn_host_memory;
     backend->ops.allocate = allocate;
     backend->device = RN_HOST;
+    backend->has_byte_dots = wanted->byte_dots && has_byte_dots(isa);
     snprintf(backend->description, sizeof backend->description, "%s, OpenBLAS %s, %d thread%s",
              isa_names[isa], openblas_get_corename(), backend->threads,
              backend->threads == 1 ? "" : "s");

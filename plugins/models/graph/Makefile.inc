@@ -9,6 +9,11 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/definition/rates.c \
 	plugins/models/graph/device.c \
 	plugins/models/graph/device.h \
+	plugins/models/graph/int8/int8.h \
+	plugins/models/graph/int8/parts.c \
+	plugins/models/graph/int8/quantize.c \
+	plugins/models/graph/int8/ranges.c \
+	plugins/models/graph/int8/rounding.c \
 	plugins/models/graph/layer.c \
 	plugins/models/graph/layer.h \
 	plugins/models/graph/layers/activation.c \
@@ -51,6 +56,8 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/nodes/block_node.c \
 	plugins/models/graph/nodes/block_node.h \
 	plugins/models/graph/nodes/compile.c \
+	plugins/models/graph/nodes/folded_node.c \
+	plugins/models/graph/nodes/folded_node.h \
 	plugins/models/graph/nodes/fuse.c \
 	plugins/models/graph/nodes/given_node.c \
 	plugins/models/graph/nodes/graph.h \
@@ -87,8 +94,11 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/running/memory_plan.h \
 	plugins/models/graph/running/pass.h \
 	plugins/models/graph/running/placement.c \
+	plugins/models/graph/running/prepared.c \
 	plugins/models/graph/running/schedule.c \
 	plugins/models/graph/running/schedule.h \
+	plugins/models/graph/running/slices.c \
+	plugins/models/graph/running/slices.h \
 	plugins/models/graph/settings.c \
 	plugins/models/graph/settings.h \
 	plugins/models/graph/shape.c \

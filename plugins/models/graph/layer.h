@@ -12,6 +12,8 @@
 
 enum { MAX_INPUTS = RN_MAX_INPUTS, MAX_LAYER_OPTIONS = 24, FROM_INPUT = -1 };
 
+enum { BYTE_WEIGHT, WEIGHT_SCALE, WEIGHT_OFFSET, INPUT_CODING, INT8_PARTS };
+
 typedef struct layer layer;
 typedef struct node node;
 typedef struct pass pass;
@@ -124,6 +126,9 @@ struct layer {
     bool does_nothing; /* whatever the pass, so that it needs no node */
     bool is_scorer;    /* its weight is the last matrix, which turns features into logits */
     bool is_sharded;
+    bool is_int8;
+    parameter *int8[INT8_PARTS]; /* what it then runs on; see int8/int8.h */
+    struct input_ranges *ranges; /* while its input is being watched */
     /* A norm sets the first. If batches are ever split, it gets that many of each for each split.
      */
     int64_t split_channels;

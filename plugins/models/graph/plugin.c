@@ -4,8 +4,10 @@
  *   nodes/        layers and module hooks become nodes, and neighbours are fused
  *   running/      the nodes' memory is planned for each shape of batch, and they run
  *   learning/     the weights, the loss and the optimizer
+ *   int8/         layers that multiply bytes, and making a model of them
  *   parallel/     what several ranks must do together
  *   onnx/         export */
+#include "int8/int8.h"
 #include "layers/layers.h"
 #include "learning/loss.h"
 #include "learning/optimizer.h"
@@ -69,6 +71,7 @@ static rn_status build(rn_model *model, const rn_tensor *input)
     TRY(cut_into_stages(layers, &schedule->graph, layout));
     if (layers->spec->classes)
         mark_head(layers);
+    TRY(adopt_stored_int8(layers));
     TRY(lay_out_weights(&self->weights, layers, &self->groups));
     TRY(outline_layers(layers, &self->outline));
     if (layers->spec->trains)
@@ -137,6 +140,7 @@ static void destroy(rn_model *model)
 {
     engine *self = rn_state(model);
 
+    release_prepared(&self->schedule);
     close_device(&self->device);
     free_graph(&self->schedule.graph);
     pool_free(&self->pool);
@@ -176,6 +180,7 @@ static rn_status forward(rn_model *model, const rn_tensor *batch, rn_pass reques
     rn_share(&self->groups.grid.ranks, batch->shape[0], schedule->pass.grid_samples);
     TRY(plan_batch(schedule, batch, request));
     TRY(fit_arena(schedule));
+    TRY(place_prepared(schedule));
     if (request.purpose == RN_LEARN && !request.is_further)
         self->loss.step = request.step;
     TRY(schedule->pass.training ? run_as_in_training(self)
@@ -269,6 +274,13 @@ static void log_scores(rn_model *model, const float *logits, double *log_scores)
 static rn_status logits_for(rn_model *model, const double *log_scores, float *logits)
 {
     return find_logits(&((const engine *)rn_state(model))->loss, log_scores, logits);
+}
+
+static rn_status make_int8(rn_model *model, const rn_int8_request *request, rn_int8_result *result)
+{
+    engine *self = rn_state(model);
+
+    return quantize(&self->layers, &self->schedule, forward, request, result);
 }
 
 /* ---- For hooks ---- */
@@ -447,4 +459,4 @@ RN_MODEL(graph, sizeof(engine), .summary = "Networks defined layer by layer in t
          .restart_optimizer = restart, .plan_start = plan_late_start, .tensor = tensor_at,
          .report = report, .profile = profile, .attach = attach_hook, .detach = detach_hook,
          .send_bytes_to = send_bytes_to, .blend = blend_tensors, .standardize = standardize,
-         .write_onnx = export_onnx, .layer_type = describe_type);
+         .write_onnx = export_onnx, .quantize = make_int8, .layer_type = describe_type);

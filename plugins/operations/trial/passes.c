@@ -49,6 +49,8 @@ static float *result_for(trial *t, const rn_operand *operand, const char *name)
 
 static void *made_for_forward(trial *t, const rn_operand *operand)
 {
+    if (operand->dtype == RN_U8 && operand->role <= RN_OUTPUT)
+        return random_bytes(t, operand->name, operand->count);
     switch (operand->role) {
     case RN_INPUT:
     case RN_WEIGHT:
@@ -59,6 +61,7 @@ static void *made_for_forward(trial *t, const rn_operand *operand)
         return result_for(t, operand, operand->name);
     case RN_SAVED:
     case RN_SCRATCH:
+    case RN_PREPARED:
         return kernels_room(t, operand, RN_GOING_FORWARD);
     default:
         return NULL;
@@ -79,6 +82,8 @@ void try_forward(trial *t, void *arguments)
         if (rn_pointer_in(operand->field) && operand->role < RN_SAVED)
             t->timing.bytes += (double)rn_operand_bytes(operand, &t->choice, RN_GOING_FORWARD);
     }
+    if (t->choice.kernel->prepare && t->status == RN_OK)
+        t->choice.kernel->prepare(t->backend, arguments);
     call(t, RN_GOING_FORWARD, arguments);
 }
 

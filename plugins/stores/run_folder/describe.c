@@ -32,6 +32,7 @@ static json_t *summary_of(const checkpoint *checkpoint)
         json_object_set(summary, counters[i], json_object_get(checkpoint->facts, counters[i]));
     json_object_set(summary, "classes", checkpoint->class_list);
     json_object_set(summary, "thresholds", json_object_get(checkpoint->facts, "thresholds"));
+    json_object_set(summary, "int8", json_object_get(checkpoint->facts, "int8"));
     if (holds_average(checkpoint))
         json_object_set_new(summary, "model",
                             json_string("the average of the weights in training"));

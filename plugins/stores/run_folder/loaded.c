@@ -35,6 +35,7 @@ rn_status present_loaded(rn_store *self)
 
     self->loaded = (rn_loaded_file){.path = file->file.path,
                                     .is_checkpoint = is_resumable(file),
+                                    .is_int8 = json_object_get(file->facts, "int8"),
                                     .tensors = file->file.tensors,
                                     .data = data_of(file),
                                     .thresholds = json_object_get(file->facts, "thresholds"),

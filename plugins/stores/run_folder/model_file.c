@@ -189,6 +189,19 @@ static rn_status list_tensors(checkpoint *self, int64_t *batches, named_views *v
     return RN_OK;
 }
 
+static rn_status put_in_place(checkpoint *self, const rn_named_tensor *tensor, named_views *views)
+{
+    const named_view fresh = {.name = tensor->name, .view = tensor->value};
+
+    EACH(view, *views)
+        if (same(view->name, fresh.name)) {
+            *view = fresh;
+            return RN_OK;
+        }
+    APPEND(&self->file.memory, *views, fresh);
+    return RN_OK;
+}
+
 static json_t *facts_to_ship(const checkpoint *self, json_t *added)
 {
     static const char *const keys[] = {"iter", "iters",     "epoch",       "scores",
@@ -217,6 +230,8 @@ rn_status write_model_file(checkpoint *self, model_request request, rn_backend *
     draft draft;
 
     TRY(list_tensors(self, &batches, &views));
+    for (int64_t i = 0; request.int8 && i < request.int8->tensor_count; i++)
+        TRY(put_in_place(self, &request.int8->tensors[i], &views));
     NEED(draft_open(&draft));
     write_definition(self, request.config, true, draft.out);
     NEED(definition = draft_close(&draft, &self->file.memory));

@@ -38,6 +38,7 @@ typedef struct model_request {
     json_t *facts;         /* are added to the source's, or take their place */
     model_writer *write;   /* in place of safetensors_write; or NULL */
     void *context;
+    const rn_int8_result *int8; /* its tensors take their namesakes' place; or NULL */
 } model_request;
 
 /* Writes the model in `source`, with no optimizer state, paths or file names. */

@@ -41,5 +41,5 @@ RN_DESCRIBE(rn_store_descriptor, RN_KIND_STORE, "run_folder", sizeof(rn_store_st
             .find_model = find_model,
             .summarize = summarize,
             .describe = describe,
-            .export_model = export_model);
+            .export_model = export_model, .export_int8 = export_int8);
 /* clang-format on */

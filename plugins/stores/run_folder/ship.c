@@ -127,7 +127,7 @@ static rn_status write_model(rn_store *self, checkpoint *source, checkpoint *old
     json_t *facts =
         json_pack("{sI ss% sb}", "run_ended_at", (json_int_t)self->run.progress->at.iter, "recipe",
                   self->state->folder.id.digits, (size_t)RECIPE_DIGITS, "chosen", is_chosen);
-    const model_request request = {&source->config, source->preprocessing, facts, NULL, NULL};
+    const model_request request = {&source->config, source->preprocessing, .facts = facts};
 
     NEED(facts);
     const rn_status status = write_model_file(source, request, self->run.model->backend, path);
@@ -146,15 +146,16 @@ rn_status ship(rn_store *self)
     return self->host->agree(self->run.ranks, status);
 }
 
-rn_status export_model(rn_store *self, const char *path)
+/* Takes the request's facts. */
+static rn_status export(rn_store *self, const char *path, model_request request)
 {
     const rn_source *source = self->run.source;
     checkpoint *loaded = &self->state->loaded;
-    const model_request request = {&self->state->recorded, source->calls->preprocessing(source),
-                                   json_pack("{sb}", "exported", true), write_export, self};
 
+    request.config = &self->state->recorded;
+    request.preprocessing = source->calls->preprocessing(source);
     /* Scores are of the model as it was. Any hook that was part of it has been switched off. */
-    if (json_array_size(json_object_get(loaded->facts, "model_hooks")) ||
+    if (request.int8 || json_array_size(json_object_get(loaded->facts, "model_hooks")) ||
         source->calls->changed_preprocessing(source, loaded->preprocessing) ||
         compare_layers(self) != RN_OK)
         json_object_del(loaded->facts, "scores");
@@ -166,4 +167,20 @@ rn_status export_model(rn_store *self, const char *path)
     json_decref(request.preprocessing);
     json_decref(request.facts);
     return status;
+}
+
+rn_status export_model(rn_store *self, const char *path)
+{
+    json_t *facts = json_pack("{sb}", "exported", true);
+
+    return export(self, path,
+                  (model_request){.facts = facts, .write = write_export, .context = self});
+}
+
+/* No other library reads it, so its tensors keep the names that they have here. */
+rn_status export_int8(rn_store *self, const char *path, const rn_int8_result *int8, json_t *about)
+{
+    json_t *facts = json_pack("{sb sO}", "exported", true, "int8", about);
+
+    return export(self, path, (model_request){.facts = facts, .int8 = int8});
 }

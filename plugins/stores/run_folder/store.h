@@ -80,6 +80,7 @@ void report_plugin_changes(const rn_store *);
 /* ship.c */
 STORE_FUNCTION(ship);
 STORE_FUNCTION(export_model);
+STORE_FUNCTION(export_int8);
 /* Opens one of the run's checkpoints, after correcting scores that no longer hold. The file is left
  * empty if there is no sound one. */
 rn_status open_record(rn_store *, const char *name, checkpoint *);

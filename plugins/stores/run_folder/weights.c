@@ -64,7 +64,7 @@ static rn_status load_exactly(rn_store *self)
         const rn_tensor *saved = safetensors_find(file, weight->name);
         const rn_tensor whole = rn_whole_of(&weight->value, &weight->placement);
 
-        if (!saved || saved->dtype < RN_F32)
+        if (!saved || (saved->dtype < RN_F32 && saved->dtype != weight->value.dtype))
             return refuse("%s lacks the tensor %s, which this model needs", file->path,
                           weight->name);
         if (!same_shape(saved, &whole))
@@ -98,6 +98,9 @@ rn_status load_weights(rn_store *self, bool adapts)
         .context = self};
     const rn_importer_host *importer;
 
+    if (adapts && self->loaded.is_int8)
+        return refuse("%s is in int8, which cannot be trained; start from its float model",
+                      loaded->file.path);
     if (!adapts && loaded->facts)
         return load_exactly(self);
     TRY(self->host->open_importer(self, &importer));

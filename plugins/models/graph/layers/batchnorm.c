@@ -31,6 +31,11 @@ static rn_status declare(pool *pool, layer *layer, const node *node)
     return add_statistic(pool, layer, "running_var", 1);
 }
 
+float batchnorm_eps(const layer *layer)
+{
+    return (float)((const batchnorm *)layer->options)->eps;
+}
+
 static bool uses_the_batch(const node *node, const pass *pass)
 {
     return pass->training && !is_at_rest(node->layer);
@@ -132,7 +137,7 @@ static void describe(const node *node, const pass *pass, void *op)
         .out = node->shape.extent,
         .training = uses_the_batch(node, pass),
         .replay = pass->replaying,
-        .eps = (float)((const batchnorm *)layer->options)->eps,
+        .eps = batchnorm_eps(layer),
         .momentum = (float)momentum_of(node, pass),
         .has_residual = node->input_count > 1,
         .activation = activation_of(node),

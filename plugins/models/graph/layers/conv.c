@@ -62,6 +62,12 @@ static rn_conv geometry(const node *node)
                      .groups = conv->groups};
 }
 
+bool is_grouped(const layer *layer)
+{
+    return layer->type->operation == &rn_conv_operation &&
+           ((const conv *)layer->options)->groups > 1;
+}
+
 static bool spans_time(const layer *layer)
 {
     return ((const conv *)layer->options)->kernel.count == 3;

@@ -10,6 +10,9 @@
 
 #define SIZE_RANGE "[1, 1e9]"
 
+/* batchnorm.c */
+float batchnorm_eps(const layer *);
+
 /* tokens.c: whether it is a pick of the first token alone. */
 bool picks_class_token(const layer *);
 

@@ -1,8 +1,18 @@
 #include "product.h"
 
+#include "plugins/operations/conv.h"
+#include "plugins/operations/linear.h"
+
 #include <math.h>
 
 enum { INIT_DEFAULT, INIT_KAIMING, INIT_ZEROS, INIT_TRUNCATED };
+
+bool is_product(const layer *layer)
+{
+    const rn_operation *operation = layer->type->operation;
+
+    return operation == &rn_conv_operation || operation == &rn_linear_operation;
+}
 
 static initializer initializer_for(const product_options *options, const rn_tensor *weight)
 {

@@ -22,6 +22,10 @@ typedef struct product_options {
                 "unless set.", \
                 .range = "(0, inf)")
 
+/* Whether it is a convolution or a linear layer. */
+bool is_product(const layer *);
+bool is_grouped(const layer *); /* conv.c */
+
 /* `rank` is that of the weight as PyTorch has it. */
 rn_status declare_product(pool *, layer *, rn_extent filters, int rank);
 

@@ -46,6 +46,11 @@ static rn_status list_parameters(weights *self, definition *layers)
     return RN_OK;
 }
 
+static int64_t floats_for(const rn_tensor *value)
+{
+    return howmany(rn_elements(value) * rn_dtype_size(value->dtype), (int64_t)sizeof(float));
+}
+
 rn_status lay_out_weights(weights *self, definition *layers, const groups *groups)
 {
     int64_t used = 0;
@@ -60,7 +65,7 @@ rn_status lay_out_weights(weights *self, definition *layers, const groups *group
                 continue;
             placement->is_copy = holders->ranks.rank > 0;
             (*each)->first = used;
-            used += roundup(rn_elements(&(*each)->tensor.value), WEIGHT_ALIGNMENT);
+            used += roundup(floats_for(&(*each)->tensor.value), WEIGHT_ALIGNMENT);
         }
     return RN_OK;
 }

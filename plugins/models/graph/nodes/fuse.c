@@ -1,12 +1,14 @@
 /* Joins neighbouring layers into one node, which saves a trip through memory for each. A module
  * hook's node stands between them like any other, so fusion never crosses one. */
-#include "../layers/layers.h"
+#include "../layers/product.h"
 #include "block_node.h"
+#include "folded_node.h"
 
 #include <stdio.h>
 
 #define MAYBE "?" /* before a layer that may be missing */
 #define ANY_ACTIVATION "*"
+#define ANY_PRODUCT "conv or linear"
 #define CLASS_TOKEN "pick first=0 count=1"
 
 /* The runs of layers that a node may do; so may it the start of one. The first layer that is no
@@ -20,10 +22,17 @@ static const char *const patterns[][MAX_FUSED] = {
     {MAYBE ANY_ACTIVATION, "linear", MAYBE "scale", MAYBE "droppath", "add"},
 };
 
+/* The same for a node that is folded. */
+static const char *const foldings[][MAX_FUSED] = {
+    {MAYBE "multiply", ANY_PRODUCT, MAYBE "batchnorm", MAYBE "scale", MAYBE "add", ANY_ACTIVATION},
+    {MAYBE "multiply", ANY_PRODUCT, MAYBE "batchnorm", MAYBE ANY_ACTIVATION, "maxpool"},
+};
+
 static bool fits(const char *wanted, const layer *layer)
 {
     wanted += *wanted == *MAYBE;
     return same(wanted, ANY_ACTIVATION) ? layer->type->activation != 0
+           : same(wanted, ANY_PRODUCT)  ? is_product(layer)
            : same(wanted, CLASS_TOKEN)  ? picks_class_token(layer)
                                         : same(wanted, layer->type->name);
 }
@@ -42,13 +51,15 @@ static bool follows(const node *node, const char *const *pattern)
 
 static bool follows_a_pattern(const node *node)
 {
-    for (size_t i = 0; i < COUNT(patterns); i++)
-        if (follows(node, patterns[i]))
+    const bool is_folded = node->type == &folded_node;
+
+    for (size_t i = 0; i < (is_folded ? COUNT(foldings) : COUNT(patterns)); i++)
+        if (follows(node, is_folded ? foldings[i] : patterns[i]))
             return true;
     return false;
 }
 
-static int count_readers(const graph *self, const node *source)
+int count_readers(const graph *self, const node *source)
 {
     int readers = 0;
 
@@ -102,8 +113,8 @@ static bool try_to_absorb(const graph *self, const pass *pass, node *next, int i
     node *earlier = next->in[input];
 
     /* The scorer's input is the features, which must be there to be read. */
-    if (!runs_its_layers(earlier) || next->layer->is_scorer || earlier->layer_count == MAX_FUSED ||
-        earlier->input_count + next->input_count > MAX_INPUTS)
+    if (!(runs_its_layers(earlier) || earlier->type == &folded_node) || next->layer->is_scorer ||
+        earlier->layer_count == MAX_FUSED || earlier->input_count + next->input_count > MAX_INPUTS)
         return false;
     const node both = joined(next, input);
 
@@ -161,6 +172,8 @@ static void fuse_inverted_blocks(graph *self, const pass *pass)
 
 void fuse(graph *self, const pass *pass)
 {
+    fold_products(self, pass, pass->request.purpose == RN_EVALUATE);
+    close_gaps(self);
     fuse_inverted_blocks(self, pass);
     for (node *next = self->items + 1; next <= last_node(self); next++) {
         if (!runs_its_layers(next) || !has_inputs_alike(next))
@@ -174,5 +187,6 @@ void fuse(graph *self, const pass *pass)
                 break;
     }
     close_gaps(self);
+    code_outputs(self);
     find_own_nodes(self);
 }

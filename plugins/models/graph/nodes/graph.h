@@ -17,6 +17,8 @@ typedef struct graph {
     int count;
     int stage;                  /* this rank's */
     node *first_own, *last_own; /* the nodes of that stage */
+    node *last_sliced;          /* the batch's own, if none is; see running/slices.h */
+    int64_t slice;              /* samples */
 } graph;
 
 /* Without attachments and before a pipeline is cut, node i + 1 is layer i. */
@@ -34,6 +36,7 @@ rn_status hoist_last_pick(graph *);
 
 /* fuse.c. It needs the shapes, and asks the back end what it has kernels for. */
 void fuse(graph *, const pass *);
+int count_readers(const graph *, const node *);
 /* given_node.c */
 extern const layer_type given_node;
 
@@ -55,6 +58,11 @@ static inline bool has_logits(const graph *self)
 static inline bool is_own(const graph *self, const node *node)
 {
     return node->stage == self->stage;
+}
+
+static inline bool is_sliced(const graph *self, const node *node)
+{
+    return node > self->items && node <= self->last_sliced;
 }
 
 static inline int forward_moment(const graph *self, const node *node)

@@ -21,6 +21,7 @@ typedef struct node_buffers {
     buffer spare[MAX_INPUTS]; /* where an input's gradient goes first, if the node cannot add */
     buffer replayed;          /* the data again, if it was not kept for the backward pass */
     buffer replay_scratch;
+    buffer prepared; /* its kernel's form of the weights, unless that is `kept` */
 } node_buffers;
 
 struct node {
@@ -36,6 +37,7 @@ struct node {
 
     shape shape;
     int32_t dtype;
+    const parameter *coding; /* if its output is bytes: what they stand for */
 
     /* A module hook has a node at its module's entry, and may have one at the exit. */
     const struct attachment *attachment;
@@ -50,6 +52,9 @@ struct node {
     needs needs;
     rn_choice choice;
     node_buffers buffers;
+    buffer kept;         /* outside the arena; see running/prepared.c */
+    bool is_prepared;    /* that holds the present weights */
+    size_t slice_offset; /* in its data; see running/slices.h */
     double forward_seconds, backward_seconds;
 };
 

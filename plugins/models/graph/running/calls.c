@@ -86,6 +86,7 @@ rn_status prepare_node(node *node, const pass *pass)
     rn_arguments arguments;
 
     node->needs = (needs){0};
+    node->choice = (rn_choice){0};
     if (!is_busy(pass, node) || passes_through(node, pass))
         return RN_OK;
     if (!operation) {
@@ -94,7 +95,10 @@ rn_status prepare_node(node *node, const pass *pass)
     }
     const rn_operands operands = describe(node, pass, &arguments);
 
-    TRY(blame(node->layer, check_gradients_arrive(node, &operands)));
+    if (rn_has_backward(operation))
+        TRY(blame(node->layer, check_gradients_arrive(node, &operands)));
+    else if (pass->training || node->needs_gradient)
+        return refuse("an int8 model only answers, and has no gradients; use its float model");
     TRY(blame(node->layer, read_operands(node, &operands)));
     TRY(choose_kernel(pass->device, operation, &arguments, node->layer->name, &node->choice));
     node->needs.room = node->choice.room;
@@ -149,6 +153,10 @@ static int bind(const node *node, const pass *pass, rn_direction direction,
             bind_array(operand, direction, data_of(pass, node), gradient_of(pass, node));
         else if (operand->role == RN_SAVED)
             rn_set_pointer(operand->field, address(pass, &node->buffers.saved));
+        else if (operand->role == RN_PREPARED)
+            rn_set_pointer(operand->field, node->kept.bytes
+                                               ? pass->kept + node->kept.offset
+                                               : address(pass, &node->buffers.prepared));
         else if (operand->role == RN_SCRATCH)
             rn_set_pointer(operand->field, address(pass, scratch_for(node, pass, direction)));
     return input;
@@ -164,6 +172,8 @@ static rn_status run_operation_of(const node *node, const pass *pass, rn_directi
         if (!node->adds[unread] && input_gradient(pass, node, unread))
             BACKEND(pass->device, zero, input_gradient(pass, node, unread),
                     output_bytes(node->in[unread]));
+    if (node->choice.kernel->prepare && !node->is_prepared)
+        node->choice.kernel->prepare(pass->device->backend, &arguments);
     return rn_call(pass->device->backend, &node->choice, direction, &arguments);
 }
 

@@ -1,7 +1,9 @@
 #include "execute.h"
 
+#include "../int8/int8.h"
 #include "calls.h"
 #include "core/base/machine.h"
+#include "slices.h"
 
 /* Once the device has caught up. */
 static double clock_reading(const pass *pass)
@@ -23,9 +25,35 @@ static rn_status run_timed(const node *node, const pass *pass, rn_direction dire
     return RN_OK;
 }
 
+static rn_status forward_nodes(const pass *pass, node *first, const node *last, bool timed)
+{
+    for (node *node = first; node <= last; node++) {
+        if (node->layer_count && node->layer == node->layers[0] && node->layer->ranges)
+            watch_input(node, pass);
+        TRY(run_timed(node, pass, RN_GOING_FORWARD, timed ? &node->forward_seconds : NULL));
+        node->is_prepared = node->kept.bytes > 0;
+    }
+    return RN_OK;
+}
+
+static rn_status forward_slices(graph *graph, const pass *pass, bool timed)
+{
+    const int64_t samples = graph->items->shape.extent.n;
+    rn_status status = RN_OK;
+
+    resize_front(graph, graph->slice);
+    for (int64_t first = 0; first < samples && status == RN_OK; first += graph->slice) {
+        select_slice(graph, first);
+        status = forward_nodes(pass, graph->first_own, graph->last_sliced, timed);
+    }
+    select_slice(graph, 0);
+    resize_front(graph, samples);
+    return status;
+}
+
 static rn_status forward_micro_batch(schedule *self, bool timed)
 {
-    const graph *graph = &self->graph;
+    graph *graph = &self->graph;
     const pass *pass = &self->pass;
     const buffer *on_device = &graph->items->buffers.data;
     const node *last = last_node(graph);
@@ -33,8 +61,9 @@ static rn_status forward_micro_batch(schedule *self, bool timed)
     if (on_device->bytes)
         BACKEND(pass->device, upload, address(pass, on_device), input_on_host(pass),
                 on_device->bytes);
-    for (node *node = graph->first_own; node <= graph->last_own; node++)
-        TRY(run_timed(node, pass, RN_GOING_FORWARD, timed ? &node->forward_seconds : NULL));
+    if (is_sliced(graph, graph->first_own))
+        TRY(forward_slices(graph, pass, timed));
+    TRY(forward_nodes(pass, MAX(graph->first_own, graph->last_sliced + 1), graph->last_own, timed));
     if (layout_of(pass)->micro_batches > 1 && has_logits(graph) && output_bytes(last))
         BACKEND(pass->device, copy,
                 logits_of(self) + own_micro_batch(pass).first * last->shape.extent.c,

@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "plugins/operations/cross_entropy.h"
+#include "slices.h"
 
 static buffer at_moment(size_t bytes, int moment)
 {
@@ -36,6 +37,8 @@ static rn_status plan_forward(const graph *graph, const pass *pass, node *node)
     node->buffers.data = at_moment(output_bytes(node), now);
     node->buffers.saved = at_moment(room->saved, now);
     node->buffers.forward_scratch = at_moment(room->forward_scratch, now);
+    node->buffers.prepared =
+        at_moment(is_sliced(graph, node) ? 0 : node->choice.prepared_bytes, now);
     node->buffers.backward_scratch =
         at_moment(node->needs_gradient ? room->backward_scratch : 0, later);
     for (int input = 0; input < node->input_count; input++) {
@@ -132,16 +135,21 @@ static void plan_loss(memory_plan *self, const graph *graph, const pass *pass)
 rn_status plan_memory(memory_plan *self, graph *graph, const pass *pass, bool recompute)
 {
     node *batch = graph->items;
+    const int64_t samples = batch->shape.extent.n;
     /* A back end in ordinary memory reads the batch where the loader left it. */
     const bool uploads =
         pass->device->backend->device != RN_HOST && is_own(graph, batch) && !pass->request.start;
 
     batch->buffers = (node_buffers){.data = at_moment(uploads ? output_bytes(batch) : 0, 0)};
     batch->needs_gradient = pass->request.aims & RN_TO_INPUT;
-    for (node *node = batch + 1; node <= last_node(graph); node++)
+    choose_slices(graph, pass);
+    for (node *node = batch + 1; node <= last_node(graph); node++) {
+        resize_front(graph, is_sliced(graph, node) ? graph->slice : samples);
         TRY(plan_forward(graph, pass, node));
+    }
     if (has_logits(graph))
         plan_loss(self, graph, pass);
+    widen_lasting_outputs(graph);
     for (node *node = graph->last_own; node >= graph->first_own; node--)
         if (node->needs_gradient) {
             provide_for_backward(node, backward_moment(graph, node), recompute);

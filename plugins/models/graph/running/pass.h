@@ -24,6 +24,7 @@ struct pass {
     int64_t *grid_samples; /* how many each place on the grid has */
     int micro_batch;       /* the part of them that the nodes are working on */
     char *slot;            /* that part's memory in the arena */
+    char *kept;            /* the nodes' prepared weights */
 };
 
 static inline const rn_layout *layout_of(const pass *pass)
@@ -96,8 +97,10 @@ static inline void *data_of(const pass *pass, const node *node)
 {
     if (pass->going_backward && node->buffers.replayed.bytes)
         return address(pass, &node->buffers.replayed);
-    return !node->type && !node->buffers.data.bytes ? input_on_host(pass)
-                                                    : address(pass, &node->buffers.data);
+    char *whole = !node->type && !node->buffers.data.bytes ? input_on_host(pass)
+                                                           : address(pass, &node->buffers.data);
+
+    return node->slice_offset ? whole + node->slice_offset : whole;
 }
 
 static inline float *gradient_of(const pass *pass, const node *node)

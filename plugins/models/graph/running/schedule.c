@@ -1,5 +1,7 @@
 #include "schedule.h"
 
+#include "../nodes/folded_node.h"
+
 /* Below this, the time that recomputing takes matters more than the memory that it saves. */
 #define RECOMPUTE_ABOVE ((size_t)768 << 20)
 
@@ -74,7 +76,9 @@ static rn_status take_batch(schedule *self, const rn_tensor *batch, rn_pass requ
         TRY(hoist_last_pick(&self->graph));
         TRY(infer(self, batch));
         fuse(&self->graph, pass);
-    }
+    } else
+        fold_products(&self->graph, pass, false);
+    self->has_run = false;
     self->is_compiled = true;
     return RN_OK;
 }

@@ -21,6 +21,8 @@ typedef struct schedule {
     size_t slot_bytes, step_bytes, largest_step;
     char *arena;
     size_t arena_bytes;
+    bool has_run;      /* since it was compiled */
+    size_t kept_bytes; /* at pass.kept */
 } schedule;
 
 /* Lays out memory for the batch, taking none. The pass's `grid_samples` must be set. */
@@ -30,6 +32,10 @@ rn_status select_micro_batch(schedule *, int part);
 rn_status fit_arena(schedule *);
 /* Refuses training batches like this one of all ranks, if some layer cannot learn from them. */
 rn_status check_batches(schedule *, const rn_tensor *batch, rn_pass);
+
+/* prepared.c: after planning, and before each pass. */
+rn_status place_prepared(schedule *);
+void release_prepared(schedule *);
 
 /* Of this rank's whole batch. */
 float *logits_of(const schedule *);

@@ -176,7 +176,8 @@ static rn_status open_for_test(vision *self, const rn_source_job *job, class_ind
     const data_settings *data = &self->settings;
     dataset *scored = &self->splits[RN_TEST], *val = &self->splits[RN_VAL];
     const bool is_given = *data->test || *data->val;
-    const bool needs_train = !is_given || (!self->source->classes.count && !data->classes.count);
+    const bool needs_train = job->wants_training_data || !is_given ||
+                             (!self->source->classes.count && !data->classes.count);
 
     if (needs_train)
         TRY(open_training_data(self, job, index));
@@ -189,7 +190,7 @@ static rn_status open_for_test(vision *self, const rn_source_job *job, class_ind
         *val = (dataset){0};
     }
     dataset_close(val);
-    if (!scored->path)
+    if (!scored->path && !job->wants_training_data)
         return refuse("there is nothing to score: set data.test or data.val");
     TRY(compare_with_training(self, scored));
     TRY(settle_scale(self, job));

@@ -1,5 +1,5 @@
 /* runner export */
-#include "core/cli/cli.h"
+#include "core/cli/export/int8.h"
 
 #include "core/base/files.h"
 
@@ -12,13 +12,6 @@ typedef struct format {
     bool (*is_export)(const char *path); /* NULL if the store can tell */
     size_t most_bytes;
 } format;
-
-static const rn_tensor *saved_weight(const void *context, const char *name)
-{
-    const rn_store *store = context;
-
-    return store->calls->saved(store, name);
-}
 
 typedef struct onnx_job {
     network *network;
@@ -42,7 +35,7 @@ static rn_status write_graph(run *run, const char *path, const char *const metad
                                      .std = run->info.std,
                                      .keys = {keys, count},
                                      .values = {metadata, count},
-                                     .weight = saved_weight,
+                                     .weight = stored_tensor,
                                      .context = &run->store};
 
     NEED(metadata[0] && metadata[1] && metadata[count - 1]);
@@ -113,8 +106,11 @@ static rn_status check_target(const rn_store *store, const char *path, const for
     return status.st_mode & S_IWUSR ? RN_OK : refuse("%s is read-only; choose another name", path);
 }
 
-static rn_status write_model(run *run, const format *format, const char *path)
+static rn_status write_model(command_line *line, run *run, const format *format, const char *path)
 {
+    if (run->store.loaded.is_int8)
+        return refuse("%s is in int8, which only runner reads; export its float model",
+                      run->store.loaded.path);
     EACH(hook, run->hooks.all)
         if (run->store.calls->changes_answers(&run->store, hook->handle.name))
             return refuse("hook '%s' changes this model's answers, and an export cannot carry it; "
@@ -125,7 +121,7 @@ static rn_status write_model(run *run, const format *format, const char *path)
         for (size_t i = 0; hook->adds_fields && i < hook->attachments.count; i++)
             run->network.calls->detach(&run->network.model, hook->attachments.items[i]);
     TRY(run->store.calls->load_weights(&run->store, false));
-    return format->write(run, path);
+    return line->int8 ? export_int8(line, run, path) : format->write(run, path);
 }
 
 static rn_status check_size(const rn_store *store, const char *path, const format *format)
@@ -145,6 +141,12 @@ static rn_status check_size(const rn_store *store, const char *path, const forma
 static rn_status prepare(command_line *line, const format *format, rn_store *store, job *job)
 {
     TRY(check_target(store, line->operands.items[1], format));
+    if (line->int8)
+        return same(format->extension, RN_CHECKPOINT_SUFFIX)
+                   ? job_for_int8(line, job)
+                   : refuse("--int8 writes a file whose name ends in " RN_CHECKPOINT_SUFFIX);
+    if (line->data || line->max_loss > 0 || line->json)
+        return refuse("--data, --max-loss and --json go with --int8");
     TRY(job_for_model(line, RN_JOB_PREDICT, (rn_texts){0}, job));
     TRY(store->calls->find_model(&line->pool, job->weights, &job->weights));
     return check_size(store, job->weights, format);
@@ -175,7 +177,7 @@ rn_status command_export(command_line *line)
     TRY(status);
     status = run_open(&run, &job);
     if (status == RN_OK)
-        status = write_model(run, format, path);
+        status = write_model(line, run, format, path);
     if (status == RN_OK)
         tell(&job.config.listener, RN_INFO, "wrote %s", path);
     run_close(run);

@@ -1,0 +1,159 @@
+/* Chooses an algorithm for a folded convolution, lays out its memory, and runs it. */
+#include "../winograd.h"
+#include "folded.h"
+
+enum {
+    FEW_CHANNELS = 16, /* with fewer, Winograd's transforms cost more than they save */
+    FEW_TILES = 12,    /* with fewer, so does reading four times the weights */
+    FEW_ROWS = 4,
+};
+
+static bool is_flat(const rn_window *window)
+{
+    return window->kernel[0] == 1 && window->stride[0] == 1 && window->pad[0] == 0;
+}
+
+static bool is_depthwise(const rn_folded_conv *op)
+{
+    const int64_t *kernel = op->window.kernel, *stride = op->window.stride, side = kernel[1];
+
+    return op->groups == op->in.c && op->groups == op->out.c && is_flat(&op->window) &&
+           kernel[2] == side && (side == 3 || side == 5 || side == 7) && stride[1] == stride[2] &&
+           stride[1] <= 2 && op->window.pad[1] < side;
+}
+
+static bool suits_winograd(const rn_folded_conv *op)
+{
+    const int64_t *kernel = op->window.kernel, *stride = op->window.stride;
+
+    return !op->is_int8 && kernel[1] == 3 && kernel[2] == 3 && stride[1] * stride[2] == 1 &&
+           least(op->in.c, op->out.c) >= FEW_CHANNELS &&
+           least(op->convolved.h, op->convolved.w) >= 3;
+}
+
+/* What is left over is quicker by the kernels for training. */
+static bool accepts(rn_backend *backend, const void *arguments)
+{
+    const rn_folded_conv *op = arguments;
+
+    (void)backend;
+    if (op->groups > 1)
+        return is_depthwise(op) && !op->has_pool;
+    if (op->has_pool &&
+        (!is_flat(&op->pool) || op->pool.kernel[1] > MOST_RUNS || suits_winograd(op)))
+        return false;
+    return patch_of(op).runs <= MOST_RUNS && (op->is_int8 || !op->has_gate) &&
+           (!suits_winograd(op) || is_flat(&op->window));
+}
+
+static const folded_method *method_for(const rn_folded_conv *op)
+{
+    if (op->groups > 1)
+        return &depthwise_method;
+    if (op->has_pool)
+        return &pooling_method;
+    if (suits_winograd(op) && rn_positions(tiles_over(op->out)) >= FEW_TILES)
+        return &winograd_method;
+    if (!op->is_int8 && rn_taps(&op->window) == 1 && !needs_staging(op) &&
+        rn_positions(op->in) == rn_positions(op->out) && rn_positions(op->out) <= FEW_ROWS)
+        return &dots_method;
+    return &direct_method;
+}
+
+static bool is_staged(const rn_folded_conv *op)
+{
+    return method_for(op)->prepare == prepare_direct && needs_staging(op);
+}
+
+/* op->prepared holds the constants, the staging's table and the weights, in that order. */
+static int64_t table_offset(const rn_folded_conv *op)
+{
+    return divide_up(op->out.c, LANES) * (int64_t)sizeof(channel_constants);
+}
+
+static int64_t weights_offset(const rn_folded_conv *op)
+{
+    return round_up(table_offset(op) + staging_table_bytes(op), LINE_BYTES);
+}
+
+static size_t prepared_bytes(rn_backend *backend, const void *op)
+{
+    (void)backend;
+    return (size_t)weights_offset(op) + (size_t)method_for(op)->weight_vectors(op) * sizeof(vector);
+}
+
+static int workers_of(const rn_backend *backend, const rn_folded_conv *op)
+{
+    return workers_for(rn_volume(op->convolved) + op->out.c * rn_terms(op) / 2, backend->threads);
+}
+
+/* The scratch memory holds each worker's own, and then the staged input. */
+static int64_t worker_bytes(const rn_folded_conv *op)
+{
+    return round_up(method_for(op)->scratch_bytes(op), LINE_BYTES);
+}
+
+static rn_room room(rn_backend *backend, const void *arguments)
+{
+    const rn_folded_conv *op = arguments;
+    const int64_t staged =
+        is_staged(op) ? rn_volume(staged_extent(op)) * value_size(op->is_int8) + STEP : 0;
+
+    return (rn_room){.forward_scratch =
+                         (size_t)(workers_of(backend, op) * worker_bytes(op) + staged)};
+}
+
+static folded_job job_for(const rn_backend *backend, const rn_folded_conv *op)
+{
+    return (folded_job){.op = op,
+                        .how = !op->is_int8             ? FLOATS
+                               : backend->has_byte_dots ? BYTE_DOTS
+                                                        : BYTE_PAIRS,
+                        .workers = workers_of(backend, op),
+                        .ending = {op, op->prepared, op->y.any, 0},
+                        .weights = (vector *)((char *)op->prepared + weights_offset(op)),
+                        .x = op->x.any,
+                        .extent = op->in};
+}
+
+static void prepare(rn_backend *backend, const void *arguments)
+{
+    const rn_folded_conv *op = arguments;
+    const folded_method *method = method_for(op);
+    const folded_job job = job_for(backend, op);
+
+    prepare_constants(op, op->prepared);
+    if (op->is_int8)
+        prepare_staging(op, (char *)op->prepared + table_offset(op));
+    if (!method->prepare)
+        return;
+    EACH_WORKER(worker, job.workers) {
+        const span panels = part_of(panel_count(op), worker, job.workers);
+
+        for (int64_t panel = panels.first; panel < panels.end; panel++)
+            method->prepare(&job, panel);
+    }
+}
+
+static void forward(rn_backend *backend, const void *arguments)
+{
+    const rn_folded_conv *op = arguments;
+    const folded_method *method = method_for(op);
+    const int64_t each = worker_bytes(op);
+    folded_job job = job_for(backend, op);
+    char *scratch = op->scratch;
+
+    if (is_staged(op)) {
+        char *staged = scratch + job.workers * each;
+
+        EACH_WORKER(worker, job.workers)
+            stage_input(op, (char *)op->prepared + table_offset(op), staged, worker, job.workers);
+        job.x = staged;
+        job.extent = staged_extent(op);
+    }
+    EACH_WORKER(worker, job.workers)
+        method->run(&job, worker, each ? scratch + worker * each : NULL);
+}
+
+RN_KERNEL(folded_conv, RN_F32, .accepts = accepts, .room = room, .forward = forward,
+          .prepared_bytes = prepared_bytes, .prepare = prepare);
