@@ -23,7 +23,7 @@ enum { RN_WEIGHT_ZERO = 128, RN_MOST_INT8_TERMS = 1 << 15 /* so that a sum fits 
  * for (byte - zero) * step. */
 static inline uint8_t rn_encode(float value, float step, float zero)
 {
-    return (uint8_t)fminf(fmaxf(rintf(value * (1 / step)) + zero, 0), 255);
+    return (uint8_t)fminf(fmaxf(rintf(value * (1 / step) + zero), 0), 255);
 }
 
 typedef struct rn_folded_conv {

@@ -87,8 +87,10 @@ static void any_shape(trial *t)
 
 static void three_by_three(trial *t)
 {
-    const rn_extent in = {pick(t, 1, 3), pick(t, 1, 2), pick(t, 5, 21), pick(t, 5, 21),
-                          pick(t, 16, 40)};
+    const rn_extent many_tiles = {pick(t, 1, 3), pick(t, 1, 2), pick(t, 9, 21), pick(t, 9, 21),
+                                  pick(t, 16, 40)};
+    const rn_extent few = {1, 1, pick(t, 5, 12), pick(t, 5, 12), pick(t, 16, 100)};
+    const rn_extent in = t->number % 2 ? few : many_tiles;
 
     try_in_float(t, conv_of(in, square(3, 1, pick(t, 0, 1)), pick(t, 16, 80)));
 }
@@ -210,7 +212,7 @@ static void of_real_models(trial *t)
 
 const rn_cases rn_folded_conv_cases[] = {
     {"folded convolutions", any_shape, 20, false},
-    {"folded 3x3 convolutions", three_by_three, 6, false},
+    {"folded 3x3 convolutions", three_by_three, 10, false},
     {"folded depthwise convolutions", depthwise, 12, false},
     {"int8 convolutions, to the bit", exactly_in_int8, 30, false},
     {"int8 convolutions with their neighbours", int8_with_neighbours, 10, false},

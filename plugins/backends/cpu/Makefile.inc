@@ -37,18 +37,21 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/dropout.c \
 	plugins/backends/cpu/each_vector.h \
 	plugins/backends/cpu/embedding.c \
-	plugins/backends/cpu/folded/depthwise.c \
 	plugins/backends/cpu/folded/direct.c \
-	plugins/backends/cpu/folded/dots.c \
 	plugins/backends/cpu/folded/ending.c \
+	plugins/backends/cpu/folded/few_rows.c \
+	plugins/backends/cpu/folded/filters.c \
 	plugins/backends/cpu/folded/folded.h \
 	plugins/backends/cpu/folded/kernel.c \
 	plugins/backends/cpu/folded/panels.c \
 	plugins/backends/cpu/folded/pooling.c \
+	plugins/backends/cpu/folded/products.c \
 	plugins/backends/cpu/folded/rounding.h \
 	plugins/backends/cpu/folded/staging.c \
-	plugins/backends/cpu/folded/sums.c \
-	plugins/backends/cpu/folded/winograd.c \
+	plugins/backends/cpu/folded/winograd_block.c \
+	plugins/backends/cpu/folded/winograd_block.h \
+	plugins/backends/cpu/folded/winograd_full.c \
+	plugins/backends/cpu/folded/winograd_lean.c \
 	plugins/backends/cpu/functions.h \
 	plugins/backends/cpu/gelu.h \
 	plugins/backends/cpu/gemm.c \

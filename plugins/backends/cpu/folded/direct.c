@@ -5,12 +5,14 @@
 enum {
     MOST_ROWS = 240,         /* in a block */
     BLOCK_BYTES = 320 << 10, /* of its input, which stays in the cache while the panels go by */
-    MOST_STEPS = 512,        /* in a piece of a panel, which stays while the block's tiles do */
+    MOST_STEPS = 768,        /* of floats in a piece of a panel, which stays while the tiles do */
+    GROUP = 24,              /* rows that are finished together: whole tiles of any height */
+    FEWEST_TASKS = 12,       /* for each worker, if the work can be cut so finely */
 };
 
 typedef struct workspace {
     sums_row sums[MOST_ROWS];
-    int64_t positions[MOST_ROWS], offsets[MOST_ROWS], runs[MOST_RUNS];
+    int64_t places[MOST_ROWS], offsets[MOST_ROWS], runs[MOST_RUNS];
 } workspace;
 
 patch_shape patch_of(const rn_folded_conv *op)
@@ -86,7 +88,7 @@ static void locate(const folded_job *job, span rows, workspace *w)
         const int64_t corner = line_at(in, at.n, at.t * stride[0], at.h * stride[1]) * in.w;
 
         for (; row < least(rows.end, (line + 1) * width); row++) {
-            w->positions[row - rows.first] = row;
+            w->places[row - rows.first] = row * op->out.c;
             w->offsets[row - rows.first] = (corner + (row - line * width) * stride[2]) * pixel;
         }
     }
@@ -96,55 +98,87 @@ typedef struct piece {
     span runs, steps;
 } piece;
 
-static piece piece_from(patch_shape patch, int64_t run, int64_t step)
+/* Sums of bytes are never cut, as they are floats by the time that they are stored. */
+static int64_t most_steps(const rn_folded_conv *op)
 {
-    const int64_t each = divide_up(patch.run_steps, divide_up(patch.run_steps, MOST_STEPS));
-
-    return (piece){{run, least(patch.runs, run + most(1, MOST_STEPS / patch.run_steps))},
-                   {step, least(patch.run_steps, step + each)}};
+    return op->is_int8 ? RN_MOST_INT8_TERMS : MOST_STEPS;
 }
 
-static piece piece_after(patch_shape patch, piece p)
+static piece piece_from(const rn_folded_conv *op, patch_shape patch, int64_t run, int64_t step)
 {
-    return p.steps.end < patch.run_steps ? piece_from(patch, p.runs.first, p.steps.end)
-                                         : piece_from(patch, p.runs.end, 0);
+    const int64_t limit = most_steps(op), steps = patch.run_steps;
+
+    if (patch.runs * steps <= limit)
+        return (piece){{run, patch.runs}, {0, steps}};
+    return (piece){{run, least(patch.runs, run + most(1, limit / steps))},
+                   {step, least(steps, step + divide_up(steps, divide_up(steps, limit)))}};
 }
 
-/* `next_panel` is where the weights go on after this panel's. */
-static void apply_panel(const folded_job *job, const ending *end, int64_t rows, span vectors,
-                        const vector *next_panel, workspace *w)
-{
-    const patch_shape patch = patch_of(job->op);
-    const int64_t width = length(vectors), tiles = divide_up(rows, tile_height(job->how, width));
-    const int64_t height = rows / tiles, taller = rows % tiles;
-    sums_job each = {.weights = panels_of(job) + vectors.first * patch.runs * patch.run_steps,
-                     .start = job->weights + vectors.first,
-                     .pace = pace_for(width, tiles)};
+/* Some of the tiles that a block of rows has for one panel. */
+typedef struct task {
+    const ending *ending;
+    int64_t rows, panel, next_panel;
+    int64_t part, parts;
+} task;
 
-    for (piece p = piece_from(patch, 0, 0); length(p.runs) > 0; p = piece_after(patch, p)) {
-        const bool is_last = p.runs.end == patch.runs && p.steps.end == patch.run_steps;
-        const int64_t steps = length(p.runs) * length(p.steps);
+/* Takes the tiles through one piece of the weights. After the last piece, it finishes them. */
+static void apply_piece(const folded_job *job, const task *t, sums_job each, bool is_last,
+                        workspace *w)
+{
+    const span vectors = vectors_of(job->op, t->panel);
+    const int64_t width = length(vectors), tiles = divide_up(t->rows, tile_height(job->how, width));
+    const int64_t height = t->rows / tiles, taller = t->rows % tiles;
+    const span mine = part_of(tiles, t->part, t->parts);
+    int64_t row = mine.first * height + least(mine.first, taller);
+    some_sums ready = {w->sums + row, w->places + row, 0, vectors};
+
+    each.pace = pace_for(width, tiles);
+    const int64_t fetched = each.run_count * each.run_steps * each.pace;
+
+    each.ahead += mine.first * fetched;
+    for (int64_t tile = mine.first; tile < mine.end; tile++, each.ahead += fetched) {
+        const int64_t count = height + (tile < taller);
+
+        each.rows = w->offsets + row;
+        each.sums = ready.rows + ready.count;
+        if (is_last)
+            fetch_for_finish(t->ending, &(some_sums){NULL, w->places + row, count, vectors});
+        sums_kernels[job->how][count - 1][width - 1](&each);
+        row += count;
+        ready.count += count;
+        if (!is_last || (ready.count < GROUP && tile + 1 < mine.end))
+            continue;
+        finish(t->ending, &ready);
+        ready =
+            (some_sums){each.continues ? w->sums + row : ready.rows, w->places + row, 0, vectors};
+    }
+}
+
+static void do_task(const folded_job *job, const task *t, workspace *w)
+{
+    const rn_folded_conv *op = job->op;
+    const patch_shape patch = patch_of(op);
+    const int64_t depth = patch.runs * patch.run_steps;
+    const span vectors = vectors_of(op, t->panel);
+    const vector *next_panel = panels_of(job) + vectors_of(op, t->next_panel).first * depth;
+    sums_job each = {.weights = panels_of(job) + vectors.first * depth,
+                     .start = job->weights + vectors.first};
+
+    for (piece p = piece_from(op, patch, 0, 0);; each.continues = true) {
+        const bool ends_run = p.steps.end == patch.run_steps;
+        const bool is_last = ends_run && p.runs.end == patch.runs;
+        const vector *next = each.weights + length(p.runs) * length(p.steps) * length(vectors);
 
         each.x = job->x + p.steps.first * STEP;
         each.runs = w->runs + p.runs.first;
         each.run_count = length(p.runs);
         each.run_steps = length(p.steps);
-        each.ahead = (const char *)(is_last ? next_panel : each.weights + steps * width);
-        for (int64_t tile = 0, row = 0; tile < tiles; tile++) {
-            const int64_t count = height + (tile < taller);
-
-            each.rows = w->offsets + row;
-            each.sums = w->sums + (is_last && !each.continues ? 0 : row);
-            if (is_last)
-                fetch_for_finish(end, w->positions + row, count, vectors);
-            sums_kernels[job->how][count - 1][width - 1](&each);
-            if (is_last)
-                finish(end, (const sums_row *)each.sums, w->positions + row, count, vectors);
-            each.ahead += steps * each.pace;
-            row += count;
-        }
-        each.weights += steps * width;
-        each.continues = true;
+        each.ahead = (const char *)(is_last ? next_panel : next);
+        apply_piece(job, t, each, is_last, w);
+        if (is_last)
+            return;
+        each.weights = next;
+        p = piece_from(op, patch, ends_run ? p.runs.end : p.runs.first, ends_run ? 0 : p.steps.end);
     }
 }
 
@@ -156,26 +190,17 @@ static int64_t row_bytes(const rn_folded_conv *op)
            value_size(op->is_int8);
 }
 
-void convolve(const folded_job *job, const ending *end, share mine, char *scratch)
+void convolve(const folded_job *job, const ending *end, span rows, char *scratch)
 {
-    enum { WHOLE_TILES = 24 };
-    const rn_folded_conv *op = job->op;
-    const patch_shape patch = patch_of(op);
-    const int64_t fitting = BLOCK_BYTES / row_bytes(op) / WHOLE_TILES * WHOLE_TILES;
-    const int64_t blocks = divide_up(length(mine.rows), least(MOST_ROWS, most(72, fitting)));
+    const span panels = {0, panel_count(job->op)};
     workspace *w = (workspace *)scratch;
 
-    for (int64_t block = 0; block < blocks; block++) {
-        const span part = aligned_part_of(length(mine.rows), WHOLE_TILES, block, blocks);
+    for (; rows.first < rows.end; rows.first += MOST_ROWS) {
+        const int64_t count = least(MOST_ROWS, length(rows));
 
-        locate(job, (span){mine.rows.first + part.first, mine.rows.first + part.end}, w);
-        for (int64_t panel = mine.panels.first; panel < mine.panels.end; panel++) {
-            const span next =
-                vectors_of(op, panel + 1 < mine.panels.end ? panel + 1 : mine.panels.first);
-
-            apply_panel(job, end, length(part), vectors_of(op, panel),
-                        panels_of(job) + next.first * patch.runs * patch.run_steps, w);
-        }
+        locate(job, (span){rows.first, rows.first + count}, w);
+        for (int64_t panel = 0; panel < panels.end; panel++)
+            do_task(job, &(task){end, count, panel, panel_after(panels, panel), 0, 1}, w);
     }
 }
 
@@ -185,14 +210,38 @@ static int64_t scratch_bytes(const rn_folded_conv *op)
     return sizeof(workspace);
 }
 
-static void run(const folded_job *job, int worker, char *scratch)
+static void help(const folded_job *job, int owner, workspace *w)
 {
     const rn_folded_conv *op = job->op;
+    const patch_shape patch = patch_of(op);
+    const share its = share_for(op, rn_positions(op->out), row_bytes(op),
+                                direct_vectors(op) * (int64_t)sizeof(vector), owner, job->workers);
+    const int64_t rows = length(its.rows), panels = length(its.panels);
+    const int64_t fitting = most(3, BLOCK_BYTES / row_bytes(op) / GROUP) * GROUP;
+    const int64_t blocks = divide_up(rows, least(MOST_ROWS, fitting));
+    const bool is_one_piece = patch.runs * patch.run_steps <= most_steps(op);
+    const int64_t parts = is_one_piece && blocks ? least(divide_up(FEWEST_TASKS, blocks * panels),
+                                                         divide_up(rows / blocks, GROUP))
+                                                 : 1;
 
-    convolve(job, &job->ending,
-             share_for(op, rn_positions(op->out), row_bytes(op),
-                       direct_vectors(op) * (int64_t)sizeof(vector), worker, job->workers),
-             scratch);
+    for (int64_t i, located = -1; (i = take_task(job, owner)) < blocks * panels * parts;) {
+        const int64_t block = i / parts / panels, panel = its.panels.first + i / parts % panels;
+        const span part = aligned_part_of(rows, GROUP, block, blocks);
+
+        if (block != located)
+            locate(job, (span){its.rows.first + part.first, its.rows.first + part.end}, w);
+        located = block;
+        do_task(job,
+                &(task){&job->ending, length(part), panel, panel_after(its.panels, panel),
+                        i % parts, parts},
+                w);
+    }
+}
+
+static void run(const folded_job *job, int worker, char *scratch)
+{
+    EACH_OWNER(owner, job, worker)
+        help(job, owner, (workspace *)scratch);
 }
 
 const folded_method direct_method = {direct_vectors, prepare_direct, scratch_bytes, run};

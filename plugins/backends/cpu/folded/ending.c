@@ -1,7 +1,6 @@
 /* From sums to the output: the folded norm and scale, the residual, the activation, the coding. */
 #include "../functions.h"
 #include "folded.h"
-#include "rounding.h"
 
 #include <string.h>
 
@@ -20,49 +19,67 @@ void prepare_constants(const rn_folded_conv *op, channel_constants *constants)
             line.shift -= (double)op->residual_coding[k] * op->residual_coding[outputs + k];
         }
         if (op->y_is_coded) {
-            own->per_step[lane] = 1 / op->y_coding[k];
-            own->zero[lane] = (int32_t)op->y_coding[outputs + k];
+            own->coding.per_step[lane] = 1 / op->y_coding[k];
+            own->coding.zero[lane] = op->y_coding[outputs + k];
         }
         own->factor[lane] = (float)line.factor;
         own->shift[lane] = (float)line.shift;
     }
 }
 
-INLINE void finish_with(int32_t function, const ending *e, const sums_row *sums,
-                        const int64_t *positions, int64_t count, span vectors)
+typedef enum residual_kind { NO_RESIDUAL, FLOAT_RESIDUAL, CODED_RESIDUAL } residual_kind;
+
+INLINE void finish_vector(int32_t function, residual_kind kind, bool is_coded, const ending *e,
+                          some_sums sums, int64_t v, int64_t left)
 {
-    const rn_folded_conv *op = e->op;
-    const bool is_int8 = op->is_int8, is_coded = op->y_is_coded;
-    const float *float_residual = op->residual_is_coded ? NULL : op->residual.f32;
-    const uint8_t *coded_residual = op->residual_is_coded ? op->residual.u8 : NULL;
-    const int64_t outputs = op->out.c;
+    const channel_constants own = e->constants[v];
+    const vector *sum = sums.rows[0] + (v - sums.vectors.first);
+    const rn_in residual = e->op->residual;
     const rn_out y = {e->y};
+    const int64_t origin = v * LANES - e->first;
 
-    for (int64_t v = vectors.first; v < vectors.end; v++) {
-        const channel_constants own = e->constants[v];
-        const int64_t left = outputs - v * LANES, origin = v * LANES - e->first * outputs;
+    for (const int64_t *place = sums.places; place < sums.places + sums.count; place++) {
+        const int64_t at = origin + *place;
+        vector value = *sum * own.factor + own.shift;
 
-        for (int64_t row = 0; row < count; row++) {
-            const int64_t at = origin + positions[row] * outputs;
-            const vector sum = sums[row][v - vectors.first];
-            vector value = is_int8 ? __builtin_convertvector((integers)sum, vector) : sum;
-
-            value = value * own.factor + own.shift;
-            if (float_residual)
-                value += load_some(float_residual + at, left);
-            if (coded_residual)
-                value += load_bytes(coded_residual + at, left) * own.residual_step;
-            value = activate(function, value);
-            if (is_coded)
-                store_coded(y.u8 + at, value, own.per_step, own.zero, left);
-            else
-                store_some(y.f32 + at, value, left);
-        }
+        if (kind == FLOAT_RESIDUAL)
+            value += load_some(residual.f32 + at, left);
+        if (kind == CODED_RESIDUAL)
+            value += load_bytes(residual.u8 + at, left) * own.residual_step;
+        value = activate(function, value);
+        if (is_coded)
+            store_coded(y.u8 + at, value, own.coding, left);
+        else
+            store_some(y.f32 + at, value, left);
+        sum += TILE_VECTORS;
     }
 }
 
-void finish(const ending *e, const sums_row *sums, const int64_t *positions, int64_t count,
-            span vectors)
+INLINE void finish_with(int32_t function, residual_kind kind, const ending *e, some_sums sums)
 {
-    WITH_FUNCTION(e->op->activation, finish_with, e, sums, positions, count, vectors);
+    const int64_t outputs = e->op->out.c;
+
+    for (int64_t v = sums.vectors.first; v < sums.vectors.end; v++)
+        if (e->op->y_is_coded)
+            finish_vector(function, kind, true, e, sums, v, outputs - v * LANES);
+        else
+            finish_vector(function, kind, false, e, sums, v, outputs - v * LANES);
+}
+
+/* The usual endings each get a loop that asks no questions. */
+void finish(const ending *e, const some_sums *sums)
+{
+    const rn_folded_conv *op = e->op;
+    const int32_t function = op->activation;
+
+    if (!op->has_residual)
+        WITH_FUNCTION(function, finish_with, NO_RESIDUAL, e, *sums);
+    else if (function == RN_RELU && op->residual_is_coded)
+        finish_with(RN_RELU, CODED_RESIDUAL, e, *sums);
+    else if (function == RN_RELU)
+        finish_with(RN_RELU, FLOAT_RESIDUAL, e, *sums);
+    else if (function == RN_IDENTITY && !op->residual_is_coded)
+        finish_with(RN_IDENTITY, FLOAT_RESIDUAL, e, *sums);
+    else
+        finish_with(function, op->residual_is_coded ? CODED_RESIDUAL : FLOAT_RESIDUAL, e, *sums);
 }

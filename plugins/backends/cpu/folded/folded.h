@@ -9,10 +9,13 @@
 #include "../lines.h"
 #include "../tile.h"
 #include "plugins/operations/folded_conv.h"
+#include "rounding.h"
+
+#include <stdatomic.h>
 
 enum { STEP = 4 /* bytes */, LINE_BYTES = 64, MOST_TILE_ROWS = 8, MOST_RUNS = 64 };
 
-/* One position's sums. Those of bytes are integers. */
+/* One position's sums. */
 typedef vector sums_row[TILE_VECTORS];
 
 /* ---- Panels: the output's channels, cut into nearly equal spans of vectors ---- */
@@ -49,8 +52,8 @@ void pack_panel(const rn_folded_conv *, patch_shape, int64_t panel, vector *pack
 
 /* For a vector of output channels. */
 typedef struct channel_constants {
-    vector factor, shift, residual_step, per_step;
-    integers zero;
+    vector factor, shift, residual_step;
+    vector_coding coding;
 } channel_constants;
 
 /* The output, or a stretch of positions that is yet to be pooled. */
@@ -58,12 +61,18 @@ typedef struct ending {
     const rn_folded_conv *op;
     const channel_constants *constants;
     char *y;
-    int64_t first; /* the position that lies at `y` */
+    int64_t first; /* the index of the value that lies at `y` */
 } ending;
 
+typedef struct some_sums {
+    sums_row *rows;
+    const int64_t *places; /* in the output, of each row's first channel */
+    int64_t count;
+    span vectors;
+} some_sums;
+
 void prepare_constants(const rn_folded_conv *, channel_constants *) PER_ISA(prepare_constants);
-void finish(const ending *, const sums_row *, const int64_t *positions, int64_t count, span vectors)
-    PER_ISA(finish);
+void finish(const ending *, const some_sums *) PER_ISA(finish);
 
 static inline int64_t value_size(bool is_byte)
 {
@@ -71,20 +80,28 @@ static inline int64_t value_size(bool is_byte)
 }
 
 /* Asks for the memory that `finish` will touch. */
-INLINE void fetch_for_finish(const ending *e, const int64_t *positions, int64_t count, span vectors)
+INLINE void fetch_rows(const char *data, int64_t size, int64_t origin, const some_sums *sums)
+{
+    for (int64_t i = 0; i < length(sums->vectors) * LANES; i += LINE_BYTES / size)
+        for (int64_t row = 0; row < sums->count; row++)
+            __builtin_prefetch(data + (origin + i + sums->places[row]) * size);
+}
+
+INLINE void fetch_for_finish(const ending *e, const some_sums *sums)
 {
     const rn_folded_conv *op = e->op;
-    const int64_t y_size = value_size(op->y_is_coded), size = value_size(op->residual_is_coded);
-    const int64_t first = vectors.first * LANES, width = length(vectors) * LANES;
+    const int64_t origin = sums->vectors.first * LANES - e->first;
 
-    for (int64_t row = 0; row < count; row++) {
-        const int64_t at = (positions[row] - e->first) * op->out.c + first;
-
-        for (int64_t i = 0; i < width * y_size; i += LINE_BYTES)
-            __builtin_prefetch(e->y + at * y_size + i);
-        for (int64_t i = 0; op->has_residual && i < width * size; i += LINE_BYTES)
-            __builtin_prefetch(op->residual.u8 + at * size + i);
-    }
+#ifndef NOFETCH
+    if (op->y_is_coded)
+        fetch_rows(e->y, 1, origin, sums);
+    else
+        fetch_rows(e->y, sizeof(float), origin, sums);
+#endif
+    if (op->residual_is_coded)
+        fetch_rows(op->residual.any, 1, origin, sums);
+    else if (op->has_residual)
+        fetch_rows(op->residual.any, sizeof(float), origin, sums);
 }
 
 /* ---- Sums of products ---- */
@@ -97,8 +114,8 @@ typedef struct sums_job {
     const int64_t *rows, *runs;
     int64_t run_count, run_steps;
     const vector *weights;
-    const vector *start; /* each row's first values; with `continues`, the sums themselves are */
-    bool continues;
+    const vector *start; /* each row's first values, which for bytes are integers */
+    bool continues;      /* from the sums as they are, in place of that; only for floats */
     sums_row *sums;
     /* Weights that will be needed soon, and how many bytes of them to fetch in each step. */
     const char *ahead;
@@ -134,15 +151,38 @@ static inline int32_t bias_of_bytes(arithmetic how)
 
 /* ---- The algorithms ---- */
 
+typedef struct task_counter {
+    _Alignas(LINE_BYTES) atomic_llong taken;
+} task_counter;
+
 typedef struct folded_job {
     const rn_folded_conv *op;
     arithmetic how;
     int workers;
+    task_counter *counters; /* one for each worker */
     ending ending;
     vector *weights;  /* the method's part of op->prepared */
     const char *x;    /* the input, or its staged copy */
     rn_extent extent; /* of that */
 } folded_job;
+
+/* A worker does the tasks of its own share, and then helps the next few with theirs, since
+ * processors are seldom equally free. No result depends on who does a task. */
+#define EACH_OWNER(owner, job, worker) \
+    for (int turn = 0, owner = (worker); turn < least((job)->workers, 4); \
+         turn++, (owner) = ((owner) + 1) % (job)->workers)
+
+/* Counts from 0, and on past the last. */
+static inline int64_t take_task(const folded_job *job, int owner)
+{
+    return atomic_fetch_add_explicit(&job->counters[owner].taken, 1, memory_order_relaxed);
+}
+
+/* The panel after this one in a share, whose first follows its last. */
+static inline int64_t panel_after(span panels, int64_t panel)
+{
+    return panel + 1 < panels.end ? panel + 1 : panels.first;
+}
 
 typedef struct folded_method {
     int64_t (*weight_vectors)(const rn_folded_conv *);
@@ -154,6 +194,7 @@ typedef struct folded_method {
 extern const folded_method direct_method PER_ISA(direct_method);
 extern const folded_method pooling_method PER_ISA(pooling_method);
 extern const folded_method winograd_method PER_ISA(winograd_method);
+extern const folded_method lean_winograd_method PER_ISA(lean_winograd_method);
 extern const folded_method depthwise_method PER_ISA(depthwise_method);
 extern const folded_method dots_method PER_ISA(dots_method);
 
@@ -161,7 +202,7 @@ extern const folded_method dots_method PER_ISA(dots_method);
 patch_shape patch_of(const rn_folded_conv *) PER_ISA(patch_of);
 int64_t direct_vectors(const rn_folded_conv *) PER_ISA(direct_vectors);
 void prepare_direct(const folded_job *, int64_t panel) PER_ISA(prepare_direct);
-void convolve(const folded_job *, const ending *, share, char *scratch) PER_ISA(convolve);
+void convolve(const folded_job *, const ending *, span rows, char *scratch) PER_ISA(convolve);
 
 /* staging.c: a copy of the input with its padding, gated and rounded to bytes as need be. */
 bool needs_staging(const rn_folded_conv *) PER_ISA(needs_staging);

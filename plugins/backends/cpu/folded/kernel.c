@@ -1,10 +1,9 @@
 /* Chooses an algorithm for a folded convolution, lays out its memory, and runs it. */
-#include "../winograd.h"
-#include "folded.h"
+#include "winograd_block.h"
 
 enum {
     FEW_CHANNELS = 16, /* with fewer, Winograd's transforms cost more than they save */
-    FEW_TILES = 12,    /* with fewer, so does reading four times the weights */
+    FEW_TILES = 12,    /* with no more, transformed weights take longer to read than to make */
     FEW_ROWS = 4,
 };
 
@@ -52,8 +51,8 @@ static const folded_method *method_for(const rn_folded_conv *op)
         return &depthwise_method;
     if (op->has_pool)
         return &pooling_method;
-    if (suits_winograd(op) && rn_positions(tiles_over(op->out)) >= FEW_TILES)
-        return &winograd_method;
+    if (suits_winograd(op))
+        return tile_count(op) > FEW_TILES ? &winograd_method : &lean_winograd_method;
     if (!op->is_int8 && rn_taps(&op->window) == 1 && !needs_staging(op) &&
         rn_positions(op->in) == rn_positions(op->out) && rn_positions(op->out) <= FEW_ROWS)
         return &dots_method;
@@ -87,7 +86,8 @@ static int workers_of(const rn_backend *backend, const rn_folded_conv *op)
     return workers_for(rn_volume(op->convolved) + op->out.c * rn_terms(op) / 2, backend->threads);
 }
 
-/* The scratch memory holds each worker's own, and then the staged input. */
+/* The scratch memory holds each worker's counter, then each one's own, and then the staged input.
+ */
 static int64_t worker_bytes(const rn_folded_conv *op)
 {
     return round_up(method_for(op)->scratch_bytes(op), LINE_BYTES);
@@ -99,8 +99,9 @@ static rn_room room(rn_backend *backend, const void *arguments)
     const int64_t staged =
         is_staged(op) ? rn_volume(staged_extent(op)) * value_size(op->is_int8) + STEP : 0;
 
-    return (rn_room){.forward_scratch =
-                         (size_t)(workers_of(backend, op) * worker_bytes(op) + staged)};
+    return (rn_room){
+        .forward_scratch =
+            (size_t)(workers_of(backend, op) * (LINE_BYTES + worker_bytes(op)) + staged)};
 }
 
 static folded_job job_for(const rn_backend *backend, const rn_folded_conv *op)
@@ -141,8 +142,11 @@ static void forward(rn_backend *backend, const void *arguments)
     const folded_method *method = method_for(op);
     const int64_t each = worker_bytes(op);
     folded_job job = job_for(backend, op);
-    char *scratch = op->scratch;
+    char *scratch = (char *)op->scratch + job.workers * LINE_BYTES;
 
+    job.counters = op->scratch;
+    for (int worker = 0; worker < job.workers; worker++)
+        atomic_init(&job.counters[worker].taken, 0);
     if (is_staged(op)) {
         char *staged = scratch + job.workers * each;
 
@@ -152,7 +156,7 @@ static void forward(rn_backend *backend, const void *arguments)
         job.extent = staged_extent(op);
     }
     EACH_WORKER(worker, job.workers)
-        method->run(&job, worker, each ? scratch + worker * each : NULL);
+        method->run(&job, worker, scratch + worker * each);
 }
 
 RN_KERNEL(folded_conv, RN_F32, .accepts = accepts, .room = room, .forward = forward,

@@ -60,38 +60,45 @@ INLINE void pool_line(const rn_folded_conv *op, bool are_bytes, const char *cons
     }
 }
 
-static void run(const folded_job *job, int worker, char *scratch)
+/* `newest` is the last line of the convolution that is in the ring. */
+static void make_line(const folded_job *job, int64_t pooled, int64_t *newest, char *scratch)
 {
     const rn_folded_conv *op = job->op;
     const int64_t width = op->convolved.w, slots = op->pool.kernel[1];
-    const span mine = part_of(lines_in(op->out), worker, job->workers);
-    int64_t newest = NO_LINE;
+    char *y = job->ending.y + pooled * op->out.w * pixel_bytes(op);
+    const char *lines[MOST_RUNS];
+    int64_t count = 0;
 
-    for (int64_t pooled = mine.first; pooled < mine.end; pooled++) {
-        char *y = job->ending.y + pooled * op->out.w * pixel_bytes(op);
-        const char *lines[MOST_RUNS];
-        int64_t count = 0;
+    for (int64_t h = 0; h < slots; h++) {
+        const int64_t line =
+            line_read_by(op->convolved, &op->pool, place_of(op->out, pooled), 0, h);
 
-        for (int64_t h = 0; h < slots; h++) {
-            const int64_t line =
-                line_read_by(op->convolved, &op->pool, place_of(op->out, pooled), 0, h);
+        if (line == NO_LINE)
+            continue;
+        const ending slot = {op, job->ending.constants,
+                             scratch + line % slots * width * pixel_bytes(op),
+                             line * width * op->out.c};
 
-            if (line == NO_LINE)
-                continue;
-            const ending slot = {op, job->ending.constants,
-                                 scratch + line % slots * width * pixel_bytes(op), line * width};
+        if (line > *newest)
+            convolve(job, &slot, (span){line * width, (line + 1) * width},
+                     scratch + ring_bytes(op));
+        *newest = most(*newest, line);
+        lines[count++] = slot.y;
+    }
+    if (op->y_is_coded)
+        pool_line(op, true, lines, count, y);
+    else
+        pool_line(op, false, lines, count, y);
+}
 
-            if (line > newest)
-                convolve(job, &slot,
-                         (share){{slot.first, slot.first + width}, {0, panel_count(op)}},
-                         scratch + ring_bytes(op));
-            newest = most(newest, line);
-            lines[count++] = slot.y;
-        }
-        if (op->y_is_coded)
-            pool_line(op, true, lines, count, y);
-        else
-            pool_line(op, false, lines, count, y);
+static void run(const folded_job *job, int worker, char *scratch)
+{
+    EACH_OWNER(owner, job, worker) {
+        const span lines = part_of(lines_in(job->op->out), owner, job->workers);
+
+        for (int64_t line, newest = NO_LINE;
+             (line = lines.first + take_task(job, owner)) < lines.end;)
+            make_line(job, line, &newest, scratch);
     }
 }
 

@@ -1,6 +1,5 @@
 /* Copies the input into the form that the direct product reads. */
 #include "folded.h"
-#include "rounding.h"
 
 #include <string.h>
 
@@ -27,33 +26,28 @@ static int64_t period_of(const rn_folded_conv *op)
     return op->in.c < LANES && !op->has_gate ? op->in.c * LANES : op->in.c;
 }
 
-typedef struct input_coding {
-    vector per_step;
-    integers zero;
-} input_coding;
-
 /* The coding of a period, and then a pixel of padding. */
 int64_t staging_table_bytes(const rn_folded_conv *op)
 {
-    return op->is_int8 ? divide_up(period_of(op), LANES) * (int64_t)sizeof(input_coding) + op->in.c
+    return op->is_int8 ? divide_up(period_of(op), LANES) * (int64_t)sizeof(vector_coding) + op->in.c
                        : 0;
 }
 
 void prepare_staging(const rn_folded_conv *op, void *table)
 {
     const int64_t channels = op->in.c, vectors = divide_up(period_of(op), LANES);
-    input_coding *coding = table;
+    vector_coding *coding = table;
     uint8_t *padding = (uint8_t *)(coding + vectors);
 
     for (int64_t i = 0; i < vectors * LANES; i++) {
         coding[i / LANES].per_step[i % LANES] = 1 / op->x_coding[i % channels];
-        coding[i / LANES].zero[i % LANES] = (int32_t)op->x_coding[channels + i % channels];
+        coding[i / LANES].zero[i % LANES] = op->x_coding[channels + i % channels];
     }
     for (int64_t c = 0; c < channels; c++)
         padding[c] = (uint8_t)op->x_coding[channels + c];
 }
 
-static void pad(const rn_folded_conv *op, const input_coding *coding, char *to, int64_t pixels)
+static void pad(const rn_folded_conv *op, const vector_coding *coding, char *to, int64_t pixels)
 {
     const int64_t channels = op->in.c;
 
@@ -63,20 +57,19 @@ static void pad(const rn_folded_conv *op, const input_coding *coding, char *to, 
         memcpy(to + i * channels, coding + divide_up(period_of(op), LANES), (size_t)channels);
 }
 
-INLINE void encode(uint8_t *to, const float *x, const float *gate, const input_coding *coding,
+INLINE void encode(uint8_t *to, const float *x, const float *gate, const vector_coding *coding,
                    int64_t count, int64_t period)
 {
     for (; count > 0; count -= period, to += period, x += period)
         for (int64_t i = 0, end = least(count, period); i < end; i += LANES) {
-            const input_coding *own = &coding[i / LANES];
             const vector value = stream_some(x + i, end - i);
 
-            store_coded(to + i, gate ? value * load_some(gate + i, end - i) : value, own->per_step,
-                        own->zero, end - i);
+            store_coded(to + i, gate ? value * load_some(gate + i, end - i) : value,
+                        coding[i / LANES], end - i);
         }
 }
 
-static void copy_pixels(const rn_folded_conv *op, const input_coding *coding, char *to,
+static void copy_pixels(const rn_folded_conv *op, const vector_coding *coding, char *to,
                         int64_t sample, span pixels)
 {
     const int64_t channels = op->in.c, size = value_size(op->x_is_coded);

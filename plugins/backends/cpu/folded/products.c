@@ -78,8 +78,9 @@ INLINE void take_step(arithmetic how, vector sums[][TILE_VECTORS], const char *c
 
 INLINE void sum_tile(const sums_job *job, arithmetic how, int rows, int vectors)
 {
-    const vector *weights = job->weights, *start = job->continues ? job->sums[0] : job->start;
-    const int64_t start_stride = job->continues ? TILE_VECTORS : 0, pace = job->pace;
+    const bool continues = how == FLOATS && job->continues;
+    const vector *weights = job->weights, *start = continues ? job->sums[0] : job->start;
+    const int64_t start_stride = continues ? TILE_VECTORS : 0, pace = job->pace;
     const char *x[MOST_TILE_ROWS], *ahead = job->ahead;
     vector sums[MOST_TILE_ROWS][TILE_VECTORS];
 
@@ -109,7 +110,8 @@ INLINE void sum_tile(const sums_job *job, arithmetic how, int rows, int vectors)
     for (int i = 0; i < rows; i++) {
         UNROLLED
         for (int j = 0; j < vectors; j++)
-            result[i][j] = sums[i][j];
+            result[i][j] =
+                how == FLOATS ? sums[i][j] : __builtin_convertvector((integers)sums[i][j], vector);
     }
 }
 

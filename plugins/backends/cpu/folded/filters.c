@@ -1,7 +1,7 @@
 /* Depthwise 3x3, 5x5 and 7x7 at a stride of 1 or 2, with a strip of outputs in registers. */
 #include "folded.h"
 
-enum { STRIP = 7, STRETCH = 4 * STRIP, BAND = 14 /* lines */ };
+enum { STRIP = 7, STRETCH = 4 * STRIP, BAND = 7 /* lines */ };
 
 static int64_t weight_vectors(const rn_folded_conv *op)
 {
@@ -64,14 +64,14 @@ INLINE void filter_line(const folded_job *job, int side, int stride, int64_t lin
     const vector *weights = job->weights + vectors.first * side * side + rows.first * side * width;
 
     for (int64_t first = 0; first < op->out.w; first += STRETCH) {
-        const int64_t count = least(STRETCH, op->out.w - first);
-        int64_t positions[STRETCH];
+        int64_t places[STRETCH];
         sums_row sums[STRETCH];
+        const some_sums stretch = {sums, places, least(STRETCH, op->out.w - first), vectors};
 
-        for (int i = 0; i < STRETCH; i++)
-            positions[i] = line * op->out.w + first + i;
-        fetch_for_finish(&job->ending, positions, count, vectors);
-        for (int64_t w = 0; w < count; w += STRIP)
+        for (int64_t i = 0; i < stretch.count; i++)
+            places[i] = (line * op->out.w + first + i) * op->out.c;
+        fetch_for_finish(&job->ending, &stretch);
+        for (int64_t w = 0; w < stretch.count; w += STRIP)
             for (int64_t v = 0; v < width; v++) {
                 const int64_t c = (vectors.first + v) * LANES;
                 const int64_t corner = (first + w) * stride - op->window.pad[2];
@@ -83,7 +83,7 @@ INLINE void filter_line(const folded_job *job, int side, int stride, int64_t lin
                 else
                     sum_strip(&in, side, stride, corner, false, sums + w, v);
             }
-        finish(&job->ending, (const sums_row *)sums, positions, count, vectors);
+        finish(&job->ending, &stretch);
     }
 }
 
@@ -105,21 +105,31 @@ static int64_t scratch_bytes(const rn_folded_conv *op)
     return 0;
 }
 
-static void run(const folded_job *job, int worker, char *scratch)
+static void help(const folded_job *job, int owner)
 {
     enum { SMALL_MAP = 64 };
     const rn_folded_conv *op = job->op;
     const bool cuts_panels = rn_positions(op->out) <= SMALL_MAP && panel_count(op) >= job->workers;
-    share mine = {{0, lines_in(op->out)}, {0, panel_count(op)}};
-    span *cut = cuts_panels ? &mine.panels : &mine.rows;
+    share its = {{0, lines_in(op->out)}, {0, panel_count(op)}};
+    span *cut = cuts_panels ? &its.panels : &its.rows;
 
+    *cut = part_of(cut->end, owner, job->workers);
+    const int64_t panels = length(its.panels), bands = divide_up(length(its.rows), BAND);
+
+    for (int64_t i; (i = take_task(job, owner)) < bands * panels;) {
+        const int64_t first = its.rows.first + i / panels * BAND;
+        const span vectors = vectors_of(op, its.panels.first + i % panels);
+
+        for (int64_t line = first; line < least(first + BAND, its.rows.end); line++)
+            filters[op->window.kernel[1] / 2 - 1][op->window.stride[1] - 1](job, line, vectors);
+    }
+}
+
+static void run(const folded_job *job, int worker, char *scratch)
+{
     (void)scratch;
-    *cut = part_of(cut->end, worker, job->workers);
-    for (int64_t band = mine.rows.first; band < mine.rows.end; band += BAND)
-        for (int64_t panel = mine.panels.first; panel < mine.panels.end; panel++)
-            for (int64_t line = band; line < least(band + BAND, mine.rows.end); line++)
-                filters[op->window.kernel[1] / 2 - 1][op->window.stride[1] - 1](
-                    job, line, vectors_of(op, panel));
+    EACH_OWNER(owner, job, worker)
+        help(job, owner);
 }
 
 const folded_method depthwise_method = {weight_vectors, prepare, scratch_bytes, run};

@@ -46,11 +46,10 @@ static void run(const folded_job *job, int worker, char *scratch)
     (void)scratch;
     for (int64_t v = mine.first; v < mine.end; v++)
         for (int64_t row = 0; row < rn_positions(op->out); row++) {
-            const sums_row sums = {dot(op->x.f32 + row * inputs,
-                                       op->weight.f32 + v * LANES * inputs, inputs,
-                                       least(LANES, op->out.c - v * LANES))};
+            sums_row sums = {dot(op->x.f32 + row * inputs, op->weight.f32 + v * LANES * inputs,
+                                 inputs, least(LANES, op->out.c - v * LANES))};
 
-            finish(&job->ending, &sums, &row, 1, (span){v, v + 1});
+            finish(&job->ending, &(some_sums){&sums, &(int64_t){row * op->out.c}, 1, {v, v + 1}});
         }
 }
 
