@@ -18,6 +18,7 @@ static rn_operands operands(void *arguments)
             {"x", RN_INPUT, &op->x, count, .gradient = &op->dx},
             {"weight", RN_WEIGHT, &op->weight, weights, &op->dweight, .dtype = RN_F32},
             {"y", RN_OUTPUT, &op->y, count, .gradient = &op->dy},
+            {"prepared", RN_PREPARED, .field = &op->prepared},
             {"scratch", RN_SCRATCH, .field = &op->scratch},
         }};
 }

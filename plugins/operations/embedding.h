@@ -17,7 +17,7 @@ typedef struct rn_embedding {
     rn_in dy;
     rn_out dx;
     float *dweight;
-    void *scratch;
+    void *prepared, *scratch;
 } rn_embedding;
 
 static inline int64_t rn_embedded_tokens(const rn_embedding *op)

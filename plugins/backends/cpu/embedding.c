@@ -1,4 +1,4 @@
-/* Each worker takes some of the channels, so that no two add to the same gradient. */
+/* In resizing, each worker takes some of the channels, so that no two add to the same gradient. */
 #include "plugins/operations/embedding.h"
 #include "kernels.h"
 
@@ -69,17 +69,10 @@ static void add_to_gradient(const share *s, int64_t learnt, float factor)
     add_multiple(s, s->op->dweight + learnt * s->op->channels, factor, s->token);
 }
 
-static void forward_token(const share *s, int64_t token)
+static void resize_token(const share *s, int64_t token)
 {
-    const rn_embedding *op = s->op;
-
     each_contribution(s, token, add_to_token);
-    for (int64_t n = 0; n < op->sequences; n++) {
-        const int64_t at = (n * rn_embedded_tokens(op) + token) * op->channels;
-
-        copy(s, op->y.f32 + at, op->x.f32 + at);
-        add_multiple(s, op->y.f32 + at, 1, s->token);
-    }
+    copy(s, (float *)s->op->prepared + token * s->op->channels, s->token);
 }
 
 static void backward_token(const share *s, int64_t token)
@@ -115,9 +108,36 @@ static void each_token(const rn_backend *backend, const rn_embedding *op,
     }
 }
 
-static void forward(rn_backend *backend, const void *op)
+/* The embeddings at the grid's size. */
+static size_t prepared_bytes(rn_backend *backend, const void *arguments)
 {
-    each_token(backend, op, forward_token);
+    const rn_embedding *op = arguments;
+
+    (void)backend;
+    return (size_t)(rn_embedded_tokens(op) * op->channels) * sizeof(float);
+}
+
+static void prepare(rn_backend *backend, const void *op)
+{
+    each_token(backend, op, resize_token);
+}
+
+static void forward(rn_backend *backend, const void *arguments)
+{
+    const rn_embedding *op = arguments;
+    const int64_t count = rn_embedded_tokens(op) * op->channels;
+    const int workers = workers_of(backend, op);
+
+    EACH_WORKER(worker, workers) {
+        const span mine = part_of(count, worker, workers);
+
+        for (int64_t first = 0; first < op->sequences * count; first += count)
+            for (int64_t i = mine.first; i < mine.end; i += LANES)
+                store_some(op->y.f32 + first + i,
+                           stream_some(op->x.f32 + first + i, mine.end - i) +
+                               load_some((const float *)op->prepared + i, mine.end - i),
+                           mine.end - i);
+    }
 }
 
 static void backward(rn_backend *backend, const void *op)
@@ -125,4 +145,5 @@ static void backward(rn_backend *backend, const void *op)
     each_token(backend, op, backward_token);
 }
 
-RN_KERNEL(embedding, RN_F32, .room = room, .forward = forward, .backward = backward);
+RN_KERNEL(embedding, RN_F32, .room = room, .forward = forward, .backward = backward,
+          .prepared_bytes = prepared_bytes, .prepare = prepare);

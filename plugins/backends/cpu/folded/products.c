@@ -50,7 +50,13 @@ INLINE integers add_by_dots(integers sum, integers x, integers weights)
     return sum;
 }
 
-INLINE void take_step(arithmetic how, vector sums[][TILE_VECTORS], const char *const *x, int64_t at,
+/* A kernel uses one of the two. With casts between them, GCC would keep each sum twice. */
+typedef struct accumulators {
+    vector floats[MOST_TILE_ROWS][TILE_VECTORS];
+    integers wholes[MOST_TILE_ROWS][TILE_VECTORS];
+} accumulators;
+
+INLINE void take_step(arithmetic how, accumulators *sums, const char *const *x, int64_t at,
                       const vector *weights, int rows, int vectors)
 {
     vector w[TILE_VECTORS];
@@ -66,13 +72,15 @@ INLINE void take_step(arithmetic how, vector sums[][TILE_VECTORS], const char *c
         memcpy(&value, x[i] + at, STEP);
         memcpy(&bytes, x[i] + at, STEP);
         UNROLLED
-        for (int j = 0; j < vectors; j++) {
-            const integers sum = (integers)sums[i][j], four = bytes + (integers){0};
-
-            sums[i][j] = how == FLOATS      ? sums[i][j] + value * w[j]
-                         : how == BYTE_DOTS ? (vector)add_by_dots(sum, four, (integers)w[j])
-                                            : (vector)add_by_pairs(sum, four, (integers)w[j]);
-        }
+        for (int j = 0; j < vectors; j++)
+            if (how == FLOATS)
+                sums->floats[i][j] += value * w[j];
+            else if (how == BYTE_DOTS)
+                sums->wholes[i][j] =
+                    add_by_dots(sums->wholes[i][j], bytes + (integers){0}, (integers)w[j]);
+            else
+                sums->wholes[i][j] =
+                    add_by_pairs(sums->wholes[i][j], bytes + (integers){0}, (integers)w[j]);
     }
 }
 
@@ -82,16 +90,19 @@ INLINE void sum_tile(const sums_job *job, arithmetic how, int rows, int vectors)
     const vector *weights = job->weights, *start = continues ? job->sums[0] : job->start;
     const int64_t start_stride = continues ? TILE_VECTORS : 0, pace = job->pace;
     const char *x[MOST_TILE_ROWS], *ahead = job->ahead;
-    vector sums[MOST_TILE_ROWS][TILE_VECTORS];
+    accumulators sums;
+    int64_t run = 0;
 
     UNROLLED
     for (int i = 0; i < rows; i++) {
         x[i] = job->x + job->rows[i];
         UNROLLED
-        for (int j = 0; j < vectors; j++)
-            sums[i][j] = start[i * start_stride + j];
+        for (int j = 0; j < vectors; j++) {
+            sums.floats[i][j] = start[i * start_stride + j];
+            sums.wholes[i][j] = (integers)start[j];
+        }
     }
-    for (int64_t run = 0; run < job->run_count; run++) {
+    do {
         int64_t at = job->runs[run];
         const int64_t end = at + job->run_steps * STEP;
 
@@ -99,19 +110,19 @@ INLINE void sum_tile(const sums_job *job, arithmetic how, int rows, int vectors)
             __builtin_prefetch(ahead, 0, 2);
             if (vectors * LANES > CACHE_LINE)
                 __builtin_prefetch(ahead + LINE_BYTES, 0, 2);
-            take_step(how, sums, x, at, weights, rows, vectors);
+            take_step(how, &sums, x, at, weights, rows, vectors);
             ahead += pace;
             weights += vectors;
         } while ((at += STEP) < end);
-    }
+    } while (++run < job->run_count);
     sums_row *result = job->sums;
 
     UNROLLED
     for (int i = 0; i < rows; i++) {
         UNROLLED
         for (int j = 0; j < vectors; j++)
-            result[i][j] =
-                how == FLOATS ? sums[i][j] : __builtin_convertvector((integers)sums[i][j], vector);
+            result[i][j] = how == FLOATS ? sums.floats[i][j]
+                                         : __builtin_convertvector(sums.wholes[i][j], vector);
     }
 }
 

@@ -172,7 +172,7 @@ static rn_status run_operation_of(const node *node, const pass *pass, rn_directi
         if (!node->adds[unread] && input_gradient(pass, node, unread))
             BACKEND(pass->device, zero, input_gradient(pass, node, unread),
                     output_bytes(node->in[unread]));
-    if (node->choice.kernel->prepare && !node->is_prepared)
+    if (direction == RN_GOING_FORWARD && node->choice.kernel->prepare && !node->is_prepared)
         node->choice.kernel->prepare(pass->device->backend, &arguments);
     return rn_call(pass->device->backend, &node->choice, direction, &arguments);
 }
