@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -199,25 +202,65 @@ def export_layers(folder):
         check_onnx(folder, name, train(folder, "odd.ini"))
 
 
-def prepared(path, how):
-    """A picture as the metadata describes it, for resize = crop."""
-    image, (height, width) = Image.open(path).convert("RGB"), how["size"]
-    tall, wide = int(height / how["crop_ratio"]), int(width / how["crop_ratio"])
-    if image.width * tall > image.height * wide:
-        wide = image.width * tall // image.height
-    else:
-        tall = image.height * wide // image.width
-    image = image.resize((wide, tall), Image.Resampling[how["interpolation"].upper()])
-    top, left = (tall - height) // 2, (wide - width) // 2
-    return np.float32(image)[top : top + height, left : left + width].transpose(2, 0, 1)
+# Between them, these take each branch of the example's preprocessing.
+PREPROCESSINGS = [
+    ["data.size=28x35", "data.crop_ratio=0.875", "data.interpolation=bicubic"],
+    ["data.size=28", "data.crop_ratio=0.9", "data.crop_rounding=even", "data.reduce_jpeg=no"],
+    ["data.size=29x32", "data.resize=pad", "data.crop_rounding=even", "data.background=9,200,90"],
+    ["data.size=24x40", "data.resize=stretch", "data.channels=1"],
+    ["data.size=28", "data.blend_alpha=no"],
+]
+TINY = """
+[model.backbone]
+conv = conv out=8 kernel=3
+norm = batchnorm
+relu = relu
+flat = flatten
+fc = linear out=classes
+"""
 
 
-def export_recipe(folder):
-    """From the photo files to the scores, with nothing but the exported file."""
-    options = ["data.size=28x35", "data.crop_ratio=0.875", "data.interpolation=bicubic"]
-    samples = train(folder, SOURCE / "configs/models/small.ini", *options)
-    session, notes = exported(folder)
-    pixels = np.stack([prepared(path, notes["preprocessing"]) for path in samples])
-    theirs = session.run(["scores"], {"pixels": pixels})[0]
-    error = np.abs(predicted(folder, samples, notes["classes"]) - theirs).max()
-    verdict(error < 1e-4, f"Pillow and ONNX Runtime, going by the metadata alone: {error:.1e}")
+def awkward_images(folder: Path, photo_path: Path) -> list[Path]:
+    """Each EXIF orientation, odd margins, a large JPEG, grey, and transparency."""
+    folder.mkdir()
+    photo = Image.open(photo_path)
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        photo.resize((90 + 3 * orientation, 61)).save(folder / f"{orientation}.jpg", exif=exif)
+    photo.resize((2403, 1601)).save(folder / "large.jpg", exif=exif)
+    photo.convert("L").save(folder / "grey.png")
+    photo.convert("P").save(folder / "palette.png", transparency=0)
+    mask = photo.convert("L").point(lambda level: 255 * (level > 100))
+    halves = Image.linear_gradient("L").resize(photo.size).point(lambda level: 255 * (level > 127))
+    for name, image in {
+        "clear": photo.copy(),
+        "white": Image.new("RGB", photo.size, "white"),
+        "white_and_black": halves,
+    }.items():
+        image.putalpha(mask)
+        image.save(folder / f"{name}.png")
+    return sorted(folder.iterdir())
+
+
+def example_answers(folder: Path, images: list[Path]) -> list[dict]:
+    runner("export", CHECKPOINT, "model.onnx", cwd=folder)
+    command = [sys.executable, SOURCE / "examples/onnx_predict.py", "model.onnx", *images]
+    lines = subprocess.check_output(command, cwd=folder, text=True).splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def export_recipe(folder: Path) -> None:
+    """examples/onnx_predict.py, which has only the exported file, against `runner predict`."""
+    photos = sorted(shared_data().glob("photos/val/*/*"))[::9]
+    images = photos + awkward_images(folder / "awkward", photos[0])
+    (folder / "tiny.ini").write_text(TINY)
+    for options in PREPROCESSINGS:
+        train(folder, "tiny.ini", *options)
+        lines = runner("predict", CHECKPOINT, *images, "--json", cwd=folder).splitlines()
+        pairs = list(zip(map(json.loads, lines), example_answers(folder, images), strict=True))
+        error = max(abs(ours["score"] - theirs["score"]) for ours, theirs in pairs)
+        verdict(
+            error < 1e-4 and all(ours["label"] == theirs["label"] for ours, theirs in pairs),
+            f"the ONNX example on {len(images)} images, with {' '.join(options)}: {error:.1e}",
+        )
