@@ -223,12 +223,17 @@ install-data-local:
 		$(MKDIR_P) '$(DESTDIR)$(docdir)'/"$$(dirname "$$file")" && \
 		$(INSTALL) -m $$mode "$(srcdir)/$$file" '$(DESTDIR)$(docdir)'/"$$file" || exit; done
 
+# The manual links to ../configs and ../include/runner, which are installed elsewhere.
 install-data-hook:
 	rm -f '$(DESTDIR)$(plugindir)'/*.la
 	ln -sfnr '$(DESTDIR)$(pkgdatadir)/configs' '$(DESTDIR)$(pkglibdir)/configs'
 	ln -sfnr '$(DESTDIR)$(pkgdatadir)/template' '$(DESTDIR)$(pkglibdir)/template'
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/include'
+	ln -sfnr '$(DESTDIR)$(pkgdatadir)/configs' '$(DESTDIR)$(docdir)/configs'
+	ln -sfnr '$(DESTDIR)$(pkgincludedir)' '$(DESTDIR)$(docdir)/include/runner'
 
 uninstall-local:
+	rm -f '$(DESTDIR)$(docdir)/configs' '$(DESTDIR)$(docdir)/include/runner'
 	rm -f '$(DESTDIR)$(pkglibdir)/configs' '$(DESTDIR)$(pkglibdir)/template'
 	for module in $(plugin_LTLIBRARIES); do \
 		rm -f '$(DESTDIR)$(plugindir)'/"$$(basename "$$module" .la).so"; done

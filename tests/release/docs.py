@@ -27,7 +27,7 @@ SHORTENED = {
     r"runner train my\.ini data\.train": "train.iters=2 data.val=",
     r"runner check-data my\.ini data\.train": "data.val=",
     r"runner test clips\.ini": "data.size=32",
-    r"runner train .*(fashion_mnist|guard://)": "train.iters=3",
+    r"runner train .*(fashion_mnist|guard://|swish://)": "train.iters=3",
     r"moving_items\.py": "--train 320 --val 40",
 }
 
@@ -46,10 +46,16 @@ ASSUMED = {
     "export run ": "runner train runner://fashion_mnist.ini train.iters=3 run.dir=run",
     "inspect flowers/": "runner train runner://finetune_resnet18.ini model.freeze= data.size=32 "
     "data.train=photos/train train.iters=2 run.dir=flowers",
+    "./classify flowers/": "runner train runner://fashion_mnist.ini train.iters=3 data.val= "
+    "run.dir=flowers && set -- $RUNNER_TEST_DATA/photos/val/roses/* && cp $1 photo.jpg",
     "data.train=flowers": "ln -s $RUNNER_TEST_DATA/photos flowers",
     "kaggle/": "mkdir -p kaggle/train_images && cp flowers/train/*/* kaggle/train_images && "
     "(echo id,label; cd flowers/train; ls */* | sed -E 's|(.*)/(.*)[.].*|\\2,\\1|') | "
     "tee labels.csv >kaggle/train.csv && ln -s kaggle/train_images .",
+    "bolts.csv": "mkdir faces && echo file,length,wear >bolts.csv && echo file,age >people.csv && "
+    "set -- $RUNNER_TEST_DATA/photos/val/roses/* && for n in {20..39}; do "
+    "face=faces/${n}_0.jpg; cp $1 $face; shift; "
+    "echo $face,$n.5,0.$n >>bolts.csv; echo $face,$n >>people.csv; done",
     "examples/": "ln -s $(pkg-config --variable=prefix runner)/share/doc/runner/examples .",
     " build/": f"ln -s {BUILD} .",
     "tar xf runner-": f"make -C {BUILD} bundle && cp {BUILD}/runner-*-$(uname -m).tar.gz .",
@@ -123,8 +129,10 @@ def obstacle(command: str, full: bool) -> str | None:
         return "it needs a GPU"
     if re.search(r"--host|^(sbatch|srun) ", command):
         return "it needs a cluster"
-    if command.startswith("tensorboard ") and not shutil.which("tensorboard"):
-        return "tensorboard is not on the PATH"
+    if (program := command.split()[0]) in ("tensorboard", "gdb") and not shutil.which(program):
+        return f"{program} is not on the PATH"
+    if "onnx_predict.py" in command and shell("python3 -c 'import onnxruntime, PIL'").returncode:
+        return "python3 lacks onnxruntime or Pillow"
     return None
 
 
@@ -176,7 +184,7 @@ def load_configs(page: Path, folder: Path) -> None:
 
 def check_sentences(page: Path) -> None:
     for span in pages.spans(page) + pages.commands(page):
-        if target := re.match(r"make -C build ([a-z-]+)", span):
+        if target := re.match(r"make -C build (?:-j\d+ )?([a-z-]+)", span):
             succeeds(span, f"grep -E '^([a-z-]+ )*{target[1]}:' Makefile")
         elif command := re.match(r"runner ([a-z-]+)", span):
             known = shell(f"runner help {command[1]}")
@@ -193,10 +201,11 @@ def main() -> int:
     for name in ("MAKEFLAGS", "ONLY", "XDG_DATA_HOME", "RUNNER_PLUGIN_PATH"):
         os.environ.pop(name, None)
     os.environ.update(MPI)
-    for fault in pages.link_faults():
-        report("FAIL", fault)
     with tempfile.TemporaryDirectory() as work:
         install(Path(work, "stage"))
+        [readme] = Path(work, "stage").glob("**/doc/runner/README.md")
+        for fault in pages.link_faults(readme.parent):
+            report("FAIL", fault)
         for page in pages.all_pages():
             if not wanted or page.stem in wanted:
                 print(f"\n{page.name}", flush=True)

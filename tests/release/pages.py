@@ -1,14 +1,17 @@
 """What the manual's pages hold: blocks, commands and links."""
 
+import os
 import re
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# What `make install` puts beside the manual. A link to anything else would be dead there.
+INSTALLED = re.compile(r"\w+\.md|(docs|examples|configs)(/.*)?|include/runner/\w+\.h")
 
 
-def all_pages() -> list[Path]:
-    return [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+def all_pages(root: Path = SOURCE) -> list[Path]:
+    return [root / "README.md", *sorted((root / "docs").glob("*.md"))]
 
 
 def blocks(page: Path, language: str) -> list[str]:
@@ -46,14 +49,20 @@ def leads_somewhere(page: Path, link: str) -> bool:
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-def link_faults() -> list[str]:
-    readme, *others = all_pages()
+def is_installed(page: Path, link: str, root: Path) -> bool:
+    path = link.partition("#")[0]
+    return not path or bool(INSTALLED.fullmatch(os.path.relpath(page.parent / path, root)))
+
+
+def link_faults(root: Path = SOURCE) -> list[str]:
+    """`root` is the source tree, or the folder of an installed manual."""
+    readme, *others = all_pages(root)
     listed = {link.partition("#")[0] for link in links(readme)}
     return [
-        f"{page.name}: {link} leads nowhere"
-        for page in all_pages()
+        f"{page.name}: {link} leads nowhere in an installed manual"
+        for page in all_pages(root)
         for link in links(page)
-        if not leads_somewhere(page, link)
+        if not (leads_somewhere(page, link) and is_installed(page, link, root))
     ] + [
         f"README.md does not list {page.name}"
         for page in others
