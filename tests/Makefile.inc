@@ -120,6 +120,7 @@ endif
 
 include tests/e2e/explaining/Makefile.inc
 include tests/e2e/extras/Makefile.inc
+include tests/e2e/inference/Makefile.inc
 include tests/e2e/serving/Makefile.inc
 include tests/e2e/task_scores/Makefile.inc
 
@@ -136,7 +137,7 @@ parity: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES)
 	$(PEERS) $(srcdir)/tests/parity/check.py $(ONLY)
 
-LONG_CHECKS = faults scale races fuzz video-matrix install-check docs-check
+LONG_CHECKS = faults scale races fuzz arm-check video-matrix install-check docs-check
 
 acceptance: all
 	test -n '$(ONLY)' || for check in $(LONG_CHECKS); do $(MAKE) $(AM_MAKEFLAGS) $$check || exit; done

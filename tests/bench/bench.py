@@ -22,6 +22,7 @@ from common import (
     verdict,
 )
 from hooks import hooks
+from inference import folder_of_jpegs, inference, int8
 from photos import photos
 from ranks import head, network, scaling
 from start import start
@@ -135,17 +136,6 @@ def against_before(_):
         verdict(median(speed) >= 0.95, f"{name}: {spread(speed)}, in {spread(memory)} the memory")
 
 
-def inference(_):
-    for batch in (1, 32):
-        ratios = [
-            speed_of(our_step("resnet18", "--inference", f"train.batch={batch}"))
-            / speed_of(their_step("resnet18", batch, "onnx"))
-            for _ in range(ROUNDS)
-        ]
-        text = f"inference at batch {batch} against ONNX Runtime: {spread(ratios)} (target 1)"
-        verdict(median(ratios) >= 1, text)
-
-
 def threads(_):
     for model in ("small", "resnet18"):
         ratios = [
@@ -162,4 +152,5 @@ if __name__ == "__main__":
     resnets = (small, resnet18, resnet50, r3d18)
     steps = (*resnets, mobilenetv3, efficientnet_b0, convnext_tiny, dinov2_small, against_before)
     ranks = (scaling, head, network)
-    run_parts(dispatch, demo, hooks, photos, *steps, inference, start, threads, *ranks)
+    answers = (inference, int8, folder_of_jpegs, start)
+    run_parts(dispatch, demo, hooks, photos, *steps, *answers, threads, *ranks)

@@ -1,9 +1,8 @@
-"""Times PyTorch's training step, or ONNX Runtime's inference, as `runner bench` does ours.
+"""Times PyTorch's training step as `runner bench` does ours.
 
-Usage: torch_step.py MODEL BATCH MODE, where MODE is default, channels_last, compile or onnx.
+Usage: torch_step.py MODEL BATCH MODE, where MODE is default, channels_last or compile.
 """
 
-import io
 import json
 import statistics
 import sys
@@ -53,21 +52,10 @@ def training_step(model, images, mode):
     return step
 
 
-def onnx_step(model, images):
-    import onnxruntime
-
-    exported = io.BytesIO()
-    torch.onnx.export(model.eval(), (images,), exported, input_names=["x"], dynamo=False)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(exported.getvalue(), options)
-    return lambda: session.run(None, {"x": images.numpy()})
-
-
 def main(name, batch, mode):
     torch.set_num_threads(THREADS)
     model, images = build(name, int(batch))
-    step = onnx_step(model, images) if mode == "onnx" else training_step(model, images, mode)
+    step = training_step(model, images, mode)
     step()
     times = []
     while len(times) < 3 or sum(times) < 3:

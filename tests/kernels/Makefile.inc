@@ -18,4 +18,11 @@ EXTRA_tests_kernels_time_kernels_DEPENDENCIES = plugins/cpu.la
 time-kernels: tests/kernels/time-kernels$(EXEEXT)
 	tests/kernels/time-kernels $(OPERATION)
 
-.PHONY: time-kernels
+EXTRA_DIST += tests/kernels/emulated.c tests/kernels/on-arm
+CLEANFILES += tests/kernels/on-arm-program
+
+arm-check:
+	$(MKDIR_P) tests/kernels
+	$(srcdir)/tests/kernels/on-arm
+
+.PHONY: time-kernels arm-check

@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import mean, median, variance
 
 import automatic
+import quantized
 from common import (
     DEMO,
     RUNNER,
@@ -208,6 +209,7 @@ if __name__ == "__main__":
         *automatic.PARTS,
         finetune,
         families,
+        quantized.int8,
         interruptions,
         tsm,
         direction,
