@@ -39,8 +39,8 @@ static rn_folded_conv pick_conv(trial *t)
         return conv_of((rn_extent){pick(t, 1, 3), 1, 1, pick(t, 1, 12), pick(t, 1, 2600)},
                        pointwise, outputs);
     case 1:
-        return conv_of((rn_extent){2, 1, map.h, map.w, pick(t, 1, 70)}, square(1, pick(t, 1, 2), 0),
-                       outputs);
+        return conv_of((rn_extent){2, 1, map.h, map.w, pick(t, 1, 70)},
+                       square(1, t->number % 15 == 1 ? 2 : 1, 0), outputs);
     case 2:
         op = conv_of(map, square(pick(t, 3, 7), pick(t, 1, 2), pick(t, 1, 3)), pick(t, 1, 70));
         if (op.out.h > 1 && op.out.w > 1)
@@ -76,6 +76,7 @@ static void try_in_float(trial *t, rn_folded_conv op)
     const double bound = 3 / sqrt((double)rn_terms(&op));
 
     pick_neighbours(t, &op);
+    op.has_gate = rn_taps(&op.window) == 1 && toss(t);
     op.weight.f32 = uniform(t, "weight", op.out.c * rn_terms(&op), -bound, bound);
     try_folded(t, &op);
 }
@@ -148,7 +149,7 @@ static void make_int8(trial *t, rn_folded_conv *op, bool is_extreme)
 
     op->is_int8 = true;
     op->x_is_coded = is_extreme || toss(t);
-    op->has_gate = !op->x_is_coded && op->in.c >= 16 && toss(t);
+    op->has_gate = !op->x_is_coded && rn_taps(&op->window) == 1 && toss(t);
     op->x_coding = coding(t, "input_coding", op->in.c, -6);
     if (is_extreme)
         op->x.u8 = extremes(t, "x", rn_volume(op->in));

@@ -104,7 +104,19 @@ static void any_pool(trial *t)
     (op.backward_follows ? try_both_passes : try_forward)(t, &op);
 }
 
-static const rn_cases cases[] = {{"pooling, with ties and NaN", any_pool, 40, false}, {0}};
+static void whole_samples(trial *t)
+{
+    const rn_extent in = {pick(t, 1, 3), pick(t, 1, 2), pick(t, 1, 20), pick(t, 1, 20),
+                          pick(t, 1, 150)};
+    rn_pool op = {in, {in.n, 1, 1, 1, in.c}, {{in.t, in.h, in.w}, {1, 1, 1}, {0}}, .average = true};
+
+    set_window_subject(t, op.in, op.out, &op.window);
+    try_both_passes(t, &op);
+}
+
+static const rn_cases cases[] = {{"pooling, with ties and NaN", any_pool, 40, false},
+                                 {"the means of whole samples", whole_samples, 6, false},
+                                 {0}};
 
 RN_OPERATION(pool, .operands = operands, .cases = cases,
              .reference = {.room = rn_pool_room, .forward = forward, .backward = backward});

@@ -6,24 +6,59 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
-enum { BATCH = 8 };
+enum { BATCH = 8, MAX_LIST_BYTES = 256 << 20, ENOUGH_TO_CHECK = 100 };
 
 #define USUAL_MAX_LOSS 1.0   /* points */
 #define NOISE_PER_POINT 0.01 /* as in rn_int8_request */
 
+/* Leaves the list empty unless each line of the file is the path of another. */
+static rn_status read_paths(pool *pool, const char *file, name_list *paths)
+{
+    const char *folder = parent_of(pool, file);
+    char *text, *rest;
+
+    NEED(folder);
+    if (read_text(pool, file, MAX_LIST_BYTES, &text) != RN_OK) {
+        forget_reason();
+        return RN_OK;
+    }
+    for (char *name = strtok_r(text, "\r\n", &rest); name; name = strtok_r(NULL, "\r\n", &rest)) {
+        APPEND(pool, *paths, absolute_path(pool, folder, name));
+        if (!LAST(*paths) || !is_taken(LAST(*paths))) {
+            paths->count = 0;
+            break;
+        }
+    }
+    return RN_OK;
+}
+
+/* Samples without labels are found as `predict` finds them, and the rest as `test` does. */
+static rn_status find_inputs(command_line *line, name_list *inputs)
+{
+    if (!is_taken(line->data))
+        return refuse("--data: there is no %s", line->data);
+    if (is_folder(line->data))
+        APPEND(&line->pool, *inputs, line->data);
+    else
+        TRY(read_paths(&line->pool, line->data, inputs));
+    return inputs->count ? RN_OK : override_path(line, "data.test", line->data);
+}
+
 rn_status job_for_int8(command_line *line, job *job)
 {
-    const char *model = line->operands.items[0];
-    const bool has_inputs = line->data && is_folder(line->data);
+    const char *config = absolute_path(&line->pool, line->operands.items[0], RN_CONFIG_FILE);
+    name_list inputs = {0};
 
-    if (!line->data && !is_taken(pool_format(&line->pool, "%s/" RN_CONFIG_FILE, model)))
+    NEED(config);
+    if (line->data)
+        TRY(find_inputs(line, &inputs));
+    else if (!is_taken(config))
         return refuse("--int8 needs samples like those that the model will see: add --data FOLDER, "
                       "or give a run's folder as the model");
-    if (line->data && !has_inputs)
-        TRY(override_path(line, "data.test", line->data));
-    TRY(job_for_model(line, has_inputs ? RN_JOB_PREDICT : RN_JOB_TEST, (rn_texts){0}, job));
-    job->inputs = (rn_texts){&line->data, has_inputs};
+    TRY(job_for_model(line, inputs.count ? RN_JOB_PREDICT : RN_JOB_TEST, (rn_texts){0}, job));
+    job->inputs = texts_of(inputs);
     job->has_own_data = line->data;
     job->wants_training_data = !line->data;
     return RN_OK;
@@ -65,6 +100,24 @@ typedef struct outcome {
     agreement agreement;
 } outcome;
 
+static void warn_of_blind_spots(const run *run, int64_t checked)
+{
+    const listener *listener = &run->job.config.listener;
+    const char *key = run->source.calls->changed_preprocessing(
+        &run->source, run->store.loaded.data.preprocessing);
+
+    if (key)
+        tell(listener, RN_WARNING,
+             "data.%s is not what the model was trained with, and points_lost does not count what "
+             "that costs; score the result with `runner test`",
+             key);
+    if (checked < ENOUGH_TO_CHECK)
+        tell(listener, RN_WARNING,
+             "%" PRId64 " samples are too few to show a small loss, and pictures unlike them may "
+             "fare worse; give a few hundred varied ones, or score the result with `runner test`",
+             checked);
+}
+
 static rn_status convert(run *run, pool *pool, double max_loss, outcome *self)
 {
     const listener *listener = &run->job.config.listener;
@@ -74,6 +127,7 @@ static rn_status convert(run *run, pool *pool, double max_loss, outcome *self)
     tell(listener, RN_INFO,
          "calibrating on %" PRId64 " samples, and checking on %" PRId64 " others",
          self->sets.calibration.shape[0], self->sets.check.shape[0]);
+    warn_of_blind_spots(run, self->sets.check.shape[0]);
     TRY(answer_all(run, pool, &self->sets.check, &self->exact));
     TRY(run->network.calls->quantize(&run->network.model, &request, &self->made));
     if (!self->made.layers)
@@ -113,8 +167,8 @@ static rn_status show(const command_line *line, const run *run, const outcome *s
     TRY(run->store.calls->summarize(line->operands.items[1], &file));
     NEED(json_object_update_new(
              facts, json_pack("{sf sf sf sf sf}", "float_mib",
-                              rounded(run->network.footprint.weights / MIB, 1), "int8_mib",
-                              rounded(file.weight_bytes / MIB, 1), "float_samples_per_s",
+                              rounded(run->network.footprint.weights / MIB, 2), "int8_mib",
+                              rounded(file.weight_bytes / MIB, 2), "float_samples_per_s",
                               rounded(self->exact.samples_per_s, 1), "int8_samples_per_s",
                               rounded(self->rough.samples_per_s, 1), "speedup",
                               rounded(self->rough.samples_per_s / self->exact.samples_per_s, 2))) ==
@@ -127,8 +181,15 @@ static rn_status show(const command_line *line, const run *run, const outcome *s
 
 rn_status export_int8(command_line *line, run *run, const char *path)
 {
+    const char *folder = parent_of(&line->pool, path);
     outcome self;
 
+    NEED(folder);
+    if (access(folder, W_OK) != 0)
+        return fail_errno("write", path);
+    if (is_same_file(path, run->store.loaded.path))
+        return refuse("%s is the float model, which int8 cannot give back; choose another name",
+                      path);
     TRY(convert(run, &line->pool, line->max_loss > 0 ? line->max_loss : USUAL_MAX_LOSS, &self));
     json_t *facts = facts_of(&self);
 

@@ -136,9 +136,7 @@ typedef struct rn_int8_result {
     const rn_named_tensor *tensors; /* to store beside the others, or in place of their namesakes */
     int64_t tensor_count;
     int64_t layers;
-    rn_texts in_float;    /* the layers that were too sensitive */
-    double share_of_work; /* that `layers` do, of all that int8 could */
-    double noise;
+    rn_texts in_float; /* the layers that were too sensitive */
 } rn_int8_result;
 
 typedef rn_status rn_module_hook(void *context, rn_module_call *);

@@ -80,6 +80,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/pool.h \
 	plugins/backends/cpu/pool_average.c \
 	plugins/backends/cpu/pool_backward.c \
+	plugins/backends/cpu/pool_global.c \
 	plugins/backends/cpu/pool_quads.c \
 	plugins/backends/cpu/shift.c \
 	plugins/backends/cpu/standardize.c \

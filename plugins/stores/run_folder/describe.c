@@ -25,7 +25,9 @@ static json_t *summary_of(const checkpoint *checkpoint)
                                         [FILE_EXPORT] = "weights",
                                         [FILE_MODEL] = "model",
                                         [FILE_CHECKPOINT] = "checkpoint"};
-    json_t *summary = json_pack("{ss}", "kind", kinds[checkpoint->kind]);
+    json_t *summary = json_pack(
+        "{ss}", "kind",
+        json_object_get(checkpoint->facts, "int8") ? "int8 model" : kinds[checkpoint->kind]);
     json_t *hooks = json_object_get(checkpoint->facts, "model_hooks");
 
     for (size_t i = 0; i < COUNT(counters); i++)

@@ -27,7 +27,7 @@ Test(folding, a_sample_gets_the_same_bits_first_and_later)
     cr_assert_eq(occurrences(out, text("%.*s", (int)strcspn(out, "\n"), out)), 3, "%s", out);
 }
 
-/* At this size the first layers take one sample at a time, and `side` is read after them. */
+/* At this size the first layers take two samples at a time, and `side` is read after them. */
 Test(folding, a_sliced_batch_gives_what_single_samples_do)
 {
     const char *large = "data.size=256 'model.backbone.side=avgpool from=layer2' "

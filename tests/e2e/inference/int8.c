@@ -93,10 +93,12 @@ Test(int8, refuses_a_model_that_has_lost_too_much)
 Test(int8, takes_a_folder_a_list_or_a_run_without_validation)
 {
     succeeds("mkdir loose; for f in photos/*/*; do cp $f loose/$(echo $f | tr / _); "
-             "echo $f,$(basename $(dirname $f)); done >list.csv; echo broken >loose/bad.png");
+             "echo $f,$(basename $(dirname $f)); done >list.csv; echo broken >loose/bad.png; ls "
+             "photos/*/* | sed 's/$/\\r/' >paths.txt");
     const char *model = "runner export run/model.safetensors small.safetensors --int8 --json ";
 
-    for (const char *const *data = (const char *[]){"loose", "list.csv", NULL}; *data; data++) {
+    for (const char *const *data = (const char *[]){"loose", "list.csv", "paths.txt", NULL}; *data;
+         data++) {
         const json_t *said = parse_json(succeeds("%s --data %s", model, *data).out);
 
         cr_assert_eq(number(said, "calibrated_on") + number(said, "checked_on"), 30, "%s", *data);
@@ -112,7 +114,17 @@ Test(int8, says_what_it_cannot_do)
     fails(2, "ends in .safetensors", "runner export run s.onnx --int8");
     fails(2, "go with --int8", "runner export run s.safetensors --data others");
     fails(2, "goes with --inference", "runner bench mixed.ini --int8");
-    exported("");
+    fails(2, "there is no nowhere", EXPORT "--data nowhere");
+    fails(2, "all of these samples alike",
+          "mkdir same; for i in $(seq 20); do cp others/a/0.png same/$i.png; done; " EXPORT
+          "--data same");
+    fails(2, "is the float model",
+          "runner export run w.safetensors && "
+          "runner export w.safetensors ./w.safetensors --int8 --data photos");
+    const char *warnings = succeeds(EXPORT "data.size=20").err;
+
+    assert_has(warnings, "data.size is not what the model was trained with");
+    assert_has(warnings, "21 samples are too few");
     fails(2, "export its float model", "runner export small.safetensors s.onnx");
     fails(2, "cannot be trained", "runner train mixed.ini run.dir=on model.init=small.safetensors");
     succeeds("runner predict small.safetensors others --explain maps");

@@ -13,6 +13,8 @@ enum {
 typedef struct workspace {
     sums_row sums[MOST_ROWS];
     int64_t places[MOST_ROWS], offsets[MOST_ROWS], runs[MOST_RUNS];
+    const char *x;
+    _Alignas(LINE_BYTES) char staged[];
 } workspace;
 
 patch_shape patch_of(const rn_folded_conv *op)
@@ -72,20 +74,26 @@ void prepare_direct(const folded_job *job, int64_t panel)
     }
 }
 
-/* Where each run lies in a patch, and each row's patch in the input. */
+/* Where each run lies in a patch, and each row's patch in w->x. */
 static void locate(const folded_job *job, span rows, workspace *w)
 {
     const rn_folded_conv *op = job->op;
     const int64_t *kernel = op->window.kernel, *stride = op->window.stride, width = op->convolved.w;
     const rn_extent in = job->extent;
     const int64_t pixel = in.c * value_size(op->is_int8);
+    const bool is_staged = is_staged_in_blocks(op);
+    const int64_t origin = is_staged ? rows.first : 0;
 
+    w->x = is_staged ? w->staged : job->x;
+    if (is_staged)
+        stage_input(job, rows, w->staged);
     for (int64_t t = 0; t < kernel[0]; t++)
         for (int64_t h = 0; h < kernel[1]; h++)
             w->runs[t * kernel[1] + h] = (t * in.h + h) * in.w * pixel;
     for (int64_t line = rows.first / width, row = rows.first; row < rows.end; line++) {
         const place at = place_of(op->convolved, line);
-        const int64_t corner = line_at(in, at.n, at.t * stride[0], at.h * stride[1]) * in.w;
+        const int64_t corner =
+            line_at(in, at.n, at.t * stride[0], at.h * stride[1]) * in.w - origin;
 
         for (; row < least(rows.end, (line + 1) * width); row++) {
             w->places[row - rows.first] = row * op->out.c;
@@ -169,7 +177,7 @@ static void do_task(const folded_job *job, const task *t, workspace *w)
         const bool is_last = ends_run && p.runs.end == patch.runs;
         const vector *next = each.weights + length(p.runs) * length(p.steps) * length(vectors);
 
-        each.x = job->x + p.steps.first * STEP;
+        each.x = w->x + p.steps.first * STEP;
         each.runs = w->runs + p.runs.first;
         each.run_count = length(p.runs);
         each.run_steps = length(p.steps);
@@ -204,10 +212,18 @@ void convolve(const folded_job *job, const ending *end, span rows, char *scratch
     }
 }
 
+static int64_t block_rows(const rn_folded_conv *op)
+{
+    const int64_t bytes = is_staged_in_blocks(op) ? BLOCK_BYTES / 2 : BLOCK_BYTES;
+
+    return least(MOST_ROWS, most(3, bytes / row_bytes(op) / GROUP) * GROUP);
+}
+
 static int64_t scratch_bytes(const rn_folded_conv *op)
 {
-    (void)op;
-    return sizeof(workspace);
+    const int64_t rows = is_staged_in_blocks(op) ? least(block_rows(op), rn_positions(op->in)) : 0;
+
+    return (int64_t)sizeof(workspace) + rows * row_bytes(op) + STEP;
 }
 
 static void help(const folded_job *job, int owner, workspace *w)
@@ -217,8 +233,7 @@ static void help(const folded_job *job, int owner, workspace *w)
     const share its = share_for(op, rn_positions(op->out), row_bytes(op),
                                 direct_vectors(op) * (int64_t)sizeof(vector), owner, job->workers);
     const int64_t rows = length(its.rows), panels = length(its.panels);
-    const int64_t fitting = most(3, BLOCK_BYTES / row_bytes(op) / GROUP) * GROUP;
-    const int64_t blocks = divide_up(rows, least(MOST_ROWS, fitting));
+    const int64_t blocks = divide_up(rows, block_rows(op));
     const bool is_one_piece = patch.runs * patch.run_steps <= most_steps(op);
     const int64_t parts = is_one_piece && blocks ? least(divide_up(FEWEST_TASKS, blocks * panels),
                                                          divide_up(rows / blocks, GROUP))

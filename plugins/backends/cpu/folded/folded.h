@@ -92,12 +92,10 @@ INLINE void fetch_for_finish(const ending *e, const some_sums *sums)
     const rn_folded_conv *op = e->op;
     const int64_t origin = sums->vectors.first * LANES - e->first;
 
-#ifndef NOFETCH
     if (op->y_is_coded)
         fetch_rows(e->y, 1, origin, sums);
     else
         fetch_rows(e->y, sizeof(float), origin, sums);
-#endif
     if (op->residual_is_coded)
         fetch_rows(op->residual.any, 1, origin, sums);
     else if (op->has_residual)
@@ -162,6 +160,7 @@ typedef struct folded_job {
     task_counter *counters; /* one for each worker */
     ending ending;
     vector *weights;  /* the method's part of op->prepared */
+    void *table;      /* the staging's */
     const char *x;    /* the input, or its staged copy */
     rn_extent extent; /* of that */
 } folded_job;
@@ -209,7 +208,22 @@ bool needs_staging(const rn_folded_conv *) PER_ISA(needs_staging);
 rn_extent staged_extent(const rn_folded_conv *) PER_ISA(staged_extent);
 int64_t staging_table_bytes(const rn_folded_conv *) PER_ISA(staging_table_bytes);
 void prepare_staging(const rn_folded_conv *, void *table) PER_ISA(prepare_staging);
-void stage_input(const rn_folded_conv *, const void *table, char *staged, int worker, int workers)
-    PER_ISA(stage_input);
+/* `staged` is where the first of those positions of the copy goes. */
+void stage_input(const folded_job *, span positions, char *staged) PER_ISA(stage_input);
+
+/* Each position reads itself alone. */
+static inline bool is_pointwise(const rn_folded_conv *op)
+{
+    const int64_t *stride = op->window.stride, *pad = op->window.pad;
+
+    return rn_taps(&op->window) * stride[0] * stride[1] * stride[2] == 1 &&
+           pad[0] + pad[1] + pad[2] == 0;
+}
+
+/* Such an input is not staged whole, but a block at a time by whoever is about to read it. */
+static inline bool is_staged_in_blocks(const rn_folded_conv *op)
+{
+    return is_pointwise(op) && !op->has_pool && needs_staging(op);
+}
 
 #endif

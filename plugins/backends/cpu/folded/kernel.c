@@ -36,13 +36,14 @@ static bool accepts(rn_backend *backend, const void *arguments)
     const rn_folded_conv *op = arguments;
 
     (void)backend;
+    if (op->has_gate && !is_pointwise(op))
+        return false;
     if (op->groups > 1)
         return is_depthwise(op) && !op->has_pool;
     if (op->has_pool &&
         (!is_flat(&op->pool) || op->pool.kernel[1] > MOST_RUNS || suits_winograd(op)))
         return false;
-    return patch_of(op).runs <= MOST_RUNS && (op->is_int8 || !op->has_gate) &&
-           (!suits_winograd(op) || is_flat(&op->window));
+    return patch_of(op).runs <= MOST_RUNS && (!suits_winograd(op) || is_flat(&op->window));
 }
 
 static const folded_method *method_for(const rn_folded_conv *op)
@@ -53,15 +54,15 @@ static const folded_method *method_for(const rn_folded_conv *op)
         return &pooling_method;
     if (suits_winograd(op))
         return tile_count(op) > FEW_TILES ? &winograd_method : &lean_winograd_method;
-    if (!op->is_int8 && rn_taps(&op->window) == 1 && !needs_staging(op) &&
-        rn_positions(op->in) == rn_positions(op->out) && rn_positions(op->out) <= FEW_ROWS)
+    if (!op->is_int8 && !op->has_gate && is_pointwise(op) && rn_positions(op->out) <= FEW_ROWS)
         return &dots_method;
     return &direct_method;
 }
 
 static bool is_staged(const rn_folded_conv *op)
 {
-    return method_for(op)->prepare == prepare_direct && needs_staging(op);
+    return method_for(op)->prepare == prepare_direct && needs_staging(op) &&
+           !is_staged_in_blocks(op);
 }
 
 /* op->prepared holds the constants, the staging's table and the weights, in that order. */
@@ -113,6 +114,7 @@ static folded_job job_for(const rn_backend *backend, const rn_folded_conv *op)
                         .workers = workers_of(backend, op),
                         .ending = {op, op->prepared, op->y.any, 0},
                         .weights = (vector *)((char *)op->prepared + weights_offset(op)),
+                        .table = (char *)op->prepared + table_offset(op),
                         .x = op->x.any,
                         .extent = op->in};
 }
@@ -125,7 +127,7 @@ static void prepare(rn_backend *backend, const void *arguments)
 
     prepare_constants(op, op->prepared);
     if (op->is_int8)
-        prepare_staging(op, (char *)op->prepared + table_offset(op));
+        prepare_staging(op, job.table);
     if (!method->prepare)
         return;
     EACH_WORKER(worker, job.workers) {
@@ -150,8 +152,11 @@ static void forward(rn_backend *backend, const void *arguments)
     if (is_staged(op)) {
         char *staged = scratch + job.workers * each;
 
-        EACH_WORKER(worker, job.workers)
-            stage_input(op, (char *)op->prepared + table_offset(op), staged, worker, job.workers);
+        EACH_WORKER(worker, job.workers) {
+            const span mine = part_of(rn_positions(staged_extent(op)), worker, job.workers);
+
+            stage_input(&job, mine, staged + mine.first * op->in.c * value_size(op->is_int8));
+        }
         job.x = staged;
         job.extent = staged_extent(op);
     }

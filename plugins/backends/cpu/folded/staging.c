@@ -8,7 +8,7 @@ bool needs_staging(const rn_folded_conv *op)
     const int64_t *pad = op->window.pad;
 
     /* A run that ends inside a step is read past its end, which only the copy allows. */
-    return pad[0] || pad[1] || pad[2] || op->is_int8 != op->x_is_coded ||
+    return pad[0] || pad[1] || pad[2] || op->has_gate || op->is_int8 != op->x_is_coded ||
            patch_of(op).run_bytes % STEP;
 }
 
@@ -69,13 +69,24 @@ INLINE void encode(uint8_t *to, const float *x, const float *gate, const vector_
         }
 }
 
+static void apply_gate(float *to, const float *x, const float *gate, int64_t count,
+                       int64_t channels)
+{
+    for (int64_t first = 0; first < count; first += channels)
+        for (int64_t c = 0, left = channels; c < channels; c += LANES, left -= LANES)
+            store_some(to + first + c, stream_some(x + first + c, left) * load_some(gate + c, left),
+                       left);
+}
+
 static void copy_pixels(const rn_folded_conv *op, const vector_coding *coding, char *to,
                         int64_t sample, span pixels)
 {
     const int64_t channels = op->in.c, size = value_size(op->x_is_coded);
     const int64_t first = pixels.first * channels, count = length(pixels) * channels;
 
-    if (op->is_int8 == op->x_is_coded)
+    if (op->has_gate && !op->is_int8)
+        apply_gate((void *)to, op->x.f32 + first, op->gate + sample * channels, count, channels);
+    else if (op->is_int8 == op->x_is_coded)
         memcpy(to, op->x.u8 + first * size, (size_t)(count * size));
     else if (op->has_gate)
         encode((uint8_t *)to, op->x.f32 + first, op->gate + sample * channels, coding, count,
@@ -84,27 +95,27 @@ static void copy_pixels(const rn_folded_conv *op, const vector_coding *coding, c
         encode((uint8_t *)to, op->x.f32 + first, NULL, coding, count, period_of(op));
 }
 
-/* Each worker takes the positions that it will most likely read. */
-void stage_input(const rn_folded_conv *op, const void *table, char *staged, int worker, int workers)
+void stage_input(const folded_job *job, span positions, char *staged)
 {
+    const rn_folded_conv *op = job->op;
     const rn_extent in = op->in, padded = staged_extent(op);
     const int64_t *margin = op->window.pad, pixel = in.c * value_size(op->is_int8);
-    const span mine = part_of(rn_positions(padded), worker, workers);
 
-    for (int64_t line = mine.first / padded.w; line * padded.w < mine.end; line++) {
+    for (int64_t line = positions.first / padded.w; line * padded.w < positions.end; line++) {
         const place at = place_of(padded, line);
         const int64_t source = line_at(in, at.n, at.t - margin[0], at.h - margin[1]);
         const int64_t start = line * padded.w, shift = source * in.w - start - margin[2];
-        const span own = {most(mine.first, start), least(mine.end, start + padded.w)};
+        const span own = {most(positions.first, start), least(positions.end, start + padded.w)};
         span inside = {most(own.first, start + margin[2]),
                        least(own.end, start + margin[2] + in.w)};
 
         if (source == NO_LINE || length(inside) <= 0)
             inside = (span){own.end, own.end};
-        pad(op, table, staged + own.first * pixel, inside.first - own.first);
+        pad(op, job->table, staged + (own.first - positions.first) * pixel,
+            inside.first - own.first);
         if (length(inside) > 0)
-            copy_pixels(op, table, staged + inside.first * pixel, at.n,
+            copy_pixels(op, job->table, staged + (inside.first - positions.first) * pixel, at.n,
                         (span){inside.first + shift, inside.end + shift});
-        pad(op, table, staged + inside.end * pixel, own.end - inside.end);
+        pad(op, job->table, staged + (inside.end - positions.first) * pixel, own.end - inside.end);
     }
 }

@@ -54,16 +54,24 @@ static rn_status measure_noise(quantizer *self, int64_t most_samples, double *no
 
 static rn_status measure_signal(quantizer *self, int64_t count)
 {
-    self->signal = 1e-30;
+    double size = 0;
+
     for (int64_t k = 0; k < self->width; k++) {
         double mean = 0;
 
         for (int64_t i = 0; i < count; i++)
             mean += self->exact[i * self->width + k] / (double)count;
+        size += mean * mean;
         for (int64_t i = 0; i < count; i++)
             self->signal += pow(self->exact[i * self->width + k] - mean, 2) / (double)count;
     }
-    return isfinite(self->signal) ? RN_OK : fail("the model's answers are not finite");
+    if (!isfinite(self->signal))
+        return fail("the model's answers are not finite");
+    return self->signal > 1e-8 * size || isinf(self->request->noise)
+               ? RN_OK
+               : refuse(
+                     "the model answers all of these samples alike, so they cannot show what int8 "
+                     "would change; give samples that differ");
 }
 
 static rn_status observe(quantizer *self)
@@ -176,14 +184,9 @@ static rn_status keep_sensitive_layers(quantizer *self, double *noise)
 static rn_status sum_up(const quantizer *self, rn_int8_result *result)
 {
     pool *pool = self->layers->pool;
-    double work = 1e-30;
 
     EACH(each, self->candidates)
-        work += each->work;
-    EACH(each, self->candidates) {
-        result->share_of_work += each->layer->is_int8 * each->work / work;
         result->layers += each->layer->is_int8;
-    }
     const char **names = NEW(pool, self->candidates.count + 1, const char *);
     rn_named_tensor *tensors = NEW(pool, result->layers * INT8_PARTS + 1, rn_named_tensor);
 
@@ -205,15 +208,19 @@ static void stop_watching(definition *layers)
 
 static rn_status take_steps(quantizer *self, rn_int8_result *result)
 {
+    double noise = 0;
+
     TRY(observe(self));
     TRY(round_all(self));
     stop_watching(self->layers);
     if (!self->candidates.count)
         return refuse("the model has no convolution or linear layer that int8 would speed up");
     switch_all(self, true);
-    TRY(measure_noise(self, FOR_THE_MODEL, &result->noise));
-    if (result->noise > self->request->noise)
-        TRY(keep_sensitive_layers(self, &result->noise));
+    self->schedule->is_compiled = false;
+    if (isfinite(self->request->noise))
+        TRY(measure_noise(self, FOR_THE_MODEL, &noise));
+    if (noise > self->request->noise)
+        TRY(keep_sensitive_layers(self, &noise));
     return sum_up(self, result);
 }
 

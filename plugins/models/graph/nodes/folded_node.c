@@ -95,20 +95,6 @@ static bool is_gate(const node *node)
            same_extent(input_extent(node, 1), (rn_extent){e.n, 1, 1, 1, e.c});
 }
 
-/* An int8 layer passes over its input anyway, to round it. */
-static void absorb_gate(const graph *self, node *product)
-{
-    node *gate = product->in[0];
-
-    if (!is_gate(gate) || count_readers(self, gate) != 1)
-        return;
-    product->layers[product->layer_count++] = product->layer;
-    product->layers[0] = gate->layer;
-    product->in[0] = gate->in[0];
-    product->in[product->input_count++] = gate->in[1];
-    *gate = (node){0};
-}
-
 static bool is_welcome(const node *node, const pass *pass)
 {
     rn_folded_conv op;
@@ -117,6 +103,24 @@ static bool is_welcome(const node *node, const pass *pass)
     const rn_choice choice = rn_choose(pass->device->backend, folded_node.operation, RN_F32, &op);
 
     return !rn_is_declined(&choice);
+}
+
+/* While the product's input is being watched, it has to be there. */
+static void absorb_gate(const graph *self, const pass *pass, node *product)
+{
+    node *gate = product->in[0], both = *product;
+
+    if (!is_gate(gate) || count_readers(self, gate) != 1 || product->layer->is_scorer ||
+        product->layer->ranges)
+        return;
+    both.layers[both.layer_count++] = both.layer;
+    both.layers[0] = gate->layer;
+    both.in[0] = gate->in[0];
+    both.in[both.input_count++] = gate->in[1];
+    if (!is_welcome(&both, pass))
+        return;
+    *product = both;
+    *gate = (node){0};
 }
 
 void fold_products(graph *self, const pass *pass, bool floats_too)
@@ -128,8 +132,8 @@ void fold_products(graph *self, const pass *pass, bool floats_too)
         node->type = &folded_node;
         if (node->layer->is_int8)
             snprintf(node->label, sizeof node->label, "int8 %s", node->layer->type->name);
-        if (node->layer->is_int8 && floats_too)
-            absorb_gate(self, node);
+        if (floats_too)
+            absorb_gate(self, pass, node);
     }
 }
 

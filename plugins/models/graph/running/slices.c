@@ -6,10 +6,10 @@ enum {
     COST_OF_A_CALL = 64 << 10,
 };
 
-/* The most samples that divide the batch and are few for so many threads. */
+/* A sample for each thread, or as many as divide the batch, if those keep the threads busy. */
 static int64_t slice_for(int64_t samples, int threads)
 {
-    int64_t slice = MAX(1, threads / 2);
+    int64_t slice = threads;
 
     while (samples % slice)
         slice--;
