@@ -27,6 +27,13 @@ Test(folding, a_sample_gets_the_same_bits_first_and_later)
     cr_assert_eq(occurrences(out, text("%.*s", (int)strcspn(out, "\n"), out)), 3, "%s", out);
 }
 
+Test(folding, a_head_gives_the_same_bits_in_a_batch_of_any_size)
+{
+    const char *command = "runner predict run others/a --json data.size=64 train.batch=%d";
+
+    assert_same(succeeds(command, 4).out, succeeds(command, 7).out);
+}
+
 /* At this size the first layers take two samples at a time, and `side` is read after them. */
 Test(folding, a_sliced_batch_gives_what_single_samples_do)
 {

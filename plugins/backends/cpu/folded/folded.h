@@ -13,7 +13,7 @@
 
 #include <stdatomic.h>
 
-enum { STEP = 4 /* bytes */, LINE_BYTES = 64, MOST_TILE_ROWS = 8, MOST_RUNS = 64 };
+enum { STEP = 4 /* bytes */, LINE_BYTES = 64, MOST_TILE_ROWS = 8, MOST_RUNS = 64, FEW_ROWS = 4 };
 
 /* One position's sums. */
 typedef vector sums_row[TILE_VECTORS];
@@ -195,7 +195,7 @@ extern const folded_method pooling_method PER_ISA(pooling_method);
 extern const folded_method winograd_method PER_ISA(winograd_method);
 extern const folded_method lean_winograd_method PER_ISA(lean_winograd_method);
 extern const folded_method depthwise_method PER_ISA(depthwise_method);
-extern const folded_method dots_method PER_ISA(dots_method);
+extern const folded_method few_rows_method PER_ISA(few_rows_method);
 
 /* direct.c. `scratch` is as direct_method asks for. */
 patch_shape patch_of(const rn_folded_conv *) PER_ISA(patch_of);

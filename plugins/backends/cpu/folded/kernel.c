@@ -4,7 +4,6 @@
 enum {
     FEW_CHANNELS = 16, /* with fewer, Winograd's transforms cost more than they save */
     FEW_TILES = 12,    /* with no more, transformed weights take longer to read than to make */
-    FEW_ROWS = 4,
 };
 
 static bool is_flat(const rn_window *window)
@@ -55,7 +54,7 @@ static const folded_method *method_for(const rn_folded_conv *op)
     if (suits_winograd(op))
         return tile_count(op) > FEW_TILES ? &winograd_method : &lean_winograd_method;
     if (!op->is_int8 && !op->has_gate && is_pointwise(op) && rn_positions(op->out) <= FEW_ROWS)
-        return &dots_method;
+        return &few_rows_method;
     return &direct_method;
 }
 
