@@ -6,7 +6,18 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from common import BUILD, ROUNDS, RUNNER, SOURCE, runner, shared_data, speed_of, spread, timed, verdict
+from common import (
+    BUILD,
+    ROUNDS,
+    RUNNER,
+    SOURCE,
+    runner,
+    shared_data,
+    speed_of,
+    spread,
+    timed,
+    verdict,
+)
 
 HERE = Path(__file__).parent
 PEERS = ("onnxruntime", "openvino")
@@ -19,6 +30,8 @@ TARGETS = {
     "dinov2_small": 1,
 }
 MODELS = os.environ.get("MODELS", " ".join(TARGETS)).split()
+# Otherwise OpenVINO and NNCF report their use over the network.
+os.environ["CI"] = "true"
 
 
 def peer_model(model):

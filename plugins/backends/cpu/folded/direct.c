@@ -134,7 +134,8 @@ static void apply_piece(const folded_job *job, const task *t, sums_job each, boo
                         workspace *w)
 {
     const span vectors = vectors_of(job->op, t->panel);
-    const int64_t width = length(vectors), tiles = divide_up(t->rows, tile_height(job->how, width));
+    const int64_t width = length(vectors),
+                  tiles = most(1, divide_up(t->rows, tile_height(job->how, width)));
     const int64_t height = t->rows / tiles, taller = t->rows % tiles;
     const span mine = part_of(tiles, t->part, t->parts);
     int64_t row = mine.first * height + least(mine.first, taller);
@@ -233,11 +234,10 @@ static void help(const folded_job *job, int owner, workspace *w)
     const share its = share_for(op, rn_positions(op->out), row_bytes(op),
                                 direct_vectors(op) * (int64_t)sizeof(vector), owner, job->workers);
     const int64_t rows = length(its.rows), panels = length(its.panels);
-    const int64_t blocks = divide_up(rows, block_rows(op));
+    const int64_t blocks = divide_up(rows, block_rows(op)), wholes = most(1, blocks * panels);
     const bool is_one_piece = patch.runs * patch.run_steps <= most_steps(op);
-    const int64_t parts = is_one_piece && blocks ? least(divide_up(FEWEST_TASKS, blocks * panels),
-                                                         divide_up(rows / blocks, GROUP))
-                                                 : 1;
+    const int64_t finest = is_one_piece ? divide_up(rows / most(1, blocks), GROUP) : 1;
+    const int64_t parts = most(1, least(finest, divide_up(FEWEST_TASKS, wholes)));
 
     for (int64_t i, located = -1; (i = take_task(job, owner)) < blocks * panels * parts;) {
         const int64_t block = i / parts / panels, panel = its.panels.first + i / parts % panels;

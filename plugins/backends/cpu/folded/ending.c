@@ -35,7 +35,7 @@ INLINE void finish_vector(int32_t function, residual_kind kind, bool is_coded, c
     const channel_constants own = e->constants[v];
     const vector *sum = sums.rows[0] + (v - sums.vectors.first);
     const rn_in residual = e->op->residual;
-    const rn_out y = {e->y};
+    void *y = e->y;
     const int64_t origin = v * LANES - e->first;
 
     for (const int64_t *place = sums.places; place < sums.places + sums.count; place++) {
@@ -48,9 +48,9 @@ INLINE void finish_vector(int32_t function, residual_kind kind, bool is_coded, c
             value += load_bytes(residual.u8 + at, left) * own.residual_step;
         value = activate(function, value);
         if (is_coded)
-            store_coded(y.u8 + at, value, own.coding, left);
+            store_coded((uint8_t *)y + at, value, own.coding, left);
         else
-            store_some(y.f32 + at, value, left);
+            store_some((float *)y + at, value, left);
         sum += TILE_VECTORS;
     }
 }

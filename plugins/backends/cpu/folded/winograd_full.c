@@ -50,7 +50,7 @@ static void multiply_points(const tile_block *b, span vectors, const vector *nex
     static const sums_row zeros;
     const rn_folded_conv *op = b->job->op;
     const int64_t rows = length(b->tiles), width = length(vectors), depth = op->in.c;
-    const int64_t groups = divide_up(rows, tile_height(FLOATS, width));
+    const int64_t groups = most(1, divide_up(rows, tile_height(FLOATS, width)));
     const int64_t height = rows / groups, taller = rows % groups;
     int64_t offsets[MOST_TILES];
     sums_job each = {.runs = &(int64_t){0},
@@ -84,7 +84,7 @@ static void help(const folded_job *job, int owner, char *scratch)
     const share its = share_for(op, tile_count(op), depth * STEP,
                                 weight_vectors(op) * (int64_t)sizeof(vector), owner, job->workers);
     const int64_t panels = length(its.panels), blocks = divide_up(length(its.rows), block_size(op));
-    tile_block b = {0};
+    tile_block b = {.job = job};
 
     for (int64_t i; (i = take_task(job, owner)) < blocks * panels;) {
         const span part = aligned_part_of(length(its.rows), TILE_ROWS, i / panels, blocks);
