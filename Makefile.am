@@ -87,6 +87,7 @@ nobase_dist_pkgdata_DATA = \
 	configs/fashion_mnist_best.ini \
 	configs/finetune_resnet18.ini \
 	configs/former/decoding.ini \
+	configs/former/gpu.ini \
 	configs/former/sources.ini \
 	configs/former/training.ini \
 	configs/former/video.ini \

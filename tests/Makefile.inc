@@ -55,7 +55,6 @@ tests_run_tests_SOURCES = \
 	tests/e2e/commands.c \
 	tests/e2e/config.c \
 	tests/e2e/conformance.c \
-	tests/e2e/cuda.c \
 	tests/e2e/engine.c \
 	tests/e2e/export.c \
 	tests/e2e/faults.c \
@@ -94,6 +93,7 @@ include tests/e2e/compatibility/Makefile.inc
 include tests/e2e/datasets/Makefile.inc
 include tests/e2e/feeding/Makefile.inc
 include tests/e2e/tasks/Makefile.inc
+include tests/e2e/gpu/Makefile.inc
 include tests/e2e/hub/Makefile.inc
 include tests/e2e/models/Makefile.inc
 include tests/e2e/packs/Makefile.inc

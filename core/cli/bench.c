@@ -34,7 +34,7 @@ static rn_status make_batch(run *run, pool *pool, step *step)
     return RN_OK;
 }
 
-static rn_status take_step(const command_line *line, step *step)
+static rn_status start_step(const command_line *line, step *step)
 {
     run *run = step->run;
 
@@ -45,7 +45,15 @@ static rn_status take_step(const command_line *line, step *step)
         TRY(apply_update(run, run->config.train.lr));
         run->progress.at.iter++;
     }
-    return run->network.backend.ops.wait(&run->network.backend);
+    return RN_OK;
+}
+
+static rn_status take_step(const command_line *line, step *step)
+{
+    rn_backend *backend = &step->run->network.backend;
+
+    TRY(start_step(line, step));
+    return backend->ops.wait(backend);
 }
 
 static int ascending(const void *a, const void *b)
@@ -62,6 +70,26 @@ static bool wants_more(const command_line *line, const run *run, size_t steps, d
     return more;
 }
 
+/* As in training, the host runs ahead of a device, so each step counts as taking the mean time. */
+static rn_status time_without_waiting(command_line *line, step *step, durations *times)
+{
+    rn_backend *backend = &step->run->network.backend;
+
+    TRY(take_step(line, step)); /* a device may record the second step, to replay it */
+    const double started = seconds_now();
+
+    do {
+        TRY(start_step(line, step));
+        APPEND(&line->pool, *times, 0);
+    } while (wants_more(line, step->run, times->count, started + USUAL_SECONDS));
+    TRY(backend->ops.wait(backend));
+    const double mean = (seconds_now() - started) / (double)times->count;
+
+    EACH(time, *times)
+        *time = mean;
+    return RN_OK;
+}
+
 /* Timing each layer stalls a device, so there it takes `profiled` steps of its own. */
 static rn_status time_steps(command_line *line, step *step, durations *times, size_t *profiled)
 {
@@ -73,12 +101,14 @@ static rn_status time_steps(command_line *line, step *step, durations *times, si
     network->calls->profile(&network->model, on_host);
     const double deadline = seconds_now() + USUAL_SECONDS;
 
-    do {
+    if (!on_host)
+        TRY(time_without_waiting(line, step, times));
+    while (on_host && wants_more(line, step->run, times->count, deadline)) {
         const double started = seconds_now();
 
         TRY(take_step(line, step));
         APPEND(&line->pool, *times, seconds_now() - started);
-    } while (wants_more(line, step->run, times->count, deadline));
+    }
     network->calls->profile(&network->model, true);
     *profiled = on_host ? times->count : LEAST_STEPS;
     for (int i = 0; !on_host && i < LEAST_STEPS; i++)
@@ -136,6 +166,8 @@ static rn_status bench(command_line *line, run *run)
                   (json_int_t)times.count, "peak_mib", (json_int_t)peak_kib / 1024, "backend",
                   run->network.backend.description);
 
+    if (*run->network.backend.detours)
+        json_object_set_new(result, "detours", json_string(run->network.backend.detours));
     if (line->json) {
         json_object_set(result, "layers", layers);
         print_json(result);

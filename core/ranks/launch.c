@@ -22,7 +22,7 @@ ranks one_rank(void)
     return (ranks){layout, alone, 0};
 }
 
-int launched_ranks(void)
+static const char *given_count(void)
 {
     /* Open MPI's first: inside a SLURM job, the step's count is that of mpirun's daemons. */
     static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
@@ -32,9 +32,25 @@ int launched_ranks(void)
         const char *count = getenv(variables[i]);
 
         if (count)
-            return (int)MAX(1, MIN(strtol(count, NULL, 10), INT_MAX));
+            return count;
     }
-    return 1;
+    return NULL;
+}
+
+/* Without a count, the rank shows how many there are at least. */
+int launched_ranks(void)
+{
+    const char *count = given_count(), *rank = getenv("PMIX_RANK");
+
+    if (!count && !rank)
+        return 1;
+    return (int)MAX(1, MIN(strtol(count ? count : rank, NULL, 10), INT_MAX - 1) + !count);
+}
+
+/* A launcher that speaks only PMIx gives the rank, and leaves the count to MPI. */
+static bool is_count_unknown(void)
+{
+    return getenv("PMIX_RANK") && !given_count();
 }
 
 rn_status ranks_join(ranks *self, pool *pool, rn_texts plugin_dirs)
@@ -44,16 +60,21 @@ rn_status ranks_join(ranks *self, pool *pool, rn_texts plugin_dirs)
     registry registry = {0};
     const module *module;
 
-    if (launched == 1)
+    if (launched == 1 && !is_count_unknown())
         return RN_OK;
     if (!getcwd(working_folder, sizeof working_folder))
         return fail_errno("find", "the working directory");
     TRY(registry_open(&registry, pool, working_folder, plugin_dirs));
-    TRY_IN(require_module(&registry, RN_KIND_COMM, COMM_PLUGIN, &module), "%d ranks were launched",
-           launched);
+    const rn_status found = require_module(&registry, RN_KIND_COMM, COMM_PLUGIN, &module);
+
+    /* It may be the only rank. If it is not, the others refuse, and the launcher ends the job. */
+    if (found != RN_OK && launched == 1)
+        return RN_OK;
+    TRY_IN(found, "%d ranks were launched", launched);
     self->layout.world.calls = self->host.calls = module->table;
     self->host.calls->join(&self->layout.world, &self->host);
-    if (self->layout.world.size != launched)
+    if (is_count_unknown() ? self->layout.world.size < launched
+                           : self->layout.world.size != launched)
         return refuse("%d ranks were launched, and MPI has joined %d: use the launcher of the MPI "
                       "that runner was built with, or `srun --mpi=pmix`",
                       launched, self->layout.world.size);

@@ -44,6 +44,7 @@ OPERATION_FILES = \
 	plugins/operations/transpose.h \
 	plugins/operations/trial/arrays.c \
 	plugins/operations/trial/choices.c \
+	plugins/operations/trial/narrow.c \
 	plugins/operations/trial/passes.c \
 	plugins/operations/trial/ranks.c \
 	plugins/operations/trial/slopes.c \

@@ -9,8 +9,8 @@ const rn_operation *rn_operation_at(int64_t position)
     return position < end_of_operations - first_operation ? first_operation[position] : NULL;
 }
 
-rn_choice rn_choose(rn_backend *backend, const rn_operation *operation, int32_t dtype,
-                    const void *arguments)
+const rn_kernel *rn_find_kernel(rn_backend *backend, const rn_operation *operation, int32_t dtype,
+                                const void *arguments)
 {
     const rn_kernel *best = NULL;
 
@@ -22,6 +22,14 @@ rn_choice rn_choose(rn_backend *backend, const rn_operation *operation, int32_t 
             (!kernel->accepts || kernel->accepts(backend, arguments)))
             best = kernel;
     }
+    return best;
+}
+
+rn_choice rn_choose(rn_backend *backend, const rn_operation *operation, int32_t dtype,
+                    const void *arguments)
+{
+    const rn_kernel *best = rn_find_kernel(backend, operation, dtype, arguments);
+
     best = best ? best : &operation->reference;
     return (rn_choice){operation, best, dtype,
                        best->room ? best->room(backend, arguments) : (rn_room){0}};

@@ -16,6 +16,9 @@ typedef struct rn_choice {
     rn_room room;
 } rn_choice;
 
+/* NULL if the back end declines. */
+const rn_kernel *rn_find_kernel(rn_backend *, const rn_operation *, int32_t dtype,
+                                const void *arguments);
 /* Takes the reference loops if the back end declines. */
 rn_choice rn_choose(rn_backend *, const rn_operation *, int32_t dtype, const void *arguments);
 

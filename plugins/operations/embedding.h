@@ -46,7 +46,7 @@ static inline void rn_resizing_shares(const rn_embedding *op, int axis, int64_t 
 
     for (int64_t i = 0; i < size; i++)
         total += shares[i] =
-            op->antialias ? rn_cubic(((double)i - centre) / fmax(scale, 1), -0.5) : 0;
+            op->antialias ? rn_cubic(((double)i - centre) / fmax(scale, 1.0), -0.5) : 0;
     for (int64_t i = 0; op->antialias && i < size; i++)
         shares[i] /= total;
     /* Without antialiasing, the edge is repeated. */

@@ -1,7 +1,8 @@
 /* Takes the place of dlopen and dlsym. A function that no file here defines is NVIDIA's own. */
-#include "cudnn_stand_in.h"
+#include "stand_in.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 libraries real;
 
@@ -24,16 +25,20 @@ void *__wrap_dlopen(const char *file, int mode)
     return __real_dlopen(lacking && strstr(file, lacking) ? "/nowhere/library.so" : file, mode);
 }
 
-void find_in_cudnn(const char *name, void *pointer_to_function)
+/* cuDNN proposes its engines for attention only if a libcuda is loaded. The toolkit has one for
+ * linking against, beside cuBLAS. */
+void load_stub_of_driver(void)
 {
+    char path[4096];
     Dl_info about;
-    void *known, *found = NULL;
+    void *known;
 
-    memcpy(&known, &real.cudnnCreate, sizeof known);
-    if (dladdr(known, &about))
-        found = __real_dlsym(__real_dlopen(about.dli_fname, RTLD_NOW), name);
-    assert(found);
-    memcpy(pointer_to_function, &found, sizeof found);
+    memcpy(&known, &real.cublasLtCreate, sizeof known);
+    if (!dladdr(known, &about))
+        abort();
+    snprintf(path, sizeof path, "%.*s/stubs/libcuda.so",
+             (int)(strrchr(about.dli_fname, '/') - about.dli_fname), about.dli_fname);
+    __real_dlopen(path, RTLD_NOW);
 }
 
 #define CHOOSE(function) \

@@ -18,6 +18,15 @@ typedef struct rn_peers {
     void *context;
 } rn_peers;
 
+/* Each side is RN_F32 or RN_BF16. */
+typedef struct rn_conversion {
+    void *to;
+    const void *from;
+    int64_t count;
+    int32_t to_dtype, from_dtype;
+    bool adds; /* to what is there */
+} rn_conversion;
+
 typedef struct rn_backend_ops {
     size_t (*available)(rn_backend *);
     void *(*allocate)(rn_backend *, size_t bytes); /* 64-byte aligned, or NULL */
@@ -28,12 +37,17 @@ typedef struct rn_backend_ops {
     void (*swap)(rn_backend *, void *, void *, size_t bytes);
     void (*zero)(rn_backend *, void *, size_t bytes);
     rn_status (*wait)(rn_backend *);
+    /* Optional: reports a failure that is known by now, without waiting. */
+    rn_status (*check)(rn_backend *);
+    void (*convert)(rn_backend *, const rn_conversion *); /* with has_bfloat16_activations */
 
     /* Optional: sums between devices that do not pass through the host. All the peers make the same
      * calls. A sum runs beside later calls until `finish_sums`. Links end with the back end. */
     rn_status (*link)(rn_backend *, const rn_peers *, void **link);
     void (*start_sum)(rn_backend *, void *link, float *values, int64_t count);
     void (*finish_sums)(rn_backend *);
+    /* As rn_across's, and like it in order with the other calls. */
+    void (*combine)(rn_backend *, void *link, double *values, int64_t count, int32_t how);
 } rn_backend_ops;
 
 /* Bytes of back-end memory that a kernel asks for. What it puts there is its own affair. */
@@ -78,7 +92,13 @@ struct rn_backend {
     /* The bits of significand that convolutions and linear layers keep, if fewer than a float's:
      * 11 for TF32, 8 for bfloat16. Otherwise 0. */
     int32_t precision;
-    bool varies; /* the same call may round differently the next time */
+    bool varies;        /* the same call may round differently the next time */
+    bool keeps_threads; /* its driver's outlive `close` */
+    /* It wants its RN_BF16 kernels used. Their inputs and outputs have that type, and so have the
+     * gradients of those. Weights and their gradients stay float32. */
+    bool has_bfloat16_activations;
+    size_t room_for_activations; /* if they may take more than usual before some are recomputed */
+    char detours[256];           /* what it has had to do in a slower way so far */
 };
 
 typedef struct rn_backend_descriptor {

@@ -20,7 +20,7 @@ AS_IF([test "$with_cuda" != no && test -n "$NVCC"], [
     cuda_saved_cflags=$CFLAGS cuda_saved_libs=$LIBS
     CFLAGS="$CFLAGS $CUDA_CFLAGS" LIBS="$LIBS $CUDA_LIBS"
     AC_LINK_IFELSE([AC_LANG_PROGRAM([[
-        #include <cublas_v2.h>
+        #include <cublasLt.h>
         #include <cudnn.h>
         #include <nccl.h>
         _Static_assert(CUDART_VERSION >= 12000 && CUDNN_MAJOR >= 9, "too old");

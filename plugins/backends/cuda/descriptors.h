@@ -18,6 +18,7 @@ typedef struct attribute {
         CUDNN_ATTR_##name, CUDNN_TYPE_##type, count, values \
     }
 #define ONE(name, type, value) MANY(name, type, 1, value)
+#define ATTRIBUTES(...) ((const attribute[]){__VA_ARGS__, {.values = NULL}})
 
 /* Each gives NULL after a failure. */
 descriptor blank_descriptor(gpu *, cudnnBackendDescriptorType_t);
@@ -25,9 +26,6 @@ descriptor new_descriptor(gpu *, cudnnBackendDescriptorType_t, const attribute *
 /* Also NULL if cuDNN will not finalize it, which is then no failure. */
 descriptor try_descriptor(gpu *, cudnnBackendDescriptorType_t, const attribute *);
 void free_descriptor(gpu *, descriptor);
-
-#define DESCRIBE(maker, self, type, ...) \
-    maker(self, type, (const attribute[]){__VA_ARGS__, {.values = NULL}})
 
 /* The number of values that it has, or 0 after a failure. */
 int64_t read_attribute(gpu *, descriptor, cudnnBackendAttributeName_t, cudnnBackendAttributeType_t,

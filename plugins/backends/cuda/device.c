@@ -33,19 +33,19 @@ rn_status choose_device(rn_backend *backend, char *description, size_t size)
     int count = 0, memory_khz = 0;
 
     RN_TRY(count_devices(backend, &count));
-    /* A launcher may show each rank only its own GPU. If it does not, NCCL finds the clash. */
-    if (count > 1 && backend->local_ranks > count)
-        return rn_refuse(backend,
-                         "%d ranks run on this host, which has %d GPUs; each needs its own",
-                         backend->local_ranks, count);
-    const int device = count > 1 ? backend->local_rank : 0;
+    /* A launcher may show each rank only GPUs of its own, so more ranks than GPUs need be no clash.
+     * NCCL finds a real one. */
+    const int device = count > 1 ? backend->local_rank % count : 0;
 
     if (!CUDA(self, cudaGetDeviceProperties, &properties, device) ||
         !CUDA(self, cudaDeviceGetAttribute, &memory_khz, cudaDevAttrMemoryClockRate, device))
         return report(backend);
-    if (self->settings.precision != FLOAT32 && properties.major < AMPERE)
-        return rn_refuse(backend, "%s has no tf32 or bfloat16; leave precision at float32",
+    if (self->settings.precision == BFLOAT16 && properties.major < AMPERE)
+        return rn_refuse(backend, "%s has no bfloat16; leave backend.cuda.precision unset",
                          properties.name);
+    if (properties.major < AMPERE)
+        self->settings.precision = FLOAT32;
+    backend->room_for_activations = properties.totalGlobalMem / 2;
     /* The memory bus moves two words in each cycle. */
     snprintf(description, size, "%.48s, %zu MiB, %.0f GB/s", properties.name,
              properties.totalGlobalMem / MIB, 2e-6 * memory_khz * properties.memoryBusWidth / 8);

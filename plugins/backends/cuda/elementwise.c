@@ -1,86 +1,83 @@
-/* Operations that are one launch each, or two. */
-#include "gpu.h"
+/* Operations that are one launch each, or one for each of their parts. */
+#include "calls.h"
 
-#define ONE_LAUNCH(name, count, ...) \
-    static void name(rn_backend *backend, const void *arguments) \
+#define ONE_LAUNCH(name, count) \
+    static void name(gpu *self, const void *arguments, bool narrow) \
     { \
         const rn_##name *op = arguments; \
-        gpu *self = rn_state(backend); \
 \
-        LAUNCH(self, name, count, op); \
-    } \
-    RN_KERNEL(name, RN_F32, .forward = (name), __VA_ARGS__)
+        LAUNCH(self, name, count, any_form(narrow), op); \
+    }
 
-static bool drops_single_values(rn_backend *backend, const void *op)
+ONE_LAUNCH(shift, octets_of(op->extent))
+ONE_LAUNCH(transpose, op->count * op->rows * op->columns)
+ONE_LAUNCH(dropout, octets_in(op->count))
+ONE_LAUNCH(axpby, octets_in(op->count))
+ONE_LAUNCH(standardize, octets_in(op->outer * op->channels * op->inner))
+
+/* Running averages change their factors from step to step. A plain sum does not. */
+static bool is_weighted(const void *arguments)
 {
-    (void)backend;
-    return ((const rn_dropout *)op)->run == 1;
+    const rn_axpby *op = arguments;
+
+    return op->a != 1 || op->b != 1;
 }
 
-ONE_LAUNCH(shift, quads_of(op->extent), .accepts = NULL);
-ONE_LAUNCH(axpby, quads_in(op->count), .accepts = NULL);
-ONE_LAUNCH(dropout, quads_in(op->count), .accepts = drops_single_values);
-ONE_LAUNCH(transpose, op->count * op->rows * op->columns, .accepts = NULL);
-ONE_LAUNCH(standardize, quads_in(op->outer * op->channels * op->inner), .accepts = NULL);
+GPU_KERNEL(shift, .forward = shift);
+GPU_KERNEL(transpose, .forward = transpose);
+GPU_KERNEL(dropout, .forward = dropout, .stands_alone = always);
+FLOAT32_KERNEL(axpby, .forward = axpby, .stands_alone = is_weighted);
+FLOAT32_KERNEL(standardize, .forward = standardize);
 
-static bool is_relu(rn_backend *backend, const void *op)
+void activate(gpu *self, activating op, bool narrow)
 {
-    (void)backend;
-    return ((const rn_activation *)op)->function == RN_RELU;
+    LAUNCH(self, activate, octets_in(op.count), FORM(narrow, op.count, op.x, op.dy, op.y, op.dx),
+           &op);
 }
 
-static void gate(gpu *self, gating op)
-{
-    LAUNCH(self, gate, quads_in(op.count), &op);
-}
-
-static void relu_forward(rn_backend *backend, const void *arguments)
-{
-    const rn_activation *op = arguments;
-
-    gate(rn_state(backend), (gating){op->count, op->x.f32, op->x.f32, op->y.f32});
-}
-
-static void relu_backward(rn_backend *backend, const void *arguments)
+static void activation_forward(gpu *self, const void *arguments, bool narrow)
 {
     const rn_activation *op = arguments;
 
-    gate(rn_state(backend), (gating){op->count, op->dy.f32, op->y.f32, op->dx.f32});
+    activate(self, (activating){op->count, op->function, op->x.any, .y = op->y.any}, narrow);
 }
 
-RN_KERNEL(activation, RN_F32, .accepts = is_relu, .forward = relu_forward,
-          .backward = relu_backward);
-
-static bool is_plain_sum(rn_backend *backend, const void *arguments)
+static void activation_backward(gpu *self, const void *arguments, bool narrow)
 {
-    const rn_binary *op = arguments;
+    const rn_activation *op = arguments;
+    const void *kept = op->function == RN_RELU ? op->y.any : op->x.any;
 
-    (void)backend;
-    return !op->multiplies && rn_volume(op->of_a) == rn_volume(op->out) &&
-           rn_volume(op->of_b) == rn_volume(op->out);
+    activate(self, (activating){op->count, op->function, kept, op->dy.any, .dx = op->dx.any},
+             narrow);
 }
 
-static void pass_on(rn_backend *backend, const rn_binary *op, rn_in from, rn_out to, bool add)
+GPU_KERNEL(activation, .forward = activation_forward, .backward = activation_backward);
+
+static void copy_parts(gpu *self, const rn_concat *op, bool going_back, bool narrow)
 {
-    if (to.f32)
-        axpby(backend, &(rn_axpby){rn_volume(op->out), add, 1, from, to});
+    const int64_t joined = rn_joined_width(op);
+
+    for (int64_t i = 0, first = 0; i < RN_MAX_PARTS && op->widths[i]; first += op->widths[i++]) {
+        const int64_t width = op->widths[i];
+        const copying copy = going_back
+                                 ? (copying){width, joined, width,
+                                             moved_by(op->dy.any, first, narrow), op->dparts[i].any}
+                                 : (copying){width, width, joined, op->parts[i].any,
+                                             moved_by(op->y.any, first, narrow)};
+
+        if (copy.to)
+            LAUNCH(self, copy_rows, op->rows * octets_in(width), any_form(narrow), &copy);
+    }
 }
 
-static void sum_forward(rn_backend *backend, const void *arguments)
+static void concat_forward(gpu *self, const void *op, bool narrow)
 {
-    const rn_binary *op = arguments;
-
-    pass_on(backend, op, op->a, op->y, false);
-    pass_on(backend, op, op->b, op->y, true);
+    copy_parts(self, op, false, narrow);
 }
 
-static void sum_backward(rn_backend *backend, const void *arguments)
+static void concat_backward(gpu *self, const void *op, bool narrow)
 {
-    const rn_binary *op = arguments;
-
-    pass_on(backend, op, op->dy, op->da, op->add_to_da);
-    pass_on(backend, op, op->dy, op->db, op->add_to_db);
+    copy_parts(self, op, true, narrow);
 }
 
-RN_KERNEL(binary, RN_F32, .accepts = is_plain_sum, .forward = sum_forward,
-          .backward = sum_backward);
+GPU_KERNEL(concat, .forward = concat_forward, .backward = concat_backward);

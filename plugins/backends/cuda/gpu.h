@@ -1,6 +1,7 @@
 /* The back end's state, and what its files share.
  *
- * The first call that fails is recorded. Every later one is skipped, and `wait` reports it. */
+ * The first call that fails is recorded. Every later one is skipped, and `check` or `wait` reports
+ * it. */
 #ifndef CUDA_GPU_H
 #define CUDA_GPU_H
 
@@ -8,8 +9,6 @@
 #include "kernels.h"
 #include "libraries.h"
 #include "options.h"
-
-#define RN_KERNEL_LIST "rn_kernels"
 
 enum { MIB = 1 << 20, SLOTS = 32 };
 
@@ -22,17 +21,20 @@ typedef struct slot {
 typedef struct gpu {
     gpu_settings settings; /* first, as the options are stored from the start of the state */
 
+    rn_backend *backend;
     char failure[512];
     libraries nvidia;
     cudaStream_t compute, copies, sums;
     cudaEvent_t handover;
-    cublasHandle_t cublas;
+    cublasLtHandle_t cublas;
+    void *product_workspace;
+    struct method *methods;
     cudnnHandle_t cudnn;
-    cudnnTensorDescriptor_t in, out;
-    cudnnPoolingDescriptor_t pooling;
+    struct plan *plans;
+    struct recorder *recorder;
+    bool is_capturing;
     slot slots[SLOTS];
     int next_slot;
-    struct cached_plan *plans;
     struct peer_link *links;
     rn_segment *segments; /* of the last update, which `update` was prepared for */
     int64_t segment_count;
@@ -58,12 +60,49 @@ static inline bool healthy(const gpu *self)
     return !self->failure[0];
 }
 
-/* Enough strips of a sum over rows to fill a GPU. The count depends on the shape alone. */
-static inline int64_t strips_for(int64_t rows, int64_t quads_per_row)
+static inline form any_form(bool narrow)
 {
-    const int64_t to_fill = divide_up(1 << 17, quads_per_row), of_some_length = rows / 16 + 1;
+    return (form){narrow, false};
+}
 
-    return to_fill < of_some_length ? to_fill : of_some_length;
+static inline form form_of(bool narrow, int64_t columns, const void *const *arrays, size_t count)
+{
+    uintptr_t addresses = 0;
+
+    for (size_t i = 0; i < count; i++)
+        addresses |= (uintptr_t)arrays[i];
+    return (form){narrow, columns % OCTET == 0 && addresses % ACCESS == 0};
+}
+
+/* The form of a launch on these arrays, whose rows have so many columns. */
+#define FORM(narrow, columns, ...) \
+    form_of(narrow, columns, (const void *[]){__VA_ARGS__}, \
+            sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *))
+
+static inline int64_t octets_of(rn_extent activation)
+{
+    return rn_positions(activation) * octets_in(activation.c);
+}
+
+static inline int32_t dtype_of(bool narrow)
+{
+    return narrow ? RN_BF16 : RN_F32;
+}
+
+/* The address of value `i`. */
+static inline void *moved_by(const void *array, int64_t i, bool narrow)
+{
+    return (char *)array + i * value_size(narrow);
+}
+
+/* A sweep's threads for each row: enough to leave each a few octets. */
+static inline int team_for(int64_t columns)
+{
+    int team = 2;
+
+    while (team < WARP && 3 * team < octets_in(columns))
+        team *= 2;
+    return team;
 }
 
 /* status.c */
@@ -72,6 +111,10 @@ bool note_cuda(gpu *, const char *call, cudaError_t);
 bool note_cudnn(gpu *, const char *call, cudnnStatus_t);
 bool note_cublas(gpu *, const char *call, cublasStatus_t);
 bool note_nccl(gpu *, const char *call, ncclResult_t);
+/* After a library has refused a call: whether the device is unharmed, so that another may be tried.
+ */
+bool may_try_another(gpu *);
+void remark(gpu *, const char *detour);
 rn_status report(rn_backend *);
 
 /* device.c */
@@ -79,17 +122,22 @@ rn_status choose_device(rn_backend *, char *description, size_t size);
 
 /* memory.c and upload.c */
 void install_memory(rn_backend_ops *);
+void convert(gpu *, rn_conversion);
 void upload(rn_backend *, void *to, const void *from_host, size_t bytes);
 void close_slots(gpu *);
 
+/* waiting.c. Nothing else may block the host, since a sum between GPUs may never end. */
+bool await_event(gpu *, cudaEvent_t);
+bool await_stream(gpu *, cudaStream_t);
+
 /* links.c */
 void install_links(rn_backend_ops *);
-void check_links(gpu *);
+bool check_links(gpu *);
+void abort_links(gpu *);
 void close_links(gpu *);
 
-/* layout.c */
-int fold_frames(rn_extent *in, rn_extent *out, const rn_window *);
-bool describe_tensor(gpu *, cudnnTensorDescriptor_t, rn_extent, int rank);
+/* elementwise.c */
+void activate(gpu *, activating, bool narrow);
 
 /* update.c */
 void close_update(rn_backend *);

@@ -1,153 +1,96 @@
-/* Our own kernels: their arguments, and the calls that launch them.
+/* Our own kernels, and the calls that launch them.
  *
- * A kernel is plain C in kernels/, for the device and for the host's tests, in one of two forms.
- *  - A map calls NAME_at(arguments, i) for each i below a count, in no order.
- *  - A fold, for each j below a count, joins NAME_part(arguments, j, lane) of all LANES in a fixed
- *    order, and gives the result to NAME_done(arguments, j, result).
- * Neither uses atomics, so every result is the same from run to run. */
+ * A kernel is plain C in kernels/, for the device and for the host's tests. Its kind says which
+ * functions it has, and what the launch's count means. Each also takes the arguments and the form.
+ *  - A map calls NAME_at(i) for each i below the count, in no order.
+ *  - A walk calls NAME_rows(share) for each thread of a tiling, which has so many blocks.
+ *  - A tally is a walk that returns two sums for each column. Each block adds up its threads'.
+ *  - A sweep gives each of so many rows to a `team` of threads. It joins their NAME_part(row,
+ * lane), and then all of them call NAME_finish(row, lane, result).
+ *  - A fold, for each j below the count, joins NAME_part(j, lane) of so many lanes in double
+ *    precision, and gives the result to NAME_done(j, result).
+ * None uses atomics, and all join in a fixed order, so results are the same from run to run. */
 #ifndef CUDA_KERNELS_H
 #define CUDA_KERNELS_H
 
-#include "plugins/operations/axpby.h"
-#include "plugins/operations/batch_norm.h"
-#include "plugins/operations/binary.h"
-#include "plugins/operations/conv.h"
-#include "plugins/operations/cross_entropy.h"
-#include "plugins/operations/dropout.h"
-#include "plugins/operations/linear.h"
-#include "plugins/operations/shift.h"
-#include "plugins/operations/standardize.h"
-#include "plugins/operations/transpose.h"
-#include "plugins/operations/update.h"
+#include "arguments.h"
 
 #include <cuda_runtime_api.h>
 
-/* Most maps take a quad of neighbouring elements at a time, which is one 16-byte access. */
-enum { QUAD = 4, LANES = 256 };
+/* A block joins the strips of four neighbouring columns, so that it reads whole sectors. */
+enum { JOIN_LANES = LANES / 4 };
 
-static inline int64_t divide_up(int64_t count, int64_t size)
-{
-    return (count + size - 1) / size;
-}
+/* Beside RN_SUM and RN_MAX: joins a maximum, and a sum of exponentials that is relative to it. */
+enum { EXPONENTIAL_SUM = RN_MAX + 1 };
 
-static inline int64_t quads_in(int64_t count)
-{
-    return divide_up(count, QUAD);
-}
-
-static inline int64_t quads_of(rn_extent activation)
-{
-    return rn_positions(activation) * quads_in(activation.c);
-}
-
-typedef struct __attribute__((aligned(16))) pair {
-    double first, second;
-} pair;
-
-/* y = x where gate > 0, else 0: ReLU with the gate at x, and its gradient with the gate at y. */
-typedef struct gating {
-    int64_t count;
-    const float *x, *gate;
-    float *y;
-} gating;
-
-typedef struct swapping {
-    uint8_t *one, *other;
-    int64_t bytes;
-} swapping;
-
-/* Between float32 and bfloat16, or from float32 to itself. */
-typedef struct conversion {
-    int64_t count;
-    const void *from;
-    void *to;
-    bool from_short, to_short, add;
-} conversion;
-
-/* A matrix and a vector with a value for each of its columns. */
-typedef struct biasing {
-    int64_t rows, columns;
-    float *matrix;
-    const float *bias;
-    bool add;
-} biasing;
-
-/* Row r of the matrix belongs to strip r mod `strips`; `sums` has a row for each strip. */
-typedef struct summing {
-    int64_t rows, columns, strips;
-    const float *matrix;
-    float *sums;
-} summing;
-
-typedef struct totals {
-    double count, first, second;
-} totals;
-
-/* A group is one channel of one split, and the arrays have a value for each group. */
-typedef struct normalizing {
-    rn_batch_norm op;
-    bool pooled;
-    rn_pool pool;
-    int64_t strips;
-    float *mean, *variance, *inverse_std, *scale; /* saved */
-    pair *by_strip, *own;                         /* the rest is scratch */
-    totals *shared;
-    float *offset, *tilt; /* dx = scale dy - offset - tilt (x - mean) */
-} normalizing;
-
-enum { PIECE = 4 * LANES * QUAD };
-
-typedef struct updating {
-    rn_update op;
-    rn_segment *pieces; /* the segments, cut to at most PIECE elements */
-    int64_t piece_count;
-    double *by_piece, *squares;
-    double *clip;                    /* the gradient's factor; negative to withhold the update */
-    float first_share, second_share; /* AdamW's */
-} updating;
-
+/* The last column says whether it is compiled for the whole forms too. */
 #define CUDA_MAPS(MAP) \
-    MAP(swap_bytes, swapping) \
-    MAP(convert, conversion) \
-    MAP(spread_bias, biasing) \
-    MAP(sum_strips, summing) \
-    MAP(shift, rn_shift) \
-    MAP(gate, gating) \
-    MAP(axpby, rn_axpby) \
-    MAP(dropout, rn_dropout) \
-    MAP(transpose, rn_transpose) \
-    MAP(standardize, rn_standardize) \
-    MAP(max_pool, rn_pool) \
-    MAP(unpool, rn_pool) \
-    MAP(sum_inputs, normalizing) \
-    MAP(settle_statistics, normalizing) \
-    MAP(normalize, normalizing) \
-    MAP(normalize_and_pool, normalizing) \
-    MAP(sum_gradients, normalizing) \
-    MAP(settle_gradients, normalizing) \
-    MAP(input_gradient, normalizing) \
-    MAP(judge_gradient, updating) \
-    MAP(step, updating)
+    MAP(swap_bytes, swapping, false) \
+    MAP(convert, rn_conversion, false) \
+    MAP(copy_rows, copying, false) \
+    MAP(transpose, rn_transpose, false) \
+    MAP(shift, rn_shift, false) \
+    MAP(activate, activating, true) \
+    MAP(axpby, rn_axpby, false) \
+    MAP(dropout, rn_dropout, false) \
+    MAP(standardize, rn_standardize, false) \
+    MAP(combine, combining, true) \
+    MAP(spread_mean, rn_token_mean, false) \
+    MAP(find_shares, resizing, false) \
+    MAP(resize, resizing, false) \
+    MAP(unresize, resizing, false) \
+    MAP(multiply, product, false) \
+    MAP(prepare_weights, preparing, false) \
+    MAP(join_branch, branching, false) \
+    MAP(pool, rn_pool, false) \
+    MAP(unpool, rn_pool, true) \
+    MAP(settle_statistics, normalizing, false) \
+    MAP(normalize_and_pool, normalizing, true) \
+    MAP(settle_gradients, normalizing, false) \
+    MAP(judge_gradient, updating, false) \
+    MAP(step, updating, false)
+
+#define CUDA_WALKS(WALK) \
+    WALK(normalize, normalizing) \
+    WALK(input_gradient, normalizing)
+
+#define CUDA_TALLIES(TALLY) \
+    TALLY(sum_rows, summing) \
+    TALLY(split_branch, branching) \
+    TALLY(sum_row_gradients, row_normalizing) \
+    TALLY(sum_inputs, normalizing) \
+    TALLY(sum_gradients, normalizing)
+
+#define CUDA_SWEEPS(SWEEP) \
+    SWEEP(unscale, unscaling, RN_SUM, false) \
+    SWEEP(normalize_row, row_normalizing, RN_SUM, true) \
+    SWEEP(row_gradient, row_normalizing, RN_SUM, true) \
+    SWEEP(softmax, weighing, EXPONENTIAL_SUM, false) \
+    SWEEP(score_gradient, weighing, RN_SUM, false)
 
 #define CUDA_FOLDS(FOLD) \
-    FOLD(add_columns, summing, RN_SUM) \
-    FOLD(join_strips, normalizing, RN_SUM) \
-    FOLD(largest_logit, rn_cross_entropy, RN_MAX) \
-    FOLD(exponentials, rn_cross_entropy, RN_SUM) \
-    FOLD(row_loss, rn_cross_entropy, RN_SUM) \
-    FOLD(record_loss, rn_cross_entropy, RN_SUM) \
-    FOLD(square_piece, updating, RN_SUM) \
-    FOLD(join_pieces, updating, RN_SUM)
+    FOLD(join_sums, totalling, RN_SUM, JOIN_LANES) \
+    FOLD(join_inputs, normalizing, RN_SUM, JOIN_LANES) \
+    FOLD(join_gradients, normalizing, RN_SUM, JOIN_LANES) \
+    FOLD(largest_logit, rn_cross_entropy, RN_MAX, LANES) \
+    FOLD(exponentials, rn_cross_entropy, RN_SUM, LANES) \
+    FOLD(row_loss, rn_cross_entropy, RN_SUM, LANES) \
+    FOLD(record_loss, rn_cross_entropy, RN_SUM, LANES) \
+    FOLD(square_piece, updating, RN_SUM, LANES) \
+    FOLD(join_pieces, updating, RN_SUM, LANES)
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define DECLARE_MAP(name, type) \
-    cudaError_t launch_##name(cudaStream_t, int64_t count, const type *);
-#define DECLARE_FOLD(name, type, how) DECLARE_MAP(name, type)
-CUDA_MAPS(DECLARE_MAP)
-CUDA_FOLDS(DECLARE_FOLD)
+#define DECLARE_LAUNCH(name, type) \
+    cudaError_t launch_##name(cudaStream_t, int64_t count, form, const type *);
+#define DECLARE_WITH_MORE(name, type, ...) DECLARE_LAUNCH(name, type)
+CUDA_MAPS(DECLARE_WITH_MORE)
+CUDA_WALKS(DECLARE_LAUNCH)
+CUDA_TALLIES(DECLARE_LAUNCH)
+CUDA_SWEEPS(DECLARE_WITH_MORE)
+CUDA_FOLDS(DECLARE_WITH_MORE)
 
 #ifdef __cplusplus
 }

@@ -40,7 +40,7 @@ rn_status load_cudnn(rn_backend *backend, libraries *table)
 
 rn_status load_cublas(rn_backend *backend, libraries *table)
 {
-    return load(backend, "cublas", CUBLAS_VER_MAJOR, (function[]){CUBLAS_FUNCTIONS(ENTRY){0}},
+    return load(backend, "cublasLt", CUBLAS_VER_MAJOR, (function[]){CUBLAS_FUNCTIONS(ENTRY){0}},
                 table);
 }
 

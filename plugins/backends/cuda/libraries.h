@@ -4,7 +4,7 @@
 
 #include <runner/private/backend.h>
 
-#include <cublas_v2.h>
+#include <cublasLt.h>
 #include <cudnn.h>
 #include <nccl.h>
 
@@ -15,29 +15,28 @@
     FUNCTION(cudnnBackendFinalize) \
     FUNCTION(cudnnBackendGetAttribute) \
     FUNCTION(cudnnBackendSetAttribute) \
-    FUNCTION(cudnnBatchNormalizationForwardInference) \
     FUNCTION(cudnnCreate) \
-    FUNCTION(cudnnCreatePoolingDescriptor) \
-    FUNCTION(cudnnCreateTensorDescriptor) \
-    FUNCTION(cudnnDeriveBNTensorDescriptor) \
     FUNCTION(cudnnDestroy) \
-    FUNCTION(cudnnDestroyPoolingDescriptor) \
-    FUNCTION(cudnnDestroyTensorDescriptor) \
     FUNCTION(cudnnGetErrorString) \
     FUNCTION(cudnnGetLastErrorString) \
     FUNCTION(cudnnGetVersion) \
-    FUNCTION(cudnnPoolingBackward) \
-    FUNCTION(cudnnPoolingForward) \
-    FUNCTION(cudnnSetPoolingNdDescriptor) \
-    FUNCTION(cudnnSetStream) \
-    FUNCTION(cudnnSetTensorNdDescriptor)
+    FUNCTION(cudnnSetStream)
 
 #define CUBLAS_FUNCTIONS(FUNCTION) \
-    FUNCTION(cublasCreate_v2) \
-    FUNCTION(cublasDestroy_v2) \
-    FUNCTION(cublasGemmEx_64) \
-    FUNCTION(cublasGetStatusString) \
-    FUNCTION(cublasSetStream_v2)
+    FUNCTION(cublasLtCreate) \
+    FUNCTION(cublasLtDestroy) \
+    FUNCTION(cublasLtGetStatusString) \
+    FUNCTION(cublasLtMatmul) \
+    FUNCTION(cublasLtMatmulAlgoGetHeuristic) \
+    FUNCTION(cublasLtMatmulDescCreate) \
+    FUNCTION(cublasLtMatmulDescDestroy) \
+    FUNCTION(cublasLtMatmulDescSetAttribute) \
+    FUNCTION(cublasLtMatmulPreferenceCreate) \
+    FUNCTION(cublasLtMatmulPreferenceDestroy) \
+    FUNCTION(cublasLtMatmulPreferenceSetAttribute) \
+    FUNCTION(cublasLtMatrixLayoutCreate) \
+    FUNCTION(cublasLtMatrixLayoutDestroy) \
+    FUNCTION(cublasLtMatrixLayoutSetAttribute)
 
 #define NCCL_FUNCTIONS(FUNCTION) \
     FUNCTION(ncclAllReduce) \

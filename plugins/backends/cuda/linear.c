@@ -1,69 +1,152 @@
-/* Linear layers, by cuBLAS. Below float32 it rounds the operands itself. */
-#include "gpu.h"
+/* Linear layers. The scale is folded into the weights as they are rounded, and the bias and the
+ * residual are added in the product's epilogue. The activation is a kernel of ours: cuBLASLt's GELU
+ * is the approximation by tanh. */
+#include "products.h"
+#include "sums.h"
 
-static const cublasComputeType_t arithmetic[] = {[FLOAT32] = CUBLAS_COMPUTE_32F,
-                                                 [TF32] = CUBLAS_COMPUTE_32F_FAST_TF32,
-                                                 [BFLOAT16] = CUBLAS_COMPUTE_32F_FAST_16BF};
+/* In the scratch memory. */
+typedef struct layout {
+    void *weight, *bias, *activated, *product;
+    float *dweight, *dbias; /* as they would be without the scale */
+    totalling sums;
+    carving scratch;
+} layout;
 
-/* A matrix that lies in memory row by row, or the transpose of one. */
-typedef struct factor {
-    const float *values;
-    int64_t row_length;
-    cublasOperation_t turn;
-} factor;
-
-/* c = a b, or c += a b. cuBLAS goes column by column, so it is asked for c' = b' a'. */
-static void multiply(gpu *self, float *c, int64_t rows, int64_t columns, int64_t depth, factor a,
-                     factor b, bool add)
+static bool changes_weights(const rn_linear *op, bool narrow)
 {
-    const float one = 1, kept = add;
-
-    if (depth == 0 && !add && rows * columns > 0)
-        (void)CUDA(self, cudaMemsetAsync, c, 0, (size_t)(rows * columns) * sizeof *c,
-                   self->compute);
-    else if (rows * columns * depth > 0)
-        (void)CUBLAS(self, cublasGemmEx_64, self->cublas, b.turn, a.turn, columns, rows, depth,
-                     &one, b.values, CUDA_R_32F, b.row_length, a.values, CUDA_R_32F, a.row_length,
-                     &kept, c, CUDA_R_32F, columns, arithmetic[self->settings.precision],
-                     CUBLAS_GEMM_DEFAULT);
+    return narrow || op->scales;
 }
 
-static void linear_forward(rn_backend *backend, const void *arguments)
+static layout lay_out(const rn_linear *op, void *scratch, bool backward, bool narrow)
+{
+    const size_t size = (size_t)value_size(narrow);
+    const int64_t weights = op->outputs * op->inputs;
+    layout all = {.scratch = {scratch, 0}};
+
+    all.weight = carve(&all.scratch, changes_weights(op, narrow) ? weights : 0, size);
+    all.bias = carve(&all.scratch, op->outputs, size);
+    if (op->activation)
+        all.activated = carve(&all.scratch, op->rows * op->inputs, size);
+    if (op->path.rows)
+        all.product = carve(&all.scratch, op->rows * op->outputs, size);
+    if (backward && op->scales) {
+        all.dweight = carve(&all.scratch, weights, sizeof(float));
+        all.dbias = carve(&all.scratch, op->outputs, sizeof(float));
+    }
+    if (backward)
+        all.sums = plan_sums(&all.scratch, 1, op->rows, op->outputs);
+    return all;
+}
+
+static rn_room room(gpu *self, const void *op, bool narrow)
+{
+    (void)self;
+    return (rn_room){0, carved_bytes(lay_out(op, NULL, false, narrow).scratch),
+                     carved_bytes(lay_out(op, NULL, true, narrow).scratch)};
+}
+
+static factor weights_of(gpu *self, const rn_linear *op, const layout *all, bool narrow)
+{
+    const preparing change = {
+        op->outputs, op->inputs, op->weight.f32, op->bias, op->scales ? op->scale : NULL,
+        all->weight, all->bias};
+
+    if (!changes_weights(op, narrow))
+        return plain(op->weight.any, op->inputs);
+    LAUNCH(self, prepare_weights, op->outputs * octets_in(op->inputs), any_form(narrow), &change);
+    return plain(all->weight, op->inputs);
+}
+
+static factor inputs_of(const rn_linear *op, const layout *all)
+{
+    return plain(op->activation ? all->activated : op->x.any, op->inputs);
+}
+
+static void forward(gpu *self, const void *arguments, bool narrow)
 {
     const rn_linear *op = arguments;
-    gpu *self = rn_state(backend);
-    const biasing bias = {op->rows, op->outputs, op->y.f32, op->bias, op->add_to_y};
+    const layout all = lay_out(op, op->scratch, false, narrow);
+    product main =
+        product_of(op->path.rows ? all.product : op->y.any, op->rows, op->outputs, op->inputs,
+                   inputs_of(op, &all), turned(weights_of(self, op, &all, narrow)), narrow);
 
-    if (op->bias)
-        LAUNCH(self, spread_bias, op->rows * quads_in(op->outputs), &bias);
-    multiply(self, op->y.f32, op->rows, op->outputs, op->inputs,
-             (factor){op->x.f32, op->inputs, CUBLAS_OP_N},
-             (factor){op->weight.f32, op->inputs, CUBLAS_OP_T}, op->bias || op->add_to_y);
+    main.bias = op->bias && changes_weights(op, narrow) ? all.bias : op->bias;
+    if (op->activation)
+        activate(self,
+                 (activating){op->rows * op->inputs, op->activation, op->x.any, .y = all.activated},
+                 narrow);
+    if (op->path.rows) {
+        multiply(self, main);
+        LAUNCH(self, join_branch, op->rows * octets_in(op->outputs), any_form(narrow),
+               &(branching){.op = *op, .product = all.product});
+        return;
+    }
+    if (op->add_to_y && op->has_residual)
+        combine(self, op->rows,
+                (combining){op->outputs, {.values = op->residual.any}, .add = true, .y = op->y.any},
+                narrow);
+    main.addend = op->add_to_y ? op->y.any : op->has_residual ? op->residual.any : NULL;
+    multiply(self, main);
 }
 
-static void linear_backward(rn_backend *backend, const void *arguments)
+static bool unscales(const rn_linear *op)
+{
+    return op->scales && (op->dweight || op->dbias || op->dscale);
+}
+
+/* Returns the gradient of the product. */
+static factor split_gradient(gpu *self, const rn_linear *op, const layout *all, bool narrow)
+{
+    branching split = {all->sums, *op, all->product};
+
+    split.sums.first = unscales(op) ? all->dbias : op->dbias;
+    split.sums.add = !unscales(op);
+    if (split.sums.first || op->dresidual.any || op->path.rows) {
+        LAUNCH(self, split_branch, blocks_in(split.sums.tiles),
+               FORM(narrow, op->outputs, op->dy.any, op->dresidual.any), &split);
+        join_sums(self, &split.sums);
+    }
+    return plain(op->path.rows ? all->product : op->dy.any, op->outputs);
+}
+
+static void add_weight_gradient(gpu *self, const rn_linear *op, const layout *all, factor dy,
+                                bool narrow)
+{
+    const unscaling unscale = {team_for(op->inputs), *op, all->dweight, all->dbias};
+    product gradient = product_of(op->scales ? all->dweight : op->dweight, op->outputs, op->inputs,
+                                  op->rows, turned(dy), inputs_of(op, all), narrow);
+
+    gradient.narrow_result = false;
+    gradient.addend = op->scales ? NULL : op->dweight;
+    multiply(self, gradient);
+    if (op->scales)
+        LAUNCH(self, unscale, op->outputs, any_form(false), &unscale);
+}
+
+/* One reading of x gives both the activation's slope and the factor that dweight needs. */
+static void backward(gpu *self, const void *arguments, bool narrow)
 {
     const rn_linear *op = arguments;
-    gpu *self = rn_state(backend);
-    const summing bias = {op->rows, op->outputs, 1, op->dy.f32, op->dbias};
+    const layout all = lay_out(op, op->scratch, true, narrow);
+    const factor dy = split_gradient(self, op, &all, narrow);
+    const bool learns = op->dweight || unscales(op);
 
-    if (op->dx.f32)
-        multiply(self, op->dx.f32, op->rows, op->inputs, op->outputs,
-                 (factor){op->dy.f32, op->outputs, CUBLAS_OP_N},
-                 (factor){op->weight.f32, op->inputs, CUBLAS_OP_N}, false);
-    if (op->dweight)
-        multiply(self, op->dweight, op->outputs, op->inputs, op->rows,
-                 (factor){op->dy.f32, op->outputs, CUBLAS_OP_T},
-                 (factor){op->x.f32, op->inputs, CUBLAS_OP_N}, true);
-    if (op->dbias)
-        LAUNCH(self, add_columns, op->outputs, &bias);
+    if (op->dx.any)
+        multiply(self, product_of(op->dx.any, op->rows, op->inputs, op->outputs, dy,
+                                  weights_of(self, op, &all, narrow), narrow));
+    if (op->activation && (learns || op->dx.any))
+        activate(self,
+                 (activating){op->rows * op->inputs, op->activation, op->x.any, op->dx.any,
+                              learns ? all.activated : NULL, op->dx.any},
+                 narrow);
+    if (learns)
+        add_weight_gradient(self, op, &all, dy, narrow);
 }
 
-static bool accepts(rn_backend *backend, const void *op)
+static bool drops_paths(const void *op)
 {
-    (void)backend;
-    return rn_is_plain_linear(op);
+    return ((const rn_linear *)op)->path.rows;
 }
 
-RN_KERNEL(linear, RN_F32, .accepts = accepts, .forward = linear_forward,
-          .backward = linear_backward);
+GPU_KERNEL(linear, .room = room, .forward = forward, .backward = backward,
+           .stands_alone = drops_paths);

@@ -1,5 +1,5 @@
 /* Sums between GPUs: NCCL on a stream of its own, so that they run beside the backward pass. */
-#include "gpu.h"
+#include "calls.h"
 
 #include <stdlib.h>
 
@@ -40,7 +40,14 @@ static rn_status link_peers(rn_backend *backend, const rn_peers *peers, void **m
         return rn_fail(backend, "out of memory");
     link->next = self->links;
     *made = self->links = link;
-    (void)NCCL(self, ncclCommInitRank, &link->communicator, peers->size, id, peers->rank);
+    const ncclResult_t status =
+        self->nvidia.ncclCommInitRank(&link->communicator, peers->size, id, peers->rank);
+
+    if (status == ncclInvalidUsage)
+        note_failure(self,
+                     "each of the %d ranks on this host needs a GPU of its own; NCCL says: %s",
+                     backend->local_ranks, self->nvidia.ncclGetLastError(NULL));
+    note_nccl(self, "ncclCommInitRank", status);
     return report(backend);
 }
 
@@ -51,38 +58,60 @@ static bool hand_over(gpu *self, cudaStream_t from, cudaStream_t to)
            CUDA(self, cudaStreamWaitEvent, to, self->handover, 0);
 }
 
+/* All links share one stream, since communicators that run side by side may deadlock. */
+static void start_reducing(gpu *self, const peer_link *link, void *values, int64_t count,
+                           ncclDataType_t type, ncclRedOp_t how)
+{
+    flush(self);
+    if (hand_over(self, self->compute, self->sums))
+        (void)NCCL(self, ncclAllReduce, values, values, (size_t)count, type, how,
+                   link->communicator, self->sums);
+}
+
 static void start_sum(rn_backend *backend, void *link, float *values, int64_t count)
 {
-    gpu *self = rn_state(backend);
-
-    if (hand_over(self, self->compute, self->sums))
-        (void)NCCL(self, ncclAllReduce, values, values, (size_t)count, ncclFloat32, ncclSum,
-                   ((peer_link *)link)->communicator, self->sums);
+    start_reducing(rn_state(backend), link, values, count, ncclFloat32, ncclSum);
 }
 
 static void finish_sums(rn_backend *backend)
 {
     gpu *self = rn_state(backend);
 
+    flush(self);
     hand_over(self, self->sums, self->compute);
 }
 
-void check_links(gpu *self)
+static void combine(rn_backend *backend, void *link, double *values, int64_t count, int32_t how)
+{
+    start_reducing(rn_state(backend), link, values, count, ncclFloat64,
+                   how == RN_MAX ? ncclMax : ncclSum);
+    finish_sums(backend);
+}
+
+bool check_links(gpu *self)
 {
     ncclResult_t status;
 
     for (const peer_link *link = self->links; link; link = link->next)
         if (NCCL(self, ncclCommGetAsyncError, link->communicator, &status))
             note_nccl(self, "a sum between GPUs", status);
+    return healthy(self);
 }
 
 /* Destroying a communicator would wait for sums that a failed peer never joins. */
+void abort_links(gpu *self)
+{
+    for (peer_link *link = self->links; link; link = link->next) {
+        RELEASE(self->nvidia.ncclCommAbort, link->communicator);
+        link->communicator = NULL;
+    }
+}
+
 void close_links(gpu *self)
 {
-    for (peer_link *link; (link = self->links); free(link)) {
+    abort_links(self);
+    for (peer_link *link; (link = self->links); free(link))
         self->links = link->next;
-        RELEASE(self->nvidia.ncclCommAbort, link->communicator);
-    }
 }
 
 void install_links(rn_backend_ops *ops)
@@ -90,4 +119,5 @@ void install_links(rn_backend_ops *ops)
     ops->link = link_peers;
     ops->start_sum = start_sum;
     ops->finish_sums = finish_sums;
+    ops->combine = combine;
 }

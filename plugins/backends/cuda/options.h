@@ -8,8 +8,8 @@ enum { FLOAT32, TF32, BFLOAT16 };
 
 typedef struct gpu_settings {
     int32_t precision;
-    bool deterministic;
-    int64_t staging_mib;
+    bool deterministic, graphs;
+    int64_t staging_mib, timeout;
 } gpu_settings;
 
 extern const rn_option gpu_options[];

@@ -1,5 +1,7 @@
 /* The cuda back end: its options, streams and handles. */
+#include "calls.h"
 #include "plans.h"
+#include "products.h"
 
 #include <stdio.h>
 
@@ -22,13 +24,8 @@ static bool open_streams(gpu *self)
 
 static bool open_handles(gpu *self)
 {
-    return CUBLAS(self, cublasCreate_v2, &self->cublas) &&
-           CUBLAS(self, cublasSetStream_v2, self->cublas, self->compute) &&
-           CUDNN(self, cudnnCreate, &self->cudnn) &&
-           CUDNN(self, cudnnSetStream, self->cudnn, self->compute) &&
-           CUDNN(self, cudnnCreateTensorDescriptor, &self->in) &&
-           CUDNN(self, cudnnCreateTensorDescriptor, &self->out) &&
-           CUDNN(self, cudnnCreatePoolingDescriptor, &self->pooling);
+    return open_products(self) && CUDNN(self, cudnnCreate, &self->cudnn) &&
+           CUDNN(self, cudnnSetStream, self->cudnn, self->compute);
 }
 
 static void close_cuda(rn_backend *backend)
@@ -38,13 +35,11 @@ static void close_cuda(rn_backend *backend)
     close_links(self);
     cudaDeviceSynchronize();
     close_update(backend);
+    close_recorder(self);
     close_plans(self);
+    close_products(self);
     close_slots(self);
-    RELEASE(self->nvidia.cudnnDestroyPoolingDescriptor, self->pooling);
-    RELEASE(self->nvidia.cudnnDestroyTensorDescriptor, self->out);
-    RELEASE(self->nvidia.cudnnDestroyTensorDescriptor, self->in);
     RELEASE(self->nvidia.cudnnDestroy, self->cudnn);
-    RELEASE(self->nvidia.cublasDestroy_v2, self->cublas);
     RELEASE(cudaEventDestroy, self->handover);
     RELEASE(cudaStreamDestroy, self->sums);
     RELEASE(cudaStreamDestroy, self->copies);
@@ -58,6 +53,7 @@ static rn_status open_cuda(rn_backend *backend)
     gpu *self = rn_state(backend);
     char device[88];
 
+    self->backend = backend;
     RN_TRY(choose_device(backend, device, sizeof device));
     RN_TRY(load_cublas(backend, &self->nvidia));
     RN_TRY(load_cudnn(backend, &self->nvidia));
@@ -72,6 +68,8 @@ static rn_status open_cuda(rn_backend *backend)
 
     backend->device = RN_DEVICE;
     backend->precision = precisions[self->settings.precision].bits;
+    backend->has_bfloat16_activations = self->settings.precision == BFLOAT16;
+    backend->keeps_threads = true;
     backend->varies = !self->settings.deterministic;
     snprintf(backend->description, sizeof backend->description, "%s, cuDNN %d.%d, %s%s", device,
              cudnn / 10000, cudnn / 100 % 100, precisions[self->settings.precision].name,
@@ -79,5 +77,5 @@ static rn_status open_cuda(rn_backend *backend)
     return RN_OK;
 }
 
-RN_BACKEND(cuda, sizeof(gpu), .summary = "NVIDIA GPUs, through cuDNN, cuBLAS and NCCL.",
+RN_BACKEND(cuda, sizeof(gpu), .summary = "NVIDIA GPUs, through cuDNN, cuBLASLt and NCCL.",
            .options = gpu_options, .open = open_cuda, .close = close_cuda);

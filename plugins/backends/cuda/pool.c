@@ -1,50 +1,50 @@
-/* Averages are cuDNN's. Max pooling is ours, because cuDNN does not give the winning taps. */
-#include "gpu.h"
+/* Pooling. An average over whole frames or clips has few outputs, so each gets a block. */
+#include "sums.h"
 
-static const float one = 1, none = 0;
-
-static bool describe_average(gpu *self, const rn_pool *op)
+static bool is_global_average(const rn_pool *op)
 {
-    rn_extent in = op->in, out = op->out;
-    const int rank = fold_frames(&in, &out, &op->window), axes = rank - 2, first = 3 - axes;
-    int kernel[3], stride[3], pad[3];
+    const int64_t *kernel = op->window.kernel, *pad = op->window.pad;
 
-    for (int axis = 0; axis < 3; axis++) {
-        kernel[axis] = (int)op->window.kernel[axis];
-        stride[axis] = (int)op->window.stride[axis];
-        pad[axis] = (int)op->window.pad[axis];
-    }
-    return in.n > 0 && describe_tensor(self, self->in, in, rank) &&
-           describe_tensor(self, self->out, out, rank) &&
-           CUDNN(self, cudnnSetPoolingNdDescriptor, self->pooling,
-                 CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING, CUDNN_PROPAGATE_NAN, axes,
-                 kernel + first, pad + first, stride + first);
+    return op->average && !pad[0] && !pad[1] && !pad[2] && kernel[1] == op->in.h &&
+           kernel[2] == op->in.w && kernel[0] * op->out.t == op->in.t &&
+           (op->out.t == 1 || op->window.stride[0] == kernel[0]);
 }
 
-static void pool_forward(rn_backend *backend, const void *arguments)
+static rn_token_mean as_mean(const rn_pool *op)
 {
-    const rn_pool *op = arguments;
-    gpu *self = rn_state(backend);
+    const int64_t taps = rn_taps(&op->window);
 
-    if (!op->average)
-        LAUNCH(self, max_pool, quads_of(op->out), op);
-    else if (describe_average(self, op))
-        (void)CUDNN(self, cudnnPoolingForward, self->cudnn, self->pooling, &one, self->in,
-                    op->x.f32, &none, self->out, op->y.f32);
+    return (rn_token_mean){
+        rn_positions(op->out), taps, op->in.c, 0, taps, op->x, op->y, op->dy, op->dx};
 }
 
-/* An average's gradient depends on neither x nor y, which are gone; their gradients stand in. */
-static void pool_backward(rn_backend *backend, const void *arguments)
+static rn_room room(gpu *self, const void *op, bool narrow)
+{
+    (void)narrow;
+    return rn_pool_room(self->backend, op);
+}
+
+static void forward(gpu *self, const void *arguments, bool narrow)
 {
     const rn_pool *op = arguments;
-    gpu *self = rn_state(backend);
+    const rn_token_mean mean = as_mean(op);
 
-    if (!op->average)
-        LAUNCH(self, unpool, quads_of(op->in), op);
-    else if (describe_average(self, op))
-        (void)CUDNN(self, cudnnPoolingBackward, self->cudnn, self->pooling, &one, self->out,
-                    op->dy.f32, self->out, op->dy.f32, self->in, op->dx.f32, &none, self->in,
-                    op->dx.f32);
+    if (is_global_average(op))
+        mean_forward(self, &mean, narrow);
+    else
+        LAUNCH(self, pool, octets_of(op->out), any_form(narrow), op);
 }
 
-RN_KERNEL(pool, RN_F32, .room = rn_pool_room, .forward = pool_forward, .backward = pool_backward);
+static void backward(gpu *self, const void *arguments, bool narrow)
+{
+    const rn_pool *op = arguments;
+    const rn_token_mean mean = as_mean(op);
+
+    if (is_global_average(op))
+        mean_backward(self, &mean, narrow);
+    else
+        LAUNCH(self, unpool, octets_of(op->in),
+               FORM(narrow, op->in.c, op->dy.any, op->dx.any, op->winners), op);
+}
+
+GPU_KERNEL(pool, .room = room, .forward = forward, .backward = backward);

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 bool note_failure(gpu *self, const char *format, ...)
 {
@@ -43,13 +44,34 @@ bool note_cudnn(gpu *self, const char *call, cudnnStatus_t status)
 bool note_cublas(gpu *self, const char *call, cublasStatus_t status)
 {
     return status == CUBLAS_STATUS_SUCCESS ||
-           note_call(self, call, self->nvidia.cublasGetStatusString(status), "");
+           note_call(self, call, self->nvidia.cublasLtGetStatusString(status), "");
 }
 
 bool note_nccl(gpu *self, const char *call, ncclResult_t status)
 {
     return status == ncclSuccess || note_call(self, call, self->nvidia.ncclGetErrorString(status),
                                               self->nvidia.ncclGetLastError(NULL));
+}
+
+bool may_try_another(gpu *self)
+{
+    if (self->is_capturing)
+        return false;
+    cudaGetLastError();
+    const cudaError_t status = cudaStreamQuery(self->compute);
+
+    return healthy(self) &&
+           (status == cudaErrorNotReady || note_cuda(self, "the GPU's work", status));
+}
+
+void remark(gpu *self, const char *detour)
+{
+    char *all = self->backend->detours;
+    const size_t used = strlen(all);
+
+    if (!strstr(all, detour))
+        snprintf(all + used, sizeof self->backend->detours - used, "%s%s", used ? "; " : "",
+                 detour);
 }
 
 rn_status report(rn_backend *backend)

@@ -1,6 +1,6 @@
 /* The optimizer's step over all parameters at once. Its table of pieces stays on the device for as
  * long as the segments are the same. */
-#include "gpu.h"
+#include "calls.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -81,24 +81,24 @@ static void prepare(rn_backend *backend, const rn_update *op)
     upload(backend, update->pieces, pieces, (size_t)cut(op, pieces) * sizeof *pieces);
 }
 
-static void update(rn_backend *backend, const void *arguments)
+static void update(gpu *self, const void *arguments, bool narrow)
 {
     const rn_update *op = arguments;
-    gpu *self = rn_state(backend);
+    const form shape = any_form(narrow);
     updating *update = &self->update;
 
     if (healthy(self) && !is_prepared(self, op))
-        prepare(backend, op);
+        prepare(self->backend, op);
     update->op = *op;
     if (op->optimizer == RN_ADAMW) {
         update->first_share = (float)(1 - op->beta1);
         update->second_share = (float)(1 - op->beta2);
     }
-    LAUNCH(self, square_piece, update->piece_count, update);
-    LAUNCH(self, join_pieces, 1, update);
+    LAUNCH(self, square_piece, update->piece_count, shape, update);
+    LAUNCH(self, join_pieces, 1, shape, update);
     rn_combine(op->across, update->squares, 1, RN_SUM);
-    LAUNCH(self, judge_gradient, 1, update);
-    LAUNCH(self, step, update->piece_count * quads_in(PIECE), update);
+    LAUNCH(self, judge_gradient, 1, shape, update);
+    LAUNCH(self, step, update->piece_count * octets_in(PIECE), shape, update);
 }
 
-RN_KERNEL(update, RN_F32, .forward = update);
+FLOAT32_KERNEL(update, .forward = update, .stands_alone = always);

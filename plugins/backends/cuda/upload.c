@@ -4,7 +4,7 @@
  * would have to wait for that step. Instead the bytes cross the bus at once, on the copy stream,
  * into a slot of their own; the compute stream moves them on when its turn comes. The host waits
  * only if it is a whole ring of slots ahead. */
-#include "gpu.h"
+#include "calls.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ static bool prepare(gpu *self, slot *slot, size_t bytes)
 
 static bool cross_the_bus(gpu *self, slot *slot, const void *from, size_t bytes)
 {
-    if (!CUDA(self, cudaEventSynchronize, slot->landed))
+    if (!await_event(self, slot->landed))
         return false;
     memcpy(slot->pinned, from, bytes);
     return CUDA(self, cudaStreamWaitEvent, self->copies, slot->emptied, 0) &&
@@ -42,6 +42,7 @@ void upload(rn_backend *backend, void *to, const void *from_host, size_t bytes)
     gpu *self = rn_state(backend);
     const size_t most = (size_t)self->settings.staging_mib * MIB / SLOTS;
 
+    flush(self);
     for (size_t done = 0; done < bytes; done += most) {
         const size_t part = bytes - done < most ? bytes - done : most;
         slot *slot = &self->slots[self->next_slot];

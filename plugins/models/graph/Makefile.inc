@@ -56,6 +56,7 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/nodes/graph.h \
 	plugins/models/graph/nodes/hoist.c \
 	plugins/models/graph/nodes/hook_node.c \
+	plugins/models/graph/nodes/narrow.c \
 	plugins/models/graph/nodes/node.c \
 	plugins/models/graph/nodes/node.h \
 	plugins/models/graph/nodes/shapes.c \

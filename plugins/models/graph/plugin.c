@@ -246,7 +246,8 @@ static rn_status update(rn_model *model, double rate, double momentum, int64_t n
                               .step = self->loss.step,
                               .health = self->loss.health};
 
-    return step_optimizer(&self->optimizer, &self->device, update);
+    TRY(step_optimizer(&self->optimizer, &self->device, update));
+    return check_groups(&self->groups);
 }
 
 static rn_status bad_step(rn_model *model, int64_t *step)

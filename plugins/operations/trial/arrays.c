@@ -57,6 +57,8 @@ float *uniform(trial *t, const char *name, int64_t count, double low, double hig
 
     for (int64_t i = 0; values && i < count; i++)
         values[i] = (float)((double)(int64_t)(rn_uniform(&t->random, low, high) * grid) / grid);
+    for (int64_t i = 0; values && t->narrow && i < count; i++)
+        values[i] = cut_to_bfloat16(values[i]);
     return values ? deliver(t) : NULL;
 }
 

@@ -19,6 +19,10 @@ static void call(trial *t, rn_direction direction, const void *arguments)
     const int repeats = t->aim == TIMING ? 7 : 1;
     double *least = &t->timing.seconds[direction];
 
+    if (t->choice.dtype == RN_BF16) {
+        call_on_narrow_copies(t, direction, arguments);
+        return;
+    }
     for (int i = 0; i < repeats && t->status == RN_OK; i++) {
         const double started = t->aim == TIMING ? seconds_after_waiting(t) : 0;
 
@@ -71,7 +75,9 @@ void try_forward(trial *t, void *arguments)
 
     if (operands.across)
         *operands.across = t->across;
-    t->choice = rn_choose(t->backend, t->operation, RN_F32, arguments);
+    const bool narrow = t->narrow && rn_find_kernel(t->backend, t->operation, RN_BF16, arguments);
+
+    t->choice = rn_choose(t->backend, t->operation, narrow ? RN_BF16 : RN_F32, arguments);
     t->timing.flops = t->operation->flops ? t->operation->flops(arguments) : 0;
     EACH_OPERAND(operand, operands) {
         if (!rn_pointer_in(operand->field) || operand->role >= RN_SAVED)

@@ -46,7 +46,7 @@ static double tolerance_for(const trial *t, const float *wanted, size_t count)
     for (size_t i = 0; i < count; i++)
         if (isfinite(wanted[i]) && fabsf(wanted[i]) > largest)
             largest = fabsf(wanted[i]);
-    return largest * (is_rough(t) ? ldexp(8, -t->precision) : 3e-5);
+    return largest * (is_rough(t) ? ldexp(8, -t->precision) : t->narrow ? 0x1p-7 : 3e-5);
 }
 
 static void require_close(trial *t, const array *actual, const array *expected)
@@ -112,6 +112,7 @@ rn_status compare_backends(candidates all, const rn_operation *operation, const 
         .operation = operation, .precision = all.backends->precision, .fenced = all.fenced};
     rn_status status = RN_OK;
 
+    pattern.narrow = is_tried_narrow(all.backends, operation);
     *declined = true;
     for (; status == RN_OK && pattern.number < cases->count; pattern.number++) {
         trial expected;

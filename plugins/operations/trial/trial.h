@@ -43,6 +43,7 @@ typedef struct trial {
     int64_t number; /* of the case, and its seed */
     rn_random random;
     int precision; /* that of the back ends under test */
+    bool narrow;   /* they are tried in bfloat16 */
     bool fenced;
     rn_across across; /* these two are set by on_two_ranks */
     int rank;
@@ -78,6 +79,11 @@ void try_backward(trial *, const void *arguments); /* after try_forward */
 void try_both_passes(trial *, void *arguments);
 /* Another forward pass, on exactly these operands. */
 void try_again(trial *, const void *arguments);
+
+/* narrow.c. A case's arrays are float32, so a bfloat16 kernel gets copies. */
+bool is_tried_narrow(const rn_backend *, const rn_operation *);
+float cut_to_bfloat16(float);
+void call_on_narrow_copies(trial *, rn_direction, const void *arguments);
 
 /* slopes.c. Unless the aim is DIFFERENCING, it does nothing. */
 typedef struct slopes {

@@ -148,8 +148,9 @@ json_t *run_trial(void *context)
 
     if (status == RN_OK)
         json_object_set_new(result, "hooks", names_of_hooks(run));
-    /* Compute threads stay for the next job, and cannot be told from a plugin's. */
-    if (run && run->network.backend.threads > 1)
+    /* Compute threads and a GPU driver's stay for the next job, and cannot be told from a plugin's.
+     */
+    if (run && (run->network.backend.threads > 1 || run->network.backend.keeps_threads))
         before.threads = SIZE_MAX;
     run_close(run);
     look_around(&after);

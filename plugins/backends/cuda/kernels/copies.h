@@ -2,84 +2,79 @@
 #ifndef CUDA_KERNELS_COPIES_H
 #define CUDA_KERNELS_COPIES_H
 
-#include "quad.h"
+#include "octet.h"
 
-static inline void swap_bytes_at(const swapping *op, int64_t quad)
+static inline void swap_bytes_at(const swapping *op, int64_t octet, form shape)
 {
-    const cell at = in_vector(quad, op->bytes);
-    const bytes held = load_bytes(op->one + at.offset, at.count);
+    const cell at = in_vector(octet, op->bytes);
+    const integers held = load_bytes(op->one, at, shape);
 
-    store_bytes(op->one + at.offset, at.count, load_bytes(op->other + at.offset, at.count));
-    store_bytes(op->other + at.offset, at.count, held);
+    store_bytes(op->one, at, shape, load_bytes(op->other, at, shape));
+    store_bytes(op->other, at, shape, held);
 }
 
-/* To the nearest bfloat16, or the even one of two. */
-static inline shorts narrowed(floats values)
+static inline void convert_at(const rn_conversion *op, int64_t octet, form shape)
 {
-    shorts narrow;
+    const cell at = in_vector(octet, op->count);
 
-    EACH(k) {
-        const float value = values.at[k];
-        uint32_t bits;
-
-        memcpy(&bits, &value, sizeof bits);
-        narrow.at[k] = isnan(value) ? 0x7fc0 : (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-    }
-    return narrow;
+    deliver(op->to, at, with_type(shape, op->to_dtype == RN_BF16),
+            load(op->from, at, with_type(shape, op->from_dtype == RN_BF16)), op->adds);
 }
 
-static inline floats widened(shorts narrow)
+static inline void copy_rows_at(const copying *op, int64_t octet, form shape)
 {
-    floats values;
+    cell from = in_matrix(octet, op->width), to = from;
 
-    EACH(k) {
-        const uint32_t bits = (uint32_t)narrow.at[k] << 16;
-        float value;
-
-        memcpy(&value, &bits, sizeof bits);
-        values.at[k] = value;
-    }
-    return values;
+    from.offset = from.row * op->from_length + from.column;
+    to.offset = to.row * op->to_length + to.column;
+    store(op->to, to, shape, load(op->from, from, shape));
 }
 
-static inline void convert_at(const conversion *op, int64_t quad)
+static inline cell single(int64_t offset)
 {
-    const cell at = in_vector(quad, op->count);
-    const floats values =
-        op->from_short ? widened(load_shorts((const uint16_t *)op->from + at.offset, at.count))
-                       : load((const float *)op->from, at);
+    const cell one = {0, 0, offset, 1};
 
-    if (op->to_short)
-        store_shorts((uint16_t *)op->to + at.offset, at.count, narrowed(values));
-    else
-        deliver((float *)op->to, at, values, op->add);
+    return one;
 }
 
-static inline void transpose_at(const rn_transpose *op, int64_t i)
+static inline void transpose_at(const rn_transpose *op, int64_t i, form shape)
 {
-    const int64_t size = op->rows * op->columns, within = i % size;
+    const int64_t size = op->rows * op->columns, first = quotient(i, size) * size;
+    const int64_t column = quotient(i - first, op->rows), row = i - first - column * op->rows;
 
-    op->y.f32[i] = op->x.f32[i - within + within % op->rows * op->columns + within / op->rows];
+    store(op->y.any, single(i), shape,
+          load(op->x.any, single(first + row * op->columns + column), shape));
 }
 
-static inline void shift_at(const rn_shift *op, int64_t quad)
+/* The values of the frame so many ahead, or zeros if the sample has none. */
+static inline floats from_frame(const rn_shift *op, cell at, int64_t ahead, form shape)
 {
     const rn_extent e = op->extent;
-    const cell at = in_matrix(quad, e.c);
-    const int64_t t = at.row / (e.h * e.w) % e.t, ahead = op->backward ? -1 : 1;
-    floats values;
+    const int64_t t = (uint32_t)at.row / (uint32_t)(e.h * e.w) % (uint32_t)e.t + ahead;
 
-    if (at.column >= 2 * op->fold)
-        values = load(op->x.f32, at);
-    else
-        EACH(k) {
-            const int64_t c = at.column + k;
-            const int64_t frames = c < op->fold ? ahead : c < 2 * op->fold ? -ahead : 0;
-            const bool exists = k < at.count && t + frames >= 0 && t + frames < e.t;
+    at.offset += ahead * e.h * e.w * e.c;
+    return t >= 0 && t < e.t ? load(op->x.any, at, shape) : all_of(0);
+}
 
-            values.at[k] = exists ? op->x.f32[at.offset + k + frames * e.h * e.w * e.c] : 0;
-        }
-    deliver(op->y.f32, at, values, op->add_to_y);
+/* Each channel comes from one of three frames, and most octets lie within one fold. */
+static inline void shift_at(const rn_shift *op, int64_t octet, form shape)
+{
+    const cell at = in_matrix(octet, op->extent.c);
+    const int64_t ahead = op->backward ? -1 : 1;
+    floats values = all_of(0);
+
+    for (int64_t part = 0; part < 3; part++) {
+        const int64_t first = part * op->fold - at.column;
+        const int64_t end = part < 2 ? first + op->fold : (int64_t)OCTET;
+
+        if (first >= at.count || end <= 0)
+            continue;
+        const floats read = from_frame(op, at, part == 0 ? ahead : part == 1 ? -ahead : 0, shape);
+
+        EACH(k)
+            values.at[k] = k >= first && k < end ? read.at[k] : values.at[k];
+    }
+    deliver(op->y.any, at, shape, values, op->add_to_y);
 }
 
 #endif

@@ -1,46 +1,58 @@
-/* Batch norm's backward pass: sums as in the forward one, and then the input's gradient. */
+/* Batch norm's backward pass: sums as in the forward one, and then the input's gradient. Where it
+ * was pooled, dy has been spread over the inputs beforehand. */
 #ifndef CUDA_KERNELS_NORM_BACKWARD_H
 #define CUDA_KERNELS_NORM_BACKWARD_H
 
 #include "norm.h"
 
-/* The gradient of what goes into the ReLU. */
-static inline floats gradient_at(const normalizing *norm, cell at, floats x, const affine *by)
+/* The gradient of what goes into the activation. */
+static inline floats gradient_at(const normalizing *norm, cell at, const row_inputs *in,
+                                 const affine *by, form shape)
 {
     const rn_batch_norm *op = &norm->op;
-    const floats dy = norm->pooled ? unpooled(&norm->pool, at) : load(op->dy.f32, at);
+    floats dy = opened(in->other, shape);
 
-    return op->activation ? gated(dy, op->has_residual ? load(op->y.f32, at) : transformed(x, by))
-                          : dy;
-}
-
-static inline floats centred(floats x, const affine *by)
-{
-    EACH(k)
-        x.at[k] -= by->mean.at[k];
-    return x;
-}
-
-static inline void sum_gradients_at(const normalizing *norm, int64_t quad)
-{
-    const strip its = strip_at(norm, quad);
-    const affine by = affine_of(norm, its.groups);
-    pair sums[QUAD] = {{0, 0}};
-
-    for (int64_t row = its.first; row < its.rows; row += norm->strips) {
-        const cell at = in_split(&norm->op, its.groups, row);
-        const floats x = load(norm->op.x.f32, at);
-
-        add_terms(sums, gradient_at(norm, at, x, &by), centred(x, &by));
+    if (norm->gates) {
+        EACH(k)
+            dy.at[k] = in->gates >> k & 1 ? dy.at[k] : 0;
+        return dy;
     }
-    store_sums(norm, its.sums, sums);
+    floats inner = transformed(opened(in->x, shape), by);
+
+    if (op->residual.any && op->activation)
+        inner = plus(inner, load(op->residual.any, at, shape));
+    return sloped(op->activation, inner, dy);
 }
 
-static inline void settle_gradients_at(const normalizing *norm, int64_t c)
+static inline column_sums sum_gradients_rows(const normalizing *norm, share its, form shape)
+{
+    const rn_batch_norm *op = &norm->op;
+    const int64_t rows = rows_in_split(op, its.set);
+    const affine by = affine_of(norm, its, shape);
+    column_sums sums = no_sums();
+
+    for (int64_t row = its.first; row < rows; row += rows_at_once(shape) * its.step) {
+        row_inputs in[MOST_ROWS_AT_ONCE] = {0};
+
+        EACH_ROW_IN_HAND(i, row, rows, its, shape)
+            in[i] = ask_for_row(norm, op->dy.any, norm->gates,
+                                in_split(op, its, row + i * its.step), shape);
+        EACH_ROW_IN_HAND(i, row, rows, its, shape) {
+            const cell at = in_split(op, its, row + i * its.step);
+            const floats gradient = gradient_at(norm, at, &in[i], &by, shape);
+
+            sums = with_terms(sums, gradient, minus(opened(in[i].x, shape), by.mean));
+        }
+    }
+    return sums;
+}
+
+static inline void settle_gradients_at(const normalizing *norm, int64_t c, form shape)
 {
     const rn_batch_norm *op = &norm->op;
     double dweight = 0, dbias = 0;
 
+    (void)shape;
     for (int64_t group = c; group < rn_splits(op) * op->in.c; group += op->in.c) {
         const totals sums = norm->shared[group];
         const double inverse_std = norm->inverse_std[group];
@@ -57,22 +69,51 @@ static inline void settle_gradients_at(const normalizing *norm, int64_t c)
         op->dbias[c] += (float)dbias;
 }
 
-static inline void input_gradient_at(const normalizing *norm, int64_t quad)
+static inline pair join_gradients_part(const normalizing *norm, int64_t group, int lane, form shape)
+{
+    (void)shape;
+    return strips_of(&norm->sums, group, lane);
+}
+
+static inline void join_gradients_done(const normalizing *norm, int64_t group, pair sums,
+                                       form shape)
+{
+    const totals own = {(double)rows_in_split(&norm->op, quotient(group, norm->op.in.c)),
+                        sums.first, sums.second};
+
+    norm->own[group] = sums;
+    norm->shared[group] = own;
+    if (norm->joins_last)
+        settle_gradients_at(norm, group, shape);
+}
+
+static inline void input_gradient_rows(const normalizing *norm, share its, form shape)
 {
     const rn_batch_norm *op = &norm->op;
-    const cell at = in_matrix(quad, op->in.c), groups = groups_of(op, op->in, at);
-    const affine by = affine_of(norm, groups);
-    const floats x = load(op->x.f32, at), gradient = gradient_at(norm, at, x, &by);
-    const floats offset = op->training ? load(norm->offset, groups) : all_of(0);
-    const floats tilt = op->training ? load(norm->tilt, groups) : all_of(0);
-    floats dx = centred(x, &by);
+    const int64_t rows = rows_in_split(op, its.set);
+    const affine by = affine_of(norm, its, shape);
+    const floats offset = op->training ? of_groups(norm, norm->offset, its, shape) : all_of(0);
+    const floats tilt = op->training ? of_groups(norm, norm->tilt, its, shape) : all_of(0);
 
-    EACH(k)
-        dx.at[k] = by.scale.at[k] * gradient.at[k] - offset.at[k] - tilt.at[k] * dx.at[k];
-    if (op->dx.f32)
-        store(op->dx.f32, at, dx);
-    if (op->dresidual.f32)
-        store(op->dresidual.f32, at, gradient);
+    for (int64_t row = its.first; row < rows; row += rows_at_once(shape) * its.step) {
+        row_inputs in[MOST_ROWS_AT_ONCE] = {0};
+
+        EACH_ROW_IN_HAND(i, row, rows, its, shape)
+            in[i] = ask_for_row(norm, op->dy.any, norm->gates,
+                                in_split(op, its, row + i * its.step), shape);
+        EACH_ROW_IN_HAND(i, row, rows, its, shape) {
+            const cell at = in_split(op, its, row + i * its.step);
+            const floats gradient = gradient_at(norm, at, &in[i], &by, shape);
+            floats dx = minus(opened(in[i].x, shape), by.mean);
+
+            EACH(k)
+                dx.at[k] = by.scale.at[k] * gradient.at[k] - offset.at[k] - tilt.at[k] * dx.at[k];
+            if (op->dx.any)
+                store(op->dx.any, at, shape, dx);
+            if (op->dresidual.any)
+                store(op->dresidual.any, at, shape, gradient);
+        }
+    }
 }
 
 #endif

@@ -1,20 +1,20 @@
-/* Max pooling. Its gradient is gathered for each input, so that no two threads write one place. */
+/* Pooling. Its gradient is gathered for each input, so that no two threads write one place. */
 #ifndef CUDA_KERNELS_POOL_H
 #define CUDA_KERNELS_POOL_H
 
-#include "quad.h"
+#include "functions.h"
 
 enum { TIME, HEIGHT, WIDTH };
 
 typedef struct point {
-    int64_t n;
-    int t, h, w;
+    int n, t, h, w;
 } point;
 
 static inline point point_at(rn_extent e, int64_t position)
 {
-    const int64_t row = position / e.w, frame = row / e.h, n = frame / e.t;
-    const point p = {n, (int)(frame - n * e.t), (int)(row - frame * e.h),
+    const uint32_t row = (uint32_t)position / (uint32_t)e.w, frame = row / (uint32_t)e.h;
+    const uint32_t n = e.t > 1 ? frame / (uint32_t)e.t : frame;
+    const point p = {(int)n, (int)(frame - n * e.t), (int)(row - frame * e.h),
                      (int)(position - row * e.w)};
 
     return p;
@@ -22,7 +22,7 @@ static inline point point_at(rn_extent e, int64_t position)
 
 static inline cell cell_of(rn_extent e, point p, int64_t column)
 {
-    return cell_at(((p.n * e.t + p.t) * e.h + p.h) * e.w + p.w, column, e.c);
+    return cell_at(((p.n * (int)e.t + p.t) * (int)e.h + p.h) * (int)e.w + p.w, column, e.c);
 }
 
 /* [first, end) along one axis. */
@@ -67,7 +67,7 @@ static inline int tap_between(const rn_window *window, point out, point in)
     return (t * (int)window->kernel[HEIGHT] + h) * (int)window->kernel[WIDTH] + w;
 }
 
-/* Batch norm for the four channels of a quad. */
+/* Batch norm for the channels of an octet. */
 typedef struct affine {
     floats mean, scale, bias;
 } affine;
@@ -80,73 +80,75 @@ static inline floats transformed(floats x, const affine *by)
     return x;
 }
 
-static inline floats rectified(floats x)
-{
-    return gated(x, x);
-}
-
 /* Pools the output at `to`, with batch norm and a ReLU on the way unless `norm` is NULL. */
-static inline void pool_into(const rn_pool *op, cell to, const affine *norm)
+static inline void pool_into(const rn_pool *op, cell to, const affine *norm, form shape)
 {
     const point out = point_at(op->out, to.row);
     const range ts = inputs_of(&op->window, TIME, out.t, op->in.t);
     const range hs = inputs_of(&op->window, HEIGHT, out.h, op->in.h);
     const range ws = inputs_of(&op->window, WIDTH, out.w, op->in.w);
-    floats best = all_of(-INFINITY);
-    bytes winners = {{RN_NO_TAP, RN_NO_TAP, RN_NO_TAP, RN_NO_TAP}};
+    const bool average = !norm && op->average;
+    floats y = all_of(average ? 0 : -INFINITY);
+    integers winners;
     point in = out;
 
+    EACH(k)
+        winners.at[k] = RN_NO_TAP;
     for (in.t = ts.first; in.t < ts.end; in.t++)
         for (in.h = hs.first; in.h < hs.end; in.h++)
             for (in.w = ws.first; in.w < ws.end; in.w++) {
-                const floats read = load(op->x.f32, cell_of(op->in, in, to.column));
-                const floats x = norm ? rectified(transformed(read, norm)) : read;
+                const floats read = load(op->x.any, cell_of(op->in, in, to.column), shape);
+                const floats x = norm ? activated(RN_RELU, transformed(read, norm)) : read;
+                const int tap = tap_between(&op->window, out, in);
 
-                EACH(k)
-                    if (winners.at[k] == RN_NO_TAP || x.at[k] > best.at[k] || isnan(x.at[k])) {
-                        best.at[k] = x.at[k];
-                        winners.at[k] = (uint8_t)tap_between(&op->window, out, in);
-                    }
+                EACH(k) {
+                    const bool wins =
+                        winners.at[k] == RN_NO_TAP || x.at[k] > y.at[k] || isnan(x.at[k]);
+
+                    y.at[k] = average ? y.at[k] + x.at[k] : wins ? x.at[k] : y.at[k];
+                    winners.at[k] = wins ? tap : winners.at[k];
+                }
             }
-    store(op->y.f32, to, best);
-    if (op->winners)
-        store_bytes(op->winners + to.offset, to.count, winners);
+    store(op->y.any, to, shape, average ? scaled(y, 1 / (float)rn_taps(&op->window)) : y);
+    if (!average && op->winners)
+        store_bytes(op->winners, to, shape, winners);
 }
 
-/* The gradient of the input at `of`. */
-static inline floats unpooled(const rn_pool *op, cell of)
+static inline void pool_at(const rn_pool *op, int64_t octet, form shape)
 {
-    const point in = point_at(op->in, of.row);
+    pool_into(op, in_matrix(octet, op->out.c), NULL, shape);
+}
+
+/* What the window at `from` sends back to the input at one of its taps. */
+static inline floats sent_back(const rn_pool *op, cell from, int tap, form shape)
+{
+    floats dy = load(op->dy.any, from, shape);
+
+    if (op->average)
+        return dy;
+    const integers winners = load_bytes(op->winners, from, shape);
+
+    EACH(k)
+        dy.at[k] = winners.at[k] == tap ? dy.at[k] : 0;
+    return dy;
+}
+
+static inline void unpool_at(const rn_pool *op, int64_t octet, form shape)
+{
+    const cell at = in_matrix(octet, op->in.c);
+    const point in = point_at(op->in, at.row);
     const range ts = outputs_over(&op->window, TIME, in.t, op->out.t);
     const range hs = outputs_over(&op->window, HEIGHT, in.h, op->out.h);
     const range ws = outputs_over(&op->window, WIDTH, in.w, op->out.w);
-    floats sums = all_of(0);
+    floats dx = all_of(0);
     point out = in;
 
     for (out.t = ts.first; out.t < ts.end; out.t++)
         for (out.h = hs.first; out.h < hs.end; out.h++)
-            for (out.w = ws.first; out.w < ws.end; out.w++) {
-                const cell from = cell_of(op->out, out, of.column);
-                const bytes winners = load_bytes(op->winners + from.offset, from.count);
-                const floats dy = load(op->dy.f32, from);
-
-                EACH(k)
-                    if (winners.at[k] == tap_between(&op->window, out, in))
-                        sums.at[k] += dy.at[k];
-            }
-    return sums;
-}
-
-static inline void max_pool_at(const rn_pool *op, int64_t quad)
-{
-    pool_into(op, in_matrix(quad, op->out.c), NULL);
-}
-
-static inline void unpool_at(const rn_pool *op, int64_t quad)
-{
-    const cell at = in_matrix(quad, op->in.c);
-
-    store(op->dx.f32, at, unpooled(op, at));
+            for (out.w = ws.first; out.w < ws.end; out.w++)
+                dx = plus(dx, sent_back(op, cell_of(op->out, out, at.column),
+                                        tap_between(&op->window, out, in), shape));
+    store(op->dx.any, at, shape, op->average ? scaled(dx, 1 / (float)rn_taps(&op->window)) : dx);
 }
 
 #endif

@@ -2,23 +2,23 @@
 #ifndef CUDA_KERNELS_UPDATE_H
 #define CUDA_KERNELS_UPDATE_H
 
-#include "quad.h"
+#include "octet.h"
 
-static inline cell in_piece(const rn_segment *piece, int64_t quad)
+static inline cell in_piece(const rn_segment *piece, int64_t octet)
 {
-    cell at = in_vector(quad, piece->count);
+    cell at = in_vector(octet, piece->count);
 
     at.offset += piece->first;
     return at;
 }
 
-static inline pair square_piece_part(const updating *update, int64_t number, int lane)
+static inline pair square_piece_part(const updating *update, int64_t number, int lane, form shape)
 {
     const rn_segment *piece = &update->pieces[number];
     double squares = 0;
 
-    for (int64_t quad = lane; !piece->is_copy && quad < quads_in(piece->count); quad += LANES) {
-        const floats gradient = load(update->op.gradients, in_piece(piece, quad));
+    for (int64_t octet = lane; !piece->is_copy && octet < octets_in(piece->count); octet += LANES) {
+        const floats gradient = load(update->op.gradients, in_piece(piece, octet), shape);
 
         EACH(k)
             squares += (double)gradient.at[k] * gradient.at[k];
@@ -26,27 +26,31 @@ static inline pair square_piece_part(const updating *update, int64_t number, int
     return pair_of(squares, 0);
 }
 
-static inline void square_piece_done(const updating *update, int64_t number, pair squares)
+static inline void square_piece_done(const updating *update, int64_t number, pair squares,
+                                     form shape)
 {
+    (void)shape;
     update->by_piece[number] = squares.first;
 }
 
-static inline pair join_pieces_part(const updating *update, int64_t only, int lane)
+static inline pair join_pieces_part(const updating *update, int64_t only, int lane, form shape)
 {
-    (void)only;
+    (void)only, (void)shape;
     return lane_sum(update->by_piece, update->piece_count, lane);
 }
 
-static inline void join_pieces_done(const updating *update, int64_t only, pair squares)
+static inline void join_pieces_done(const updating *update, int64_t only, pair squares, form shape)
 {
+    (void)shape;
     update->squares[only] = squares.first;
 }
 
-static inline void judge_gradient_at(const updating *update, int64_t only)
+static inline void judge_gradient_at(const updating *update, int64_t only, form shape)
 {
     const rn_update *op = &update->op;
     const double norm = sqrt(update->squares[only]);
 
+    (void)shape;
     *update->clip = -1;
     if (op->health->bad_step != 0)
         return;
@@ -57,11 +61,11 @@ static inline void judge_gradient_at(const updating *update, int64_t only)
         op->health->bad_step = op->step;
 }
 
-static inline floats after_sgd(const rn_update *op, cell at, floats weights, floats gradient,
-                               float rate, float decay)
+static inline floats after_sgd(const rn_update *op, cell at, form shape, floats weights,
+                               floats gradient, float rate, float decay)
 {
     const float momentum = (float)op->momentum;
-    floats velocity = momentum != 0 ? load(op->first_moment, at) : all_of(0);
+    floats velocity = momentum != 0 ? load(op->first_moment, at, shape) : all_of(0);
 
     EACH(k) {
         const float slope = gradient.at[k] + decay * weights.at[k];
@@ -70,7 +74,7 @@ static inline floats after_sgd(const rn_update *op, cell at, floats weights, flo
         weights.at[k] -= rate * (op->nesterov ? slope + momentum * velocity.at[k] : velocity.at[k]);
     }
     if (momentum != 0)
-        store(op->first_moment, at, velocity);
+        store(op->first_moment, at, shape, velocity);
     return weights;
 }
 
@@ -86,14 +90,14 @@ static inline float correction_of(double beta, int64_t number)
     return (float)(1 / (1 - power));
 }
 
-static inline floats after_adamw(const updating *update, cell at, floats weights, floats gradient,
-                                 float rate, const rn_segment *piece)
+static inline floats after_adamw(const updating *update, cell at, form shape, floats weights,
+                                 floats gradient, float rate, const rn_segment *piece)
 {
     const rn_update *op = &update->op;
     const float first_correction = correction_of(op->beta1, op->number - piece->missed);
     const float second_correction = correction_of(op->beta2, op->number - piece->missed);
     const float decay = piece->weight_decay;
-    floats first = load(op->first_moment, at), second = load(op->second_moment, at);
+    floats first = load(op->first_moment, at, shape), second = load(op->second_moment, at, shape);
 
     EACH(k) {
         const float slope = gradient.at[k];
@@ -104,32 +108,32 @@ static inline floats after_adamw(const updating *update, cell at, floats weights
 
         weights.at[k] -= rate * (decay * weights.at[k] + first.at[k] * first_correction / spread);
     }
-    store(op->first_moment, at, first);
-    store(op->second_moment, at, second);
+    store(op->first_moment, at, shape, first);
+    store(op->second_moment, at, shape, second);
     return weights;
 }
 
-/* Every piece has room for PIECE elements in the count of quads, however short it is. */
-static inline void step_at(const updating *update, int64_t quad)
+/* Every piece has room for PIECE elements in the count of octets, however short it is. */
+static inline void step_at(const updating *update, int64_t octet, form shape)
 {
     const rn_update *op = &update->op;
-    const rn_segment *piece = &update->pieces[quad / quads_in(PIECE)];
+    const rn_segment *piece = &update->pieces[octet / octets_in(PIECE)];
     const float clip = (float)*update->clip, rate = (float)(op->rate * piece->rate_factor);
 
-    quad %= quads_in(PIECE);
-    if (clip < 0 || quad >= quads_in(piece->count))
+    octet %= octets_in(PIECE);
+    if (clip < 0 || octet >= octets_in(piece->count))
         return;
-    const cell at = in_piece(piece, quad);
-    const floats weights = load(op->weights, at);
-    floats gradient = load(op->gradients, at);
+    const cell at = in_piece(piece, octet);
+    const floats weights = load(op->weights, at, shape);
+    floats gradient = load(op->gradients, at, shape);
 
     EACH(k)
         gradient.at[k] *= clip;
-    store(op->weights, at,
+    store(op->weights, at, shape,
           op->optimizer == RN_ADAMW
-              ? after_adamw(update, at, weights, gradient, rate, piece)
-              : after_sgd(op, at, weights, gradient, rate, piece->weight_decay));
-    store(op->gradients, at, all_of(0));
+              ? after_adamw(update, at, shape, weights, gradient, rate, piece)
+              : after_sgd(op, at, shape, weights, gradient, rate, piece->weight_decay));
+    store(op->gradients, at, shape, all_of(0));
 }
 
 #endif

@@ -34,6 +34,8 @@ rn_status hoist_last_pick(graph *);
 
 /* fuse.c. It needs the shapes, and asks the back end what it has kernels for. */
 void fuse(graph *, const pass *);
+/* narrow.c, after fusion, for a back end that has bfloat16 activations. */
+rn_status narrow_activations(graph *, const pass *);
 /* given_node.c */
 extern const layer_type given_node;
 

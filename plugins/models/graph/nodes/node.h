@@ -36,6 +36,7 @@ struct node {
 
     shape shape;
     int32_t dtype;
+    bool is_narrow; /* its output is bfloat16, and so are its inputs unless it converts them */
 
     /* A module hook has a node at its module's entry, and may have one at the exit. */
     const struct attachment *attachment;

@@ -12,7 +12,7 @@ static rn_status infer_shape(node *node)
     for (int input = 0; input < node->input_count; input++)
         inputs[input] = node->in[input]->shape;
     node->shape = inputs[0];
-    node->dtype = RN_F32;
+    node->dtype = node->is_narrow ? RN_BF16 : RN_F32;
     if (node->type->fused_shape) {
         node->shape = node->type->fused_shape(node);
         return blame(node->layer, check_size("its output", node->shape.extent));

@@ -32,10 +32,13 @@ static void tell_peers(void *ranks, void *bytes, size_t count)
 
 rn_status link_groups(groups *self)
 {
-    group *summing[] = {&self->world, &self->replicas, &self->tile_replicas};
-    const size_t count = self->layout->grid_size > 1 ? 3 : 2;
+    group *summing[] = {&self->world, &self->replicas,
+                        self->layout->grid_size > 1 ? &self->tile_replicas : NULL,
+                        self->layout->sync_norm ? &self->data : NULL};
 
-    for (size_t i = 0; i < count && self->device->backend->ops.link; i++) {
+    for (size_t i = 0; i < COUNT(summing) && self->device->backend->ops.link; i++) {
+        if (!summing[i])
+            continue;
         rn_group *ranks = &summing[i]->ranks;
         const rn_peers peers = {ranks->rank, ranks->size, tell_peers, ranks};
 
@@ -84,9 +87,14 @@ void finish_sums(const groups *self)
         self->world.ranks.calls->advance(true);
 }
 
-static void combine_totals(void *group, double *values, int64_t count, int32_t how)
+static void combine_totals(void *context, double *values, int64_t count, int32_t how)
 {
-    combine_on_host(group, values, count, RN_F64, how);
+    const group *group = context;
+
+    if (group->link)
+        BACKEND(group->all->device, combine, group->link, values, count, how);
+    else
+        combine_on_host(group, values, count, RN_F64, how);
 }
 
 rn_across across(const group *group)
@@ -96,6 +104,10 @@ rn_across across(const group *group)
 
 rn_status check_groups(const groups *self)
 {
+    rn_backend *backend = self->device->backend;
+
+    if (backend->ops.check)
+        TRY(backend->ops.check(backend));
     return self->staging_failed ? fail("the back end failed while values were being shared")
                                 : RN_OK;
 }

@@ -32,7 +32,8 @@ rn_status link_groups(groups *);
 void start_sum(const group *, float *values, int64_t count);
 void finish_sums(const groups *);
 rn_across across(const group *);
-/* Whether a copy for one of these has failed, since they cannot say so themselves. */
+/* Whether one of these has failed, since they cannot say so themselves. The other ranks would wait
+ * for a sum that this one has skipped, so it must be asked before they are next met. */
 rn_status check_groups(const groups *);
 
 #endif

@@ -96,7 +96,10 @@ rn_status prepare_node(node *node, const pass *pass)
 
     TRY(blame(node->layer, check_gradients_arrive(node, &operands)));
     TRY(blame(node->layer, read_operands(node, &operands)));
-    TRY(choose_kernel(pass->device, operation, &arguments, node->layer->name, &node->choice));
+    if (node->is_narrow)
+        node->choice = rn_choose(pass->device->backend, operation, RN_BF16, &arguments);
+    else
+        TRY(choose_kernel(pass->device, operation, &arguments, node->layer->name, &node->choice));
     node->needs.room = node->choice.room;
     node->needs.flops = operation->flops ? operation->flops(&arguments) : 0;
     return RN_OK;

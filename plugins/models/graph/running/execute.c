@@ -54,7 +54,12 @@ rn_status run_forward(schedule *self, bool timed)
 static rn_status add_spare_gradients(const node *node, const pass *pass)
 {
     for (int input = 0; input < node->input_count; input++)
-        if (node->buffers.spare[input].bytes)
+        if (node->buffers.spare[input].bytes && node->in[input]->is_narrow)
+            BACKEND(pass->device, convert,
+                    &(rn_conversion){gradient_of(pass, node->in[input]),
+                                     address(pass, &node->buffers.spare[input]),
+                                     rn_volume(input_extent(node, input)), RN_BF16, RN_BF16, true});
+        else if (node->buffers.spare[input].bytes)
             TRY(blend(pass->device, gradient_of(pass, node->in[input]), 1,
                       address(pass, &node->buffers.spare[input]), 1,
                       rn_volume(input_extent(node, input))));

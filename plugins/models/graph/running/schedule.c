@@ -29,7 +29,9 @@ rn_status select_micro_batch(schedule *self, int part)
     self->planned_rows = samples_on_grid(pass);
     TRY(infer(self, &input));
     TRY(plan_memory(&self->memory, &self->graph, pass, recompute == RECOMPUTE_YES));
-    if (recompute == RECOMPUTE_AUTO && self->memory.bytes * slot_count(self) > RECOMPUTE_ABOVE)
+    if (recompute == RECOMPUTE_AUTO &&
+        self->memory.bytes * slot_count(self) >
+            MAX(RECOMPUTE_ABOVE, pass->device->backend->room_for_activations))
         TRY(plan_memory(&self->memory, &self->graph, pass, true));
     self->is_planned = true;
     return RN_OK;
@@ -75,6 +77,8 @@ static rn_status take_batch(schedule *self, const rn_tensor *batch, rn_pass requ
         TRY(infer(self, batch));
         fuse(&self->graph, pass);
     }
+    if (pass->device->backend->has_bfloat16_activations)
+        TRY(narrow_activations(&self->graph, pass));
     self->is_compiled = true;
     return RN_OK;
 }

@@ -1,6 +1,6 @@
 /* The cuda back end: as it is where there is no driver, and under the stand-in of tests/cuda. */
-#include "../../plugins/operations/axpby.h"
-#include "support.h"
+#include "../../../plugins/operations/axpby.h"
+#include "gpu.h"
 
 #include <runner/private/backend.h>
 
@@ -10,23 +10,6 @@
 #include <unistd.h>
 
 SUITE(cuda);
-
-#define STAND_IN "$BUILD/tests/cuda/.libs"
-#define ON_STAND_IN "run.backend=cuda --plugin-dir " STAND_IN
-
-/* These tests choose their back end, so they run in only one of the passes. */
-static void need_cuda(void)
-{
-    const char *pass = getenv("RUNNER_TEST_BACKEND");
-
-    if (!exists(BUILD_TREE "/plugins/.libs/cuda.so"))
-        cr_skip_test("built without CUDA");
-    if (pass && strcmp(pass, "cpu") != 0)
-        cr_skip_test("it runs in the cpu pass");
-    /* cuDNN starts cuBLASLt as it plans, which leaks when it finds no GPU. */
-    write_file("leaks", "leak:cublasLtCreate\n");
-    setenv("LSAN_OPTIONS", "suppressions=leaks:print_suppressions=0", 1);
-}
 
 Test(cuda, without_a_driver_it_says_so_and_nothing_runs)
 {
@@ -52,9 +35,10 @@ Test(cuda, each_lack_is_named)
     } cases[] = {
         {"DRIVER=11080", "", "the NVIDIA driver is for CUDA 11.8, and this build needs", 1},
         {"GPUS=0", "", "the NVIDIA driver sees no GPU", 1},
-        {"LACKS=cublas", "", "install NVIDIA's libcublas.so.", 1},
-        {"MAJOR=7", "backend.cuda.precision=tf32", "stand-in 0 has no tf32 or bfloat16", 2},
+        {"LACKS=cublas", "", "install NVIDIA's libcublasLt.so.", 1},
+        {"MAJOR=7", "backend.cuda.precision=bfloat16", "stand-in 0 has no bfloat16", 2},
         {"MIB=100", "", "too large for memory", 2},
+        {"BAD_ENGINES=1000", "", "cuDNN has no engine, among the deterministic ones, that runs", 1},
         {"FAULT=40", "", "failed: an illegal memory access", 1},
     };
 
@@ -71,7 +55,9 @@ Test(cuda, each_lack_is_named)
 Test(cuda, it_conforms_in_float32)
 {
     need_cuda();
-    assert_has(succeeds("runner check-plugin " STAND_IN "/cuda.so backend.cuda.staging_mib=1").out,
+    assert_has(succeeds("runner check-plugin " STAND_IN "/cuda.so backend.cuda.staging_mib=1 "
+                        "backend.cuda.precision=float32")
+                   .out,
                "ok    it matches the reference in batch norm across ranks");
 }
 
@@ -80,16 +66,23 @@ Test(cuda, it_trains_as_the_processor_does)
     need_cuda();
     succeeds("runner train tiny.ini run.dir=cpu hook.gpu_normalize.enabled=yes");
     assert_has(succeeds("runner train tiny.ini run.dir=cuda hook.gpu_normalize.enabled=yes "
-                        "backend.cuda.staging_mib=1 " ON_STAND_IN)
+                        "backend.cuda.staging_mib=1" IN_FLOAT32)
                    .err,
                "stand-in 0");
-    succeeds("runner train tiny.ini run.dir=short backend.cuda.precision=bfloat16 " ON_STAND_IN);
+    assert_has(succeeds("runner train tiny.ini run.dir=usual" ON_STAND_IN).err, ", tf32,");
     const double rounding =
-        checkpoint_difference("short/last.safetensors", "cpu/last.safetensors", true);
+        checkpoint_difference("usual/last.safetensors", "cpu/last.safetensors", true);
 
     assert_near(checkpoint_difference("cuda/last.safetensors", "cpu/last.safetensors", false), 0,
                 1e-4);
-    cr_assert(rounding > 1e-4 && rounding < 0.1, "bfloat16 is off by %g", rounding);
+    cr_assert(rounding > 1e-6 && rounding < 0.01, "TF32 is off by %g", rounding);
+}
+
+Test(cuda, a_gpu_without_tf32_takes_float32)
+{
+    need_cuda();
+    assert_has(succeeds("STAND_IN_MAJOR=7 runner --plugins cuda --plugin-dir " STAND_IN).out,
+               ", float32,");
 }
 
 enum { RANKS = 2, SUMMED = 10000, FIRST_BUCKET = 6000 };
@@ -126,8 +119,8 @@ static bool sums_rightly(rank *self)
     void *link;
 
     for (const rn_option *option = plugin->options; option->name; option++)
-        if (strcmp(option->name, "staging_mib") == 0)
-            *(int64_t *)((char *)gpu.state + option->offset) = 1;
+        if (option->type == RN_TYPE_INT) /* the staging memory, and the timeout */
+            *(int64_t *)((char *)gpu.state + option->offset) = 100;
     plugin->open(&gpu);
     gpu.ops.link(&gpu, &(rn_peers){self->number, RANKS, tell_the_second, self}, &link);
     float *there = gpu.ops.allocate(&gpu, sizeof values);
