@@ -3,6 +3,8 @@ EXTRA_DIST += \
 	packaging/bundle/normalize.ini \
 	packaging/bundle/pack \
 	packaging/bundle/runner \
+	packaging/bundle/steps.sh \
+	packaging/bundle/torch_models.py \
 	packaging/bundle/torch_step.py \
 	packaging/bundle/try
 CLEANFILES += $(distdir)-$(host_cpu).tar.gz

@@ -31,6 +31,7 @@ rn_status choose_device(rn_backend *backend, char *description, size_t size)
     gpu *self = rn_state(backend);
     struct cudaDeviceProp properties;
     int count = 0, memory_khz = 0;
+    size_t unused, total;
 
     RN_TRY(count_devices(backend, &count));
     /* A launcher may show each rank only GPUs of its own, so more ranks than GPUs need be no clash.
@@ -45,10 +46,10 @@ rn_status choose_device(rn_backend *backend, char *description, size_t size)
                          properties.name);
     if (properties.major < AMPERE)
         self->settings.precision = FLOAT32;
-    backend->room_for_activations = properties.totalGlobalMem / 2;
     /* The memory bus moves two words in each cycle. */
     snprintf(description, size, "%.48s, %zu MiB, %.0f GB/s", properties.name,
              properties.totalGlobalMem / MIB, 2e-6 * memory_khz * properties.memoryBusWidth / 8);
-    (void)CUDA(self, cudaSetDevice, device);
+    if (CUDA(self, cudaSetDevice, device) && CUDA(self, cudaMemGetInfo, &unused, &total))
+        backend->room_for_activations = unused / 2;
     return report(backend);
 }

@@ -5,8 +5,8 @@ enum { BLOCKS_TO_FILL = 12 * 132, FEWEST_ROWS_EACH = 8 };
 
 tiling tiling_for(int64_t sets, int64_t rows, int64_t columns)
 {
-    const int64_t tiles = divide_up(octets_in(columns), WARP);
-    const int64_t across = divide_up(octets_in(columns), tiles), down = LANES / across;
+    const int64_t octets = columns ? octets_in(columns) : 1, tiles = divide_up(octets, WARP);
+    const int64_t across = divide_up(octets, tiles), down = LANES / across;
     const int64_t to_fill = sets ? BLOCKS_TO_FILL / (sets * tiles) : 0;
     const int64_t of_some_length = rows / (down * FEWEST_ROWS_EACH);
     const int64_t strips = to_fill < of_some_length ? to_fill : of_some_length;

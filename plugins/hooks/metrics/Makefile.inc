@@ -2,6 +2,8 @@ plugin_LTLIBRARIES += plugins/metrics.la
 plugins_metrics_la_SOURCES = \
 	plugins/hooks/metrics/auroc.c \
 	plugins/hooks/metrics/auroc.h \
+	plugins/hooks/metrics/backlog.c \
+	plugins/hooks/metrics/backlog.h \
 	plugins/hooks/metrics/bootstrap.c \
 	plugins/hooks/metrics/bootstrap.h \
 	plugins/hooks/metrics/certainty.c \

@@ -75,6 +75,7 @@ static rn_status before_pass(rn_hook *hook, const rn_step *step)
 
     (void)step;
     self->counts[SAMPLES] = self->counts[CORRECT] = self->counts[IN_TOP_K] = 0;
+    self->backlog.count = 0;
     self->loss = 0;
     return RN_OK;
 }
@@ -115,21 +116,23 @@ static void score(metrics *self, const double *log_scores, int32_t classes, int3
         self->log_scores[sample * classes + c] = (float)log_scores[c];
 }
 
-static rn_status after_batch(rn_hook *hook, const rn_step *step)
+static void score_rows(rn_hook *hook, void *self, const scored_rows *rows)
 {
     const int64_t classes = hook->run->classes;
     const rn_scores *scores = rn_model_scores(hook);
-    rn_tensor logits, labels;
 
-    RN_TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
-    RN_TRY(rn_fetch(hook, step->labels, RN_I32, &labels));
-    for (int64_t i = 0; i < step->count; i++) {
-        const float *row = (float *)logits.data + i * classes;
+    for (int64_t i = 0; i < rows->count; i++)
+        score(self, scores->log_scores(hook, rows->logits + i * classes), (int32_t)classes,
+              rows->labels[i]);
+}
 
-        score(rn_state(hook), scores->log_scores(hook, row), (int32_t)classes,
-              ((int32_t *)labels.data)[i]);
-    }
-    return RN_OK;
+static rn_status after_batch(rn_hook *hook, const rn_step *step)
+{
+    metrics *self = rn_state(hook);
+
+    self->backlog.take = score_rows;
+    self->backlog.context = self;
+    return add_to_backlog(hook, &self->backlog, step);
 }
 
 static rn_status publish_pooled(rn_hook *hook, int32_t phase, int64_t own_count)
@@ -166,6 +169,8 @@ static rn_status after_pass(rn_hook *hook, const rn_step *step)
     const rn_tensor counts = rn_vector(self->counts, RN_I64, COUNTS);
     const rn_tensor loss = rn_vector(&self->loss, RN_F64, 1);
     const int32_t phase = step->phase;
+
+    RN_TRY(settle_backlog(hook, &self->backlog));
     const int64_t own_count = self->counts[SAMPLES];
 
     RN_TRY(rn_sum_over(hook, "world", &counts));

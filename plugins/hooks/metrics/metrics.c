@@ -125,6 +125,7 @@ static void destroy(rn_hook *hook)
 {
     metrics *self = rn_state(hook);
 
+    close_backlog(&self->backlog);
     free(self->verdicts);
     free(self->log_scores);
     close_sheet(&self->sheet);

@@ -2,6 +2,7 @@
 #ifndef METRICS_METRICS_H
 #define METRICS_METRICS_H
 
+#include "backlog.h"
 #include "confusion.h"
 #include "held_out.h"
 #include "recent.h"
@@ -21,6 +22,7 @@ typedef struct metrics {
     /* For one label a sample. */
     char top_k_name[32]; /* empty if k covers every class */
     int64_t counts[COUNTS];
+    backlog backlog;
     verdict *verdicts; /* of this rank's samples */
     float *log_scores; /* likewise, a row for each; NULL without AUROC */
 

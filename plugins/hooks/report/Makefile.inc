@@ -4,6 +4,8 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/explain/overlay.h \
 	plugins/hooks/explain/saliency.c \
 	plugins/hooks/explain/saliency.h \
+	plugins/hooks/metrics/backlog.c \
+	plugins/hooks/metrics/backlog.h \
 	plugins/hooks/metrics/errors.c \
 	plugins/hooks/metrics/errors.h \
 	plugins/hooks/metrics/precision.c \

@@ -6,23 +6,33 @@
 
 #include <stdlib.h>
 
+static void add_verdicts(rn_hook *hook, void *context, const scored_rows *rows)
+{
+    findings *self = context;
+
+    judge_rows(hook, rows, self->verdicts + self->verdict_count);
+    self->verdict_count += rows->count;
+}
+
 rn_status findings_open(rn_hook *hook, findings *self, int32_t phase)
 {
     if (hook->run->task != RN_SINGLE_LABEL)
         return open_sheet(hook, phase, &self->sheet);
+    self->backlog = (backlog){.take = add_verdicts, .context = self};
     self->verdicts = calloc((size_t)hook->run->samples[phase] + 1, sizeof(verdict));
     return self->verdicts ? RN_OK : rn_fail(hook, "out of memory");
 }
 
 void findings_close(findings *self)
 {
+    close_backlog(&self->backlog);
     free(self->verdicts);
     close_sheet(&self->sheet);
 }
 
 void findings_clear(findings *self)
 {
-    self->verdict_count = 0;
+    self->verdict_count = self->backlog.count = 0;
     if (self->sheet.cells)
         clear_sheet(&self->sheet);
 }
@@ -31,8 +41,7 @@ rn_status findings_add(rn_hook *hook, findings *self, const rn_step *step)
 {
     if (!self->verdicts)
         return add_to_sheet(hook, step, &self->sheet);
-    self->verdict_count += step->count;
-    return judge_batch(hook, step, self->verdicts + self->verdict_count - step->count);
+    return add_to_backlog(hook, &self->backlog, step);
 }
 
 static json_t *summarize_sheet(const sheet *sheet)
@@ -48,6 +57,7 @@ static json_t *summarize_sheet(const sheet *sheet)
 
 rn_status findings_sum_up(rn_hook *hook, findings *self, json_t **summary)
 {
+    RN_TRY(settle_backlog(hook, &self->backlog));
     uint64_t size = (uint64_t)self->verdict_count * sizeof(verdict);
     void *all = NULL;
 

@@ -9,6 +9,7 @@
 typedef struct findings {
     verdict *verdicts; /* for one label a sample: this rank's */
     int64_t verdict_count;
+    backlog backlog;
     sheet sheet; /* for tags and numbers */
 } findings;
 

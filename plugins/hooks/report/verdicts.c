@@ -41,17 +41,11 @@ static verdict judge(rn_hook *hook, const float *logits, int64_t sample, int32_t
     return (verdict){sample, label, predicted, isnan(score) ? 0 : score};
 }
 
-rn_status judge_batch(rn_hook *hook, const rn_step *step, verdict *verdicts)
+void judge_rows(rn_hook *hook, const scored_rows *rows, verdict *verdicts)
 {
-    const int64_t classes = hook->run->classes;
-    rn_tensor logits, labels;
-
-    RN_TRY(rn_fetch(hook, step->logits, RN_F32, &logits));
-    RN_TRY(rn_fetch(hook, step->labels, RN_I32, &labels));
-    for (int64_t i = 0; i < step->count; i++)
-        verdicts[i] = judge(hook, (float *)logits.data + i * classes, step->samples[i],
-                            ((int32_t *)labels.data)[i]);
-    return RN_OK;
+    for (int64_t i = 0; i < rows->count; i++)
+        verdicts[i] =
+            judge(hook, rows->logits + i * hook->run->classes, rows->samples[i], rows->labels[i]);
 }
 
 static int by_cell(const void *a, const void *b)

@@ -2,6 +2,8 @@
 #ifndef REPORT_VERDICTS_H
 #define REPORT_VERDICTS_H
 
+#include "../metrics/backlog.h"
+
 #include <runner/scores.h>
 
 #include <jansson.h>
@@ -14,8 +16,8 @@ typedef struct verdict {
     double confidence; /* the predicted class's score; 0 if the model gave none */
 } verdict;
 
-/* Fills step->count verdicts. */
-rn_status judge_batch(rn_hook *, const rn_step *, verdict *);
+/* Fills a verdict for each row. */
+void judge_rows(rn_hook *, const scored_rows *, verdict *);
 
 /* An object with the number of "samples" and of "wrong" ones, and:
  *   "classes":  rows of name, samples, predicted and correct; of too many, the most confused

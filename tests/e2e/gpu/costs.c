@@ -50,3 +50,18 @@ Test(cuda_costs, a_dry_run_counts_as_a_real_one_does)
     assert_near(number(dry, "bytes") / number(real, "bytes"), 1, 0.02);
     assert_near(number(dry, "launches"), number(real, "launches"), 0);
 }
+
+/* Ten times the batches cost no more waits, and give the same scores. */
+Test(cuda_costs, a_validation_does_not_wait_for_each_batch)
+{
+    const char *train = "runner train tiny.ini train.epochs=2 hook.logger.interval=1000";
+
+    need_cuda();
+    succeeds("STAND_IN_COUNTS=few.json %s run.dir=few train.eval_batch=10" IN_FLOAT32, train);
+    succeeds("STAND_IN_COUNTS=many.json %s run.dir=many train.eval_batch=1" IN_FLOAT32, train);
+    const char *total = "awk -F '\"waits\": ' '{ sum += $2 } END { print \"waits\", sum }'";
+
+    assert_same(succeeds("%s many.json", total).out, succeeds("%s few.json", total).out);
+    assert_near(number(json_array_get(records("many/metrics.jsonl", "val"), 1), "loss"),
+                number(json_array_get(records("few/metrics.jsonl", "val"), 1), "loss"), 1e-6);
+}

@@ -5,7 +5,7 @@
 
 #include "elementwise.h"
 
-typedef struct column_sums {
+typedef struct __attribute__((aligned(ACCESS))) column_sums {
     floats first, second;
 } column_sums;
 
