@@ -103,12 +103,13 @@ static rn_status time_steps(command_line *line, step *step, durations *times, si
 
     if (!on_host)
         TRY(time_without_waiting(line, step, times));
-    while (on_host && wants_more(line, step->run, times->count, deadline)) {
-        const double started = seconds_now();
+    else
+        do {
+            const double started = seconds_now();
 
-        TRY(take_step(line, step));
-        APPEND(&line->pool, *times, seconds_now() - started);
-    }
+            TRY(take_step(line, step));
+            APPEND(&line->pool, *times, seconds_now() - started);
+        } while (wants_more(line, step->run, times->count, deadline));
     network->calls->profile(&network->model, true);
     *profiled = on_host ? times->count : LEAST_STEPS;
     for (int i = 0; !on_host && i < LEAST_STEPS; i++)

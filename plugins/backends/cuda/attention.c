@@ -30,7 +30,7 @@ static layout lay_out(gpu *self, const rn_attention *op, bool backward, bool nar
     const size_t size = (size_t)value_size(narrow);
     layout all = {narrow ? attention_plan(self, op, backward) : NULL,
                   .head = {team_for(op->tokens), queries, op->tokens, row_length,
-                           op->heads * queries, (float)(1 / sqrt((double)op->width))}};
+                           op->heads * queries, .scale = (float)(1 / sqrt((double)op->width))}};
     carving apart = {scratch, 0}, fused = apart;
 
     all.head.scores = carve(&apart, scores, sizeof(float));

@@ -35,7 +35,7 @@ static bool make_room(gpu *self, size_t size)
         return false;
     recorder *recorder = self->recorder;
 
-    if (recorder->pending.size + size <= recorder->capacity)
+    if (recorder->pending.bytes && recorder->pending.size + size <= recorder->capacity)
         return true;
     char *larger = realloc(recorder->pending.bytes, 2 * (recorder->pending.size + size));
 

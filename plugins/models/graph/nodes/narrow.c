@@ -4,6 +4,7 @@
 #include "../running/pass.h"
 #include "graph.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static rn_status convert_values(const node *node, const pass *pass)
@@ -58,26 +59,30 @@ static void choose_types(graph *self, const pass *pass)
     }
 }
 
-/* Where a node of the old list now is, and where its output is in the other type, if anywhere. */
+/* Where in the new list a node is, and where its output is in the other type; 0 if nowhere yet. */
 typedef struct successor {
-    node *itself, *converted;
+    int itself, converted;
 } successor;
 
 static node *input_for(graph *self, const node *reader, successor *source)
 {
-    if (source->itself->is_narrow == reader->is_narrow)
-        return source->itself;
+    node *original = &self->items[source->itself];
+
+    if (original->is_narrow == reader->is_narrow)
+        return original;
     if (!source->converted) {
-        source->converted = &self->items[self->count++];
-        *source->converted = (node){.type = &conversion_node,
-                                    .layer = reader->layer,
-                                    .in = {source->itself},
-                                    .input_count = 1,
-                                    .stage = reader->stage,
-                                    .is_narrow = reader->is_narrow};
-        strcpy(source->converted->label, reader->is_narrow ? "to bfloat16" : "to float32");
+        node *added = &self->items[source->converted = self->count++];
+
+        *added = (node){.type = &conversion_node,
+                        .layer = reader->layer,
+                        .in = {original},
+                        .input_count = 1,
+                        .stage = reader->stage,
+                        .is_narrow = reader->is_narrow};
+        snprintf(added->label, sizeof added->label, "to %s",
+                 reader->is_narrow ? "bfloat16" : "float32");
     }
-    return source->converted;
+    return &self->items[source->converted];
 }
 
 rn_status narrow_activations(graph *self, const pass *pass)
@@ -98,11 +103,11 @@ rn_status narrow_activations(graph *self, const pass *pass)
 
         for (int input = 0; input < moved.input_count; input++)
             moved.in[input] = input_for(self, &moved, &successors[moved.in[input] - old.items]);
-        *(successors[i].itself = &items[self->count++]) = moved;
+        items[successors[i].itself = self->count++] = moved;
     }
     EACH(node, *self)
         if (node->partner)
-            node->partner = successors[node->partner - old.items].itself;
+            node->partner = &items[successors[node->partner - old.items].itself];
     free(successors);
     free(old.items);
     find_own_nodes(self);
