@@ -140,10 +140,18 @@ static rn_status bind_plugin(config *config, const module *module, void **state,
 rn_status config_open_plugin(config *config, uint32_t kind, const char *name, const module **module,
                              void **state)
 {
-    group unused;
+    group bound;
 
     TRY(require_module(&config->registry, kind, name, module));
-    return bind_plugin(config, *module, state, &unused);
+    TRY(bind_plugin(config, *module, state, &bound));
+    /* A stored run may have kept a former default, which the config's text does not show. */
+    EACH(fresh, bound.settings) {
+        const setting *kept = find_setting(find_group(config, bound.name), fresh->option->name);
+
+        if (kept && kept->former)
+            memcpy(fresh->field, kept->field, field_size(fresh->option));
+    }
+    return RN_OK;
 }
 
 static rn_status resolve_plugin(config *config, const section *section, uint32_t kind)

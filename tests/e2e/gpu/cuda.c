@@ -78,6 +78,15 @@ Test(cuda, it_trains_as_the_processor_does)
     cr_assert(rounding > 1e-6 && rounding < 0.01, "TF32 is off by %g", rounding);
 }
 
+Test(cuda, a_run_stored_in_float32_resumes_in_it)
+{
+    const char *train = "runner train tiny.ini run.dir=a backend.cuda.staging_mib=8" ON_STAND_IN;
+
+    need_cuda();
+    succeeds("%s train.epochs=1 backend.cuda.precision=float32", train);
+    assert_has(succeeds("%s train.epochs=2 --resume", train).err, ", float32,");
+}
+
 Test(cuda, a_gpu_without_tf32_takes_float32)
 {
     need_cuda();
