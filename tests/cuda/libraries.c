@@ -39,6 +39,9 @@ void load_stub_of_driver(void)
     snprintf(path, sizeof path, "%.*s/stubs/libcuda.so",
              (int)(strrchr(about.dli_fname, '/') - about.dli_fname), about.dli_fname);
     __real_dlopen(path, RTLD_NOW);
+    /* cuDNN would load and unload the compiler again and again, and each time it leaks. */
+    snprintf(path, sizeof path, "libnvrtc.so.%d", CUDART_VERSION / 1000);
+    __real_dlopen(path, RTLD_NOW);
 }
 
 #define CHOOSE(function) \
