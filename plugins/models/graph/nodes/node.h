@@ -38,6 +38,7 @@ struct node {
     shape shape;
     int32_t dtype;
     const parameter *coding; /* if its output is bytes: what they stand for */
+    bool is_narrow; /* its output is bfloat16, and so are its inputs unless it converts them */
 
     /* A module hook has a node at its module's entry, and may have one at the exit. */
     const struct attachment *attachment;

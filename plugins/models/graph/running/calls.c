@@ -100,7 +100,10 @@ rn_status prepare_node(node *node, const pass *pass)
     else if (pass->training || node->needs_gradient)
         return refuse("an int8 model only answers, and has no gradients; use its float model");
     TRY(blame(node->layer, read_operands(node, &operands)));
-    TRY(choose_kernel(pass->device, operation, &arguments, node->layer->name, &node->choice));
+    if (node->is_narrow)
+        node->choice = rn_choose(pass->device->backend, operation, RN_BF16, &arguments);
+    else
+        TRY(choose_kernel(pass->device, operation, &arguments, node->layer->name, &node->choice));
     node->needs.room = node->choice.room;
     node->needs.flops = operation->flops ? operation->flops(&arguments) : 0;
     return RN_OK;
