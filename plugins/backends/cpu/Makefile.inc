@@ -37,6 +37,21 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/dropout.c \
 	plugins/backends/cpu/each_vector.h \
 	plugins/backends/cpu/embedding.c \
+	plugins/backends/cpu/folded/direct.c \
+	plugins/backends/cpu/folded/ending.c \
+	plugins/backends/cpu/folded/few_rows.c \
+	plugins/backends/cpu/folded/filters.c \
+	plugins/backends/cpu/folded/folded.h \
+	plugins/backends/cpu/folded/kernel.c \
+	plugins/backends/cpu/folded/panels.c \
+	plugins/backends/cpu/folded/pooling.c \
+	plugins/backends/cpu/folded/products.c \
+	plugins/backends/cpu/folded/rounding.h \
+	plugins/backends/cpu/folded/staging.c \
+	plugins/backends/cpu/folded/winograd_block.c \
+	plugins/backends/cpu/folded/winograd_block.h \
+	plugins/backends/cpu/folded/winograd_full.c \
+	plugins/backends/cpu/folded/winograd_lean.c \
 	plugins/backends/cpu/functions.h \
 	plugins/backends/cpu/gelu.h \
 	plugins/backends/cpu/gemm.c \
@@ -65,6 +80,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/pool.h \
 	plugins/backends/cpu/pool_average.c \
 	plugins/backends/cpu/pool_backward.c \
+	plugins/backends/cpu/pool_global.c \
 	plugins/backends/cpu/pool_quads.c \
 	plugins/backends/cpu/shift.c \
 	plugins/backends/cpu/standardize.c \
@@ -88,6 +104,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/winograd.h \
 	plugins/backends/cpu/winograd_gradient.c \
 	plugins/backends/cpu/winograd_matrices.h \
+	plugins/backends/cpu/winograd_squares.h \
 	plugins/backends/cpu/winograd_transforms.c \
 	plugins/backends/cpu/work.h
 

@@ -25,13 +25,16 @@ static json_t *summary_of(const checkpoint *checkpoint)
                                         [FILE_EXPORT] = "weights",
                                         [FILE_MODEL] = "model",
                                         [FILE_CHECKPOINT] = "checkpoint"};
-    json_t *summary = json_pack("{ss}", "kind", kinds[checkpoint->kind]);
+    json_t *summary = json_pack(
+        "{ss}", "kind",
+        json_object_get(checkpoint->facts, "int8") ? "int8 model" : kinds[checkpoint->kind]);
     json_t *hooks = json_object_get(checkpoint->facts, "model_hooks");
 
     for (size_t i = 0; i < COUNT(counters); i++)
         json_object_set(summary, counters[i], json_object_get(checkpoint->facts, counters[i]));
     json_object_set(summary, "classes", checkpoint->class_list);
     json_object_set(summary, "thresholds", json_object_get(checkpoint->facts, "thresholds"));
+    json_object_set(summary, "int8", json_object_get(checkpoint->facts, "int8"));
     if (holds_average(checkpoint))
         json_object_set_new(summary, "model",
                             json_string("the average of the weights in training"));
