@@ -2,8 +2,7 @@
  * keep the scores out of memory. Even a product with 1 is part of the pattern. */
 #include "attention_plans.h"
 
-/* Up to this version, the backward pass is wrong unless the tokens fill whole tiles. */
-enum { LAST_WITH_RAGGED_FAULT = 91500, TILE = 128, WIDEST_HEAD = 128 };
+enum { TILE = 128, WIDEST_HEAD = 128 };
 
 typedef struct builder {
     gpu *self;
@@ -179,12 +178,24 @@ static void describe_backward(const builder *b)
     describe_query_gradient(b, dscores, k);
 }
 
+/* Some versions take a graph, and then compute it wrongly. */
+static bool is_sound(const gpu *self, const rn_attention *op, bool backward)
+{
+    const size_t version = self->nvidia.cudnnGetVersion();
+    const int64_t tail = op->tokens % TILE;
+
+    if (!backward) /* NVIDIA's own front end refuses these two */
+        return version != 91000 && version != 91001;
+    if (version < 90600 && !self->settings.deterministic) /* dq's sums are not cleared */
+        return false;
+    /* A partial tile's padding goes unmasked, which gives NaN if all of a query's scores are low.
+     */
+    return tail == 0 || version >= (tail == TILE / 2 ? 92600 : 91501);
+}
+
 static bool suits_cudnn(const gpu *self, const rn_attention *op, bool backward)
 {
-    const bool is_sound = !backward || op->tokens % TILE == 0 ||
-                          self->nvidia.cudnnGetVersion() > LAST_WITH_RAGGED_FAULT;
-
-    return is_sound && op->sequences > 0 && !op->first_only && op->tokens > 1 &&
+    return is_sound(self, op, backward) && op->sequences > 0 && !op->first_only && op->tokens > 1 &&
            op->width % OCTET == 0 && op->width <= WIDEST_HEAD;
 }
 
