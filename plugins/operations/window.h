@@ -4,6 +4,8 @@
 
 #include <runner/private/extent.h>
 
+#include <stdbool.h>
+
 /* Each array is time, height, width. A tap is one place in the window. */
 typedef struct rn_window {
     int64_t kernel[3], stride[3], pad[3];
@@ -12,6 +14,15 @@ typedef struct rn_window {
 static inline int64_t rn_taps(const rn_window *window)
 {
     return window->kernel[0] * window->kernel[1] * window->kernel[2];
+}
+
+/* Each position reads itself alone, as in a 1x1 convolution with no stride. */
+static inline bool rn_is_pointwise(const rn_window *window)
+{
+    const int64_t *stride = window->stride, *pad = window->pad;
+
+    return rn_taps(window) * stride[0] * stride[1] * stride[2] == 1 &&
+           pad[0] + pad[1] + pad[2] == 0;
 }
 
 enum { RN_IN_PADDING = -1 };

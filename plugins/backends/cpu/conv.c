@@ -26,10 +26,7 @@ static bool suits_winograd(const rn_conv *op)
 
 static bool suits_dots(const rn_conv *op)
 {
-    const rn_window one = {{1, 1, 1}, {1, 1, 1}, {0}};
-
-    return op->groups == 1 && memcmp(&op->window, &one, sizeof one) == 0 &&
-           rn_positions(op->out) <= FEW_DOTS;
+    return op->groups == 1 && rn_is_pointwise(&op->window) && rn_positions(op->out) <= FEW_DOTS;
 }
 
 static algorithm algorithm_for(const rn_conv *op)

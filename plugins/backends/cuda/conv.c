@@ -20,10 +20,7 @@ typedef struct convolution {
 
 static bool is_pointwise(const rn_conv *op)
 {
-    const int64_t *stride = op->window.stride, *pad = op->window.pad;
-
-    return op->groups == 1 && rn_taps(&op->window) == 1 && stride[0] * stride[1] * stride[2] == 1 &&
-           !pad[0] && !pad[1] && !pad[2];
+    return op->groups == 1 && rn_is_pointwise(&op->window);
 }
 
 static int64_t weight_count(const rn_conv *op)

@@ -259,4 +259,5 @@ static void run(const folded_job *job, int worker, char *scratch)
         help(job, owner, (workspace *)scratch);
 }
 
-const folded_method direct_method = {direct_vectors, prepare_direct, scratch_bytes, run};
+const folded_method direct_method = {direct_vectors, prepare_direct, scratch_bytes, run,
+                                     .reads_staged = true};

@@ -188,6 +188,7 @@ typedef struct folded_method {
     void (*prepare)(const folded_job *, int64_t panel);
     int64_t (*scratch_bytes)(const rn_folded_conv *); /* for each worker */
     void (*run)(const folded_job *, int worker, char *scratch);
+    bool reads_staged; /* it finds no padding, gate or rounding for itself */
 } folded_method;
 
 extern const folded_method direct_method PER_ISA(direct_method);
@@ -211,19 +212,10 @@ void prepare_staging(const rn_folded_conv *, void *table) PER_ISA(prepare_stagin
 /* `staged` is where the first of those positions of the copy goes. */
 void stage_input(const folded_job *, span positions, char *staged) PER_ISA(stage_input);
 
-/* Each position reads itself alone. */
-static inline bool is_pointwise(const rn_folded_conv *op)
-{
-    const int64_t *stride = op->window.stride, *pad = op->window.pad;
-
-    return rn_taps(&op->window) * stride[0] * stride[1] * stride[2] == 1 &&
-           pad[0] + pad[1] + pad[2] == 0;
-}
-
 /* Such an input is not staged whole, but a block at a time by whoever is about to read it. */
 static inline bool is_staged_in_blocks(const rn_folded_conv *op)
 {
-    return is_pointwise(op) && !op->has_pool && needs_staging(op);
+    return rn_is_pointwise(&op->window) && !op->has_pool && needs_staging(op);
 }
 
 #endif

@@ -35,7 +35,7 @@ static bool accepts(rn_backend *backend, const void *arguments)
     const rn_folded_conv *op = arguments;
 
     (void)backend;
-    if (op->has_gate && !is_pointwise(op))
+    if (op->has_gate && !rn_is_pointwise(&op->window))
         return false;
     if (op->groups > 1)
         return is_depthwise(op) && !op->has_pool;
@@ -53,15 +53,15 @@ static const folded_method *method_for(const rn_folded_conv *op)
         return &pooling_method;
     if (suits_winograd(op))
         return tile_count(op) > FEW_TILES ? &winograd_method : &lean_winograd_method;
-    if (!op->is_int8 && !op->has_gate && is_pointwise(op) && rn_positions(op->out) <= FEW_ROWS)
+    if (!op->is_int8 && !op->has_gate && rn_is_pointwise(&op->window) &&
+        rn_positions(op->out) <= FEW_ROWS)
         return &few_rows_method;
     return &direct_method;
 }
 
 static bool is_staged(const rn_folded_conv *op)
 {
-    return method_for(op)->prepare == prepare_direct && needs_staging(op) &&
-           !is_staged_in_blocks(op);
+    return method_for(op)->reads_staged && needs_staging(op) && !is_staged_in_blocks(op);
 }
 
 /* op->prepared holds the constants, the staging's table and the weights, in that order. */

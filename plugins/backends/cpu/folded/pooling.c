@@ -102,4 +102,5 @@ static void run(const folded_job *job, int worker, char *scratch)
     }
 }
 
-const folded_method pooling_method = {direct_vectors, prepare_direct, scratch_bytes, run};
+const folded_method pooling_method = {direct_vectors, prepare_direct, scratch_bytes, run,
+                                      .reads_staged = true};

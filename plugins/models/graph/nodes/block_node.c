@@ -173,9 +173,7 @@ static bool lies_at(const graph *self, const node *first, int count)
 
 static bool is_pointwise(const rn_conv *op)
 {
-    const rn_window one = {{1, 1, 1}, {1, 1, 1}, {0}};
-
-    return op->groups == 1 && memcmp(&op->window, &one, sizeof one) == 0;
+    return op->groups == 1 && rn_is_pointwise(&op->window);
 }
 
 static bool is_plain(const rn_batch_norm *op)

@@ -95,14 +95,12 @@ static bool is_gate(const node *node)
            same_extent(input_extent(node, 1), (rn_extent){e.n, 1, 1, 1, e.c});
 }
 
-static bool is_welcome(const node *node, const pass *pass)
+static bool has_folded_kernel(const node *node, const pass *pass)
 {
     rn_folded_conv op;
 
     describe(node, pass, &op);
-    const rn_choice choice = rn_choose(pass->device->backend, folded_node.operation, RN_F32, &op);
-
-    return !rn_is_declined(&choice);
+    return rn_find_kernel(pass->device->backend, folded_node.operation, RN_F32, &op);
 }
 
 /* While the product's input is being watched, it has to be there. */
@@ -117,7 +115,7 @@ static void absorb_gate(const graph *self, const pass *pass, node *product)
     both.layers[0] = gate->layer;
     both.in[0] = gate->in[0];
     both.in[both.input_count++] = gate->in[1];
-    if (!is_welcome(&both, pass))
+    if (!has_folded_kernel(&both, pass))
         return;
     *product = both;
     *gate = (node){0};
@@ -127,7 +125,7 @@ void fold_products(graph *self, const pass *pass, bool floats_too)
 {
     EACH(node, *self) {
         if (!runs_its_layers(node) || !is_product(node->layer) ||
-            !(node->layer->is_int8 || (floats_too && is_welcome(node, pass))))
+            !(node->layer->is_int8 || (floats_too && has_folded_kernel(node, pass))))
             continue;
         node->type = &folded_node;
         if (node->layer->is_int8)
