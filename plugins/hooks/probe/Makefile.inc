@@ -1,5 +1,6 @@
 plugin_LTLIBRARIES += plugins/probe.la
 plugins_probe_la_SOURCES = \
+	plugins/hooks/probe/bounded.c \
 	plugins/hooks/probe/cache.c \
 	plugins/hooks/probe/cache.h \
 	plugins/hooks/probe/cache_folder.c \

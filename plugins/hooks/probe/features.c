@@ -33,10 +33,15 @@ rn_status find_head(rn_hook *hook, head *found)
     while (rn_layer_at(hook, count))
         count++;
     const rn_layer_info *last = rn_layer_at(hook, count - 1);
+    const char *ends =
+        strcmp(last->type, "bounded") == 0 && last->inputs[0] >= 0 ? last->name : NULL;
 
+    if (ends)
+        last = rn_layer_at(hook, last->inputs[0]);
     if (strcmp(last->type, "linear") != 0 || last->inputs[0] < 0)
         return rn_refuse(hook, "the model must end with a linear layer that reads other layers");
     *found = (head){.name = last->name,
+                    .ends = ends,
                     .input = last->inputs[0],
                     .width = rn_elements(&rn_layer_at(hook, last->inputs[0])->output)};
     add_parts(hook, found, found->input, 0);

@@ -19,7 +19,8 @@ typedef float sketch[SKETCH_AREA];
 /* The linear layer that gives the logits. Its input may be joined from several parts. */
 typedef struct head {
     const char *name;
-    int64_t input; /* the position of the layer that it reads */
+    const char *ends; /* the `bounded` layer that follows it, or NULL */
+    int64_t input;    /* the position of the layer that it reads */
     int64_t width;
     int64_t part_count, part_widths[MAX_PARTS];
 } head;

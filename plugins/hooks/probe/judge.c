@@ -171,15 +171,8 @@ static rn_held_out answer_of(const lesson *lesson, calibration at, const float *
 /* `logits` is NULL for a sample that has no answer. */
 static void write_values(const lesson *lesson, calibration at, const float *logits, float *values)
 {
-    const rn_run_info *run = lesson->run;
-
-    for (int64_t c = 0; c < lesson->classes; c++) {
-        const double logit = logits ? at.sharpness * logits[c] : NAN;
-
-        values[c] =
-            (float)(run->task == RN_REGRESSION ? logit * run->target_std[c] + run->target_mean[c]
-                                               : 1 / (1 + exp(-logit)));
-    }
+    for (int64_t c = 0; c < lesson->classes; c++)
+        values[c] = logits ? (float)value_of_logit(lesson, c, at.sharpness * logits[c]) : NAN;
 }
 
 void answer_held_out(const lesson *lesson, float *const *held_out, int count, answers answers)

@@ -14,6 +14,7 @@ typedef struct lesson {
     int64_t samples, classes;
     const rn_run_info *run;
     const int32_t *labels; /* tags and numbers have a single class here */
+    float *lows, *spans;   /* of standardised numbers that have ends; for others, 0 */
     int8_t *folds;
     int64_t *originals; /* as the features' first were */
     /* Of the samples that count: */
@@ -51,6 +52,9 @@ typedef struct slopes {
 } slopes;
 
 slopes loss_of_logit(const lesson *, int64_t sample, int64_t class, double logit);
+
+/* A tag's score, or a number in the user's units. */
+double value_of_logit(const lesson *, int64_t class, double logit);
 
 /* A head's numbers: for each class, a weight for each feature and then the bias. */
 static inline int64_t head_size(const lesson *self)

@@ -41,12 +41,12 @@ static rn_status plan_length(rn_hook *hook, rn_length *length)
     return RN_OK;
 }
 
-static const rn_weight *weight_of_head(rn_hook *hook, const char *which)
+static const rn_weight *weight_of(rn_hook *hook, const char *layer, const char *which)
 {
     const rn_weight *weight;
     char name[256];
 
-    snprintf(name, sizeof name, "%s.%s", ((probe *)rn_state(hook))->lesson.head.name, which);
+    snprintf(name, sizeof name, "%s.%s", layer, which);
     for (int64_t i = 0; (weight = rn_weight_at(hook, i)) && strcmp(weight->name, name) != 0; i++) {
     }
     return weight;
@@ -62,7 +62,7 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     if (hook->run->job != RN_JOB_TRAIN)
         return RN_OK;
     RN_TRY(lesson_open(hook, &self->lesson, &self->features));
-    if (!weight_of_head(hook, "bias"))
+    if (!weight_of(hook, lesson->head.name, "bias"))
         return rn_refuse(hook, "the layer %s needs a bias", lesson->head.name);
     NEED(hook, (found->heads = calloc((size_t)(FITS * head_size(lesson)), sizeof(float))) &&
                    (found->held_out =
@@ -91,12 +91,28 @@ rn_status install_head(rn_hook *hook, int fit, calibration calibrated)
         head[c * (width + 1) + width] += (float)shift_of(lesson, calibrated, c);
     const rn_tensor weights = {head, RN_F32, RN_HOST, 2, {classes, width}, {width + 1, 1}};
     const rn_tensor biases = {head + width, RN_F32, RN_HOST, 1, {classes}, {width + 1}};
-    rn_status status = rn_copy(hook, weight_of_head(hook, "weight")->value, &weights);
+    rn_status status = rn_copy(hook, weight_of(hook, lesson->head.name, "weight")->value, &weights);
 
     if (status == RN_OK)
-        status = rn_copy(hook, weight_of_head(hook, "bias")->value, &biases);
+        status = rn_copy(hook, weight_of(hook, lesson->head.name, "bias")->value, &biases);
     free(head);
     return status;
+}
+
+static rn_status install_ends(rn_hook *hook, const lesson *lesson)
+{
+    const rn_tensor lows = rn_vector(lesson->lows, RN_F32, lesson->classes);
+    const rn_tensor spans = rn_vector(lesson->spans, RN_F32, lesson->classes);
+
+    if (!lesson->head.ends || hook->run->task != RN_REGRESSION)
+        return RN_OK;
+    for (int64_t c = 0; c < lesson->classes; c++)
+        if (lesson->spans[c] > 0)
+            rn_log(hook, RN_INFO,
+                   "'%s' is mostly at its two ends, so predictions stay between them",
+                   hook->run->class_names[c]);
+    RN_TRY(rn_copy(hook, weight_of(hook, lesson->head.ends, "low")->value, &lows));
+    return rn_copy(hook, weight_of(hook, lesson->head.ends, "span")->value, &spans);
 }
 
 static void tell_of_contradictions(rn_hook *hook, const lesson *lesson)
@@ -150,7 +166,7 @@ static rn_status fit(rn_hook *hook)
     lesson *lesson = &self->lesson;
     const recipe *chosen = &self->found.recipe;
 
-    if (weight_of_head(hook, "weight")->has_stand_in)
+    if (weight_of(hook, lesson->head.name, "weight")->has_stand_in)
         return rn_refuse(hook, "another hook, such as ema, would put its own weights in the "
                                "model's file in place of those that were scored; switch it off");
     RN_TRY(gather_features(hook, &lesson->head, true, NULL, 0));
@@ -172,6 +188,7 @@ static rn_status fit(rn_hook *hook)
     rn_log(hook, RN_DETAIL, "calibrated it by %g and %g, to a held-out loss of %g",
            self->found.calibration.sharpness, self->found.calibration.rarity,
            self->found.calibration.loss);
+    RN_TRY(install_ends(hook, lesson));
     self->is_fitted = true;
     if (self->epochs)
         return begin_tuning(hook);
