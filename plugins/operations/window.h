@@ -16,6 +16,12 @@ static inline int64_t rn_taps(const rn_window *window)
     return window->kernel[0] * window->kernel[1] * window->kernel[2];
 }
 
+/* It takes each frame by itself. */
+static inline bool rn_is_flat(const rn_window *window)
+{
+    return window->kernel[0] == 1 && window->stride[0] == 1 && window->pad[0] == 0;
+}
+
 /* Each position reads itself alone, as in a 1x1 convolution with no stride. */
 static inline bool rn_is_pointwise(const rn_window *window)
 {

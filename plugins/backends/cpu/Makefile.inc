@@ -100,6 +100,12 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/transpose.c \
 	plugins/backends/cpu/update.c \
 	plugins/backends/cpu/vector.h \
+	plugins/backends/cpu/wide/schemes.c \
+	plugins/backends/cpu/wide/schemes.h \
+	plugins/backends/cpu/wide/wide.h \
+	plugins/backends/cpu/wide/wide_gradient.c \
+	plugins/backends/cpu/wide/wide_pass.c \
+	plugins/backends/cpu/wide/wide_tiles.c \
 	plugins/backends/cpu/winograd.c \
 	plugins/backends/cpu/winograd.h \
 	plugins/backends/cpu/winograd_gradient.c \

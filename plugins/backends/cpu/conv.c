@@ -29,8 +29,10 @@ static bool suits_dots(const rn_conv *op)
     return op->groups == 1 && rn_is_pointwise(&op->window) && rn_positions(op->out) <= FEW_DOTS;
 }
 
-static algorithm algorithm_for(const rn_conv *op)
+static algorithm algorithm_for(const rn_conv *op, int workers)
 {
+    if (suits_wide(op, workers))
+        return (algorithm){&wide_pass, &wide_pass, &wide_gradient};
     if (suits_winograd(op))
         return (algorithm){&winograd_pass, &winograd_pass, &winograd_gradient};
     if (suits_dots(op))
@@ -42,9 +44,11 @@ static algorithm algorithm_for(const rn_conv *op)
     return (algorithm){&taps_pass, &taps_pass, &taps_gradient};
 }
 
-static const pass_method *pass_method_for(const conv_pass *pass)
+static const pass_method *pass_method_for(const conv_pass *pass, int workers)
 {
-    return pass->backward ? algorithm_for(pass->op).backward : algorithm_for(pass->op).forward;
+    const algorithm chosen = algorithm_for(pass->op, workers);
+
+    return pass->backward ? chosen.backward : chosen.forward;
 }
 
 static conv_pass pass_of(const rn_conv *op, bool backward)
@@ -54,18 +58,19 @@ static conv_pass pass_of(const rn_conv *op, bool backward)
     return (conv_pass){op, false, op->in, op->out, op->x.f32, op->y.f32, op->bias != NULL};
 }
 
-static int64_t pass_scratch(const conv_pass *pass)
+static int64_t pass_scratch(const conv_pass *pass, int workers)
 {
-    return round_up(pass_method_for(pass)->scratch(pass), CACHE_LINE);
+    return round_up(pass_method_for(pass, workers)->scratch(pass), CACHE_LINE);
 }
 
 static void run_pass(const rn_conv *op, bool backward, int workers)
 {
     const conv_pass pass = pass_of(op, backward);
-    const int64_t each = pass_scratch(&pass);
+    const int64_t each = pass_scratch(&pass, workers);
 
     EACH_WORKER(worker, workers)
-        pass_method_for(&pass)->run(&pass, worker, workers, (float *)op->scratch + worker * each);
+        pass_method_for(&pass, workers)
+            ->run(&pass, worker, workers, (float *)op->scratch + worker * each);
 }
 
 /* The scratch memory holds each worker's own, then a gradient for every part but the first. */
@@ -76,7 +81,7 @@ typedef struct gradient_plan {
 
 static gradient_plan plan_gradient(const rn_conv *op, int workers)
 {
-    const gradient_method *method = algorithm_for(op).gradient;
+    const gradient_method *method = algorithm_for(op, workers).gradient;
     const int64_t blocks = method->blocks(op);
 
     return (gradient_plan){.method = method,
@@ -152,7 +157,7 @@ static void fill_with_bias(const rn_conv *op, int workers)
 static size_t scratch_bytes(const rn_conv *op, bool backward, int workers)
 {
     const conv_pass pass = pass_of(op, backward);
-    int64_t floats = workers * pass_scratch(&pass);
+    int64_t floats = workers * pass_scratch(&pass, workers);
 
     if (backward) {
         const gradient_plan plan = plan_gradient(op, workers);

@@ -31,16 +31,14 @@ INLINE void step(state *s, form f)
     s->b += s->b_step;
 }
 
-INLINE void move_sums(state *s, form f, float *c, int64_t stride, bool to_memory)
+/* Adding last keeps the sums short, and so more precise. */
+INLINE void deliver(const state *s, form f, float *c, int64_t stride, bool add)
 {
     UNROLLED
     for (int i = 0; i < f.height; i++, c += stride) {
         UNROLLED
         for (int j = 0; j < f.vectors; j++)
-            if (to_memory)
-                store(c + j * LANES, s->sums[i][j]);
-            else
-                s->sums[i][j] = load(c + j * LANES);
+            store(c + j * LANES, add ? s->sums[i][j] + load(c + j * LANES) : s->sums[i][j]);
     }
 }
 
@@ -59,8 +57,6 @@ INLINE void multiply_rows(const product *shared, int64_t rows, const float *cons
                        .a_step = f.row_stride == 1 ? p.a_depth.stride : 1,
                        .b_step = p.b_stride};
 
-            if (p.add)
-                move_sums(&s, f, c, p.c_rows.stride, false);
             for (int64_t k = 0; k < p.depth; k++) {
                 if (k % INTERVAL == 0 && *pieces)
                     fetch_piece(*pieces++);
@@ -68,7 +64,10 @@ INLINE void multiply_rows(const product *shared, int64_t rows, const float *cons
                 upcoming += pace;
                 step(&s, f);
             }
-            move_sums(&s, f, c, p.c_rows.stride, true);
+            if (p.add)
+                deliver(&s, f, c, p.c_rows.stride, true);
+            else
+                deliver(&s, f, c, p.c_rows.stride, false);
         }
 }
 

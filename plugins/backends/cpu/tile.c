@@ -39,38 +39,42 @@ INLINE void sum_over_depth(state *s, tile *t, int rows, int vectors, walk how)
     t->pieces = pieces;
 }
 
-INLINE void multiply_tile(tile *t, int rows, int vectors)
+/* Adding last keeps the sums short, and so more precise. */
+INLINE void deliver(const state *s, const tile *t, int rows, int vectors, bool add)
 {
     const int64_t column = t->column, last_lanes = t->last_lanes;
-    state s = {.b = t->b + column};
+
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        float *c = t->c[i] + column;
+
+        UNROLLED
+        for (int j = 0; j < vectors; j++) {
+            const int64_t left = j + 1 < vectors ? LANES : last_lanes;
+            const vector sum = s->sums[i][j];
+
+            store_some(c + j * LANES, add ? sum + load_some(c + j * LANES, left) : sum, left);
+        }
+    }
+}
+
+INLINE void multiply_tile(tile *t, int rows, int vectors)
+{
+    state s = {.b = t->b + t->column};
 
     UNROLLED
     for (int i = 0; i < rows; i++)
         s.a[i] = t->a[i];
-    if (t->add) {
-        UNROLLED
-        for (int i = 0; i < rows; i++) {
-            const float *c = t->c[i] + column;
-
-            UNROLLED
-            for (int j = 0; j < vectors; j++)
-                s.sums[i][j] = load_some(c + j * LANES, j + 1 < vectors ? LANES : last_lanes);
-        }
-    }
     if (t->a_index)
         sum_over_depth(&s, t, rows, vectors, BY_INDEX);
     else if (t->a_stride == 1)
         sum_over_depth(&s, t, rows, vectors, ALONG_ROWS);
     else
         sum_over_depth(&s, t, rows, vectors, DOWN_COLUMNS);
-    UNROLLED
-    for (int i = 0; i < rows; i++) {
-        float *c = t->c[i] + column;
-
-        UNROLLED
-        for (int j = 0; j < vectors; j++)
-            store_some(c + j * LANES, s.sums[i][j], j + 1 < vectors ? LANES : last_lanes);
-    }
+    if (t->add)
+        deliver(&s, t, rows, vectors, true);
+    else
+        deliver(&s, t, rows, vectors, false);
 }
 
 #define DEFINE(rows, vectors) \

@@ -1,79 +1,151 @@
-/* The matrices of F(4, 3), each applied to one column of vectors.
+/* The matrices of Winograd's F(tile, taps), each applied to one column of vectors.
  *
- * They interpolate at 0, +-NEAR, +-FAR and infinity. These points lose several times less
- * precision than the customary +-1 and +-2, for the same number of instructions. */
+ * G and A evaluate the kernel and a tile as polynomials at some points, and B interpolates. The
+ * points are 0, some pairs +-p, and infinity if one more is needed. A pair shares its even and its
+ * odd terms. A `rule` is a constant, so all that is not a vector here is folded away. */
 #ifndef CPU_WINOGRAD_MATRICES_H
 #define CPU_WINOGRAD_MATRICES_H
 
 #include "vector.h"
 
-#define NEAR 0.70710678f /* its square is 1/2 */
-#define FAR 1.41421356f  /* its square is 2 */
+enum { MOST_PAIRS = 4, MOST_POINTS = 2 * MOST_PAIRS + 1 };
 
-/* The reciprocals of the Lagrange denominators at those points. */
-#define NEAR_WEIGHT (-2.0f / 3)
-#define FAR_WEIGHT (1.0f / 6)
+typedef struct rule {
+    int tile, taps;
+    float squares[MOST_PAIRS]; /* of each pair's p */
+} rule;
 
-typedef void matrix(vector *out, const vector *in);
+/* These points lose the least precision: in F(4, 3), half as much as the customary 1 and 2. */
+#define F_4_3 ((rule){4, 3, {0.5f, 2}})
+#define F_7_3 ((rule){7, 3, {0.25f, 0.8125f, 1.875f, 16}})
+#define F_7_2 ((rule){7, 2, {0.3125f, 1, 3.125f}})
 
-INLINE void b_transposed(vector *out, const vector *in)
+typedef void matrix(rule, vector *out, const vector *in);
+
+INLINE int points_of(rule r)
 {
-    const vector near_even = in[4] - 2 * in[2], near_odd = in[3] - 2 * in[1];
-    const vector far_even = in[4] - 0.5f * in[2], far_odd = in[3] - 0.5f * in[1];
-
-    out[0] = in[0] + in[4] - 2.5f * in[2];
-    out[1] = near_even + NEAR * near_odd;
-    out[2] = near_even - NEAR * near_odd;
-    out[3] = far_even + FAR * far_odd;
-    out[4] = far_even - FAR * far_odd;
-    out[5] = in[1] + in[5] - 2.5f * in[3];
+    return r.tile + r.taps - 1;
 }
 
-INLINE void a_plain(vector *out, const vector *in)
+INLINE int pairs_of(rule r)
 {
-    const vector near_even = in[0] + 0.5f * in[2], near_odd = in[1] + 0.5f * in[3];
-    const vector far_even = in[0] + 2 * in[2], far_odd = in[1] + 2 * in[3];
-
-    out[0] = in[0];
-    out[1] = near_even + NEAR * near_odd;
-    out[2] = near_even - NEAR * near_odd;
-    out[3] = far_even + FAR * far_odd;
-    out[4] = far_even - FAR * far_odd;
-    out[5] = in[3];
+    return (points_of(r) - 1) / 2;
 }
 
-INLINE void a_transposed(vector *out, const vector *in)
+INLINE bool has_infinity(rule r)
 {
-    const vector near_even = in[1] + in[2], near_odd = in[1] - in[2];
-    const vector far_even = in[3] + in[4], far_odd = in[3] - in[4];
-
-    out[0] = in[0] + near_even + far_even;
-    out[1] = NEAR * near_odd + FAR * far_odd;
-    out[2] = 0.5f * near_even + 2 * far_even;
-    out[3] = in[5] + 0.5f * NEAR * near_odd + 2 * FAR * far_odd;
+    return points_of(r) % 2 == 0;
 }
 
-INLINE void g_plain(vector *out, const vector *in)
-{
-    const vector near_even = NEAR_WEIGHT * (in[0] + 0.5f * in[2]);
-    const vector far_even = FAR_WEIGHT * (in[0] + 2 * in[2]);
+enum { NO_PAIR = -1 };
 
-    out[0] = in[0];
-    out[1] = near_even + NEAR_WEIGHT * NEAR * in[1];
-    out[2] = near_even - NEAR_WEIGHT * NEAR * in[1];
-    out[3] = far_even + FAR_WEIGHT * FAR * in[1];
-    out[4] = far_even - FAR_WEIGHT * FAR * in[1];
-    out[5] = in[2];
+/* Sums every other value, times the coefficients of the product of (x - square) over the pairs,
+ * but for `left_out`. */
+INLINE vector times_others(rule r, int left_out, const vector *in)
+{
+    float falling[MOST_PAIRS + 1] = {1};
+    int degree = 0;
+
+    UNROLLED
+    for (int pair = 0; pair < pairs_of(r); pair++) {
+        degree += pair != left_out;
+        UNROLLED
+        for (int i = MOST_PAIRS; i > 0; i--)
+            falling[i] -= pair == left_out ? 0 : r.squares[pair] * falling[i - 1];
+    }
+    vector sum = in[2 * degree];
+
+    UNROLLED
+    for (int i = 1; i <= MOST_PAIRS; i++)
+        if (i <= degree)
+            sum += falling[i] * in[2 * (degree - i)];
+    return sum;
 }
 
-INLINE void g_transposed(vector *out, const vector *in)
+INLINE void b_transposed(rule r, vector *out, const vector *in)
 {
-    const vector near_even = in[1] + in[2], near_odd = in[1] - in[2];
-    const vector far_even = in[3] + in[4], far_odd = in[3] - in[4];
+    out[0] = times_others(r, NO_PAIR, in);
+    UNROLLED
+    for (int pair = 0; pair < pairs_of(r); pair++) {
+        const vector even = times_others(r, pair, in + 2), odd = times_others(r, pair, in + 1);
 
-    out[0] = in[0] + NEAR_WEIGHT * near_even + FAR_WEIGHT * far_even;
-    out[1] = NEAR_WEIGHT * NEAR * near_odd + FAR_WEIGHT * FAR * far_odd;
-    out[2] = in[5] + 0.5f * NEAR_WEIGHT * near_even + 2 * FAR_WEIGHT * far_even;
+        out[2 * pair + 1] = even + __builtin_sqrtf(r.squares[pair]) * odd;
+        out[2 * pair + 2] = even - __builtin_sqrtf(r.squares[pair]) * odd;
+    }
+    if (has_infinity(r))
+        out[points_of(r) - 1] = times_others(r, NO_PAIR, in + 1);
+}
+
+/* The reciprocal of Lagrange's denominator at a pair, or at 0. B leaves that to G. */
+INLINE float weight_at(rule r, int pair)
+{
+    const float square = pair == NO_PAIR ? 0 : r.squares[pair];
+    double denominator = pair == NO_PAIR ? 1 : 2 * square;
+
+    UNROLLED
+    for (int other = 0; other < pairs_of(r); other++)
+        denominator *= other == pair ? 1 : square - r.squares[other];
+    return (float)(1 / denominator);
+}
+
+INLINE void evaluate(rule r, int terms, bool weighs, vector *out, const vector *in)
+{
+    out[0] = (weighs ? weight_at(r, NO_PAIR) : 1) * in[0];
+    UNROLLED
+    for (int pair = 0; pair < pairs_of(r); pair++) {
+        const float weight = weighs ? weight_at(r, pair) : 1;
+        const float p = weight * __builtin_sqrtf(r.squares[pair]);
+        vector halves[2];
+
+        UNROLLED
+        for (int i = terms - 1; i >= 0; i--)
+            halves[i % 2] = i + 2 < terms ? in[i] + r.squares[pair] * halves[i % 2] : in[i];
+        out[2 * pair + 1] = weight * halves[0] + p * halves[1];
+        out[2 * pair + 2] = weight * halves[0] - p * halves[1];
+    }
+    if (has_infinity(r))
+        out[points_of(r) - 1] = in[terms - 1];
+}
+
+INLINE void evaluate_transposed(rule r, int terms, bool weighs, vector *out, const vector *in)
+{
+    out[0] = (weighs ? weight_at(r, NO_PAIR) : 1) * in[0];
+    if (has_infinity(r))
+        out[terms - 1] = in[points_of(r) - 1];
+    UNROLLED
+    for (int pair = 0; pair < pairs_of(r); pair++) {
+        const vector plus = in[2 * pair + 1], minus = in[2 * pair + 2];
+        double power = weighs ? weight_at(r, pair) : 1;
+
+        UNROLLED
+        for (int i = 0; i < terms; i++) {
+            const vector term = (float)power * (i % 2 ? plus - minus : plus + minus);
+            const bool is_begun = pair > 0 || i == 0 || (i == terms - 1 && has_infinity(r));
+
+            out[i] = is_begun ? out[i] + term : term;
+            power *= __builtin_sqrt(r.squares[pair]);
+        }
+    }
+}
+
+INLINE void a_plain(rule r, vector *out, const vector *in)
+{
+    evaluate(r, r.tile, false, out, in);
+}
+
+INLINE void a_transposed(rule r, vector *out, const vector *in)
+{
+    evaluate_transposed(r, r.tile, false, out, in);
+}
+
+INLINE void g_plain(rule r, vector *out, const vector *in)
+{
+    evaluate(r, r.taps, true, out, in);
+}
+
+INLINE void g_transposed(rule r, vector *out, const vector *in)
+{
+    evaluate_transposed(r, r.taps, true, out, in);
 }
 
 #endif

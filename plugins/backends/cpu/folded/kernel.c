@@ -6,16 +6,11 @@ enum {
     FEW_TILES = 12,    /* with no more, transformed weights take longer to read than to make */
 };
 
-static bool is_flat(const rn_window *window)
-{
-    return window->kernel[0] == 1 && window->stride[0] == 1 && window->pad[0] == 0;
-}
-
 static bool is_depthwise(const rn_folded_conv *op)
 {
     const int64_t *kernel = op->window.kernel, *stride = op->window.stride, side = kernel[1];
 
-    return op->groups == op->in.c && op->groups == op->out.c && is_flat(&op->window) &&
+    return op->groups == op->in.c && op->groups == op->out.c && rn_is_flat(&op->window) &&
            kernel[2] == side && (side == 3 || side == 5 || side == 7) && stride[1] == stride[2] &&
            stride[1] <= 2 && op->window.pad[1] < side;
 }
@@ -40,9 +35,9 @@ static bool accepts(rn_backend *backend, const void *arguments)
     if (op->groups > 1)
         return is_depthwise(op) && !op->has_pool;
     if (op->has_pool &&
-        (!is_flat(&op->pool) || op->pool.kernel[1] > MOST_RUNS || suits_winograd(op)))
+        (!rn_is_flat(&op->pool) || op->pool.kernel[1] > MOST_RUNS || suits_winograd(op)))
         return false;
-    return patch_of(op).runs <= MOST_RUNS && (!suits_winograd(op) || is_flat(&op->window));
+    return patch_of(op).runs <= MOST_RUNS && (!suits_winograd(op) || rn_is_flat(&op->window));
 }
 
 static const folded_method *method_for(const rn_folded_conv *op)

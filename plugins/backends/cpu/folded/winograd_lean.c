@@ -10,12 +10,16 @@ enum {
     KERNEL_TAPS = KERNEL_SIDE * KERNEL_SIDE,
 };
 
+/* The points of F_4_3, whose squares are 1/2 and 2. */
+#define NEAR 0.70710678f
+#define FAR 1.41421356f
+
 /* G's rows without their factors, which `gain_of` has. */
 static const float abscissas[PATCH] = {0, NEAR, -NEAR, FAR, -FAR, 0};
 
 static float gain_of(int index)
 {
-    return index % (PATCH - 1) == 0 ? 1 : index <= 2 ? NEAR_WEIGHT : FAR_WEIGHT;
+    return index % (PATCH - 1) == 0 ? 1 : index <= 2 ? weight_at(F_4_3, 0) : weight_at(F_4_3, 1);
 }
 
 /* For each vector of outputs, each input's nine weights. */
