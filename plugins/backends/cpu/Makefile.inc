@@ -85,6 +85,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/shift.c \
 	plugins/backends/cpu/standardize.c \
 	plugins/backends/cpu/stem.c \
+	plugins/backends/cpu/stem_winograd.c \
 	plugins/backends/cpu/stencil.c \
 	plugins/backends/cpu/stencil.h \
 	plugins/backends/cpu/stencil_conv.c \

@@ -37,6 +37,8 @@ static algorithm algorithm_for(const rn_conv *op, int workers)
         return (algorithm){&winograd_pass, &winograd_pass, &winograd_gradient};
     if (suits_dots(op))
         return (algorithm){&dots_pass, &taps_pass, &taps_gradient};
+    if (suits_stem_winograd(op))
+        return (algorithm){&stem_winograd_pass, &taps_pass, &stem_winograd_gradient};
     if (op->groups == 1 && op->in.c < FEW_CHANNELS && op->out.c % LANES == 0)
         return (algorithm){&stem_pass, &taps_pass, &stem_gradient};
     if (op->groups == op->in.c && op->groups == op->out.c)

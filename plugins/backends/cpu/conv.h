@@ -43,6 +43,8 @@ extern const pass_method wide_pass PER_ISA(wide_pass);
 extern const gradient_method wide_gradient PER_ISA(wide_gradient);
 extern const pass_method stem_pass PER_ISA(stem_pass);
 extern const gradient_method stem_gradient PER_ISA(stem_gradient);
+extern const pass_method stem_winograd_pass PER_ISA(stem_winograd_pass);
+extern const gradient_method stem_winograd_gradient PER_ISA(stem_winograd_gradient);
 extern const pass_method depthwise_pass PER_ISA(depthwise_pass);
 extern const gradient_method depthwise_gradient PER_ISA(depthwise_gradient);
 extern const pass_method dots_pass PER_ISA(dots_pass);
@@ -50,6 +52,7 @@ extern const pass_method taps_pass PER_ISA(taps_pass);
 extern const gradient_method taps_gradient PER_ISA(taps_gradient);
 
 bool suits_wide(const rn_conv *, int workers) PER_ISA(suits_wide);
+bool suits_stem_winograd(const rn_conv *) PER_ISA(suits_stem_winograd);
 
 /* The input and output positions that one tap of the kernel connects. */
 typedef struct pairs {

@@ -91,7 +91,7 @@ dense_kernel dense_kernel_for(const product *p)
     dense_kernel kernel = {is_wide ? TILE_ROWS : MAX_HEIGHT, NULL};
 
     if (p->a_rows.index || p->a_depth.index || p->c_rows.index || p->fetch_a || p->fetch_c ||
-        p->columns % (TILE_VECTORS / 2 * LANES) != 0)
+        p->streams_c || p->columns % (TILE_VECTORS / 2 * LANES) != 0)
         return kernel;
     if (p->a_rows.stride == 1)
         kernel.run = is_wide ? wide_transposed : narrow_transposed;

@@ -78,6 +78,7 @@ static void multiply_by_tiles(const product *p)
     t.b_stride = p->b_stride;
     t.depth = t.interval = p->depth;
     t.add = p->add;
+    t.streams = p->streams_c;
     for (int64_t row = 0; row < p->rows; row += TILE_ROWS) {
         tile_kernel *const *kernels = tile_kernels[least(TILE_ROWS, p->rows - row) - 1];
 

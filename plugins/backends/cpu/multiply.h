@@ -42,6 +42,7 @@ typedef struct product {
     axis c_rows;
     bool add;
     bool fetch_a, fetch_c; /* it is not in the cache yet */
+    bool streams_c;        /* it goes past the cache; its rows are whole, aligned vectors */
     lookahead *ahead;      /* or NULL */
     const float *upcoming; /* where the next product's weights or sums begin, or NULL */
 } product;

@@ -12,8 +12,10 @@ static rn_room room(rn_backend *backend, const void *arguments)
     const size_t floats = (size_t)(rn_splits(op) * record_size(op)) + pooled;
     const size_t scratch =
         (size_t)sums_scratch(summation_of(op, op->in), backend->threads) * sizeof(float);
+    const size_t gates =
+        keeps_gates(op) ? (size_t)(rn_positions(op->in) * divide_up(op->in.c, LANES)) : 0;
 
-    return (rn_room){floats * sizeof(float) + pooled, scratch, scratch};
+    return (rn_room){floats * sizeof(float) + pooled + gates * sizeof(uint16_t), scratch, scratch};
 }
 
 void run_norm_pass(const rn_batch_norm *op, norm_pass *pass, int64_t each, int threads)
@@ -172,6 +174,7 @@ INLINE void normalize_with(int32_t function, const rn_batch_norm *shared, int64_
     const affine map = affine_of(shared, split);
     const int64_t channels = op.in.c;
     const bool streams = streams_result(shared);
+    uint16_t *gates = keeps_gates(shared) ? gates_of(shared, rows.first) : NULL;
 
     for (int64_t row = rows.first; row < rows.end; row++)
         for (int64_t c = 0; c < channels; c += LANES) {
@@ -180,6 +183,8 @@ INLINE void normalize_with(int32_t function, const rn_batch_norm *shared, int64_
 
             if (op.residual.f32)
                 y += stream_some(op.residual.f32 + i, left);
+            if (function == RN_RELU && gates)
+                *gates++ = closed_gates(y);
             store_result(op.y.f32 + i, activate(function, y), left, streams);
         }
 }

@@ -40,6 +40,36 @@ static inline float *chosen_of(const rn_batch_norm *op)
     return (float *)op->saved + rn_splits(op) * record_size(op);
 }
 
+/* After a residual, only y tells which values ReLU has let through. A bit for each says the same
+ * with less to read. They follow the records too, a word for each vector. */
+static inline bool keeps_gates(const rn_batch_norm *op)
+{
+    return op->has_residual && op->activation == RN_RELU;
+}
+
+static inline uint16_t *gates_of(const rn_batch_norm *op, int64_t row)
+{
+    return (uint16_t *)chosen_of(op) + row * divide_up(op->in.c, LANES);
+}
+
+INLINE uint16_t closed_gates(vector before)
+{
+#if LANES == 16
+    return _mm512_cmp_ps_mask(before, splat(0), _CMP_LE_OQ);
+#elif LANES == 8
+    return (uint16_t)_mm256_movemask_ps((vector)(before <= 0));
+#else
+    const integers bits = (before <= 0) & (1 << lane_numbers());
+
+    return (uint16_t)(bits[0] | bits[1] | bits[2] | bits[3]);
+#endif
+}
+
+INLINE vector through_gates(vector value, uint16_t closed)
+{
+    return choose(((1 << lane_numbers()) & closed) != 0, splat(0), value);
+}
+
 static inline rn_pool pooling_of(const rn_batch_norm *op)
 {
     return (rn_pool){.in = op->in,
@@ -62,10 +92,9 @@ static inline channel_sums split_sums(const rn_batch_norm *op, int64_t split)
     return sums_of(summation_of(op, op->in), split);
 }
 
-/* A result this large would leave the cache before it was read. */
 static inline bool streams_result(const rn_batch_norm *op)
 {
-    return op->in.c % LANES == 0 && rn_volume(op->in) > (3 << 20);
+    return op->in.c % LANES == 0 && rn_volume(op->in) > TOO_LARGE_TO_CACHE;
 }
 
 INLINE void store_result(float *to, vector value, int64_t left, bool streams)

@@ -1,11 +1,12 @@
 /* The gradient of batch normalization with its residual, activation and pooling.
  *
  * With g for the gradient behind the activation, dx = scale * g + slope * (x - mean) + offset. One
- * pass takes the sums that give the slope and the offset, and a second writes dx. */
+ * pass takes the sums that give the slope and the offset, and a second writes dx, and g for the
+ * residual. */
 #include "norm.h"
 
 INLINE vector behind_activation(int32_t function, const rn_batch_norm *op, affine map, vector x,
-                                int64_t i, int64_t c)
+                                const uint16_t *gates, int64_t i, int64_t c)
 {
     const int64_t left = op->in.c - c;
     const vector dy = stream_some(op->dy.f32 + i, left);
@@ -15,7 +16,7 @@ INLINE vector behind_activation(int32_t function, const rn_batch_norm *op, affin
     if (!op->has_residual)
         return through_slope(function, apply(map, x, c, left), dy);
     if (function == RN_RELU)
-        return gated(dy, stream_some(op->y.f32 + i, left));
+        return through_gates(dy, *gates);
     return through_slope(function, apply(map, x, c, left) + stream_some(op->residual.f32 + i, left),
                          dy);
 }
@@ -26,19 +27,16 @@ INLINE void add_products_with(int32_t function, const rn_batch_norm *norm, int64
     const rn_batch_norm op = *norm;
     const affine map = affine_of(norm, split);
     const int64_t channels = op.in.c;
+    const uint16_t *gates = gates_of(&op, rows.first);
 
     for (int64_t row = rows.first; row < rows.end; row++)
-        for (int64_t c = 0; c < channels; c += LANES) {
+        for (int64_t c = 0; c < channels; c += LANES, gates++) {
             const int64_t i = row * channels + c, left = channels - c;
             const vector x = stream_some(op.x.f32 + i, left);
-            const vector g = behind_activation(function, &op, map, x, i, c);
+            const vector g = behind_activation(function, &op, map, x, gates, i, c);
 
             accumulate(sums + c, g);
             accumulate(products + c, g * (x - load_some(map.mean + c, left)));
-            if (op.dresidual.f32) {
-                fetch_ahead(op.dresidual.f32 + i);
-                store_some(op.dresidual.f32 + i, g, left);
-            }
         }
 }
 
@@ -83,28 +81,26 @@ INLINE void write_dx_with(int32_t function, const rn_batch_norm *shared, int64_t
     const affine through_statistics = through_statistics_of(shared, split);
     const bool streams = streams_result(shared);
     const int64_t channels = op.in.c;
+    const uint16_t *gates = gates_of(&op, rows.first);
 
     for (int64_t row = rows.first; row < rows.end; row++)
-        for (int64_t c = 0; c < channels; c += LANES) {
+        for (int64_t c = 0; c < channels; c += LANES, gates++) {
             const int64_t i = row * channels + c, left = channels - c;
             const vector x = stream_some(op.x.f32 + i, left);
+            const vector g = behind_activation(function, &op, map, x, gates, i, c);
             const vector dx =
-                load_some(map.scale + c, left) * behind_activation(function, &op, map, x, i, c) +
-                apply(through_statistics, x, c, left);
+                load_some(map.scale + c, left) * g + apply(through_statistics, x, c, left);
 
-            store_result(op.dx.f32 + i, dx, left, streams);
+            if (op.dx.f32)
+                store_result(op.dx.f32 + i, dx, left, streams);
+            if (op.dresidual.f32)
+                store_result(op.dresidual.f32 + i, g, left, streams);
         }
 }
 
-static void write_dx(const rn_batch_norm *shared, int64_t split, span rows)
+static void write_dx(const rn_batch_norm *op, int64_t split, span rows)
 {
-    rn_batch_norm op = *shared;
-
-    if (op.dresidual.f32) {
-        op.dy.f32 = op.dresidual.f32;
-        op.activation = RN_IDENTITY;
-    }
-    WITH_FUNCTION(op.activation, write_dx_with, &op, split, rows);
+    WITH_FUNCTION(op->activation, write_dx_with, op, split, rows);
 }
 
 static void write_unpooled_dx(const rn_batch_norm *op, int64_t split, span lines)
@@ -155,7 +151,7 @@ void norm_backward(rn_backend *backend, const void *arguments)
     for (int64_t split = 0; split < occupied; split++)
         add_parameter_gradients(op, split);
     share_sums(op);
-    if (!op->dx.f32)
+    if (!op->dx.f32 && !op->dresidual.f32)
         return;
     for (int64_t split = 0; split < occupied; split++)
         find_slope_and_offset(op, split);

@@ -104,10 +104,19 @@ static region weights_after(const block *b, int64_t tap, int64_t source, int64_t
     return (region){0};
 }
 
+/* Then a large result need not be read into the cache first. */
+static bool is_written_once(const conv_pass *pass)
+{
+    return rn_is_pointwise(&pass->op->window) && pass->op->groups == 1 &&
+           pass->from.c <= BLOCK_DEPTH && pass->to.c % LANES == 0 &&
+           rn_volume(pass->to) > TOO_LARGE_TO_CACHE;
+}
+
 static void apply_tap(const block *b, int64_t tap, bool add)
 {
     const conv_pass *pass = b->pass;
     const pairs *p = &b->pairs;
+    const bool streams = !add && is_written_once(pass);
 
     for (int64_t source = 0; source < b->sources; source += BLOCK_DEPTH)
         for (int64_t column = b->columns.first; column < b->columns.end; column += PANEL) {
@@ -129,7 +138,8 @@ static void apply_tap(const block *b, int64_t tap, bool add)
                                 .c_rows = {pass->to.c, pass->backward ? p->in : p->out},
                                 .add = add || source > 0,
                                 .fetch_a = column == b->columns.first,
-                                .fetch_c = source == 0,
+                                .fetch_c = source == 0 && !streams,
+                                .streams_c = streams,
                                 .ahead = &(lookahead){{weights_after(b, tap, source, column)}}});
         }
 }
@@ -173,6 +183,7 @@ static void run(const conv_pass *pass, int worker, int workers, float *scratch)
                      .columns = aligned_part_of(destinations, PANEL, task % across, across),
                      .pairs = pairs_at(scratch + BLOCK_DEPTH * PANEL, most_pairs(pass)),
                      .panel = scratch});
+    finish_streaming();
 }
 
 const pass_method taps_pass = {scratch_floats, run};

@@ -2,6 +2,7 @@
 #include "tile.h"
 
 typedef enum walk { ALONG_ROWS, DOWN_COLUMNS, BY_INDEX } walk;
+typedef enum delivery { STORE, ADD, STREAM } delivery;
 
 typedef struct state {
     vector sums[TILE_ROWS][TILE_VECTORS];
@@ -40,7 +41,7 @@ INLINE void sum_over_depth(state *s, tile *t, int rows, int vectors, walk how)
 }
 
 /* Adding last keeps the sums short, and so more precise. */
-INLINE void deliver(const state *s, const tile *t, int rows, int vectors, bool add)
+INLINE void deliver(const state *s, const tile *t, int rows, int vectors, delivery how)
 {
     const int64_t column = t->column, last_lanes = t->last_lanes;
 
@@ -49,11 +50,15 @@ INLINE void deliver(const state *s, const tile *t, int rows, int vectors, bool a
         float *c = t->c[i] + column;
 
         UNROLLED
-        for (int j = 0; j < vectors; j++) {
+        for (int j = 0; j < vectors; j++, c += LANES) {
             const int64_t left = j + 1 < vectors ? LANES : last_lanes;
-            const vector sum = s->sums[i][j];
 
-            store_some(c + j * LANES, add ? sum + load_some(c + j * LANES, left) : sum, left);
+            if (how == STREAM)
+                store_for_later((vector *)c, s->sums[i][j], true);
+            else if (how == ADD)
+                add_some(c, s->sums[i][j], left);
+            else
+                store_some(c, s->sums[i][j], left);
         }
     }
 }
@@ -72,9 +77,11 @@ INLINE void multiply_tile(tile *t, int rows, int vectors)
     else
         sum_over_depth(&s, t, rows, vectors, DOWN_COLUMNS);
     if (t->add)
-        deliver(&s, t, rows, vectors, true);
+        deliver(&s, t, rows, vectors, ADD);
+    else if (t->streams)
+        deliver(&s, t, rows, vectors, STREAM);
     else
-        deliver(&s, t, rows, vectors, false);
+        deliver(&s, t, rows, vectors, STORE);
 }
 
 #define DEFINE(rows, vectors) \

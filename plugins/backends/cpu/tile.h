@@ -25,7 +25,7 @@ typedef struct tile {
     int64_t b_stride, depth;
     float *c[TILE_ROWS];
     int64_t column, last_lanes; /* where it begins in b and c; how much of its last vector counts */
-    bool add;
+    bool add, streams;
     /* Memory to fetch on the way, a piece every `interval` steps, up to a NULL. */
     const float *const *pieces;
     int64_t interval;

@@ -158,6 +158,9 @@ INLINE void fetch_far_ahead(const vector *at)
     __builtin_prefetch((const char *)at + 4096, 0, 2);
 }
 
+/* A result of more floats would leave the cache before it was read. */
+enum { TOO_LARGE_TO_CACHE = 3 << 20 };
+
 /* A store that `streams` goes past the cache, and so does not read the line that it replaces. The
  * thread must call finish_streaming before another may look. */
 INLINE void store_for_later(vector *to, vector value, bool streams)

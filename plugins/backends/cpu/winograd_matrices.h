@@ -18,6 +18,7 @@ typedef struct rule {
 /* These points lose the least precision: in F(4, 3), half as much as the customary 1 and 2. */
 #define F_4_3 ((rule){4, 3, {0.5f, 2}})
 #define F_7_3 ((rule){7, 3, {0.25f, 0.8125f, 1.875f, 16}})
+#define F_6_4 ((rule){6, 4, {0.25f, 0.8125f, 1.875f, 16}})
 #define F_7_2 ((rule){7, 2, {0.3125f, 1, 3.125f}})
 
 typedef void matrix(rule, vector *out, const vector *in);
