@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([runner], [1.0.0])
+AC_INIT([runner], [1.1.0])
 
 dnl Autoconf tidies up with `rm -f core`, which complains about our folder of that name.
 rm() {
