@@ -42,9 +42,11 @@ static void forward(rn_backend *backend, const void *arguments)
 
     (void)backend;
     for (int64_t row = 0; row < op->rows; row++) {
-        largest[row] = -INFINITY;
+        float most = -INFINITY; /* as a double, it crashes GCC 12's vectoriser for aarch64 */
+
         for (int64_t k = 0; k < op->classes; k++)
-            largest[row] = fmax(largest[row], op->logits[row * op->classes + k]);
+            most = fmaxf(most, op->logits[row * op->classes + k]);
+        largest[row] = most;
     }
     rn_combine(op->across, largest, op->rows, RN_MAX);
     for (int64_t row = 0; row < op->rows; row++) {

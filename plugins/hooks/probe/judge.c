@@ -24,8 +24,11 @@ static double log_total_of(const lesson *lesson, calibration self, const float *
 {
     double highest = -INFINITY, total = 0;
 
-    for (int64_t c = 0; c < lesson->classes; c++)
-        highest = fmax(highest, self.sharpness * logits[c] + self.rarity * lesson->rarities[c]);
+    for (int64_t c = 0; c < lesson->classes; c++) {
+        const double logit = self.sharpness * logits[c] + self.rarity * lesson->rarities[c];
+
+        highest = logit > highest ? logit : highest; /* fmax crashes GCC 12 for aarch64 here */
+    }
     for (int64_t c = 0; c < lesson->classes; c++)
         total += exp(self.sharpness * logits[c] + self.rarity * lesson->rarities[c] - highest);
     return highest + log(total);

@@ -61,13 +61,15 @@ bool are_finite(const float *values, int64_t count)
 bool are_near(const float *one, const float *other, int64_t count, double tolerance,
               double least_scale)
 {
-    double scale = least_scale, gap = 0;
+    /* Not doubles: GCC 12 for aarch64 crashes as it vectorises their maximum over floats. */
+    float largest = 0, gap = 0;
 
     for (int64_t i = 0; i < count; i++) {
-        scale = fmax(scale, fabsf(one[i]));
-        gap = fmax(gap, fabsf(one[i] - other[i]));
+        largest = fmaxf(largest, fabsf(one[i]));
+        gap = fmaxf(gap, fabsf(one[i] - other[i]));
     }
-    return are_finite(one, count) && are_finite(other, count) && gap <= tolerance * scale;
+    return are_finite(one, count) && are_finite(other, count) &&
+           gap <= tolerance * fmax(least_scale, largest);
 }
 
 uint64_t digest_of(uint64_t earlier, const void *bytes, size_t size)
