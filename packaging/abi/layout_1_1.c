@@ -17,6 +17,7 @@
 #include <runner/network.h>
 #include <runner/onnx.h>
 #include <runner/optimizer.h>
+#include <runner/runner.h>
 #include <runner/sampler.h>
 
 SIZE(rn_instance_host, 32);
@@ -274,4 +275,8 @@ IS(RN_ADDS_FIELDS == 1 && RN_CHANGES_SCORES == 2);
 IS(RN_FLAG_FIELD == 1 && RN_NUMBER_FIELD == 2 && RN_TEXT_FIELD == 3 && RN_LIST_FIELD == 4);
 IS(RN_KIND_LAYER == 3 && RN_KIND_LOSS == 4 && RN_KIND_OPTIMIZER == 5 && RN_KIND_AUGMENT == 6 &&
    RN_KIND_SAMPLER == 7 && RN_KIND_DATASET == 8);
-IS(RN_DETAIL == 14);
+IS(RN_SINGLE_LABEL == 0 && RN_MULTI_LABEL == 1 && RN_REGRESSION == 2);
+IS(RN_TASK(RN_REGRESSION) == 4 && RN_ANY_TASK == UINT64_MAX);
+IS(RN_GIVES_WAY == 256);
+IS(RN_WITH_TTA == 1 && RN_WITH_FEATURES == 2);
+IS(RN_ABI_MINOR >= 1);

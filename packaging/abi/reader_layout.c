@@ -82,3 +82,6 @@ AT(rn_reader_descriptor, close_clip, 128);
 AT(rn_reader_descriptor, open_stream, 136);
 AT(rn_reader_descriptor, advance, 144);
 AT(rn_reader_descriptor, measure, 152);
+
+IS(RN_UNSIGNED_VALUES == 0 && RN_SIGNED_VALUES == 1 && RN_FLOAT_VALUES == 2);
+IS(RN_NO_ALPHA == 0 && RN_STRAIGHT_ALPHA == 1 && RN_PREMULTIPLIED_ALPHA == 2);
