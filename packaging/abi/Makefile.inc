@@ -10,4 +10,4 @@ librunner_la_LIBADD = core/libcore.la
 librunner_la_LDFLAGS = -version-info $(LIBRUNNER_VERSION) -Wl,-z,defs \
 	-Wl,--version-script=$(srcdir)/packaging/abi/librunner.map
 EXTRA_librunner_la_DEPENDENCIES = packaging/abi/librunner.map
-EXTRA_DIST += packaging/abi/librunner.map tests/v1
+EXTRA_DIST += packaging/abi/librunner.map tests/v1 tests/v1_1

@@ -4,9 +4,6 @@
 
 SUITE(compatibility);
 
-#define CC "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -I" V1 "/include "
-#define MODULE CC "-shared -fPIC -fvisibility=hidden -Wl,-z,defs "
-
 static void copy_job(void)
 {
     succeeds("cp -r " V1 "/job/. . && chmod -R u+w .");
@@ -31,7 +28,7 @@ Test(compatibility, a_hook_finds_every_point_and_call)
                              "after_test_iter in phase 2", "after_test_epoch in phase 2"};
 
     copy_job();
-    succeeds(MODULE V1 "/hook.c -o everything.so -lm");
+    succeeds(MODULE(V1) V1 "/hook.c -o everything.so -lm");
     const char *said = succeeds("runner train %s run.dir=whole hook.everything.old=1", job).err;
 
     assert_has(said, "it did nothing");
@@ -62,8 +59,8 @@ static double mean_of(const char *overrides)
 
 Test(compatibility, a_reader_gives_pictures_sets_and_clips)
 {
-    succeeds(MODULE V1 "/reader.c -o shades.so && mkdir -p flat/a flat/b && "
-                       "printf shadeA >flat/a/1.shade && printf shadeC >flat/b/1.shade");
+    succeeds(MODULE(V1) V1 "/reader.c -o shades.so && mkdir -p flat/a flat/b && "
+                           "printf shadeA >flat/a/1.shade && printf shadeC >flat/b/1.shade");
     assert_near(mean_of("data.train=flat"), 'B', 0);
     assert_near(mean_of("data.train=flat/a/1.shade"), 25, 0);
     assert_near(mean_of("data.train=flat data.frames=2 reader.shades.step=2"), 5, 0);
@@ -89,7 +86,7 @@ Test(compatibility, a_program_trains_and_classifies)
     copy_job();
     write_picture("noise.png", noise_picture(8, 8, 1, 1));
     write_picture("black.png", plain_picture(8, 8, 0, 0, 0));
-    succeeds(CC "$BUILD_CFLAGS " V1 "/program.c -L$BUILD/.libs -lrunner -Wl,-rpath,$BUILD/.libs");
+    succeeds(PROGRAM(V1));
     const char *said = succeeds("./a.out job.ini noise.png").out;
 
     assert_has(said, "version " RN_PLUGIN_VERSION "\n");
@@ -110,6 +107,7 @@ Test(compatibility, the_library_and_the_modules_export_what_they_promise_and_no_
                  "$SOURCE/include/runner/runner.h | sort")
             .out);
     assert_same(succeeds(SYMBOLS "$BUILD/.libs/librunner.so | grep -c @@RUNNER_1.0$").out, "8\n");
+    assert_same(succeeds(SYMBOLS "$BUILD/.libs/librunner.so | grep -c @@RUNNER_1.1$").out, "12\n");
     assert_same(succeeds("for module in $BUILD/plugins/.libs/*.so; do " SYMBOLS "$module; done | "
                          "grep -v -e ^_ -e ^.gomp | sed 's/^rn_plugin_.*/rn_plugin/' | sort -u")
                     .out,
@@ -155,7 +153,8 @@ Test(compatibility, a_checkpoint_serves_every_command)
 
 Test(compatibility, every_command_keeps_its_flags)
 {
-    succeeds("while read -r command flags; do runner $command --help >help || exit; "
+    succeeds("cat " V1 "/commands.txt " V1_1 "/commands.txt | "
+             "while read -r command flags; do runner $command --help >help || exit; "
              "for flag in $flags; do grep -qE -- \"^ +(-., )?$flag( |$)\" help || "
-             "{ echo $command lost $flag; exit 1; }; done; done <" V1 "/commands.txt");
+             "{ echo $command lost $flag; exit 1; }; done; done");
 }

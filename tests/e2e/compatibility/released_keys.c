@@ -1,14 +1,11 @@
-/* The config keys of release 1.0, against the schemas of this build. */
+/* The config keys of each release, against the schemas of this build. */
 #include "v1.h"
 
 SUITE(released_keys);
 
 #define SCHEMAS "runner --plugins --markdown"
 
-/* Both print lines like those of the lists in tests/v1. */
-#define CHOICES_AWK \
-    "'/^##+ / { sub(/^#+ /, \"\"); section = $0 } $2 == \"choice\" { " \
-    "for (n = split($4, names, \", \"); n; n--) print section, substr($1, 3) \":\", names[n] }'"
+/* It prints lines like those of keys.txt. */
 #define FORMER_AWK \
     "'{ sub(/ *(;.*)?$/, \"\") } /^\\[.*[.]/ { gsub(/[][]/, \"\") } !/=/ && NF { section = $0 } " \
     "sub(/ *= */, \": \") { print section, $0 }'"
@@ -23,10 +20,10 @@ static bool has_line(const char *lines, const char *line)
     return strstr(text("\n%s", lines), text("\n%s\n", line)) != NULL;
 }
 
-/* This choice has become a plugin's name, which is text. Its words still do, in any case. */
+/* This choice of 1.0 has become a plugin's name, which is text. Its words still do, in any case. */
 #define WIDENED "'^.train. optimizer: '"
 
-/* The lines of a released list that `filter` does not make of the schemas. */
+/* The lines of the releases' lists that `filter` does not make of the schemas. */
 static char *lost(const char *list, const char *filter)
 {
     succeeds("mkdir absent");
@@ -35,9 +32,11 @@ static char *lost(const char *list, const char *filter)
                           "-DRN_PLUGIN_VERSION='\"" RN_PLUGIN_VERSION
                           "\"' -shared -fPIC -o absent/cuda.so");
     succeeds("RUNNER_PLUGIN_PATH=absent " SCHEMAS " | %s >current", filter);
-    return text(
-        "%s",
-        succeeds("grep -v " WIDENED " " V1 "/%s | grep -vxFf current; test $? -le 1", list).out);
+    return text("%s",
+                succeeds("grep -v " WIDENED " " V1 "/%s >released && cat " V1_1 "/%s >>released && "
+                         "{ grep -vxFf current released; test $? -le 1; }",
+                         list, list)
+                    .out);
 }
 
 Test(released_keys, every_key_keeps_its_type_and_its_default_or_lists_it_as_former)
@@ -62,7 +61,7 @@ Test(released_keys, every_key_keeps_its_type_and_its_default_or_lists_it_as_form
 
 Test(released_keys, every_choice_is_still_offered)
 {
-    assert_same(lost("choices.txt", "awk -F ' [|] ' " CHOICES_AWK), "");
+    assert_same(lost("choices.txt", "awk -f " V1_1 "/choices.awk"), "");
 }
 
 Test(released_keys, the_optimizers_are_still_offered)
