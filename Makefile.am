@@ -205,7 +205,7 @@ all-local:
 	@ln -sfn '$(abs_top_srcdir)/packaging/template' uninstalled/template
 
 clean-local:
-	rm -rf uninstalled races
+	rm -rf uninstalled races arm
 
 # What git ignores in the folders that are distributed whole.
 # The tests build some of the examples, beside their sources.

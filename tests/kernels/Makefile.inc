@@ -18,11 +18,12 @@ EXTRA_tests_kernels_time_kernels_DEPENDENCIES = plugins/cpu.la
 time-kernels: tests/kernels/time-kernels$(EXEEXT)
 	tests/kernels/time-kernels $(OPERATION)
 
-EXTRA_DIST += tests/kernels/emulated.c tests/kernels/on-arm
-CLEANFILES += tests/kernels/on-arm-program
+EXTRA_DIST += tests/kernels/arm_convolutional.ini tests/kernels/arm_transformer.ini \
+	tests/kernels/build-for-arm tests/kernels/emulated.c tests/kernels/on-arm
 
-arm-check:
-	$(MKDIR_P) tests/kernels
-	$(srcdir)/tests/kernels/on-arm
+# ONLY='resume answers' takes those parts.
+arm-check: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/run-tests$(EXEEXT)
+	$(srcdir)/tests/kernels/on-arm $(ONLY)
 
 .PHONY: time-kernels arm-check

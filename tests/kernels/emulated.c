@@ -1,45 +1,32 @@
-/* The folded kernels against their reference, with no library but libc, for an emulator to run. */
-#include "plugins/operations/folded_conv.h"
-#include "plugins/operations/host_memory.h"
-#include "plugins/operations/trial/trial.h"
+/* The conformance suite on the cpu back end, for an emulator to run: it needs no Criterion, and
+ * unlike `runner check-plugin` it has no deadline. */
+#include "cpu.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-
-RN_LIST_BOUNDS("rn_kernels_" ISA, rn_kernel, first_kernel, end_of_kernels);
-
-static void RN_PRINTF(1) print_reason(const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    vprintf(format, arguments);
-    va_end(arguments);
-    putchar('\n');
-}
 
 int main(void)
 {
-    static const rn_backend_host host = {print_reason, NULL};
-    rn_backend backends[2] = {{.description = "pairs of bytes"},
-                              {.description = "dot products", .has_byte_dots = true}};
-    int failures = 0;
+    rn_backend backends[2];
+    suite_part part;
+    int parts = 0, failures = 0;
 
-    for (int i = 0; i < 2; i++) {
-        backends[i].host = &host;
-        backends[i].threads = 1 + i;
-        backends[i].ops = rn_host_memory;
-        backends[i].kernels = (rn_kernels){first_kernel, end_of_kernels - first_kernel};
+    /* On two threads, int8 does without the instructions that are made for it. */
+    if (!open_cpu(&backends[0], (cpu_settings){BEST, true}, 1, true) ||
+        !open_cpu(&backends[1], (cpu_settings){BEST, false}, 2, true) ||
+        !backends[0].has_byte_dots) {
+        fprintf(stderr, "no back end with dot products of bytes: %s\n", reason);
+        return 1;
     }
-    for (const rn_cases *cases = rn_folded_conv_cases; !cases->at_scale; cases++) {
+    for (; (part = suite_part_at(parts)).cases; parts++) {
         bool declined;
-        const bool passes =
-            compare_backends((candidates){backends, 2, false}, &rn_folded_conv_operation, cases,
-                             &declined) == RN_OK &&
-            !declined;
 
-        printf("%s  %s\n", passes ? "ok  " : "FAIL", cases->name);
-        failures += !passes;
+        if (compare_backends((candidates){backends, 2, true}, part.operation, part.cases,
+                             &declined) != RN_OK) {
+            printf("FAIL  %s: %s\n", part.cases->name, reason);
+            failures++;
+        }
     }
-    return failures > 0;
+    printf("%d parts, %d failed\n", parts, failures);
+    /* The first part is of memory, and the others go missing if the linker drops the operations. */
+    return failures > 0 || parts < 2;
 }
