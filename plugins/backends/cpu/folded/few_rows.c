@@ -65,4 +65,4 @@ static void run(const folded_job *job, int worker, char *scratch)
             make_vector(job, FEW_ROWS, v);
 }
 
-const folded_method few_rows_method = {nothing, NULL, nothing, run};
+const folded_method few_rows_method = {nothing, NULL, nothing, run, false};

@@ -132,4 +132,4 @@ static void run(const folded_job *job, int worker, char *scratch)
         help(job, owner);
 }
 
-const folded_method depthwise_method = {weight_vectors, prepare, scratch_bytes, run};
+const folded_method depthwise_method = {weight_vectors, prepare, scratch_bytes, run, false};

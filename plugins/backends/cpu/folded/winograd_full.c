@@ -106,4 +106,4 @@ static void run(const folded_job *job, int worker, char *scratch)
         help(job, owner, scratch);
 }
 
-const folded_method winograd_method = {weight_vectors, prepare, scratch_bytes, run};
+const folded_method winograd_method = {weight_vectors, prepare, scratch_bytes, run, false};

@@ -171,4 +171,4 @@ static void run(const folded_job *job, int worker, char *scratch)
     }
 }
 
-const folded_method lean_winograd_method = {weight_vectors, prepare, scratch_bytes, run};
+const folded_method lean_winograd_method = {weight_vectors, prepare, scratch_bytes, run, false};
