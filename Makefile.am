@@ -176,6 +176,7 @@ include plugins/readers/pnm/Makefile.inc
 include plugins/readers/video/Makefile.inc
 include plugins/samplers/balanced/Makefile.inc
 include plugins/sources/vision/Makefile.inc
+include plugins/stb/Makefile.inc
 include plugins/stores/run_folder/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
@@ -188,12 +189,13 @@ include packaging/bundle/Makefile.inc
 include packaging/shell/Makefile.inc
 include packaging/template/Makefile.inc
 
-# Objects hold the version and the prefix, and make does not notice that a flag has changed.
+# Objects depend on the version, the prefix and the features, and make does not notice that a flag
+# has changed.
 BUILT_SOURCES += compiled-for
-DISTCLEANFILES = compiled-for
+DISTCLEANFILES = compiled-for lacking
 compiled-for: Makefile
-	@echo '$(VERSION) $(pkglibdir)' | cmp -s - $@ || $(MAKE) $(AM_MAKEFLAGS) mostlyclean >/dev/null
-	@echo '$(VERSION) $(pkglibdir)' > $@
+	@echo '$(VERSION) $(pkglibdir) $(LEFT_OUT)' | cmp -s - $@ || $(MAKE) $(AM_MAKEFLAGS) mostlyclean >/dev/null
+	@echo '$(VERSION) $(pkglibdir) $(LEFT_OUT)' > $@
 
 # The core looks for plugins/, configs/ and template/ in one folder: LIBDIR/runner once installed,
 # and until then uninstalled/ beside the program or the library.

@@ -26,41 +26,119 @@ AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
-PKG_CHECK_MODULES([INIH], [inih])
-PKG_CHECK_MODULES([JANSSON], [jansson])
-PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
-PKG_CHECK_MODULES([UTF8PROC], [libutf8proc])
-PKG_CHECK_MODULES([ZLIB], [zlib])
-PKG_CHECK_MODULES([OPENBLAS], [openblas])
-PKG_CHECK_MODULES([IMAGE], [libjpeg libpng libexif libtiff-4 >= 4.5 libwebp libwebpdemux stb])
-PKG_CHECK_MODULES([THUMBNAIL], [stb nettle])
-PKG_CHECK_MODULES([ISAL], [libisal])
-PKG_CHECK_MODULES([PROTOBUF_C], [libprotobuf-c])
-AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
-AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing])])
 
-dnl RUNNER_OPTIONAL(name, NAME, pkg-config modules, what for): used if found, unless told otherwise.
-AC_DEFUN([RUNNER_OPTIONAL], [
-    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $4])])
-    have_$1=no
-    AS_IF([test "$with_$1" != no], [PKG_CHECK_MODULES([$2], [$3], [have_$1=yes], [:])])
-    AS_IF([test "$with_$1$have_$1" = yesno], [AC_MSG_ERROR([--with-$1 needs $3])])
-    AM_CONDITIONAL([HAVE_$2], [test "$have_$1" = yes])
+dnl RUNNER_LINKS(NAME, header, function, compiler's flags, linker's flags, if so, if not): for a
+dnl library that has no pkg-config file. If it is there, the flags become NAME_CFLAGS and NAME_LIBS.
+AC_DEFUN([RUNNER_LINKS], [
+    AC_MSG_CHECKING([for $3 in $5])
+    saved_cppflags=$CPPFLAGS saved_libs=$LIBS
+    CPPFLAGS="$CPPFLAGS $4" LIBS="$5 $LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <$2>], [void *volatile f = (void *)$3; return !f;])],
+        [links=yes $1_CFLAGS="$4" $1_LIBS="$5"], [links=no])
+    CPPFLAGS=$saved_cppflags LIBS=$saved_libs
+    AC_MSG_RESULT([$links])
+    AS_IF([test $links = yes], [$6], [$7])
 ])
-RUNNER_OPTIONAL([ffmpeg], [FFMPEG], [libavformat libavcodec libavutil libswscale], [video files])
-RUNNER_OPTIONAL([heif], [HEIF], [libheif >= 1.15], [HEIC and AVIF pictures])
-RUNNER_OPTIONAL([gif], [GIF], [libgif], [GIF pictures])
-AC_ARG_WITH([pnm], [AS_HELP_STRING([--without-pnm], [build without PBM, PGM and PPM pictures])],
-    [], [with_pnm=yes])
-AM_CONDITIONAL([HAVE_PNM], [test "$with_pnm" != no])
-RUNNER_OPTIONAL([mpi], [MPI], [ompi-c], [runs on several ranks])
-RUNNER_OPTIONAL([curl], [CURL], [libcurl >= 7.85 nettle], [downloads of pretrained models])
-m4_include([plugins/backends/cuda/configure.m4])
 
-PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
-AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
-AC_CHECK_LIB([csv], [csv_parse], [:], [AC_MSG_ERROR([libcsv is missing])])
-AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [:], [AC_MSG_ERROR([libltdl is missing])])
+dnl RUNNER_MODULES(NAME, pkg-config modules, if not): sets `found`.
+AC_DEFUN([RUNNER_MODULES], [PKG_CHECK_MODULES([$1], [$2], [found=yes], [found=no; $3])])
+
+dnl RUNNER_REQUIRED(what it needs, check that sets `found`). All that are missing are named at once.
+missing=
+AC_DEFUN([RUNNER_REQUIRED], [
+    $2
+    test $found = yes || missing="${missing:+$missing, }$1"
+])
+
+dnl Fedora and RHEL have no openblas.pc. Their headers are in a folder that the compiler does not
+dnl search, and their plain libopenblas has no threads.
+AC_DEFUN([RUNNER_FIND_OPENBLAS], [RUNNER_MODULES([OPENBLAS], [openblas], [
+    folder=$(echo '@%:@include <openblas/cblas.h>' | $CC $CPPFLAGS -E - 2>/dev/null |
+        $SED -n 's|^@%:@ 1 "\(.*/openblas\)/cblas.h".*|\1|p')
+    for library in openblaso openblasp openblas; do
+        RUNNER_LINKS([OPENBLAS], [cblas.h], [openblas_get_parallel], [${folder:+-I$folder}],
+            [-l$library], [found=yes; break])
+    done
+])])
+
+RUNNER_REQUIRED([libltdl], [AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [found=yes], [found=no])])
+RUNNER_REQUIRED([inih], [RUNNER_MODULES([INIH], [inih])])
+RUNNER_REQUIRED([Jansson 2.13 or later], [RUNNER_MODULES([JANSSON], [jansson >= 2.13])])
+RUNNER_REQUIRED([xxHash 0.8 or later], [RUNNER_MODULES([XXHASH], [libxxhash >= 0.8])])
+RUNNER_REQUIRED([utf8proc], [RUNNER_MODULES([UTF8PROC], [libutf8proc])])
+RUNNER_REQUIRED([libcsv], [AC_CHECK_LIB([csv], [csv_parse], [found=yes], [found=no])])
+RUNNER_REQUIRED([OpenBLAS], [RUNNER_FIND_OPENBLAS])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries or their headers are missing: $missing])])
+
+dnl Outside Debian, stb is headers alone, and plugins/stb compiles them.
+RUNNER_MODULES([STB], [stb])
+have_stb=$found
+AS_IF([test $found = no], [AC_CHECK_HEADER([stb/stb_image.h],
+    [AC_CHECK_HEADER([stb/stb_image_write.h], [have_stb=yes])])])
+AM_CONDITIONAL([COMPILE_STB], [test $found$have_stb = noyes])
+
+dnl New versions of protobuf-c deprecate protoc-c, and Debian's old ones come without protoc.
+AC_ARG_VAR([PROTOC], [the compiler of protocol buffers, which must take --c_out])
+AC_CHECK_PROG([protoc_names], [protoc-gen-c], [protoc protoc-c], [protoc-c])
+AC_CHECK_PROGS([PROTOC], [$protoc_names])
+AC_DEFINE_UNQUOTED([PROTOC], ["$PROTOC"])
+
+dnl RUNNER_OPTIONAL(name, what it gives, what it needs, check that sets `found`): built if found,
+dnl unless told otherwise. It is HAVE_NAME to the Makefile and to C.
+left_out= summary=
+AC_DEFUN([RUNNER_OPTIONAL], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $2])])
+    found=no
+    AS_IF([test "$with_$1" != no], [$4])
+    AS_CASE([$found,$with_$1],
+        [yes,*], [verdict=yes; AC_DEFINE(m4_toupper([HAVE_$1]))],
+        [no,yes], [AC_MSG_ERROR([--with-$1 needs $3])],
+        [no,no], [verdict=no],
+        [verdict='no: needs $3'])
+    have_$1=$found
+    test $found = yes || left_out="$left_out $1"
+    AM_CONDITIONAL(m4_toupper([HAVE_$1]), [test "$have_$1" = yes])
+    summary=$(printf '%s\n  %-12s %-32s %s' "$summary" '$1' '$2' "$verdict")
+])
+
+dnl Without libexif, a photo would be read lying on its side.
+RUNNER_OPTIONAL([jpeg], [JPEG pictures], [libjpeg and libexif],
+    [RUNNER_MODULES([JPEG], [libjpeg libexif])])
+RUNNER_OPTIONAL([png], [PNG pictures], [libpng 1.6.32 or later and libexif],
+    [RUNNER_MODULES([PNG], [libpng >= 1.6.32 libexif])])
+RUNNER_OPTIONAL([webp], [WebP pictures], [libwebp, libwebpdemux and libexif],
+    [RUNNER_MODULES([WEBP], [libwebp libwebpdemux libexif])])
+AM_CONDITIONAL([HAVE_EXIF], [test $have_jpeg$have_png$have_webp != nonono])
+RUNNER_OPTIONAL([tiff], [TIFF pictures], [libtiff 4.1 or later],
+    [RUNNER_MODULES([TIFF], [libtiff-4 >= 4.1])])
+RUNNER_OPTIONAL([bmp], [BMP pictures], [stb], [found=$have_stb])
+RUNNER_OPTIONAL([heif], [HEIC and AVIF pictures], [libheif 1.15 or later],
+    [RUNNER_MODULES([HEIF], [libheif >= 1.15])])
+RUNNER_OPTIONAL([gif], [GIF pictures], [giflib 5], [RUNNER_MODULES([GIF], [libgif],
+    [RUNNER_LINKS([GIF], [gif_lib.h], [DGifExtensionToGCB], [], [-lgif], [found=yes])])])
+RUNNER_OPTIONAL([pnm], [PBM, PGM and PPM pictures], [nothing], [found=yes])
+RUNNER_OPTIONAL([idx], [IDX files], [zlib], [RUNNER_MODULES([ZLIB], [zlib])])
+RUNNER_OPTIONAL([ffmpeg], [video files], [the libraries of FFmpeg 4.3 or later],
+    [RUNNER_MODULES([FFMPEG], [libavformat >= 58.45 libavcodec libavutil libswscale])])
+RUNNER_OPTIONAL([thumbnails], [pictures in the report], [stb and Nettle],
+    [AS_IF([test $have_stb = yes], [RUNNER_MODULES([NETTLE], [nettle])])])
+RUNNER_OPTIONAL([explain], [heat maps of predictions], [stb], [found=$have_stb])
+RUNNER_OPTIONAL([onnx], [export to ONNX], [protobuf-c and its compiler],
+    [AS_IF([test -n "$PROTOC"], [RUNNER_MODULES([PROTOBUF_C], [libprotobuf-c])])])
+RUNNER_OPTIONAL([tensorboard], [logs for TensorBoard], [ISA-L, protobuf-c and its compiler],
+    [AS_IF([test -n "$PROTOC"], [RUNNER_MODULES([TENSORBOARD], [libprotobuf-c libisal])])])
+RUNNER_OPTIONAL([curl], [downloads of pretrained models], [libcurl 7.62 or later and Nettle],
+    [RUNNER_MODULES([CURL], [libcurl >= 7.62 nettle])])
+RUNNER_OPTIONAL([mpi], [runs on several ranks], [Open MPI], [RUNNER_MODULES([MPI], [ompi-c])])
+m4_include([plugins/backends/cuda/configure.m4])
+AC_SUBST([LEFT_OUT], [$left_out])
+AC_DEFINE_UNQUOTED([LEFT_OUT], ["$left_out"])
+
+dnl Nearly every test feeds on IDX files, or on PNGs that stb writes.
+RUNNER_MODULES([CRITERION], [criterion])
+AS_IF([test $found$have_stb$have_idx$have_jpeg$have_png = yesyesyesyesyes], [tests=yes],
+    [tests='no: needs Criterion, stb, and idx, jpeg and png above'])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$tests" = yes])
 
 AC_OPENMP
 AS_IF([test -z "$OPENMP_CFLAGS"], [AC_MSG_ERROR([$CC has no OpenMP support; clang needs libomp])])
@@ -80,15 +158,10 @@ AC_OUTPUT
 cat <<SUMMARY
 
 runner $PACKAGE_VERSION
-  prefix                    $prefix
-  compiler                  $CC $CFLAGS
-  video files (FFmpeg)      $have_ffmpeg
-  HEIC and AVIF (libheif)   $have_heif
-  GIF (giflib)              $have_gif
-  PBM, PGM and PPM          $with_pnm
-  downloads (libcurl)       $have_curl
-  several ranks (Open MPI)  $have_mpi
-  NVIDIA GPUs (CUDA)        $have_cuda
-  tests (Criterion)         $have_criterion
+  prefix       $prefix
+  compiler     $CC $CFLAGS
+$summary
+  cuda         NVIDIA GPUs                      $have_cuda
+  tests        make check                       $tests
 
 SUMMARY

@@ -115,7 +115,7 @@ check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
 	@$(srcdir)/tests/run
 else
 check-local:
-	@echo 'The tests need Criterion: install libcriterion-dev, and run configure again.'; exit 1
+	@echo 'The tests need Criterion, stb, zlib, libjpeg and libpng: see what configure says.'; exit 1
 endif
 
 include tests/e2e/explaining/Makefile.inc

@@ -6,9 +6,11 @@
 /* The bundled modules that configure may leave out. */
 static const struct {
     const char *name, *library;
-} optional[] = {
-    {"cuda", "CUDA"},    {"mpi", "Open MPI"}, {"video", "FFmpeg"}, {"extra_video", "FFmpeg"},
-    {"heif", "libheif"}, {"gif", "giflib"},   {"pnm", "it"},       {"huggingface", "libcurl"}};
+} optional[] = {{"cuda", "CUDA"},    {"mpi", "Open MPI"},
+                {"video", "FFmpeg"}, {"extra_video", "FFmpeg"},
+                {"heif", "libheif"}, {"gif", "giflib"},
+                {"pnm", "it"},       {"huggingface", "libcurl"},
+                {"explain", "stb"},  {"tensorboard", "protobuf-c and ISA-L"}};
 
 const char *choice_for(const registry *self, const char *name)
 {

@@ -11,8 +11,8 @@ SUITE(export);
 /* The file in protobuf's text form, with each run of blanks made one. */
 static const char *decoded(const char *path)
 {
-    return succeeds("protoc-c -I \"$SOURCE/plugins/models/graph/onnx\" --decode=onnx.Model "
-                    "onnx.proto <%s >decoded && tr -s ' \\n' ' ' <decoded",
+    return succeeds(PROTOC " -I \"$SOURCE/plugins/models/graph/onnx\" --decode=onnx.Model "
+                           "onnx.proto <%s >decoded && tr -s ' \\n' ' ' <decoded",
                     path)
         .out;
 }

@@ -2,7 +2,10 @@
 
 #include <arpa/inet.h>
 #include <png.h>
+
+#ifdef HAVE_TIFF
 #include <tiffio.h>
+#endif
 
 static void claim_png(const char *path, int height, int width)
 {
@@ -20,6 +23,7 @@ static void claim_png(const char *path, int height, int width)
 
 void claim_tiff(const char *path, int height, int width, int tile)
 {
+#ifdef HAVE_TIFF
     TIFF *tiff = TIFFOpen(path, "w");
 
     TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, width);
@@ -33,6 +37,10 @@ void claim_tiff(const char *path, int height, int width, int tile)
     }
     (tile ? TIFFWriteRawTile : TIFFWriteRawStrip)(tiff, 0, (char[8]){0}, 8);
     TIFFClose(tiff);
+#else
+    (void)path, (void)height, (void)width, (void)tile;
+    need_feature("tiff");
+#endif
 }
 
 void patch(const char *path, const char *mark, int offset, const void *bytes, size_t count)

@@ -6,10 +6,15 @@
 
 #include <jpeglib.h>
 #include <png.h>
-#include <stb_image_write.h>
+#include <stb/stb_image_write.h>
 #include <sys/stat.h>
+
+#ifdef HAVE_TIFF
 #include <tiffio.h>
+#endif
+#ifdef HAVE_WEBP
 #include <webp/encode.h>
+#endif
 
 picture blank_picture(int height, int width, int channels)
 {
@@ -74,6 +79,7 @@ static void write_jpeg(const char *path, picture image, int orientation)
     fclose(file);
 }
 
+#ifdef HAVE_TIFF
 static void write_tiff(const char *path, picture image, int orientation)
 {
     TIFF *tiff = TIFFOpen(path, "w");
@@ -92,7 +98,11 @@ static void write_tiff(const char *path, picture image, int orientation)
         TIFFWriteScanline(tiff, pixel(image, y, 0), y, 0);
     TIFFClose(tiff);
 }
+#else
+#define write_tiff(...) need_feature("tiff")
+#endif
 
+#ifdef HAVE_WEBP
 static void write_webp(const char *path, picture image)
 {
     uint8_t *bytes;
@@ -102,16 +112,24 @@ static void write_webp(const char *path, picture image)
     write_bytes(path, bytes, size);
     WebPFree(bytes);
 }
+#else
+#define write_webp(...) need_feature("webp")
+#endif
 
 void write_oriented(const char *path, picture image, int orientation)
 {
     make_parents(path);
-    (strstr(path, ".tif") ? write_tiff : write_jpeg)(path, image, orientation);
+    if (strstr(path, ".tif"))
+        write_tiff(path, image, orientation);
+    else
+        write_jpeg(path, image, orientation);
 }
 
 void write_picture(const char *path, picture image)
 {
     make_parents(path);
+    if (strstr(path, ".bmp"))
+        need_feature("bmp");
     if (strstr(path, ".png"))
         cr_assert(stbi_write_png(path, image.width, image.height, image.channels, image.bytes, 0));
     else if (strstr(path, ".bmp"))

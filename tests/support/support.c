@@ -107,8 +107,26 @@ result shell(const char *format, ...)
     return done;
 }
 
+void need_feature(const char *name)
+{
+    if (strstr(LEFT_OUT " ", text(" %s ", name)))
+        cr_skip_test("built without %s", name);
+}
+
+/* Many tests use one of these features in passing, and go as far as they can without it. */
+static void skip_if_refused_a_feature(const char *err)
+{
+    static const char *const libraries[][2] = {
+        {"onnx", "protobuf-c"}, {"tensorboard", "protobuf-c and ISA-L"}, {"explain", "stb"}};
+
+    for (size_t i = 0; i < COUNT(libraries); i++)
+        if (strstr(err, text("this runner was built without %s\n", libraries[i][1])))
+            need_feature(libraries[i][0]);
+}
+
 result expect_status(result done, int status, const char *file, int line)
 {
+    skip_if_refused_a_feature(done.err);
     cr_assert_eq(done.status, status, "%s:%d: status %d, not %d:\n%s%s", file, line, done.status,
                  status, done.out, done.err);
     return done;

@@ -21,6 +21,9 @@ void leave_sandbox(void);
 void *lasting(size_t size); /* zeroed */
 char *text(const char *format, ...) PRINTF(1);
 
+/* Skips the test if configure left this out, as with --without-NAME. */
+void need_feature(const char *name);
+
 typedef struct result {
     int status;
     const char *out, *err;

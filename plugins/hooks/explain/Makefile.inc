@@ -1,3 +1,4 @@
+if HAVE_EXPLAIN
 plugin_LTLIBRARIES += plugins/explain.la
 plugins_explain_la_SOURCES = \
 	plugins/hooks/explain/explain.c \
@@ -7,6 +8,7 @@ plugins_explain_la_SOURCES = \
 	plugins/hooks/explain/overlay.h \
 	plugins/hooks/explain/saliency.c \
 	plugins/hooks/explain/saliency.h
-plugins_explain_la_CFLAGS = $(AM_CFLAGS) $(THUMBNAIL_CFLAGS) $(XXHASH_CFLAGS)
+plugins_explain_la_CFLAGS = $(AM_CFLAGS) $(STB_CFLAGS) $(XXHASH_CFLAGS)
 plugins_explain_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_explain_la_LIBADD = $(THUMBNAIL_LIBS) $(XXHASH_LIBS) -lm
+plugins_explain_la_LIBADD = $(STB) $(XXHASH_LIBS) -lm
+endif

@@ -41,7 +41,6 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/report/text.h \
 	plugins/hooks/report/thresholds.c \
 	plugins/hooks/report/thresholds.h \
-	plugins/hooks/report/thumbnail.c \
 	plugins/hooks/report/thumbnail.h \
 	plugins/hooks/report/times.c \
 	plugins/hooks/report/times.h \
@@ -50,9 +49,15 @@ plugins_report_la_SOURCES = \
 	plugins/hooks/report/weights.c \
 	plugins/hooks/report/weights.h
 nodist_plugins_report_la_SOURCES = plugins/hooks/report/template.c
-plugins_report_la_CFLAGS = $(AM_CFLAGS) $(JANSSON_CFLAGS) $(THUMBNAIL_CFLAGS)
+plugins_report_la_CFLAGS = $(AM_CFLAGS) $(JANSSON_CFLAGS) $(STB_CFLAGS) $(NETTLE_CFLAGS)
 plugins_report_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_report_la_LIBADD = $(JANSSON_LIBS) $(THUMBNAIL_LIBS) -lcsv -lm
+plugins_report_la_LIBADD = $(JANSSON_LIBS) -lcsv -lm
+if HAVE_THUMBNAILS
+plugins_report_la_SOURCES += plugins/hooks/report/thumbnail.c
+plugins_report_la_LIBADD += $(STB) $(NETTLE_LIBS)
+else
+plugins_report_la_SOURCES += plugins/hooks/report/thumbnail_absent.c
+endif
 
 REPORT_PAGE = \
 	plugins/hooks/report/page/chart.js \

@@ -1,7 +1,7 @@
 #include "thumbnail.h"
 
 #include <nettle/base64.h>
-#include <stb_image_write.h>
+#include <stb/stb_image_write.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>

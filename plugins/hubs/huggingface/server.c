@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_REDIRECTS = 10 };
+enum { MAX_REDIRECTS = 10, MAX_HEADER_BYTES = 300 << 10 };
 
 /* As in "https://huggingface.co:443", with no password. NULL if it is no address. */
 static const char *origin_of(pool *pool, const char *address)
@@ -31,6 +31,7 @@ rn_status server_open(server *self, pool *pool, const settings *settings,
         return refuse("HF_ENDPOINT must be an address such as https://huggingface.co");
     if (!(self->curl = curl_easy_init()))
         return fail("libcurl cannot start");
+    NEED(self->headers = json_object());
     if (settings->token) {
         const char *line = pool_format(pool, "Authorization: Bearer %s", settings->token);
 
@@ -43,6 +44,7 @@ void server_close(server *self)
 {
     curl_easy_cleanup(self->curl);
     curl_slist_free_all(self->authorization);
+    json_decref(self->headers);
 }
 
 const char *server_page(const server *self)
@@ -81,6 +83,36 @@ static const char *address_of(server *self, const char *revision, const char *na
     return address;
 }
 
+/* Keeps the first header of each name. A status line starts another answer. */
+static size_t on_header(char *bytes, size_t one, size_t count, void *context)
+{
+    server *self = context;
+    char *value = (self->header_bytes += count) <= MAX_HEADER_BYTES ? strndup(bytes, count) : NULL;
+
+    (void)one;
+    if (!value)
+        return 0;
+    char *name = lowercase(strsep(&value, ":"));
+    bool is_kept = true;
+
+    if (after_prefix(name, "http/"))
+        json_object_clear(self->headers);
+    else if (value && !json_object_get(self->headers, name))
+        is_kept =
+            json_object_set_new_nocheck(self->headers, name, json_string_nocheck(trim(value))) == 0;
+    free(name);
+    return is_kept ? count : 0;
+}
+
+static void allow_protocols(CURL *curl, bool is_secure)
+{
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, is_secure ? "https" : "http,https");
+#else
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS, CURLPROTO_HTTPS | (is_secure ? 0L : CURLPROTO_HTTP));
+#endif
+}
+
 /* Forgets the last request, but keeps its connections. */
 static void begin_request(server *self, long timeout)
 {
@@ -90,8 +122,9 @@ static void begin_request(server *self, long timeout)
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "runner/" RN_PLUGIN_VERSION);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR,
-                     after_prefix(self->origin, "https:") ? "https" : "http,https");
+    allow_protocols(curl, after_prefix(self->origin, "https:"));
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, self);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeout);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout);
@@ -112,11 +145,12 @@ static long status_code(const server *self)
 /* Of the last answer, or NULL. */
 static char *header(const server *self, const char *name)
 {
-    struct curl_header *found;
+    char key[32];
 
-    return curl_easy_header(self->curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK
-               ? pool_format(self->pool, "%s", found->value)
-               : NULL;
+    snprintf(key, sizeof key, "%s", name);
+    const char *value = json_string_value(json_object_get(self->headers, lowercase(key)));
+
+    return value ? pool_format(self->pool, "%s", value) : NULL;
 }
 
 static bool header_is(const server *self, const char *name, const char *value)
@@ -133,6 +167,7 @@ static CURLcode perform(server *self, const char *address)
     const bool is_endpoint = origin && same(origin, self->origin);
     const bool is_plain = origin && after_prefix(origin, "http:");
 
+    self->header_bytes = 0;
     curl_easy_setopt(self->curl, CURLOPT_URL, address);
     curl_easy_setopt(self->curl, CURLOPT_HTTPHEADER, is_endpoint ? self->authorization : NULL);
     curl_easy_setopt(self->curl, CURLOPT_PROXY, is_plain ? self->settings->http_proxy : NULL);

@@ -23,6 +23,8 @@ typedef struct server {
     const char *origin; /* the endpoint's scheme, host and port */
     CURL *curl;
     struct curl_slist *authorization;
+    json_t *headers; /* of the last answer, by their names in lower case */
+    size_t header_bytes;
     trouble trouble;
 } server;
 

@@ -67,7 +67,6 @@ plugins_graph_la_SOURCES = \
 	plugins/models/graph/nodes/node.c \
 	plugins/models/graph/nodes/node.h \
 	plugins/models/graph/nodes/shapes.c \
-	plugins/models/graph/onnx/file.c \
 	plugins/models/graph/onnx/file.h \
 	plugins/models/graph/onnx/for_plugins.c \
 	plugins/models/graph/onnx/for_plugins.h \
@@ -110,13 +109,18 @@ plugins_graph_la_LIBADD = core/libbase.la plugins/operations/liboperations.la $(
 
 ONNX_SCHEMA = plugins/models/graph/onnx/onnx.proto
 ONNX_CODE = plugins/models/graph/onnx/onnx.pb-c.c plugins/models/graph/onnx/onnx.pb-c.h
-nodist_plugins_graph_la_SOURCES = $(ONNX_CODE)
 EXTRA_DIST += $(ONNX_SCHEMA)
-BUILT_SOURCES += $(ONNX_CODE)
 CLEANFILES += $(ONNX_CODE)
+if HAVE_ONNX
+plugins_graph_la_SOURCES += plugins/models/graph/onnx/file.c
+nodist_plugins_graph_la_SOURCES = $(ONNX_CODE)
+BUILT_SOURCES += $(ONNX_CODE)
+else
+plugins_graph_la_SOURCES += plugins/models/graph/onnx/absent.c
+endif
 
 # One run makes both files.
 plugins/models/graph/onnx/onnx.pb-c.h: $(ONNX_SCHEMA)
-	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=. $(ONNX_SCHEMA)
+	$(AM_V_GEN)$(PROTOC) --proto_path=$(top_srcdir) --c_out=. $(ONNX_SCHEMA)
 plugins/models/graph/onnx/onnx.pb-c.c: plugins/models/graph/onnx/onnx.pb-c.h
 	@touch $@

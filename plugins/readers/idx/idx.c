@@ -1,5 +1,5 @@
 /* IDX files, as MNIST and its relatives come in: plain or gzipped, and read whole into memory. */
-#include <runner/reader.h>
+#include "signature.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include <xxhash.h>
 #include <zlib.h>
 
-enum { UNSIGNED_BYTE = 8, MAX_AXES = 4, FIRST_PIECE = 1 << 20 };
+enum { MAX_AXES = 4, FIRST_PIECE = 1 << 20 };
 
 #define MAX_BYTES 0x1p34
 
@@ -27,12 +27,6 @@ typedef struct contents {
     array images, labels;
     int32_t *classes;
 } contents;
-
-static int32_t accepts(const uint8_t *start, uint64_t size)
-{
-    return size >= 4 && ((start[0] == 0x1f && start[1] == 0x8b) ||
-                         (start[0] == 0 && start[1] == 0 && start[2] >= UNSIGNED_BYTE));
-}
 
 static rn_status refuse_stream(rn_reader *reader, gzFile file, const char *path, const char *lack)
 {
@@ -201,5 +195,5 @@ static rn_status read_sample(rn_reader *reader, const rn_set *set, int64_t index
     return RN_OK;
 }
 
-RN_READER(idx, 0, .summary = "IDX image and label files, plain or gzipped.", .accepts = accepts,
-          .open_set = open_set, .read = read_sample, .close_set = close_set);
+RN_READER(idx, 0, .summary = IDX_SUMMARY, .accepts = accepts, .open_set = open_set,
+          .read = read_sample, .close_set = close_set);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stb_image.h>
+#include <stb/stb_image.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -2,59 +2,9 @@
 #include "tiff.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MAX_THUMBNAILS = 16 };
-
-static tmsize_t on_read(thandle_t context, void *bytes, tmsize_t wanted)
-{
-    page *self = context;
-    const size_t left = self->offset < self->picture->size ? self->picture->size - self->offset : 0;
-    const size_t count = left < (size_t)wanted ? left : (size_t)wanted;
-
-    if (count)
-        memcpy(bytes, self->picture->file + self->offset, count);
-    self->offset += count;
-    return (tmsize_t)count;
-}
-
-static toff_t on_size(thandle_t context)
-{
-    return ((const page *)context)->picture->size;
-}
-
-static toff_t on_seek(thandle_t context, toff_t offset, int whence)
-{
-    page *self = context;
-
-    return self->offset = offset + (whence == SEEK_CUR   ? self->offset
-                                    : whence == SEEK_END ? on_size(self)
-                                                         : 0);
-}
-
-static int on_map(thandle_t context, void **bytes, toff_t *size)
-{
-    *bytes = (void *)((const page *)context)->picture->file;
-    *size = on_size(context);
-    return 1;
-}
-
-static int on_close(thandle_t context)
-{
-    (void)context;
-    return 0;
-}
-
-/* Warnings come here too, with no buffer. Returning 1 keeps libtiff from printing. */
-__attribute__((format(printf, 4, 0))) static int
-on_message(TIFF *tiff, void *buffer, const char *module, const char *format, va_list arguments)
-{
-    (void)tiff, (void)module;
-    if (buffer)
-        vsnprintf(buffer, MESSAGE_SIZE, format, arguments);
-    return 1;
-}
 
 rn_status refuse_damaged_tiff(page *self)
 {
@@ -219,18 +169,5 @@ rn_status decode_tiff(picture *picture)
     page self = {.picture = picture, .message = "it cannot be opened"};
 
     errno = 0;
-    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
-
-    if (!options)
-        return rn_out_of_memory(picture->reader);
-    TIFFOpenOptionsSetErrorHandlerExtR(options, on_message, self.message);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, on_message, NULL);
-    self.tiff = TIFFClientOpenExt("", "r", &self, on_read, on_read, on_seek, on_close, on_size,
-                                  on_map, NULL, options);
-    const rn_status status = self.tiff ? read_page(&self) : refuse_damaged_tiff(&self);
-
-    if (self.tiff)
-        TIFFClose(self.tiff);
-    TIFFOpenOptionsFree(options);
-    return status;
+    return with_open_tiff(&self, read_page);
 }

@@ -31,6 +31,9 @@ rn_status refuse_damaged_tiff(page *);
 /* Goes to the page of a band of the stack, which must be like the page before. */
 rn_status turn_to_band(page *, uint16_t band);
 
+/* tiff_open.c: opens the picture's file, calls `read` and closes it. */
+rn_status with_open_tiff(page *, rn_status (*read)(page *));
+
 /* tiff_stack.c: fills in `stack`, if the page says that it is the first of several channels. */
 rn_status find_stack(page *);
 

@@ -3,7 +3,7 @@
 
 #include <runner/random.h>
 
-#include <stb_image.h>
+#include <stb/stb_image.h>
 #include <stdlib.h>
 
 SUITE(heat_maps);

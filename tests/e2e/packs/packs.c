@@ -62,12 +62,14 @@ Test(packs, an_installed_runner_trains_and_builds_packs_and_programs)
         "for header in prefix/include/runner/*.h; do "
         "cc -std=c11 -Wall -Wextra -Wpedantic -Werror -fsyntax-only $(pkg-config --cflags runner) "
         "-xc $header || exit; done; "
-        "for file in $SOURCE/plugins/hooks/*/*.c; do "
-        "cc -D_GNU_SOURCE -fsyntax-only -I$BUILD $(pkg-config --cflags runner jansson stb) $file "
-        "|| "
-        "exit; done; "
         "cc $BUILD_CFLAGS $SOURCE/examples/classify.c $(pkg-config --cflags --libs runner)");
     fails(1, "cannot open absent", "LD_LIBRARY_PATH=prefix/lib ./a.out absent absent");
+    need_feature("tensorboard");
+    need_feature("thumbnails");
+    succeeds("export PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig; "
+             "for file in $SOURCE/plugins/hooks/*/*.c; do "
+             "cc -D_GNU_SOURCE -fsyntax-only -I$BUILD $(pkg-config --cflags runner jansson) $file "
+             "|| exit; done");
 }
 
 Test(packs, folders_are_sought_in_order_and_never_the_working_directory)

@@ -5,5 +5,7 @@ tests_run_tests_SOURCES += \
 	tests/e2e/pictures/pictures.c \
 	tests/e2e/pictures/seen.c \
 	tests/e2e/pictures/seen.h \
-	tests/e2e/pictures/tiff.c \
 	tests/e2e/pictures/transparency.c
+if HAVE_TIFF
+tests_run_tests_SOURCES += tests/e2e/pictures/tiff.c
+endif

@@ -1,6 +1,6 @@
 #include "page.h"
 
-#include <stb_image.h>
+#include <stb/stb_image.h>
 
 static json_t *json_in_element(const char *page, const char *id)
 {
@@ -55,6 +55,8 @@ void assert_sound(const json_t *seen)
 picture picture_at(const json_t *sample, const char *key)
 {
     picture found;
+
+    need_feature("thumbnails");
 
     write_file("digits", strchr(json_string_value(at(sample, key, "url")), ',') + 1);
     succeeds("base64 -d digits >thumbnail");

@@ -1,7 +1,7 @@
 // The galleries: mistakes, labels to check, and a training batch.
 
 function pictureOf(picture, { name, label, path }) {
-  if (!picture) return html("div.picture");
+  if (!picture?.url) return html("div.picture.note", {}, picture?.absent);
   const selector = picture.url.startsWith("data:image/bmp") ? "img.picture.coarse" : "img.picture";
   const image = html(selector, { src: picture.url, alt: name ?? label, title: path });
   return picture.aspect ? clipPlayer(picture, image) : image;

@@ -53,17 +53,21 @@ typedef struct census {
 static rn_status weigh(census *self, const label *label, bool *is_combination)
 {
     const json_t *labels = self->data->label_numbers;
+    char *name = pool_format(self->data->pool, "%s", label->name);
     size_t count = 0, known = 0;
 
-    for (const char *word = label->name; *(word += strspn(word, between_words)); count++) {
-        const size_t length = strcspn(word, between_words);
+    NEED(name);
+    for (char *word = name; *(word += strspn(word, between_words)); count++) {
+        char *end = word + strcspn(word, between_words);
+        const char after = *end;
 
-        known += json_object_getn(labels, word, length) != NULL;
-        NEED(json_object_setn_new_nocheck(self->words, word, length, json_null()) == 0);
-        word += length;
-        if (*word && !self->extending &&
-            json_object_getn(labels, label->name, (size_t)(word - label->name)))
+        *end = '\0';
+        known += json_object_get(labels, word) != NULL;
+        NEED(json_object_set_new_nocheck(self->words, word, json_null()) == 0);
+        if (after && !self->extending && json_object_get(labels, name))
             self->extending = label;
+        *end = after;
+        word = end;
     }
     *is_combination = count > 1 && known == count;
     return RN_OK;
