@@ -1,7 +1,7 @@
-EXTRA_DIST += tests/release/docs.py tests/release/install tests/release/libraries \
-	tests/release/pages.py
+EXTRA_DIST += tests/release/conda tests/release/debian tests/release/docs.py \
+	tests/release/install tests/release/libraries tests/release/pages.py
 
-# ONLY=tarball or ONLY=clone takes one route.
+# ONLY=tarball, ONLY=clone or ONLY=bare takes one route.
 install-check: all
 	$(srcdir)/tests/release/install $(srcdir) $(ONLY)
 
@@ -14,4 +14,12 @@ libraries-check: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_LTLIBRARIES)
 	$(srcdir)/tests/release/libraries $(PREFIXES)
 
-.PHONY: install-check docs-check libraries-check
+# RELEASES='oldoldstable testing' names Debian's releases, and ONLY the tests. It needs root.
+debian-check:
+	$(srcdir)/tests/release/debian $(srcdir) $(RELEASES)
+
+# SETS=old or SETS=new takes one set of libraries, and ONLY names the tests.
+conda-check:
+	$(srcdir)/tests/release/conda $(srcdir) $(SETS)
+
+.PHONY: install-check docs-check libraries-check debian-check conda-check
