@@ -64,7 +64,12 @@ AC_DEFUN([RUNNER_FIND_OPENBLAS], [RUNNER_MODULES([OPENBLAS], [openblas], [
 RUNNER_REQUIRED([libltdl], [AC_CHECK_LIB([ltdl], [lt_dlopenadvise], [found=yes], [found=no])])
 RUNNER_REQUIRED([inih], [RUNNER_MODULES([INIH], [inih])])
 RUNNER_REQUIRED([Jansson 2.13 or later], [RUNNER_MODULES([JANSSON], [jansson >= 2.13])])
-RUNNER_REQUIRED([xxHash 0.8 or later], [RUNNER_MODULES([XXHASH], [libxxhash >= 0.8])])
+dnl The pkg-config file of xxHash 0.8.0 gives no version.
+RUNNER_REQUIRED([xxHash 0.8 or later], [
+    RUNNER_MODULES([XXHASH], [libxxhash], [XXHASH_LIBS=-lxxhash])
+    RUNNER_LINKS([XXHASH], [xxhash.h], [XXH3_128bits], [$XXHASH_CFLAGS], [$XXHASH_LIBS],
+        [found=yes], [found=no])
+])
 RUNNER_REQUIRED([utf8proc], [RUNNER_MODULES([UTF8PROC], [libutf8proc])])
 RUNNER_REQUIRED([libcsv], [AC_CHECK_LIB([csv], [csv_parse], [found=yes], [found=no])])
 RUNNER_REQUIRED([OpenBLAS], [RUNNER_FIND_OPENBLAS])

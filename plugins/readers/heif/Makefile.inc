@@ -6,5 +6,5 @@ plugins_heif_la_SOURCES = \
 	plugins/readers/tone_map.h
 plugins_heif_la_CFLAGS = $(AM_CFLAGS) $(HEIF_CFLAGS)
 plugins_heif_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_heif_la_LIBADD = $(HEIF_LIBS) -lm
+plugins_heif_la_LIBADD = $(HEIF_LIBS) -lpthread -lm
 endif

@@ -8,7 +8,7 @@ plugins_image_la_SOURCES = \
 	plugins/readers/image/image.c
 plugins_image_la_CFLAGS = $(AM_CFLAGS) $(IMAGE_CFLAGS) $(JANSSON_CFLAGS)
 plugins_image_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_image_la_LIBADD = $(IMAGE_LIBS) $(JANSSON_LIBS)
+plugins_image_la_LIBADD = $(IMAGE_LIBS) $(JANSSON_LIBS) -lpthread
 if HAVE_BMP
 plugins_image_la_SOURCES += plugins/readers/image/bmp.c
 endif

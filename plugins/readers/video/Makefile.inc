@@ -17,7 +17,7 @@ plugins_readers_video_libvideo_la_SOURCES = \
 	plugins/readers/video/times.c \
 	plugins/readers/video/video.h
 plugins_readers_video_libvideo_la_CFLAGS = $(AM_CFLAGS) $(FFMPEG_CFLAGS)
-plugins_readers_video_libvideo_la_LIBADD = $(FFMPEG_LIBS) -lm
+plugins_readers_video_libvideo_la_LIBADD = $(FFMPEG_LIBS) -lpthread -lm
 
 plugin_LTLIBRARIES += plugins/video.la
 plugins_video_la_SOURCES = plugins/readers/video/video.c
