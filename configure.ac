@@ -75,6 +75,11 @@ RUNNER_REQUIRED([libcsv], [AC_CHECK_LIB([csv], [csv_parse], [found=yes], [found=
 RUNNER_REQUIRED([OpenBLAS], [RUNNER_FIND_OPENBLAS])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these libraries or their headers are missing: $missing])])
 
+dnl conda and Spack put the header of GNU libiconv beside these, where it hides the C library's.
+RUNNER_LINKS([ICONV], [iconv.h], [iconv_open], [$JANSSON_CFLAGS $XXHASH_CFLAGS $UTF8PROC_CFLAGS],
+    [-lc], [ICONV_LIBS=], [ICONV_LIBS=-liconv])
+AC_SUBST([ICONV_LIBS])
+
 dnl Outside Debian, stb is headers alone, and plugins/stb compiles them.
 RUNNER_MODULES([STB], [stb])
 have_stb=$found

@@ -108,7 +108,7 @@ plugins_sources_vision_libvision_la_SOURCES = \
 	plugins/sources/vision/transform/transform.h \
 	plugins/sources/vision/vision.h
 plugins_sources_vision_libvision_la_CPPFLAGS = $(CORE_CPPFLAGS)
-plugins_sources_vision_libvision_la_LIBADD = -lcsv -lpthread
+plugins_sources_vision_libvision_la_LIBADD = $(ICONV_LIBS) -lcsv -lpthread
 
 plugin_LTLIBRARIES += plugins/vision.la
 plugins_vision_la_SOURCES = plugins/sources/vision/plugin.c
