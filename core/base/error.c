@@ -55,15 +55,22 @@ void explain_further(const char *format, ...)
     va_end(arguments);
 }
 
+/* A reason that grows too long loses its middle: its start says where, and its end says what. */
 void explain_context(const char *format, ...)
 {
-    char context[REASON_SIZE];
+    enum { KEPT = REASON_SIZE / 2 - sizeof "..." };
+    char whole[2 * REASON_SIZE + 1];
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(context, sizeof context, format, arguments);
+    vsnprintf(whole, REASON_SIZE, format, arguments);
     va_end(arguments);
-    explain("%s: %s", context, reason_buffer());
+    const char *end = stpcpy(stpcpy(whole + strlen(whole), ": "), reason_buffer());
+
+    if (end - whole < REASON_SIZE)
+        explain("%s", whole);
+    else
+        explain("%.*s...%s", KEPT, whole, end - KEPT);
 }
 
 activity enter_plugin(const char *kind, const char *name, const char *point)
