@@ -141,8 +141,8 @@ rn_status define_layer(definition *self, const char *name, const phrase *phrase)
     if (fresh.type->expand)
         return fresh.type->expand(self, &fresh);
     TRY(check_options(&fresh));
-    self->items[self->latest = self->count++] = fresh;
-    return RN_OK;
+    self->latest = self->count;
+    return enter_layer(self, &fresh);
 }
 
 rn_status append_layer(definition *self, const layer *expanding, const char *name, const char *text)
@@ -182,6 +182,7 @@ static rn_status check_all_read(const definition *self)
 rn_status define(definition *self)
 {
     NEED(self->items = NEW(self->pool, MAX_LAYERS, layer));
+    NEED(self->by_name = NEW(self->pool, MAX_LAYERS, int));
     self->latest = FROM_INPUT;
     TRY(read_templates(self));
     EACH(line, self->spec->layers)

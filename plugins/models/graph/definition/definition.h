@@ -14,12 +14,19 @@ typedef struct block_template {
     bool is_used;
 } block_template;
 
+/* Consecutive layers: what PyTorch, and so the hook interface, calls a module. */
+typedef struct layer_range {
+    int first, last;
+} layer_range;
+
 typedef struct definition {
     pool *pool;
     rn_model *model; /* whose host binds options */
     const rn_model_spec *spec;
     layer *items;
     int count;
+    int *by_name;                 /* the layers' positions, sorted by their names */
+    VECTOR(layer_range) sections; /* the layers of each [model.SECTION] */
 
     /* While it is being read: */
     const rn_layer_line *line; /* the one in [model.SECTION] */
@@ -30,11 +37,6 @@ typedef struct definition {
     size_t bytes_written; /* by the blocks */
 } definition;
 
-/* Consecutive layers: what PyTorch, and so the hook interface, calls a module. */
-typedef struct layer_range {
-    int first, last;
-} layer_range;
-
 rn_status define(definition *);
 /* Binds the options that count in multiples of a width. `width_of` is indexed from FROM_INPUT. */
 rn_status settle_widths(definition *, layer *, const int64_t *width_of);
@@ -43,6 +45,8 @@ rn_status append_layer(definition *, const layer *expanding, const char *name, c
 
 /* names.c */
 rn_status check_name(const definition *, const char *name);
+/* Appends a layer whose name has been checked. */
+rn_status enter_layer(definition *, const layer *);
 rn_status find_range(const definition *, const char *name, layer_range *);
 /* The layer that `from=NAME` means in that scope. */
 rn_status find_source(const definition *, const scope *, const char *name, int *source);

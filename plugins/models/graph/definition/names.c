@@ -6,37 +6,77 @@
 
 enum { MAX_NAME = 200 }; /* a block copies its name into each of thousands of layers */
 
+/* How many of the layers' names sort before `name` followed by the character `next`. */
+static int count_before(const definition *self, const char *name, int next)
+{
+    const size_t length = strlen(name);
+    int low = 0, high = self->count;
+
+    while (low < high) {
+        const int middle = (low + high) / 2;
+        const char *other = self->items[self->by_name[middle]].name;
+        const int order = strncmp(other, name, length);
+
+        if (order ? order < 0 : other[length] < next)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Of the layers whose names go on from `name` with the character `next`. */
+static bool has_names(const definition *self, const char *name, char next, layer_range *found)
+{
+    const int start = count_before(self, name, next), end = count_before(self, name, next + 1);
+
+    *found = (layer_range){MAX_LAYERS, -1};
+    for (int i = start; i < end; i++)
+        *found =
+            (layer_range){MIN(found->first, self->by_name[i]), MAX(found->last, self->by_name[i])};
+    return start < end;
+}
+
 rn_status check_name(const definition *self, const char *name)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    layer_range twin;
 
     if (!*name || name[strspn(name, allowed)] || strcmp(name, "input") == 0)
         return refuse("a name is made of letters, digits and '_.-', and is not 'input'");
     if (strlen(name) > MAX_NAME)
         return refuse("a name is longer than the limit of %d bytes", MAX_NAME);
-    for (int i = 0; i < self->count; i++)
-        if (strcmp(self->items[i].name, name) == 0)
-            return refuse("that name is taken at %s", self->items[i].origin);
+    if (has_names(self, name, '\0', &twin))
+        return refuse("that name is taken at %s", self->items[twin.first].origin);
     return self->count < MAX_LAYERS ? RN_OK
                                     : refuse("more than the limit of %d layers", MAX_LAYERS);
 }
 
-static bool starts_with_name(const layer *layer, const char *name)
+static const char *section_name(const definition *self, layer_range section)
 {
-    const size_t length = strlen(name);
+    return self->items[section.first].line->section;
+}
 
-    return strncmp(layer->name, name, length) == 0 &&
-           (layer->name[length] == '.' || !layer->name[length]);
+rn_status enter_layer(definition *self, const layer *fresh)
+{
+    const int rank = count_before(self, fresh->name, '\0');
+
+    if (!self->count || !same(section_name(self, LAST(self->sections)), fresh->line->section))
+        APPEND(self->pool, self->sections, (layer_range){.first = self->count});
+    memmove(&self->by_name[rank + 1], &self->by_name[rank],
+            (size_t)(self->count - rank) * sizeof *self->by_name);
+    self->by_name[rank] = LAST(self->sections).last = self->count;
+    self->items[self->count++] = *fresh;
+    return RN_OK;
 }
 
 static rn_status refuse_name(const definition *self, const char *name)
 {
     name_list names = {0};
 
-    EACH(layer, *self)
-        if (layer == self->items || !same(layer->line->section, layer[-1].line->section))
-            APPEND(self->pool, names, layer->line->section);
+    EACH(section, self->sections)
+        APPEND(self->pool, names, section_name(self, *section));
     EACH(layer, *self)
         if (layer == self->items || layer->line != layer[-1].line)
             APPEND(self->pool, names, layer->line->name);
@@ -48,16 +88,14 @@ static rn_status refuse_name(const definition *self, const char *name)
 /* A layer's own name comes first, then a section's, then a prefix such as layer1.0. */
 static bool has_range(const definition *self, const char *name, layer_range *found)
 {
-    enum { LAYER, SECTION, PREFIX };
-
-    *found = (layer_range){-1, -1};
-    for (int kind = LAYER; kind <= PREFIX && found->first < 0; kind++)
-        EACH(layer, *self)
-            if (kind == PREFIX ? starts_with_name(layer, name)
-                               : same(kind == LAYER ? layer->name : layer->line->section, name))
-                *found = (layer_range){found->first < 0 ? layer->position : found->first,
-                                       layer->position};
-    return found->first >= 0;
+    if (has_names(self, name, '\0', found))
+        return true;
+    EACH(section, self->sections)
+        if (same(section_name(self, *section), name)) {
+            *found = *section;
+            return true;
+        }
+    return has_names(self, name, '.', found);
 }
 
 /* "75%" is the model from its start through that share of its blocks. */

@@ -77,7 +77,7 @@ static rn_status find_argument(const scope *scope, const char *name, size_t leng
     if (!length)
         return refuse("expected a parameter's name after '$', as in $out");
     EACH(argument, scope->arguments)
-        if (strlen(argument->key) == length && strncasecmp(argument->key, name, length) == 0) {
+        if (strncasecmp(argument->key, name, length) == 0 && !argument->key[length]) {
             *found = argument;
             return RN_OK;
         }
