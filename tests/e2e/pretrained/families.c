@@ -60,6 +60,13 @@ Test(families, the_preprocessing_is_the_repositorys_and_the_users_keys_win)
     assert_has(usual.out, "size = 224, 224");
 }
 
+Test(families, timms_words_mean_the_same_in_capitals)
+{
+    write_pebble(3);
+    change_json("pebble/config.json", "{'crop_mode': 'Squash', 'interpolation': 'BICUBIC'}");
+    assert_has(config_for("pebble"), "resize = stretch\ninterpolation = bicubic\n");
+}
+
 /* Three of 11 columns are left over, and timm's crop starts at the third. */
 Test(families, timms_crop_rounds_half_a_margin_to_even)
 {
