@@ -2,11 +2,13 @@ EXTRA_DIST += tests/fuzz/run
 
 FUZZ_HARNESSES = \
 	tests/fuzz/config.c \
+	tests/fuzz/dataset.c \
 	tests/fuzz/fuzz.c \
 	tests/fuzz/fuzz.h \
 	tests/fuzz/idx.c \
 	tests/fuzz/layers.c \
 	tests/fuzz/list.c \
+	tests/fuzz/repository.c \
 	tests/fuzz/safetensors.c \
 	tests/fuzz/state.c
 

@@ -21,8 +21,9 @@ static char folder[PATH_MAX];
 
 const harness *harness_at(size_t position)
 {
-    static const harness *const all[] = {&config_harness, &layers_harness,      &list_harness,
-                                         &idx_harness,    &safetensors_harness, &state_harness};
+    static const harness *const all[] = {
+        &config_harness,  &layers_harness, &blocks_harness,      &repository_harness, &list_harness,
+        &dataset_harness, &idx_harness,    &safetensors_harness, &state_harness};
 
     return position < COUNT(all) ? all[position] : NULL;
 }
@@ -186,7 +187,7 @@ char *confined(pool *pool, input given)
 
 config *lasting_config(const char *text)
 {
-    static config kept[10];
+    static config kept[16];
     static size_t count;
 
     CHECK(count < COUNT(kept));
@@ -216,8 +217,8 @@ void prepare_store(void)
 
 config config_knowing(const config *known)
 {
-    config fresh = {.registry.loaded = known->registry.loaded};
+    config fresh = {.registry = {.loaded = known->registry.loaded, .files = known->registry.files}};
 
-    fresh.registry.loaded.capacity = fresh.registry.loaded.count; /* so that adding one copies */
+    fresh.registry.loaded.capacity = fresh.registry.files.capacity = 0; /* so that adding copies */
     return fresh;
 }

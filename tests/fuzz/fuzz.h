@@ -20,8 +20,8 @@ typedef struct harness {
     int quick_rounds;
 } harness;
 
-extern const harness config_harness, layers_harness, list_harness, idx_harness, safetensors_harness,
-    state_harness;
+extern const harness config_harness, layers_harness, blocks_harness, repository_harness,
+    list_harness, dataset_harness, idx_harness, safetensors_harness, state_harness;
 
 /* ---- For drivers ---- */
 
@@ -73,5 +73,7 @@ readers *lasting_readers(const char *text);
 void prepare_store(void);
 /* An empty config that starts with the plugins of a lasting one, to spare the search for them. */
 config config_knowing(const config *);
+/* layers.c: plans the config's model for a tiny input, and takes a step if the model is small. */
+bool try_network(config *);
 
 #endif

@@ -1,5 +1,6 @@
 /* An input is the lines of [model.backbone], and may go on to other sections. The model is defined,
- * built and planned; if it is small, it then takes a step. */
+ * built and planned; if it is small, it then takes a step. One harness starts from lines of each
+ * layer type, and the other from blocks. */
 #include "fuzz.h"
 
 #include "core/run/network.h"
@@ -11,7 +12,17 @@ enum { SMALL_BYTES = 1 << 16, SMALL_FLOPS = 1 << 17 };
 
 static const config *known;
 
-static void prepare(void)
+static config *load_plugins(void)
+{
+    config *plugins = lasting_config("[backend.reference]\n");
+    const module *graph;
+
+    MUST(require_module(&plugins->registry, RN_KIND_MODEL, "graph", &graph));
+    known = plugins;
+    return plugins;
+}
+
+static void prepare_layers(void)
 {
     static const char *const seeds[] = {
         "c = conv out=4 kernel=3x2 pad=1, 1 stride=2 groups=2 bias=no init=kaiming\n"
@@ -33,16 +44,43 @@ static void prepare(void)
         "heads=1\n"
         "f = $act\ns = scale\nd = droppath rate=$drop\nm = multiply with=in\n",
     };
-    config *plugins = lasting_config("[backend.reference]\n");
-    const module *graph;
+    config *plugins = load_plugins();
 
-    MUST(require_module(&plugins->registry, RN_KIND_MODEL, "graph", &graph));
-    known = plugins;
     for (size_t i = 0; i < COUNT(seeds); i++)
         add_seed(text_input(seeds[i]));
     add_bad_seed(text_input(""), "the model has no layers");
     add_bad_seed(text_input(pool_format(&plugins->pool, "%0200d = stage width=1 blocks=256", 0)),
                  "longer than the limit of 200 bytes");
+}
+
+static void prepare_blocks(void)
+{
+    static const char *const seeds[] = {
+        "x = outer\n" HEAD "[block.outer]\ntakes = wide=3x\na = conv out=2x kernel=1\n"
+        "b = inner out=$wide\nc = inner out=0.25x skip=a\n"
+        "[block.inner]\ntakes = out, skip=in\nc = conv out=$out kernel=1\nj = concat with=$skip\n",
+        "s.0 = step stride=2 act=none\ns = STEP repeat=2 first=1 ACT=silu\nn = step repeat=0\n"
+        "r = step repeat=3, out=2..5\n" HEAD "[block.step]\ntakes = out=in, act=relu, stride=\n"
+        "c = conv out=$out kernel=1 stride=$stride\na = $act\n[model]\nfreeze = 50%\n",
+        "a = relu\nb = tanh\nx = join others=a,b from=input\n" HEAD
+        "[block.join]\ntakes = others\nr = relu\nall = concat with=in,$others,r\n",
+        "x = twice body=once k=1\n" HEAD "[block.twice]\ntakes = body, k\n"
+        "b = $body repeat=2 k=$k,$k\n[block.once]\ntakes = k\nc = conv out=2 kernel=$k\n"
+        "d = droppath\ns = add with=in\n[model]\ndrop_path = 0.1\nlayer_decay = 0.5\n",
+        "x = avgpool from=input\ny = net\nz = add with=y.s.0\n" HEAD
+        "[block.avgpool]\np = avgpool kernel=2\n[block.net]\ns = stage width=2 blocks=1\n"
+        "e = empty repeat=2 from=s\nr = relu from=s\n[block.empty]\nx = none\n",
+    };
+
+    load_plugins();
+    for (size_t i = 0; i < COUNT(seeds); i++)
+        add_seed(text_input(seeds[i]));
+    add_bad_seed(text_input("z = a\n[block.a]\nx = b\n[block.b]\ny = a\n"), "cannot use itself");
+    add_bad_seed(text_input("z = a t=a\n[block.a]\ntakes = t\nx = $t t=$t\n"), "cannot use itself");
+    add_bad_seed(text_input("z = a v=12345678\n[block.a]\ntakes = v\nx = b v=$v$v$v$v$v$v\n"
+                            "[block.b]\ntakes = v\nx = c v=$v$v$v$v$v$v\n"
+                            "[block.c]\ntakes = v\nx = dropout rate=$v$v$v$v\n"),
+                 "past the limit of 1024 bytes");
 }
 
 static bool is_small(network *network)
@@ -92,6 +130,16 @@ static rn_status try_model(config *config, const ranks *ranks, network *network)
     return take_step(network, &batch, pass);
 }
 
+bool try_network(config *config)
+{
+    const ranks ranks = one_rank();
+    network network = {0};
+    const bool taken = accepted(try_model(config, &ranks, &network));
+
+    network_close(&network);
+    return taken;
+}
+
 static bool feed_layers(pool *scratch, input given)
 {
     static const char *const fixed[] = {"run.backend=reference", "run.threads=1"};
@@ -99,20 +147,23 @@ static bool feed_layers(pool *scratch, input given)
         .path = "layers",
         .text = pool_format(scratch, "[model.backbone]\n%s", confined(scratch, given)),
         .overrides = {fixed, COUNT(fixed)}};
-    const ranks ranks = one_rank();
     config config = config_knowing(known);
-    network network = {0};
-    const bool taken =
-        accepted(config_load(&config, &request)) && accepted(try_model(&config, &ranks, &network));
+    const bool taken = accepted(config_load(&config, &request)) && try_network(&config);
 
-    network_close(&network);
     config_free(&config);
     return taken;
 }
 
 const harness layers_harness = {
-    "layers", prepare, feed_layers,
+    "layers", prepare_layers, feed_layers,
     "\nx = |\ny = conv out=1 kernel=| from=| with=|input|classes| out=| kernel=| stride=| pad=|"
     " groups=| blocks=| width=|x|4096|16384|256|none|backbone|cls_head|\n[model.other]\n|"
     "\n[block.b]\n|takes = |$drop| repeat=| first=|..|in|2x",
+    .quick_rounds = 1000};
+
+const harness blocks_harness = {
+    "blocks", prepare_blocks, feed_layers,
+    "\n[block.a]\n|\n[block.b]\n|\nx = a|\ny = b|\nr = relu|\nn = none|\ntakes = |\ntakes = "
+    "v=|$|$v|"
+    "$out| v=$v$v| repeat=| first=| from=| with=| out=|..|.|=|in|input|classes|none|2x|16|4096|%",
     .quick_rounds = 1000};

@@ -14,12 +14,13 @@ static const config *known;
 static void add_checkpoint_seeds(pool *pool)
 {
     named_view weight = {.name = "fc.weight", .view = rn_vector((float[]){1, 2}, RN_F32, 2)};
-    json_t *notes =
-        json_pack("{ss ss ss ss ss}", "runner.version", CHECKPOINT_VERSION, "runner.progress",
-                  "{\"iter\":1}", "runner.classes", "[\"a\",\"b\"]", "runner.preprocessing",
-                  "{\"size\":[8,6],\"resize\":\"pad\",\"mean\":[0.5]}", "runner.config",
-                  "[run]\nplugin_path = x\n[model]\ntype = graph\n[model.cls_head]\n"
-                  "fc = linear out=classes\n[hook.tta]\ntype = tta\nflip = yes\n");
+    json_t *notes = json_pack(
+        "{ss ss ss ss ss}", "runner.version", CHECKPOINT_VERSION, "runner.progress",
+        "{\"iter\":1,\"link\":true}", "runner.classes", "[\"a\",\"b\"]", "runner.preprocessing",
+        "{\"size\":[8,6],\"resize\":\"pad\",\"mean\":[0.5]}", "runner.config",
+        "[run]\nplugin_path = x\n[model]\ntype = graph\n[model.cls_head]\n"
+        "fc = head\n[block.head]\nx = linear out=classes\n[train]\nloss = focal\n"
+        "[loss.focal]\ngamma = 1\n[hook.tta]\ntype = tta\nflip = yes\n");
     uint64_t size;
 
     MUST(safetensors_write(FILE_NAME, NULL, (named_views){&weight, 1, 1}, notes));
@@ -37,7 +38,7 @@ static void prepare(void)
     pool pool = {0};
 
     prepare_store();
-    known = lasting_config("[hook.tta]\n");
+    known = lasting_config("[hook.tta]\n[train]\nloss = focal\n");
     add_checkpoint_seeds(&pool);
     add_seed(text_input("{\"a1\":{\"dtype\":\"BF16\",\"shape\":[2,1,3],\"data_offsets\":[0,12]},"
                         "\"a01\":{\"dtype\":\"I64\",\"shape\":[],\"data_offsets\":[12,20]},"
@@ -112,8 +113,9 @@ static void check_config(pool *scratch, const char *text)
     config config = config_knowing(known);
 
     for (const char *line; (line = next_line(&lines));)
-        CHECK(*line != '[' || after_prefix(line, "[model") || same(line, "[data]") ||
-              same(line, "[run]") || after_prefix(line, "[hook."));
+        CHECK(*line != '[' || position_in("[model], [data], [run], [train]", line) >= 0 ||
+              holds_layers(line + 1) || after_prefix(line, "[hook.") ||
+              after_prefix(line, "[loss."));
     if (accepted(config_load(&config, &(config_request){.path = FILE_NAME, .text = text})))
         CHECK(!config.run.plugin_path.count && !*config.model.init &&
               !*((data_settings *)config.source.state)->train);
