@@ -32,12 +32,7 @@ static rn_status score_batch(step *step, const void *unused)
 
     (void)unused;
     TRY(show_batch(step));
-    show_progress(step);
-    if (step->public.index == 0 && (step->public.phase == RN_VAL || run->job.parent))
-        TRY(hooks_fire_watching(&run->hooks, point_at(step, BEFORE_BATCH), &step->public,
-                                &step->batch.input));
-    else
-        TRY(fire_at(step, BEFORE_BATCH));
+    TRY(fire_before_batch(step, point_at(step, BEFORE_BATCH)));
     if (step->public.phase == RN_TEST && run->views.count)
         TRY(forward_views(&run->views, &run->network, &step->memory, &step->batch,
                           run->info.scores ? step->batch.count : 0, &step->logits));
@@ -161,6 +156,8 @@ rn_status visit(run *run, int32_t phase, int64_t batch, hook *hook, rn_callback 
     tour tour = {feed_for(run, RN_VAL), batch, call_visitor, &(subscription){callback, hook}, 0};
     step step = step_for(run, phase);
 
+    if (!run->hooks.visitor)
+        run->hooks.visitor = hook;
     tour.feed.split = phase;
     tour.feed.length = samples;
     step.public.batches = (samples + batch - 1) / batch;

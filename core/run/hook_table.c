@@ -121,6 +121,7 @@ rn_status hooks_create(hook_table *table, config *config, hook pattern)
         pattern.handle.state = (*settings)->state;
         pattern.calls = &(*settings)->module->hook;
         pattern.priority = (*settings)->priority_number;
+        pattern.is_bundled = after_prefix((*settings)->type, BUNDLED_PACK "/");
         if (runs_here(pattern.calls, pattern.handle.run))
             TRY(insert_by_priority(table, &config->pool, pattern));
     }
@@ -204,6 +205,16 @@ void settle_influences(hook_table *table)
             hook->influence = RN_CHANGES_TRAINING_ONLY;
 }
 
+/* In training, it is an augmentation unless the hook could do the same in a test. A validation
+ * settles that, if the hook takes part in it. */
+static void record_write(hook *hook, bool is_training)
+{
+    if (is_training && !hook->calls->before_test_iter)
+        return;
+    hook->writes_batch = true;
+    record_influence(hook, is_training && hook->calls->before_val_iter);
+}
+
 rn_status hooks_fire_watching(hook_table *table, point point, const rn_step *step,
                               const rn_tensor *batch)
 {
@@ -214,10 +225,39 @@ rn_status hooks_fire_watching(hook_table *table, point point, const rn_step *ste
         const uint64_t after = XXH3_64bits(batch->data, tensor_bytes(batch));
 
         if (after != before)
-            record_influence(table->at[point].items[i].hook, false);
+            record_write(table->at[point].items[i].hook, point == BEFORE_TRAIN_ITER);
         before = after;
     }
     return RN_OK;
+}
+
+#define ATTACH_INSTEAD "it can replace the first layer's input instead, with rn_attach"
+
+void warn_of_lost_writes(const hook_table *table, const listener *listener, bool had_batches)
+{
+    EACH(hook, table->all) {
+        const char *name = hook->handle.name;
+        const bool reaches_tests = hook->calls->before_test_iter;
+
+        if (hook->writes_batch && !reaches_tests)
+            tell(listener, RN_WARNING,
+                 "hook '%s' writes to the batch in validation but has no before_test_iter, so "
+                 "predictions lack its changes and may be wrong",
+                 name);
+        else if (hook->writes_batch && hook->influence != RN_CHANGES_TRAINING_ONLY &&
+                 table->visitor && table->visitor != hook)
+            tell(listener, RN_WARNING,
+                 "hook '%s' writes to the batch, but hook '%s' has learnt from the samples without "
+                 "those changes, so predictions may be wrong; " ATTACH_INSTEAD,
+                 name, table->visitor->handle.name);
+        else if (!had_batches && reaches_tests && !hook->is_bundled && !hook->adds_fields &&
+                 hook->influence == RN_CHANGES_NOTHING)
+            tell(
+                listener, RN_WARNING,
+                "hook '%s' got no batch, as the run had neither steps nor validation, so the model "
+                "lacks whatever it writes there; " ATTACH_INSTEAD,
+                name);
+    }
 }
 
 void hooks_relay(hook_table *table, int32_t level, const char *text)

@@ -44,8 +44,9 @@ typedef struct hook {
     struct run *run;
     const rn_hook_descriptor *calls;
     int priority;
-    bool created;
+    bool created, is_bundled;
     int32_t influence; /* RN_CHANGES_NOTHING or a fellow */
+    bool writes_batch; /* in a way that is no mere augmentation */
     bool adds_fields;  /* and so is part of the model */
     uint8_t *freezing; /* by layer: what it has asked for; or NULL */
     VECTOR(int64_t) attachments;
@@ -59,7 +60,8 @@ typedef struct subscription {
 } subscription;
 
 typedef struct hook_table {
-    VECTOR(hook) all; /* by priority, then config order */
+    VECTOR(hook) all;    /* by priority, then config order */
+    const hook *visitor; /* the first that has called rn_visit */
     VECTOR(subscription) at[POINT_COUNT];
     pool lent;         /* to the callbacks that are under way */
     bool hides_labels; /* some hook would misread those of this task */
@@ -90,6 +92,8 @@ void record_influence(hook *, bool is_training);
  */
 void settle_influences(hook_table *);
 rn_status hooks_fire_watching(hook_table *, point, const rn_step *, const rn_tensor *batch);
+/* Of hooks whose writes to the batch reach only some of training, validation and prediction. */
+void warn_of_lost_writes(const hook_table *, const listener *, bool had_batches);
 
 void hooks_relay(hook_table *, int32_t level, const char *text);
 

@@ -27,6 +27,16 @@ rn_status fire(step *self, point point)
     return hooks_fire(&self->run->hooks, point, &self->public);
 }
 
+/* Watching takes a hash of the batch after each hook, so it is done once in each pass. */
+rn_status fire_before_batch(step *self, point point)
+{
+    if (self->public.index > 0 || (self->public.phase == RN_TEST && !self->run->job.parent))
+        return fire(self, point);
+    show_progress(self);
+    self->run->store.hook_points++;
+    return hooks_fire_watching(&self->run->hooks, point, &self->public, &self->batch.input);
+}
+
 rn_status publish(run *run, int32_t phase, const char *name, double value)
 {
     return set_scalar(

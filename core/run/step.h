@@ -26,6 +26,8 @@ step step_for(run *, int32_t phase);
 /* Brings the counters that hooks see up to date. */
 void show_progress(step *);
 rn_status fire(step *, point);
+/* The same for a point at which hooks may write to the batch. */
+rn_status fire_before_batch(step *, point);
 rn_status publish(run *, int32_t phase, const char *name, double value);
 /* Takes this rank's part of a batch, unless `status` is already a failure. If any rank cannot, none
  * does. */

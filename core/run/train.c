@@ -128,7 +128,7 @@ static rn_status learn_from_batch(trainer *self)
     TRY(show_batch(step));
     step->gradient_scale = 1 / (double)group;
     step->public.lr = scheduled * progress->rate_factor;
-    TRY(fire(step, BEFORE_TRAIN_ITER));
+    TRY(fire_before_batch(step, BEFORE_TRAIN_ITER));
     TRY(compute_gradients(step));
     if (progress->accumulated >= group) {
         step->awaits_update = true;
@@ -306,6 +306,7 @@ static rn_status train(trainer *self)
     else if (*run->requests.stop)
         tell(listener, RN_INFO, "stopped at step %" PRId64 " by %s", run->progress.at.iter,
              run->requests.stop);
+    warn_of_lost_writes(&run->hooks, listener, run->progress.at.iter || run->info.samples[RN_VAL]);
     if (is_over)
         TRY(run->store.calls->ship(&run->store));
     TRY(fire(&self->step, AFTER_TRAIN));

@@ -116,15 +116,60 @@ Test(model_hooks, without_validation_training_decides)
     fails(2, "an export cannot carry it", "runner export run out.onnx");
 }
 
+#define WRITER " hook.blinkers.changes=batch --plugin-dir own "
+
+static void build_writer(const char *flags)
+{
+    succeeds("mkdir -p own && cc -shared -fPIC -DBLINKERS_SEE_BATCHES %s -I$SOURCE/include "
+             "$SOURCE/tests/plugins/blinkers.c -o own/blinkers.so -lm",
+             flags);
+}
+
 Test(model_hooks, one_that_writes_to_the_batch_counts_too)
 {
-    succeeds("mkdir own && cc -shared -fPIC -DBLINKERS_SEE_BATCHES -I$SOURCE/include "
-             "$SOURCE/tests/plugins/blinkers.c -o own/blinkers.so -lm");
-    succeeds(TRAIN "hook.blinkers.changes=batch --plugin-dir own");
+    build_writer("");
+    assert_lacks(succeeds(TRAIN WRITER).err, "hook 'blinkers'");
     assert_near(predicted_loss("run --plugin-dir own"), validated_loss(), 1e-5);
     assert_near(
         number_after(succeeds("RUNNER_PLUGIN_PATH=own ./classify run val/a/0.png").out, " "),
         number(parse_json(succeeds("runner predict run val/a/0.png --json --plugin-dir own").out),
                "score"),
         1e-3);
+}
+
+Test(model_hooks, a_writer_that_no_validation_has_seen_is_kept_if_it_acts_in_tests)
+{
+    build_writer("");
+    succeeds(TRAIN WRITER "run.dir=validated hook.best_checkpoint.enabled=no");
+    const double loss = predicted_loss("validated --plugin-dir own");
+
+    succeeds(TRAIN WRITER "data.val=");
+    assert_near(predicted_loss("run --plugin-dir own"), loss, 1e-5);
+    build_writer("-DIN_VALIDATION=NULL");
+    succeeds(TRAIN WRITER "run.dir=absent hook.best_checkpoint.enabled=no");
+    assert_near(predicted_loss("absent --plugin-dir own"), loss, 1e-5);
+    build_writer("-DIN_VALIDATION=NULL -DIN_TESTS=NULL");
+    succeeds(TRAIN WRITER "run.dir=augmented data.val= && runner export augmented out.onnx");
+}
+
+Test(model_hooks, a_writer_that_forgets_tests_is_warned_of)
+{
+    build_writer("-DIN_TESTS=NULL");
+    assert_has(succeeds(TRAIN WRITER).err, "in validation but has no before_test_iter");
+}
+
+Test(model_hooks, a_writer_that_the_probe_goes_around_is_warned_of)
+{
+    const char *probe = "runner train probe.ini" WRITER;
+
+    build_writer("");
+    write_file("probe.ini", "[data]\ntrain = train\nsize = 8\n[hook.probe]\n"
+                            "[model.backbone]\nconv = conv out=4 kernel=3\npool = avgpool\n"
+                            "[model.cls_head]\nflat = flatten\nfc = linear out=classes\n");
+    assert_has(succeeds("%s", probe).err, "hook 'blinkers' got no batch");
+    assert_has(succeeds("%s data.val=val", probe).err,
+               "hook 'probe' has learnt from the samples without those changes");
+    /* What the warnings advise. */
+    assert_lacks(succeeds("%s hook.blinkers.changes=output run.dir=run", probe).err, "hook '");
+    fails(2, "an export cannot carry it", "runner export run out.onnx --plugin-dir own");
 }

@@ -61,6 +61,13 @@ static rn_status darken(rn_hook *hook, const rn_step *step)
 #define darken NULL
 #endif
 
+#ifndef IN_VALIDATION
+#define IN_VALIDATION darken
+#endif
+#ifndef IN_TESTS
+#define IN_TESTS darken
+#endif
+
 RN_HOOK(blinkers, .summary = "Change the model's answers.", .options = options, .create = create,
         .before_run = before_run, .after_train_iter = count_step, .before_train_iter = darken,
-        .before_val_iter = darken, .before_test_iter = darken);
+        .before_val_iter = IN_VALIDATION, .before_test_iter = IN_TESTS);
