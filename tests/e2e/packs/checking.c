@@ -133,3 +133,18 @@ Test(checking, the_file_that_is_named_is_the_one_that_is_tried)
     assert_has(succeeds("runner check-plugin $BUILD/plugins/.libs/tensorboard.so").out,
                "ok    a resumed run ends");
 }
+
+Test(checking, a_hook_writes_here_only_if_it_is_told_to)
+{
+    assert_same(succeeds("mkdir here && cd here && runner check-plugin explain >../said && ls").out,
+                "");
+    succeeds("runner check-plugin explain hook.explain.dir=maps && ls maps/*.jpg");
+}
+
+Test(checking, a_hook_that_is_part_of_the_model_gets_its_paths_again)
+{
+    assert_has(succeeds("runner check-plugin $BUILD/tests/plugins/.libs/blinkers.so "
+                        "hook.blinkers.table=mine.csv")
+                   .out,
+               "ok    it runs under predict");
+}

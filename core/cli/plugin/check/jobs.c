@@ -69,22 +69,34 @@ static rn_status compare_runs(checker *self)
     return RN_OK;
 }
 
-/* With the model alone, which brings the plugins that are part of it. */
-static rn_status try_predicting(checker *self)
+static rn_status run_prediction(checker *self, bool with_options, outcome *outcome)
 {
+    const char *own = pool_format(self->pool, "hook.%s.", self->file->name);
     const char *model = absolute_path(self->pool, self->folder, "unbroken");
     const char *picture = absolute_path(self->pool, self->folder, "images");
     trial trial = {.job = {.kind = RN_JOB_PREDICT, .weights = model, .inputs = {&picture, 1}}};
     name_list overrides = {0};
-    outcome outcome;
 
-    NEED(model && picture);
+    NEED(own && model && picture);
     EACH(override, self->overrides)
-        if (after_prefix(*override, "run."))
+        if (after_prefix(*override, "run.") || (with_options && after_prefix(*override, own)))
             APPEND(self->pool, overrides, *override);
     trial.job.config = (config_request){.overrides = texts_of(overrides),
                                         .plugin_dirs = texts_of(self->plugin_dirs)};
-    TRY(in_child(self->pool, run_trial, &trial, TRIAL_SECONDS, &outcome));
+    return in_child(self->pool, run_trial, &trial, TRIAL_SECONDS, outcome);
+}
+
+/* With the model alone, which brings the plugins that are part of it, but none of their paths.
+ * Giving a hook its options at once would turn it on even if it is no part of the model. */
+static rn_status try_predicting(checker *self)
+{
+    outcome outcome;
+
+    TRY(run_prediction(self, false, &outcome));
+    if (self->file->kind == RN_KIND_HOOK && *string_at(outcome.result, "error")) {
+        json_decref(outcome.result);
+        TRY(run_prediction(self, true, &outcome));
+    }
     if (self->file->kind != RN_KIND_HOOK || *fault_of(&outcome) ||
         json_lists(json_object_get(outcome.result, "hooks"), self->file->name))
         report_outcome(self, "it runs under predict, as part of the model", &outcome);

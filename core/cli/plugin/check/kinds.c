@@ -115,6 +115,26 @@ static rn_status choose_task(checker *self, const command_line *line)
     return RN_OK;
 }
 
+/* A hook may write where a path's default leads, which is below the user's working directory. */
+static rn_status move_default_paths(checker *self)
+{
+    const json_t *option;
+    size_t i;
+
+    json_array_foreach(json_object_get(self->description, "options"), i, option) {
+        const char *initial = string_at(option, "default");
+
+        if (!same(string_at(option, "type"), "path") || !*initial || strchr("/~", *initial) ||
+            same(initial, "(required)") || strstr(initial, "://"))
+            continue;
+        APPEND(self->pool, self->overrides,
+               pool_format(self->pool, "hook.%s.%s=%s/%s", self->file->name,
+                           string_at(option, "name"), self->folder, initial));
+        NEED(LAST(self->overrides));
+    }
+    return RN_OK;
+}
+
 /* The module's own folder comes first and its selector last, so it is the one that is tried. */
 static rn_status select_plugin(checker *self, const command_line *line, module_files others)
 {
@@ -128,6 +148,8 @@ static rn_status select_plugin(checker *self, const command_line *line, module_f
     TRY(choose_task(self, line));
     if (file->kind == RN_KIND_DATASET)
         TRY(use_data_set(self));
+    if (file->kind == RN_KIND_HOOK)
+        TRY(move_default_paths(self));
     EACH(override, line->overrides)
         TRY(add_override(self, *override, others));
     if (file->kind == RN_KIND_LAYER)
