@@ -174,6 +174,7 @@ static rn_status open_data(run *self)
                                .inputs = self->job.inputs,
                                .awaits_inputs = self->job.awaits_inputs,
                                .takes_videos = self->job.takes_videos,
+                               .takes_list = self->job.takes_list,
                                .serves_hook = self->job.owner,
                                .parent = self->job.parent ? &self->job.parent->source : NULL,
                                .stored = self->store.loaded.data};

@@ -29,6 +29,7 @@ typedef struct job {
     rn_texts inputs;          /* files and folders to predict */
     bool awaits_inputs;       /* which come a few at a time, once the run is open */
     bool takes_videos;        /* among those, even for a model of pictures */
+    bool takes_list;          /* the one input, if it is a file, lists the samples */
     const struct run *parent; /* a test scores this run's validation samples, on one rank alone */
     const struct run *owner;  /* a hook of this run has opened the model */
     bool wants_features;      /* in each step */

@@ -8,58 +8,24 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { BATCH = 8, MAX_LIST_BYTES = 256 << 20, ENOUGH_TO_CHECK = 100 };
+enum { BATCH = 8, ENOUGH_TO_CHECK = 100 };
 
 #define USUAL_MAX_LOSS 1.0   /* points */
 #define NOISE_PER_POINT 0.01 /* as in rn_int8_request */
 
-/* Leaves the list empty unless each line of the file is the path of another. */
-static rn_status read_paths(pool *pool, const char *file, name_list *paths)
-{
-    const char *folder = parent_of(pool, file);
-    char *text, *rest;
-
-    NEED(folder);
-    if (read_text(pool, file, MAX_LIST_BYTES, &text) != RN_OK) {
-        forget_reason();
-        return RN_OK;
-    }
-    for (char *name = strtok_r(text, "\r\n", &rest); name; name = strtok_r(NULL, "\r\n", &rest)) {
-        APPEND(pool, *paths, absolute_path(pool, folder, name));
-        if (!LAST(*paths) || !is_taken(LAST(*paths))) {
-            paths->count = 0;
-            break;
-        }
-    }
-    return RN_OK;
-}
-
-/* Samples without labels are found as `predict` finds them, and the rest as `test` does. */
-static rn_status find_inputs(command_line *line, name_list *inputs)
-{
-    if (!is_taken(line->data))
-        return refuse("--data: there is no %s", line->data);
-    if (is_folder(line->data))
-        APPEND(&line->pool, *inputs, line->data);
-    else
-        TRY(read_paths(&line->pool, line->data, inputs));
-    return inputs->count ? RN_OK : override_path(line, "data.test", line->data);
-}
-
 rn_status job_for_int8(command_line *line, job *job)
 {
     const char *config = absolute_path(&line->pool, line->operands.items[0], RN_CONFIG_FILE);
-    name_list inputs = {0};
 
     NEED(config);
-    if (line->data)
-        TRY(find_inputs(line, &inputs));
-    else if (!is_taken(config))
+    if (line->data && !is_taken(line->data))
+        return refuse("--data: there is no %s", line->data);
+    if (!line->data && !is_taken(config))
         return refuse("--int8 needs samples like those that the model will see: add --data FOLDER, "
                       "or give a run's folder as the model");
-    TRY(job_for_model(line, inputs.count ? RN_JOB_PREDICT : RN_JOB_TEST, (rn_texts){0}, job));
-    job->inputs = texts_of(inputs);
-    job->has_own_data = line->data;
+    TRY(job_for_model(line, line->data ? RN_JOB_PREDICT : RN_JOB_TEST, (rn_texts){0}, job));
+    job->inputs = (rn_texts){&line->data, line->data ? 1 : 0};
+    job->takes_list = line->data;
     job->wants_training_data = !line->data;
     return RN_OK;
 }

@@ -48,6 +48,7 @@ typedef struct rn_source_job {
     rn_texts inputs;          /* files and folders to predict, which become the test split */
     bool awaits_inputs;       /* there are none yet; they come through take_inputs */
     bool takes_videos;        /* among those, even for a model of pictures */
+    bool takes_list;          /* the one input, if it is a file, lists the samples */
     bool serves_hook;         /* the model is one that a hook has opened */
     const rn_source *parent;  /* if set, its validation split is borrowed as the test split */
     rn_stored_data stored;    /* of the file that the job resumes, tests or predicts with */

@@ -105,6 +105,20 @@ Test(int8, takes_a_folder_a_list_or_a_run_without_validation)
     cr_assert_eq(number(exported(""), "checked_on"), 15);
 }
 
+Test(int8, reads_a_list_once_and_needs_none_of_its_labels)
+{
+    const char *lists[] = {"ls photos/*/*", "ls photos/*/* | sed 's/$/,unheard of/'",
+                           "(echo file,label; ls photos/*/* | sed 's|photos/\\(.\\).*|&,\\1|')",
+                           "(echo id,a,b; ls photos/*/* | sed 's/$/,x,y/')", "ls loose\\ ones*"};
+
+    succeeds("for f in photos/*/*; do cp $f \"loose ones, $(echo $f | tr / _)\"; done");
+    succeeds(EXPORT "--data photos && mv small.safetensors first");
+    for (size_t i = 0; i < COUNT(lists); i++)
+        succeeds("%s | " EXPORT "--data /dev/stdin && cmp small.safetensors first", lists[i]);
+    fails(1, "there is no file ./gone.png",
+          "(ls photos/*/*; echo gone.png) | " EXPORT "--data /dev/stdin");
+}
+
 Test(int8, says_what_it_cannot_do)
 {
     fails(2, "add --data FOLDER", "runner export run/model.safetensors s.safetensors --int8");

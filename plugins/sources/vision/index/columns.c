@@ -160,8 +160,13 @@ rn_status choose_columns(columns *self, pool *pool, location *location, const pr
         TRY(require_column(probe, "group_column", group, &self->group));
     TRY(choose_split(self, location, probe));
     TRY(choose_times(self, location, probe));
-    TRY(choose_label_column(self, pool, location, probe));
-    return watch_for_splits(self, pool, location, probe);
+    const rn_status status = choose_label_column(self, pool, location, probe);
+
+    if (!location->ignores_labels)
+        return status == RN_OK ? watch_for_splits(self, pool, location, probe) : status;
+    /* A label then only helps to choose among files of one name. */
+    forget_reason();
+    return RN_OK;
 }
 
 static void describe(FILE *out, const columns *self, const char *what, int column)
@@ -172,9 +177,8 @@ static void describe(FILE *out, const columns *self, const char *what, int colum
         fprintf(out, ", %s column %d", what, column + 1);
 }
 
-void describe_columns(FILE *out, const columns *self)
+static void describe_labels(FILE *out, const columns *self)
 {
-    describe(out, self, "paths from", self->path);
     describe(out, self, "labels from", self->label);
     if (self->labels == IN_CELLS)
         EACH(column, self->several)
@@ -184,6 +188,13 @@ void describe_columns(FILE *out, const columns *self)
               : self->labels == BY_PATTERN ? ", labels from data.label_pattern"
                                            : ", labels from the files' folders",
               out);
+}
+
+void describe_columns(FILE *out, const columns *self, bool with_labels)
+{
+    describe(out, self, "paths from", self->path);
+    if (with_labels)
+        describe_labels(out, self);
     describe(out, self, "starts from", self->start);
     describe(out, self, "ends from", self->start == NO_COLUMN ? NO_COLUMN : self->end);
     describe(out, self, "groups from", self->group);

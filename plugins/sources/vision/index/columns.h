@@ -25,7 +25,7 @@ typedef struct columns {
 
 rn_status choose_columns(columns *, pool *, location *, const probe *);
 /* "paths from column 'id', labels from column 'breed'" */
-void describe_columns(FILE *, const columns *);
+void describe_columns(FILE *, const columns *, bool with_labels);
 
 /* label_column.c: once the other columns have been given their parts. */
 rn_status choose_label_column(columns *, pool *, location *, const probe *);

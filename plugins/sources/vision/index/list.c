@@ -18,7 +18,8 @@ static rn_status count_row(list *self, const row *row)
     TRY(split_in(&self->columns, row, &split));
     self->counts[split]++;
     if (!self->present[split])
-        self->present[split] = split == RN_TRAIN || has_label(self, row);
+        self->present[split] =
+            split == RN_TRAIN || self->location->ignores_labels || has_label(self, row);
     return RN_OK;
 }
 
@@ -81,6 +82,18 @@ static rn_status keep(dataset *data, record sample, const char *path, const exce
     return dataset_add(data, sample);
 }
 
+static rn_status add_without_label(const list *self, dataset *data, const row *row, wanted wanted)
+{
+    char path[PATH_MAX];
+    excerpt part;
+
+    TRY(excerpt_in(&self->columns, row, &part));
+    wanted.excerpt = part.end > 0 ? &part : NULL;
+    wanted.label = cell(row, self->columns.label);
+    TRY(locate(self, &wanted, path));
+    return keep(data, (record){0}, path, wanted.excerpt);
+}
+
 static rn_status add_row(list *self, const row *row)
 {
     const columns *columns = &self->columns;
@@ -97,6 +110,8 @@ static rn_status add_row(list *self, const row *row)
 
     if (!data)
         return RN_OK;
+    if (self->location->ignores_labels)
+        return add_without_label(self, data, row, wanted);
     TRY(expect_known_cells(self, row));
     TRY(expect_no_split(columns, row));
     if (take_label(self, data, row, &wanted.label) != RN_OK)
@@ -149,7 +164,7 @@ static rn_status tell_what_was_taken(const list *self, pool *scratch)
         fprintf(line.out, "files in %s", self->probe.finder.folder);
     if (self->has_lost_zeros)
         fputs(" (with leading zeros that the list lacks)", line.out);
-    describe_columns(line.out, &self->columns);
+    describe_columns(line.out, &self->columns, !self->location->ignores_labels);
     for (int32_t split = 0, written = 0; split < RN_SPLITS; split++)
         if (self->counts[split])
             fprintf(line.out, "%s %" PRId64 " %s%s", written++ ? "," : ":", self->counts[split],
@@ -250,6 +265,10 @@ static rn_status read_rows(list *self, pool *scratch)
     TRY(expect_no_rows_lost(self));
     TRY(route_splits(location, self->present, self->routes,
                      "; data.split_column = none takes all rows alike"));
+    if (location->ignores_labels) {
+        TRY(for_each_row(self, add_row));
+        return tell_what_was_taken(self, scratch);
+    }
     if (location->is_verbatim)
         settle_task(location->readers, RN_SINGLE_LABEL);
     TRY(add_rows(self));

@@ -171,13 +171,25 @@ static rn_status gather_path(dataset *self, const char *path)
                              : dataset_add(self, (record){.file = path});
 }
 
-rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths)
+static rn_status gather_list(dataset *self)
+{
+    location location = location_for(self->readers, RN_TEST, self, (rn_texts){0});
+
+    location.path = self->path;
+    location.ignores_labels = true;
+    settle_task(self->readers, RN_SINGLE_LABEL); /* a model without a head has none */
+    return index_files(&location);
+}
+
+rn_status dataset_gather(dataset *self, readers *readers, rn_texts paths, bool takes_list)
 {
     *self = dataset_for(readers, paths.items[0]);
     if (paths.count == 1)
         TRY(recognise_set(self));
     if (self->set_reader)
         TRY(index_set(self, ""));
+    else if (takes_list && !is_supplied(self) && !is_folder(self->path))
+        TRY(gather_list(self));
     else
         EACH(path, paths)
             TRY(gather_path(self, *path));

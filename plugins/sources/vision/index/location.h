@@ -12,8 +12,9 @@ typedef struct location {
     int32_t split;             /* which of the three keys gave the path */
     /* into[split] gets the samples. Any other that is set gets its split, if the path has one. */
     dataset *into[RN_SPLITS];
-    rn_texts classes;   /* if they are known: a name among them is nothing but a class */
-    bool keeps_missing; /* a listed file that is not there is a sample, to fail when it is read */
+    rn_texts classes;    /* if they are known: a name among them is nothing but a class */
+    bool keeps_missing;  /* a listed file that is not there is a sample, to fail when it is read */
+    bool ignores_labels; /* only a list's files are wanted */
     bool is_literal, is_verbatim; /* data.layout and data.verbatim_labels, where they apply */
     const pattern *label_pattern; /* or NULL */
     bool is_unlabelled;           /* set by a failure to find any labels in a list */
@@ -27,8 +28,9 @@ bool is_literal_by_choice(const readers *);
 location location_for(readers *, int32_t split, dataset *into, rn_texts classes);
 /* Close the data sets even after a failure. */
 rn_status location_open(location *);
-/* Unlabelled: these files, and the samples anywhere under these folders; or one set file. */
-rn_status dataset_gather(dataset *, readers *, rn_texts paths);
+/* Unlabelled: these files, and the samples anywhere under these folders; or one set file.
+ * With `takes_list`, any other file is a list, whose labels are not needed. */
+rn_status dataset_gather(dataset *, readers *, rn_texts paths, bool takes_list);
 
 /* The rest is for the files of this folder. */
 

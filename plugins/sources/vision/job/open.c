@@ -202,9 +202,10 @@ static rn_status open_for_test(vision *self, const rn_source_job *job, class_ind
 static rn_status open_for_prediction(vision *self, const rn_source_job *job, class_index *index)
 {
     dataset *data = &self->splits[RN_TEST];
-    const rn_status status = job->inputs.count ? dataset_gather(data, &self->readers, job->inputs)
-                             : job->awaits_inputs ? load_main_readers(&self->readers)
-                                                  : load_all_readers(&self->readers);
+    const rn_status status =
+        job->inputs.count    ? dataset_gather(data, &self->readers, job->inputs, job->takes_list)
+        : job->awaits_inputs ? load_main_readers(&self->readers)
+                             : load_all_readers(&self->readers);
 
     tell_omissions(data);
     TRY(status);
