@@ -1,6 +1,7 @@
 #include "device.h"
 
 #include "plugins/operations/axpby.h"
+#include "plugins/operations/folded_conv.h"
 
 rn_status take_memory(device *self, size_t bytes, void *pointer)
 {
@@ -41,11 +42,16 @@ rn_status choose_kernel(device *self, const rn_operation *operation, const void 
         if (*known == operation)
             return RN_OK;
     APPEND(self->pool, self->declined, operation);
+    /* A float layer is folded only if the back end accepts that. */
     const char *text =
-        pool_format(self->pool,
-                    "the back end has no kernel for the operation %s%s%s, so its slow reference "
-                    "loop runs on the processor",
-                    operation->name, layer ? " as it is in the layer " : "", layer ? layer : "");
+        operation == &rn_folded_conv_operation
+            ? "this back end cannot run int8 layers, so they run very slowly on the processor; "
+              "set run.backend=cpu, or use the float model"
+            : pool_format(
+                  self->pool,
+                  "the back end has no kernel for the operation %s%s%s, so its slow reference "
+                  "loop runs on the processor",
+                  operation->name, layer ? " as it is in the layer " : "", layer ? layer : "");
 
     NEED(text);
     self->model->host->tell(self->model, RN_WARNING, text);

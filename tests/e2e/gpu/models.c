@@ -53,6 +53,16 @@ Test(cuda_models, it_conforms_in_bfloat16)
         "ok    it matches the reference in attention\n");
 }
 
+Test(cuda_models, int8_layers_are_said_to_belong_on_the_processor)
+{
+    need_cuda();
+    const char *said =
+        succeeds("runner bench tiny.ini --inference --int8 --steps 1" IN_FLOAT32).err;
+
+    cr_assert_eq(occurrences(said, "cannot run int8 layers"), 1, "%s", said);
+    assert_lacks(said, "folded");
+}
+
 Test(cuda_models, no_layer_falls_back_to_the_host)
 {
     need_cuda();
