@@ -7,7 +7,7 @@
 typedef struct command_line {
     pool pool;
     name_list words; /* all of it, as typed */
-    name_list operands, overrides, plugin_dirs;
+    name_list operands, overrides, plugin_dirs, backgrounds;
     const char *weights, *resume_from, *kind, *report, *explain_dir, *sort_dir, *data;
     int64_t world_size, top, steps;
     double min_score, window, stride, max_loss;

@@ -23,7 +23,7 @@ const command commands[] = {
 
     {"predict", command_predict, "MODEL PATH...", 2, SIZE_MAX,
      "top, tta, features, explain=DIR, sort=DIR, copy, min-score=S, window=S, stride=S, "
-     "events, whole, json, csv, vtt, plugin-dir",
+     "events, background=CLASS, whole, json, csv, vtt, plugin-dir",
      true, "Classify files and folders.",
      "MODEL, which may be hf://OWNER/NAME, holds the classes and the preprocessing too. A file "
      "that cannot be read is reported and passed over, and makes the exit status 1. Neither --sort "
@@ -153,6 +153,8 @@ const rn_option flags[] = {
          "Start a window every S seconds. Unset, its length, or a quarter for events.",
          .range = "[0.001, 1e6]"),
     FLAG("events", RN_TYPE_BOOL, events, "Merge a video's windows into a list of events."),
+    FLAG("background=CLASS", RN_TYPE_PATHS, backgrounds,
+         "Leave this class out of the events; may be repeated."),
     FLAG("whole", RN_TYPE_BOOL, whole, "Give one answer for a video, however long it is."),
     FLAG("key-chains", RN_TYPE_BOOL, key_chains, "Print hooks under their key-chain names."),
     FLAG(

@@ -80,7 +80,7 @@ Test(commands, bash_completes_commands_flags_keys_and_values)
         {"help tr", "train"},
         {"--plugin-dir x --p", "--plugins"},
         {"predict m --", "--tta --features --top --explain --sort --copy --min-score --window "
-                         "--stride --events --whole --json --csv --vtt "
+                         "--stride --events --background --whole --json --csv --vtt "
                          "--plugin-dir --help"},
         {"--plugins ea", "early_stop"},
         {"train runner://models/r3", "//models/r3d18.ini"},

@@ -9,6 +9,20 @@ enum { NO_CLASS = -1, NO_WINDOW = -2 };
 
 static const double ROUNDING = 1e-6, LEAST_KNOWN = 0.25;
 
+static rn_status mark_background(event_finder *self, const char *name)
+{
+    const rn_run_info *run = self->printer.run;
+
+    for (int64_t class = 0; class < run->classes; class ++)
+        if (same(run->class_names[class], name)) {
+            self->is_background[class] = true;
+            return RN_OK;
+        }
+    explain("--background: the model has no class '%s'", name);
+    suggest(name, run->class_names, (size_t)run->classes);
+    return RN_INVALID;
+}
+
 rn_status event_finder_open(event_finder *self, const printer *printer)
 {
     const int64_t classes = printer->run->classes;
@@ -19,6 +33,9 @@ rn_status event_finder_open(event_finder *self, const printer *printer)
     for (verdict *one = self->verdicts; one < self->verdicts + COUNT(self->verdicts); one++)
         NEED((one->scores = NEW(&self->memory, classes, double)) &&
              (one->choices = NEW(&self->memory, tracks, int64_t)));
+    NEED(self->is_background = NEW(&self->memory, classes, bool));
+    EACH(name, printer->line->backgrounds)
+        TRY(mark_background(self, *name));
     return RN_OK;
 }
 
@@ -73,6 +90,9 @@ static void print_finished(event_finder *self)
 
     for (; count < self->waiting.count && waiting[count].is_over; count++) {
         const event *event = &waiting[count];
+
+        if (self->is_background[event->class])
+            continue;
         const rn_prediction mean = {self->printer.run->class_names[event->class], event->class,
                                     event->score_sum / (double)event->windows};
         const bool is_known = (double)event->known_windows >= LEAST_KNOWN * (double)event->windows;

@@ -30,6 +30,7 @@ typedef struct event_finder {
     printer printer; /* whose only further column is `known` */
     pool memory;
     const char *path;
+    bool *is_background; /* by class: its events outvote like any others, but are not printed */
     track *tracks;
     int64_t track_count;
     verdict verdicts[2];   /* the latest two, by the parity of their numbers */

@@ -179,6 +179,8 @@ static rn_status check_flags(predictor *self, command_line *line)
         return refuse("--copy and --min-score go with --sort DIR");
     if (line->min_score > 0 && !line->sort_dir && !line->events)
         return refuse("--min-score must go with --sort DIR or --events");
+    if (line->backgrounds.count && !line->events)
+        return refuse("--background must go with --events or --vtt");
     if (line->events && (line->features || line->top))
         return refuse("an event has one label and its score, so neither --features nor --top");
     if (asks_for_windows(line) && (line->whole || flag_for_whole_files(line)))

@@ -177,6 +177,19 @@ Test(windows, events_as_webvtt_keep_labels_as_text)
     fails(2, "choose one output format", PREDICT "in.mkv --vtt --json");
 }
 
+Test(windows, a_background_class_is_left_out_and_moves_no_other_event)
+{
+    train_on_colours("nothing here");
+    write_video("in.mkv", "bbrrbrrbbggbb");
+    assert_same(rows("in.mkv --events --stride 1 --background 'nothing here'"), "2-7 r, 9-11 g");
+    assert_same(
+        succeeds(PREDICT "in.mkv --vtt --stride 1 --background 'nothing here' --background r").out,
+        "WEBVTT\n\n00:00:09.000 --> 00:00:11.000\ng\n");
+    assert_same(succeeds(PREDICT "clips/r/0.mkv --vtt --background r").out, "WEBVTT\n");
+    fails(2, "no class 'nothing'", PREDICT "in.mkv --events --background nothing");
+    fails(2, "must go with --events", PREDICT "in.mkv --background r");
+}
+
 Test(windows, models_of_pictures_with_tags_and_numbers)
 {
     for (const char *letter = "kryg"; *letter; letter++)
@@ -185,6 +198,7 @@ Test(windows, models_of_pictures_with_tags_and_numbers)
     write_video("in.mkv", "rryyrrgrr..");
     succeeds(TRAIN "data.train=list.csv data.task=multi_label data.target_columns=r,g");
     assert_same(rows("in.mkv --events --window 1 --stride 1"), "0-9 r, 2-4 g");
+    assert_same(rows("in.mkv --events --window 1 --stride 1 --background r"), "2-4 g");
     assert_has(succeeds(PREDICT "in.mkv --window 1 --json").out,
                "\"start\": 6, \"end\": 7, \"labels\": [\"g\"]");
     succeeds("rm -r run; " TRAIN "data.train=list.csv data.task=regression "
