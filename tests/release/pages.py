@@ -28,10 +28,24 @@ def spans(page: Path) -> list[str]:
 
 
 def commands(page: Path) -> list[str]:
-    """The lines of its shell blocks, without their comments."""
-    text = re.sub(r" *\\\n *", " ", "".join(blocks(page, "sh")))
+    """The lines of its shell blocks, and those after a prompt in others, without their comments."""
+    text = "".join(
+        body if kind == "sh" else "".join(re.findall(r"^\$ (.*\n)", body, re.MULTILINE))
+        for kind, body in FENCED.findall(page.read_text())
+    )
+    text = re.sub(r" *\\\n *", " ", text)
     lines = (re.sub(r"(^| +)# .*", "", line) for line in text.splitlines())
     return [line for line in lines if line]
+
+
+def hidden_commands(root: Path = SOURCE) -> list[str]:
+    return [
+        f"{page.name}: `{line}` would never be run; mark its block as sh"
+        for page in all_pages(root)
+        for kind, body in FENCED.findall(page.read_text())
+        for line in body.splitlines()
+        if kind != "sh" and re.match(r"(runner|make|cc|mpirun) [a-z-]", line)
+    ]
 
 
 def anchors(page: Path) -> set[str]:
@@ -71,4 +85,4 @@ def link_faults(root: Path = SOURCE) -> list[str]:
 
 
 if __name__ == "__main__":
-    raise SystemExit("\n".join(link_faults()) or 0)
+    raise SystemExit("\n".join(link_faults() + hidden_commands()) or 0)
