@@ -52,6 +52,7 @@ include tests/kernels/Makefile.inc
 
 check_PROGRAMS += tests/run-tests
 tests_run_tests_SOURCES = \
+	tests/e2e/block_limits.c \
 	tests/e2e/commands.c \
 	tests/e2e/config.c \
 	tests/e2e/conformance.c \
@@ -79,6 +80,7 @@ tests_run_tests_SOURCES = \
 	tests/support/capped.h \
 	tests/support/clips.c \
 	tests/support/clips.h \
+	tests/support/faulty_disk.h \
 	tests/support/forged.c \
 	tests/support/forged.h \
 	tests/support/pictures.c \

@@ -1,5 +1,6 @@
 /* Kills, full disks and failing calls lose no finished checkpoint, and change no result.
  * `make faults` tries every case; otherwise these try a sample. */
+#include "faulty_disk.h"
 #include "runs.h"
 
 #include <runner/random.h>
@@ -12,12 +13,7 @@
 SUITE(faults);
 
 #define TRAIN "runner train job.ini "
-#define ON_FAULTY_DISK \
-    "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 " \
-    "LD_PRELOAD=$BUILD/tests/faults/.libs/disk.so FAULT=%s "
 #define RESUME TRAIN "--resume"
-
-enum { KILLED = 137 };
 
 /* Everything that has state, draws random numbers or writes a file. */
 static const char recipe[] = "[config]\nbase = tiny.ini\n"
@@ -39,14 +35,6 @@ static const char recipe[] = "[config]\nbase = tiny.ini\n"
 #define BY_ITER \
     "[train]\niters = %d\n[hook.evaluation]\nunit = iter\ninterval = 2\n" \
     "[hook.checkpoint]\nunit = iter\ninterval = 3\n[hook.best_checkpoint]\nmonitor = loss\n"
-
-static bool tries_all(void)
-{
-    return getenv("RUNNER_TEST_ALL_FAULTS");
-}
-
-#define show_figure(format, ...) \
-    (tries_all() ? printf("%s: " format "\n", criterion_current_test->name, __VA_ARGS__) : 0)
 
 /* Writes job.ini, and leaves the unbroken run in whole/. */
 static void prepare(const char *job)

@@ -5,36 +5,10 @@
 #include "forged.h"
 
 #include <arpa/inet.h>
-#include <sys/resource.h>
 
 SUITE(limits);
 
 #define ON_ONE_PHOTO TRAIN_ON_PHOTOS "data.classes=a,b "
-
-#define BOTH(item, just_past, far_past) \
-    for (const long *item = (const long[]){just_past, far_past, 0}; *item; item++)
-
-static double processor_seconds(void)
-{
-    struct rusage used;
-
-    getrusage(RUSAGE_CHILDREN, &used);
-    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
-           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1e-6;
-}
-
-static void refused(int status, const char *message, const char *command)
-{
-    const double before = processor_seconds();
-    const result done = capped(1024, command);
-    const double seconds = processor_seconds() - before;
-
-    assert_has(expect_status(done, status, command, 0).err, message);
-    if (is_timed()) {
-        printf("%6.3f s  %s\n", seconds, message);
-        cr_expect_lt(seconds, 1, "%s took %.2f s", command, seconds);
-    }
-}
 
 /* ---- Configs ---- */
 

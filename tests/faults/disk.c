@@ -6,7 +6,8 @@
  *   kill   the process is killed
  *   later  the process is killed that long afterwards, whatever it is doing by then
  *
- * With FAULT=lockless, no call fails but that files cannot be locked.
+ * With FAULT=lockless, no call fails but that files cannot be locked. With FAULT_IN=TEXT, only the
+ * paths that contain that text are on this disk.
  *
  * A write that is hit gets half way. Each call adds "done|fault CALL NAME" to journal.txt. */
 #undef _FORTIFY_SOURCE
@@ -29,7 +30,7 @@
 #define REAL(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
 #define EXPORT __attribute__((visibility("default")))
 
-static const char *kind = "";
+static const char *kind = "", *place = "";
 static long calls, target, delay;
 static int journal;
 
@@ -40,6 +41,7 @@ __attribute__((constructor)) static void start(void)
 
     journal = REAL(open)("journal.txt", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     kind = fault ? fault : "";
+    place = getenv("FAULT_IN") ? getenv("FAULT_IN") : "";
     if (!rest)
         return;
     target = strtol(rest + 1, &rest, 10);
@@ -63,8 +65,10 @@ static void kill_later(void)
 }
 
 /* Counts a call. */
-static bool is_hit(bool needs_room)
+static bool is_hit(const char *path, bool needs_room)
 {
+    if (!strstr(path, place))
+        return false;
     calls++;
     if (is_kind("later") && calls == target)
         kill_later();
@@ -75,7 +79,8 @@ static int record(const char *outcome, const char *call, const char *path, int r
 {
     const int error = errno;
 
-    dprintf(journal, "%s %s %s\n", outcome, call, basename(path));
+    if (strstr(path, place))
+        dprintf(journal, "%s %s %s\n", outcome, call, basename(path));
     errno = error;
     return result;
 }
@@ -90,18 +95,29 @@ static int strike(const char *call, const char *path)
 }
 
 #define ATTEMPT(call, path, needs_room, action) \
-    (is_hit(needs_room) ? strike(call, path) : record("done", call, path, action))
+    (is_hit(path, needs_room) ? strike(call, path) : record("done", call, path, action))
 
 /* Good until the next call. */
 static const char *path_of(int file)
 {
     static char path[PATH_MAX];
-    char link[32];
+    char entry[32];
 
-    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-    const ssize_t length = readlink(link, path, sizeof path - 1);
+    snprintf(entry, sizeof entry, "/proc/self/fd/%d", file);
+    const ssize_t length = readlink(entry, path, sizeof path - 1);
 
     path[length < 0 ? 0 : length] = '\0';
+    return path;
+}
+
+/* Likewise. */
+static const char *path_at(int folder, const char *name)
+{
+    static char path[2 * PATH_MAX];
+
+    if (folder == AT_FDCWD || *name == '/')
+        return name;
+    snprintf(path, sizeof path, "%s/%s", path_of(folder), name);
     return path;
 }
 
@@ -121,6 +137,19 @@ EXPORT int open(const char *path, int flags, ...)
 
     va_end(arguments);
     return ATTEMPT("open", path, is_new(path), REAL(open)(path, flags, mode));
+}
+
+EXPORT int openat(int folder, const char *name, int flags, ...)
+{
+    va_list arguments;
+
+    if (!(flags & O_CREAT))
+        return REAL(openat)(folder, name, flags);
+    va_start(arguments, flags);
+    const mode_t mode = va_arg(arguments, mode_t);
+
+    va_end(arguments);
+    return open(path_at(folder, name), flags, mode);
 }
 
 EXPORT int mkdir(const char *path, mode_t mode)
@@ -152,6 +181,34 @@ EXPORT int unlink(const char *path)
     return ATTEMPT("unlink", path, false, REAL(unlink)(path));
 }
 
+EXPORT int unlinkat(int folder, const char *name, int flags)
+{
+    return flags ? REAL(unlinkat)(folder, name, flags) : unlink(path_at(folder, name));
+}
+
+EXPORT int link(const char *from, const char *to)
+{
+    return ATTEMPT("link", to, true, REAL(link)(from, to));
+}
+
+EXPORT int symlink(const char *from, const char *to)
+{
+    return ATTEMPT("symlink", to, true, REAL(symlink)(from, to));
+}
+
+/* As on a real disk, the write that fills it is short, and only the next one fails. */
+EXPORT ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
+{
+    const char *path = path_of(file);
+
+    if (!is_hit(path, true))
+        return record("done", "write", path, (int)REAL(pwrite)(file, bytes, size, offset));
+    const ssize_t written = calls == target ? REAL(pwrite)(file, bytes, size / 2, offset) : 0;
+
+    return is_kind("full") && written > 0 ? record("fault", "write", path, (int)written)
+                                          : strike("write", path);
+}
+
 EXPORT int truncate(const char *path, off_t size)
 {
     return ATTEMPT("truncate", path, false, REAL(truncate)(path, size));
@@ -175,7 +232,7 @@ static ssize_t write_stream(void *cookie, const char *bytes, size_t size)
 {
     const int file = ((stream *)cookie)->file;
 
-    if (!is_hit(true))
+    if (!is_hit(path_of(file), true))
         return record("done", "write", path_of(file), (int)write(file, bytes, size));
     const ssize_t written = calls == target ? write(file, bytes, size / 2) : 0;
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""How time and memory grow with the files, the classes and the steps. Run from a build folder.
+"""How time and memory grow with files, classes, steps and blocks. Run from a build folder.
 
 Times are processor seconds, so that a busy machine changes them little.
 """
@@ -20,6 +20,7 @@ RUNNER = Path.cwd() / "runner"
 MOST_GROWTH = 13  # for ten times the work; sorting and the processor's caches take their share
 MOST_SECONDS_TO_START = 10
 MOST_MIB_GAINED = 1
+MOST_MIB_FOR_BLOCKS = 32
 ROUNDS = 3
 CLASSES = 10
 
@@ -106,6 +107,12 @@ def seconds(command):
     return usage.ru_utime + usage.ru_stime
 
 
+def peak_mib(command):
+    _, status, usage = os.wait4(start(command).pid, 0)
+    check_status(command, status)
+    return usage.ru_maxrss / 1024
+
+
 def time_jobs(jobs):
     shutil.rmtree("run", ignore_errors=True)
     return {name: seconds(command) for name, command in jobs.items()}
@@ -190,6 +197,40 @@ def steps():
     compare("steps (20 times as many for plan)", 5000, jobs_for)
 
 
+def blocks():
+    """The larger size of each is close to a limit."""
+
+    def job(name, count, lines, sections):
+        path = Path(f"{name}-{count}.ini")
+        path.write_text(f"[config]\nbase = tiny.ini\n[model.backbone]\n{lines}\n{sections}")
+        return f"plan {path} data.classes=2"
+
+    def jobs_for(count):
+        one = "[block.one]\nrelu = relu\n"
+        residual = (
+            "[block.unit]\nconv = conv out=in kernel=1\nnorm = batchnorm\nrelu = relu\n"
+            "sum = add with=in\n[block.ten]\nunits = unit repeat=10\n"
+        )
+        lookups = "".join(
+            f"[model.backbone{section}]\n"
+            + "".join(f"e{i} = one repeat=0 from=backbone\n" for i in range(300))
+            for section in range(count // 100)
+        )
+        empty = f"[block.empty]\ntakes = k{'0' * 15 * count}=, e=\nx = none v={'$e' * 120}\n"
+        return {
+            "residual blocks": job("residual", count, f"z = ten repeat={count // 40}", residual),
+            "long names": job("long", count, f"{'z' * 180} = one repeat={count}", one),
+            "lookups by name": job("lookups", count, f"z = one repeat={count}", lookups + one),
+            "empty blocks": job("empty", count, f"z = empty repeat={count}", empty),
+        }
+
+    compare("layers or copies of a block", 400, jobs_for)
+    for name in jobs_for(400):
+        small, large = (peak_mib(jobs_for(count)[name]) for count in (400, 4000))
+        figures = f"{small:6.2f} MiB {large:6.2f} MiB"
+        report(f"  {name}, peak memory", figures, large - small <= MOST_MIB_FOR_BLOCKS)
+
+
 def million():
     originals = photos(50000)
     paths = [f"million/{i // 1000}/{i}.png" for i in range(1000000)]
@@ -267,13 +308,13 @@ def windows():
 
 def limits():
     print("\nRefusals in 1 GiB of address space", flush=True)
-    command = [RUNNER.parent / "tests/run-tests", "-j1", "--filter", "@(limits|scarce_memory)/*"]
+    command = [RUNNER.parent / "tests/run-tests", "-j1", "--filter", "@(*limits|scarce_memory)/*"]
     done = subprocess.run(command, env=os.environ | {"RUNNER_TEST_TIMED": "1"}, check=False)
     report("  each within a second", "", done.returncode == 0)
 
 
 def main():
-    parts = limits, files, classes, steps, windows, million, memory
+    parts = limits, files, classes, steps, blocks, windows, million, memory
     checks = {check.__name__: check for check in parts}
     if unknown := set(sys.argv[1:]) - set(checks):
         sys.exit(f"expected some of {', '.join(checks)}, not {', '.join(unknown)}")

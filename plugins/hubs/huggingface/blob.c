@@ -162,8 +162,12 @@ static rn_status discard(blob *self)
  * new partial file since. A link, unlike a rename, cannot put that in the finished one's place. */
 static rn_status publish(const blob *self)
 {
-    if (fsync(self->partial) != 0)
-        return fail_errno("write", self->partial_path);
+    if (fsync(self->partial) != 0) {
+        const rn_status status = fail_errno("write", self->partial_path);
+
+        unlink(self->partial_path); /* what the disk lacks may still be read back from memory */
+        return status;
+    }
     if (link(self->partial_path, self->path) == 0 || is_taken(self->path))
         unlink(self->partial_path);
     else if (rename(self->partial_path, self->path) != 0) /* some file systems have no links */
@@ -200,7 +204,9 @@ static rn_status obtain(blob *self)
 {
     TRY(cache_prepare(self->downloader->cache));
     TRY(wait_for_lock(self));
-    if (!is_in_cache(self))
+    if (is_in_cache(self))
+        unlink(self->partial_path); /* a kill may have left it beside the finished file */
+    else
         TRY(download(self));
     const int64_t size = size_of(self->path);
 

@@ -1,6 +1,7 @@
 tests_run_tests_SOURCES += \
 	tests/e2e/auto/auto.c \
 	tests/e2e/auto/auto.h \
+	tests/e2e/auto/cache_faults.c \
 	tests/e2e/auto/feature_cache.c \
 	tests/e2e/auto/passes.c
 

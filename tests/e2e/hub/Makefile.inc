@@ -1,4 +1,5 @@
 tests_run_tests_SOURCES += \
+	tests/e2e/hub/download_faults.c \
 	tests/e2e/hub/hub.c \
 	tests/e2e/hub/mock_hub.c \
 	tests/e2e/hub/mock_hub.h

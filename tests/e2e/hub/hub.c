@@ -5,12 +5,6 @@
 
 TestSuite(hub, .init = start_hub, .fini = stop_hub, .timeout = 300);
 
-#define MODULE BUILD_TREE "/plugins/.libs/huggingface.so"
-#define FETCH "$BUILD/tests/e2e/hub/fetch " MODULE " "
-#define FILES " config.json '?extra.json' 'other.safetensors, model.safetensors'"
-#define NET FETCH "hf://acme/net" FILES
-#define CACHED "home/hub/models--acme--net"
-#define SNAPSHOT CACHED "/snapshots/" FIRST_COMMIT
 #define WAY_ROUND \
     "into a folder, and name that folder instead: config.json, extra.json (if it has one), " \
     "other.safetensors or model.safetensors\n"

@@ -9,6 +9,14 @@
 #define FIRST_COMMIT "1111111111111111111111111111111111111111"
 #define SECOND_COMMIT "2222222222222222222222222222222222222222"
 
+/* NET downloads the repository, and prints its folder. */
+#define MODULE BUILD_TREE "/plugins/.libs/huggingface.so"
+#define FETCH "$BUILD/tests/e2e/hub/fetch " MODULE " "
+#define FILES " config.json '?extra.json' 'other.safetensors, model.safetensors'"
+#define NET FETCH "hf://acme/net" FILES
+#define CACHED "home/hub/models--acme--net"
+#define SNAPSHOT CACHED "/snapshots/" FIRST_COMMIT
+
 enum { WEIGHTS_BYTES = 300000 };
 
 /* A test sets these between commands. */
