@@ -132,6 +132,7 @@ static rn_status measure_validation_batch(rn_hook *hook, const rn_step *step)
 /* Training draws the features of its own samples together, so they set the bar too high. */
 static rn_status lower_bar(rn_hook *hook, known *self, int32_t *finished)
 {
+    const double rounding = 1e-5; /* the sample that sets the bar must reach it with any kernels */
     const int64_t samples = hook->run->samples[RN_VAL];
     int64_t count = 0;
 
@@ -144,7 +145,7 @@ static rn_status lower_bar(rn_hook *hook, known *self, int32_t *finished)
     for (int64_t i = 0; i < samples; i++)
         if (self->similarities[i] > 0)
             self->similarities[count++] = self->similarities[i] - 2;
-    self->threshold = fmin(self->threshold, bar_for(self, self->similarities, count));
+    self->threshold = fmin(self->threshold, bar_for(self, self->similarities, count) - rounding);
     return RN_OK;
 }
 

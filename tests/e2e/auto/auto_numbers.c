@@ -51,7 +51,8 @@ Test(auto_numbers, without_the_layer_no_number_has_ends)
 {
     write_bolts();
     assert_lacks(
-        succeeds("runner train small.ini data.train=bolts.csv run.dir=run model.probe.ends=").err,
+        succeeds("runner train small.ini data.train=bolts.csv run.dir=run model.probe.ends=none")
+            .err,
         "is mostly");
     cr_assert_gt(predicted("run", "white.png", "wear"), 1.1);
 }
