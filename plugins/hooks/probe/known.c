@@ -13,9 +13,9 @@ typedef struct {
     double keep;
 
     lesson lesson;
-    centres centres; /* none until training is over */
-    double threshold;
-    int64_t measured_at; /* the step */
+    centres centres;                   /* none until training is over */
+    double threshold, threshold_keeps; /* the latter is `keep` as it was in training */
+    int64_t measured_at;               /* the step */
 
     float *similarities; /* of the batch that is being predicted */
     int64_t measured;    /* how many of them */
@@ -84,12 +84,26 @@ static int ascending(const void *a, const void *b)
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* A new sample falls below the k-th lowest of n with a chance of k / (n + 1). */
+static double kth_lowest(const float *sorted, int64_t count, double k)
+{
+    return sorted[(int64_t)fmin(fmax(1, floor(k)), (double)count) - 1];
+}
+
+/* A new sample falls below the k-th lowest of n with a chance of k / (n + 1). Among few samples,
+ * that may be a stray which resembles nothing. So the bar rises towards Tukey's fence for outliers,
+ * by no more than two standard errors of k. */
 static double bar_for(const known *self, float *similarities, int64_t count)
 {
+    if (!count)
+        return NAN;
     qsort(similarities, (size_t)count, sizeof *similarities, ascending);
-    return count ? similarities[(int64_t)fmax(0, floor((double)(count + 1) * (1 - self->keep)) - 1)]
-                 : NAN;
+    const double places = (double)(count + 1), k = places * (1 - self->keep);
+    const double lower_quartile = kth_lowest(similarities, count, places / 4),
+                 upper_quartile = kth_lowest(similarities, count, 3 * places / 4);
+    const double fence = lower_quartile - 1.5 * (upper_quartile - lower_quartile);
+
+    return fmax(kth_lowest(similarities, count, k),
+                fmin(fence, kth_lowest(similarities, count, k + 2 * sqrt(k))));
 }
 
 static bool find_threshold(known *self, float *similarities)
@@ -178,6 +192,8 @@ static rn_status learn(rn_hook *hook, const rn_step *step)
         RN_TRY(lower_bar(hook, self, &finished));
     self->centres.count *= finished;
     self->measured_at = finished ? step->iter : -1;
+    if (self->centres.count)
+        rn_log(hook, RN_DETAIL, "a sample is known from a similarity of %.4f", self->threshold);
     return keep_centres(hook, self);
 }
 
@@ -205,6 +221,8 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
                    malloc((size_t)(most_centres(hook->run->classes) * self->centres.width) *
                           sizeof(float)));
     RN_TRY(rn_keep_real(hook, "threshold", &self->threshold));
+    self->threshold_keeps = self->keep;
+    RN_TRY(rn_keep_real(hook, "threshold_keeps", &self->threshold_keeps));
     RN_TRY(rn_keep_int(hook, "measured_at", &self->measured_at));
     return hook->run->job == RN_JOB_TRAIN ? lesson_open(hook, &self->lesson, &self->features)
                                           : RN_OK;
@@ -218,6 +236,11 @@ static rn_status after_load_checkpoint(rn_hook *hook, const rn_step *step)
     (void)step;
     if (!saved || !rn_elements(saved))
         return RN_OK;
+    if (self->keep != self->threshold_keeps)
+        return rn_refuse(hook,
+                         "this model's threshold, %.4f, was set in training for keep = %g; train "
+                         "again, or compare the field `similarity` with a threshold of your own",
+                         self->threshold, self->threshold_keeps);
     if (saved->dtype != RN_F32 || saved->rank != 2 ||
         saved->shape[0] > most_centres(hook->run->classes) ||
         saved->shape[1] != self->centres.width)

@@ -137,11 +137,27 @@ Test(automatic, a_trained_network_knows_its_validation_samples)
 {
     write_photos("val", "abc", 4, 2);
     write_stripes("val/a/odd.png");
+    write_stripes("val/b/odd.png");
     succeeds(TRAIN "run.dir=fitted data.val=val");
     succeeds(TRAIN "run.dir=tuned data.val=val train.epochs=1");
     cr_assert_eq(json_array_size(records("tuned/metrics.jsonl", "val")), 1);
     assert_has(succeeds("runner predict fitted val --json").out, "\"known\": false");
     assert_lacks(succeeds("runner predict tuned val --json").out, "\"known\": false");
+}
+
+Test(automatic, stray_training_photos_do_not_make_other_things_known)
+{
+    write_stripes("photos/a/stray.png");
+    write_picture("photos/b/stray.png", noise_picture(12, 12, 3, 1));
+    write_picture("noise.png", noise_picture(12, 12, 3, 2));
+    write_photos("val", "abc", 4, 2);
+    succeeds(TRAIN "run.dir=run");
+    assert_lacks(succeeds("runner predict run noise.png photos/*/stray.png --json").out,
+                 "\"known\": true");
+    cr_assert_geq(occurrences(succeeds("runner predict run val --json").out, "\"known\": true"),
+                  10);
+    assert_has(read_file("run/log.txt"), "known from a similarity of ");
+    fails(2, "was set in training for keep = 0.96", "runner predict run val hook.known.keep=0.8");
 }
 
 Test(automatic, an_export_leaves_out_known)
