@@ -95,6 +95,9 @@ static bool say_headline(const run *run, const json_t *scores, const char *prefi
         say(run, "score", "%s %.4f (95%% interval %.4f to %.4f)", name,
             score_at(scores, prefix, name), low,
             score_at(scores, prefix, names[run->info.task].high));
+    if (!isnan(low) && run->info.task == RN_REGRESSION && run->info.classes > 1)
+        say(run, "", "that is the mean over %lld columns, which may differ widely",
+            (json_int_t)run->info.classes);
     return !isnan(low);
 }
 

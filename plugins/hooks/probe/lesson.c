@@ -80,6 +80,15 @@ void count_classes(lesson *self)
             -log(self->class_counts[c] ? (double)self->class_counts[c] : fmax(1, samples));
 }
 
+lesson lesson_of_column(const lesson *whole, int64_t column)
+{
+    lesson self = *whole;
+
+    self.first_column = column;
+    self.classes = 1;
+    return self;
+}
+
 static slopes cross_entropy_of(double logit, double target, double weight)
 {
     const double log_score = rn_log_sigmoid(logit), score = exp(log_score);
@@ -91,28 +100,30 @@ static slopes cross_entropy_of(double logit, double target, double weight)
 slopes loss_of_logit(const lesson *self, int64_t sample, int64_t class, double logit)
 {
     const rn_run_info *run = self->run;
-    const double target = run->targets[RN_TRAIN][sample * self->classes + class];
+    const int64_t column = self->first_column + class;
+    const double target = run->targets[RN_TRAIN][sample * run->classes + column];
 
     if (run->task != RN_REGRESSION)
         return cross_entropy_of(logit, target, 1);
-    const double number = (target - run->target_mean[class]) / run->target_std[class];
-    const double span = self->spans[class], error = logit - number;
+    const double number = (target - run->target_mean[column]) / run->target_std[column];
+    const double span = self->spans[column], error = logit - number;
 
     /* The weight lets about the same penalty suit both kinds of number. */
     if (span > 0)
-        return cross_entropy_of(logit, (number - self->lows[class]) / span, span * span);
+        return cross_entropy_of(logit, (number - self->lows[column]) / span, span * span);
     return (slopes){error * error / 2, error, 1};
 }
 
 double value_of_logit(const lesson *self, int64_t class, double logit)
 {
     const rn_run_info *run = self->run;
-    const double score = 1 / (1 + exp(-logit)), span = self->spans[class];
+    const int64_t column = self->first_column + class;
+    const double score = 1 / (1 + exp(-logit)), span = self->spans[column];
 
     if (run->task != RN_REGRESSION)
         return score;
-    return (span > 0 ? self->lows[class] + span * score : logit) * run->target_std[class] +
-           run->target_mean[class];
+    return (span > 0 ? self->lows[column] + span * score : logit) * run->target_std[column] +
+           run->target_mean[column];
 }
 
 void lesson_close(lesson *self)

@@ -12,6 +12,7 @@ typedef struct lesson {
     const features *features;
     head head;
     int64_t samples, classes;
+    int64_t first_column; /* of the run's targets; a lesson may be about just one of them */
     const rn_run_info *run;
     const int32_t *labels; /* tags and numbers have a single class here */
     float *lows, *spans;   /* of standardised numbers that have ends; for others, 0 */
@@ -28,6 +29,9 @@ typedef struct lesson {
 rn_status lesson_open(rn_hook *, lesson *, const features *);
 void count_classes(lesson *);
 void lesson_close(lesson *);
+
+/* It borrows the whole lesson's arrays. */
+lesson lesson_of_column(const lesson *, int64_t column);
 
 /* A copy does not, or it would be scored by a head that has learnt from its original. */
 static inline bool counts(const lesson *self, int64_t sample)

@@ -56,7 +56,6 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
 {
     probe *self = rn_state(hook);
     const lesson *lesson = &self->lesson;
-    finding *found = &self->found;
 
     (void)step;
     if (hook->run->job != RN_JOB_TRAIN)
@@ -64,14 +63,7 @@ static rn_status before_run(rn_hook *hook, const rn_step *step)
     RN_TRY(lesson_open(hook, &self->lesson, &self->features));
     if (!weight_of(hook, lesson->head.name, "bias"))
         return rn_refuse(hook, "the layer %s needs a bias", lesson->head.name);
-    NEED(hook, (found->heads = calloc((size_t)(FITS * head_size(lesson)), sizeof(float))) &&
-                   (found->held_out =
-                        calloc((size_t)(lesson->samples * lesson->classes), sizeof(float))) &&
-                   (hook->run->task == RN_SINGLE_LABEL
-                        ? (void *)(found->answers.classes =
-                                       calloc((size_t)lesson->samples, sizeof(rn_held_out)))
-                        : (found->answers.values = calloc(
-                               (size_t)(lesson->samples * lesson->classes), sizeof(float)))));
+    NEED(hook, finding_open(&self->found, lesson));
     RN_TRY(rn_keep_int(hook, "is_fitted", &self->is_fitted));
     return self->epochs ? prepare_tuning(hook) : RN_OK;
 }
@@ -160,11 +152,32 @@ static void tell_of_samples(rn_hook *hook, const probe *self)
                lone);
 }
 
+static void tell_of_choices(rn_hook *hook, const finding *found)
+{
+    enum { MOST_SHOWN = 5 };
+    const rn_run_info *run = hook->run;
+    const recipe *chosen = found->recipes;
+
+    if (run->task == RN_REGRESSION) {
+        for (int64_t c = 0; c < run->classes; c++)
+            rn_log(hook, run->classes > MOST_SHOWN ? RN_DETAIL : RN_INFO,
+                   "fitted '%s' with reach = %g, penalty = %g", run->class_names[c],
+                   chosen[c].reach, chosen[c].penalty);
+        return;
+    }
+    rn_log(hook, RN_INFO, "fitted the head with reach = %g, penalty = %g%s", chosen->reach,
+           chosen->penalty,
+           run->task == RN_MULTI_LABEL ? ""
+           : chosen->balances          ? ", balance = yes"
+                                       : ", balance = no");
+    rn_log(hook, RN_DETAIL, "calibrated it by %g and %g, to a held-out loss of %g",
+           found->calibration.sharpness, found->calibration.rarity, found->calibration.loss);
+}
+
 static rn_status fit(rn_hook *hook)
 {
     probe *self = rn_state(hook);
     lesson *lesson = &self->lesson;
-    const recipe *chosen = &self->found.recipe;
 
     if (weight_of(hook, lesson->head.name, "weight")->has_stand_in)
         return rn_refuse(hook, "another hook, such as ema, would put its own weights in the "
@@ -180,14 +193,7 @@ static rn_status fit(rn_hook *hook)
     NEED(hook,
          search_heads(lesson, (wishes){self->reach, self->penalty, self->balance}, &self->found));
     free_features(&self->features);
-    rn_log(hook, RN_INFO, "fitted the head with reach = %g, penalty = %g%s", chosen->reach,
-           chosen->penalty,
-           hook->run->task != RN_SINGLE_LABEL ? ""
-           : chosen->balances                 ? ", balance = yes"
-                                              : ", balance = no");
-    rn_log(hook, RN_DETAIL, "calibrated it by %g and %g, to a held-out loss of %g",
-           self->found.calibration.sharpness, self->found.calibration.rarity,
-           self->found.calibration.loss);
+    tell_of_choices(hook, &self->found);
     RN_TRY(install_ends(hook, lesson));
     self->is_fitted = true;
     if (self->epochs)
@@ -229,10 +235,7 @@ static void destroy(rn_hook *hook)
 
     free_features(&self->features);
     lesson_close(&self->lesson);
-    free(self->found.heads);
-    free(self->found.held_out);
-    free(self->found.answers.classes);
-    free(self->found.answers.values);
+    finding_close(&self->found);
     free(self->weights);
     free(self->tuned_logits);
 }

@@ -95,7 +95,7 @@ static bool try(search *self, recipe recipe)
 
     if (self->tries > 1 && !(calibrated.loss < self->best->calibration.loss))
         return false;
-    self->best->recipe = recipe;
+    *self->best->recipes = recipe;
     self->best->calibration = calibrated;
     memcpy(self->best->heads, self->heads, bytes);
     memcpy(self->best->held_out, held_out, logit_bytes);
@@ -116,7 +116,7 @@ static bool is_uneven(const lesson *lesson)
 
 static bool try_penalty_times(search *self, double factor)
 {
-    recipe next = self->best->recipe;
+    recipe next = *self->best->recipes;
 
     next.penalty *= factor;
     return try(self, next);
@@ -145,31 +145,103 @@ static void try_recipes(search *self, wishes wishes)
         else if (try_penalty_times(self, PENALTY_STEP))
             try_penalty_times(self, PENALTY_STEP);
     }
-    next = self->best->recipe;
+    next = *self->best->recipes;
     next.balances = false;
     if (wishes.balance == BALANCE_AUTO && is_uneven(self->lesson))
         try(self, next);
 }
 
-bool search_heads(const lesson *lesson, wishes wishes, finding *best)
+static bool search_together(const lesson *lesson, wishes wishes, finding *best)
 {
-    const size_t width = (size_t)lesson->head.width, size = (size_t)(FITS * head_size(lesson));
-    double *means = calloc(2 * width, sizeof *means);
-    search self = {lesson, best, malloc(size * sizeof(float)), .tries = 0};
+    const size_t bytes = (size_t)(FITS * head_size(lesson)) * sizeof(float);
+    search self = {lesson, best, malloc(bytes), .tries = 0};
 
-    self.lacks_memory = !means || !self.heads;
+    self.lacks_memory = !self.heads;
     if (!self.lacks_memory) {
-        memset(best->heads, 0, size * sizeof(float));
-        standardize(lesson, means, means + width);
+        memset(best->heads, 0, bytes);
         try_recipes(&self, wishes);
     }
-    if (!self.lacks_memory) {
-        fold_in(lesson, means, means + width, best->heads);
+    if (!self.lacks_memory)
         answer_held_out(lesson, self.held_out, self.tries, best->answers);
-    }
     for (int i = 0; i < self.tries; i++)
         free(self.held_out[i]);
     free(self.heads);
-    free(means);
     return !self.lacks_memory;
+}
+
+/* The column's own calibration goes into its weights. */
+static void take_column(const lesson *lesson, int64_t column, const finding *own, finding *all)
+{
+    const int64_t length = lesson->head.width + 1, columns = lesson->classes;
+    const float sharpness = (float)own->calibration.sharpness;
+
+    for (int64_t fit = 0; fit < FITS; fit++)
+        for (int64_t i = 0; i < length; i++)
+            all->heads[(fit * columns + column) * length + i] =
+                sharpness * own->heads[fit * length + i];
+    for (int64_t sample = 0; sample < lesson->samples; sample++) {
+        all->held_out[sample * columns + column] = sharpness * own->held_out[sample];
+        all->answers.values[sample * columns + column] = own->answers.values[sample];
+    }
+    all->recipes[column] = *own->recipes;
+    all->calibration.loss += own->calibration.loss / (double)columns;
+}
+
+/* One number may be plain to see and another mostly noise, and no one penalty suits both. */
+static bool search_each_number(const lesson *whole, wishes wishes, finding *best)
+{
+    bool has_memory = true;
+
+    best->calibration = (calibration){.sharpness = 1};
+    for (int64_t column = 0; has_memory && column < whole->classes; column++) {
+        const lesson part = lesson_of_column(whole, column);
+        finding own;
+
+        has_memory = finding_open(&own, &part) && search_together(&part, wishes, &own);
+        if (has_memory)
+            take_column(whole, column, &own, best);
+        finding_close(&own);
+    }
+    return has_memory;
+}
+
+bool search_heads(const lesson *lesson, wishes wishes, finding *best)
+{
+    const size_t width = (size_t)lesson->head.width;
+    double *means = calloc(2 * width, sizeof *means);
+
+    if (!means)
+        return false;
+    standardize(lesson, means, means + width);
+    const bool has_memory = lesson->run->task == RN_REGRESSION
+                                ? search_each_number(lesson, wishes, best)
+                                : search_together(lesson, wishes, best);
+
+    fold_in(lesson, means, means + width, best->heads);
+    free(means);
+    return has_memory;
+}
+
+bool finding_open(finding *self, const lesson *lesson)
+{
+    const size_t samples = (size_t)lesson->samples, classes = (size_t)lesson->classes;
+
+    *self = (finding){.recipes = calloc(classes, sizeof(recipe)),
+                      .heads = calloc((size_t)(FITS * head_size(lesson)), sizeof(float)),
+                      .held_out = calloc(samples * classes, sizeof(float))};
+    if (lesson->run->task == RN_SINGLE_LABEL)
+        self->answers.classes = calloc(samples, sizeof(rn_held_out));
+    else
+        self->answers.values = calloc(samples * classes, sizeof(float));
+    return self->recipes && self->heads && self->held_out &&
+           (self->answers.classes || self->answers.values);
+}
+
+void finding_close(finding *self)
+{
+    free(self->recipes);
+    free(self->heads);
+    free(self->held_out);
+    free(self->answers.classes);
+    free(self->answers.values);
 }

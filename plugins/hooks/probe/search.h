@@ -14,15 +14,17 @@ typedef struct wishes {
 enum { BALANCE_NO, BALANCE_YES, BALANCE_AUTO };
 
 typedef struct finding {
-    recipe recipe;
+    recipe *recipes; /* one for each number, or a single one for all classes or tags */
     calibration calibration;
     float *heads;    /* FITS of them, for the features as the model gives them */
-    float *held_out; /* each sample's logits, uncalibrated */
+    float *held_out; /* each sample's logits, before that calibration */
     answers answers;
 } finding;
 
-/* It standardises the lesson's features in place. The finding's arrays are the caller's.
- * False for lack of memory. */
+/* These are false for lack of memory. Close a finding even then. */
+bool finding_open(finding *, const lesson *);
+/* It standardises the lesson's features in place. */
 bool search_heads(const lesson *, wishes, finding *);
+void finding_close(finding *);
 
 #endif

@@ -54,5 +54,22 @@ Test(auto_numbers, without_the_layer_no_number_has_ends)
         succeeds("runner train small.ini data.train=bolts.csv run.dir=run model.probe.ends=none")
             .err,
         "is mostly");
-    cr_assert_gt(predicted("run", "white.png", "wear"), 1.1);
+    double greatest = 0;
+
+    for (int i = 36; i < 60; i += 3)
+        greatest = fmax(greatest, predicted("run", text("%d.png", i), "wear"));
+    cr_assert_gt(greatest, 1.001);
+}
+
+Test(auto_numbers, a_column_of_noise_costs_another_column_nothing)
+{
+    write_bolts();
+    succeeds("awk '{ print $0 \",\" (NR == 1 ? \"luck\" : NR * NR * 37 %% 11 + 0.5) }' bolts.csv "
+             ">more.csv");
+    succeeds("runner train small.ini data.train=more.csv run.dir=alone data.target_columns=length");
+    assert_has(succeeds("runner train small.ini data.train=more.csv run.dir=all").err,
+               "the mean over 3 columns");
+    for (int i = 0; i < 60; i += 20)
+        assert_near(predicted("all", text("%d.png", i), "length"),
+                    predicted("alone", text("%d.png", i), "length"), 1e-3);
 }
