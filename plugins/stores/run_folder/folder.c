@@ -236,7 +236,7 @@ static rn_status check_no_run_is_there(rn_store *self)
                                             : is_taken(last) && !self->job.resume;
 
     return holds_run ? refuse("%s already holds a run: continue it with --resume, or choose "
-                              "another run.dir",
+                              "another run.dir if the data or the model has changed",
                               self->dir)
                      : RN_OK;
 }

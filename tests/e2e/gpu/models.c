@@ -56,8 +56,10 @@ Test(cuda_models, it_conforms_in_bfloat16)
 Test(cuda_models, int8_layers_are_said_to_belong_on_the_processor)
 {
     need_cuda();
+    succeeds("runner train tiny.ini run.dir=run train.iters=2 && "
+             "runner export run int8.safetensors --int8 --max-loss 100");
     const char *said =
-        succeeds("runner bench tiny.ini --inference --int8 --steps 1" IN_FLOAT32).err;
+        succeeds("runner predict int8.safetensors val-images-idx3-ubyte" IN_FLOAT32).err;
 
     cr_assert_eq(occurrences(said, "cannot run int8 layers"), 1, "%s", said);
     assert_lacks(said, "folded");

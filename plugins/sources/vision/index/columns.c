@@ -182,7 +182,8 @@ static void describe_labels(FILE *out, const columns *self)
     describe(out, self, "labels from", self->label);
     if (self->labels == IN_CELLS)
         EACH(column, self->several)
-            describe(out, self, column == self->several.items ? "labels from" : "from", *column);
+            describe(out, self, column == self->several.items ? "labels from" : "and from",
+                     *column);
     else if (self->label == NO_COLUMN)
         fputs(self->labels == ONE_HOT      ? ", labels from the columns of 0 and 1"
               : self->labels == BY_PATTERN ? ", labels from data.label_pattern"

@@ -133,7 +133,8 @@ static rn_status take_named(columns *self, pool *pool, const location *location,
     }
     if (task_of(location->readers) == TASK_UNSETTLED &&
         count_passing(probe, named, holds_fractions))
-        take_task(location, RN_REGRESSION, "data.target_columns has numbers with fractions");
+        take_task(location, RN_REGRESSION,
+                  "the columns in data.target_columns have numbers with fractions");
     if (!has_targets(location->readers) &&
         (named.count == 1 || count_passing(probe, named, holds_marks) < named.count))
         return refuse("data.target_columns is for tags or for numbers: set data.task to "
