@@ -7,5 +7,5 @@ plugins_mpi_la_SOURCES = \
 	plugins/comms/mpi/pmix_abi.h
 plugins_mpi_la_CFLAGS = $(AM_CFLAGS) $(MPI_CFLAGS)
 plugins_mpi_la_LDFLAGS = $(MODULE_LDFLAGS)
-plugins_mpi_la_LIBADD = $(MPI_LIBS)
+plugins_mpi_la_LIBADD = $(MPI_LIBS) -ldl
 endif

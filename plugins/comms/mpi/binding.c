@@ -2,6 +2,7 @@
 
 #include "pmix_abi.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -27,12 +28,13 @@ static bool job_policy_has(const char *key, const char *word)
 {
     const char *name = getenv("PMIX_NAMESPACE");
     pmix_process job = {.rank = PMIX_EVERY_RANK};
+    pmix_get *get = __extension__(pmix_get *) dlsym(RTLD_DEFAULT, "PMIx_Get");
     pmix_value *policy;
 
-    if (!name || !PMIx_Get)
+    if (!name || !get)
         return false;
     snprintf(job.name, sizeof job.name, "%s", name);
-    if (PMIx_Get(&job, key, NULL, 0, &policy) != 0)
+    if (get(&job, key, NULL, 0, &policy) != 0)
         return false;
     char *text = policy->type == PMIX_TEXT ? policy->text : NULL;
     const bool has = text && strstr(text, word);

@@ -21,7 +21,7 @@ typedef struct pmix_value {
     char *text;
 } pmix_value;
 
-__attribute__((weak, visibility("default"))) int
-PMIx_Get(const pmix_process *, const char *key, const void *hints, size_t count, pmix_value **);
+typedef int pmix_get(const pmix_process *, const char *key, const void *hints, size_t count,
+                     pmix_value **);
 
 #endif
