@@ -82,6 +82,7 @@ CPU_KERNEL_FILES = \
 	plugins/backends/cpu/pool_backward.c \
 	plugins/backends/cpu/pool_global.c \
 	plugins/backends/cpu/pool_quads.c \
+	plugins/backends/cpu/queue.h \
 	plugins/backends/cpu/shift.c \
 	plugins/backends/cpu/standardize.c \
 	plugins/backends/cpu/stem.c \

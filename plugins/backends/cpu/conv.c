@@ -1,5 +1,6 @@
 /* Chooses a convolution's algorithms from its shapes, and runs them. */
 #include "conv.h"
+#include "queue.h"
 #include "sums.h"
 
 #include <string.h>
@@ -46,83 +47,122 @@ static algorithm algorithm_for(const rn_conv *op, int workers)
     return (algorithm){&taps_pass, &taps_pass, &taps_gradient};
 }
 
-static const pass_method *pass_method_for(const conv_pass *pass, int workers)
-{
-    const algorithm chosen = algorithm_for(pass->op, workers);
-
-    return pass->backward ? chosen.backward : chosen.forward;
-}
-
-static conv_pass pass_of(const rn_conv *op, bool backward)
+static conv_pass pass_of(const rn_conv *op, bool backward, int workers)
 {
     if (backward)
-        return (conv_pass){op, true, op->out, op->in, op->dy.f32, op->dx.f32, op->add_to_dx};
-    return (conv_pass){op, false, op->in, op->out, op->x.f32, op->y.f32, op->bias != NULL};
+        return (conv_pass){op,         true,       op->out,       op->in,
+                           op->dy.f32, op->dx.f32, op->add_to_dx, workers};
+    return (conv_pass){op, false, op->in, op->out, op->x.f32, op->y.f32, op->bias != NULL, workers};
 }
 
-static int64_t pass_scratch(const conv_pass *pass, int workers)
+static int64_t forward_floats(const rn_conv *op, int workers)
 {
-    return round_up(pass_method_for(pass, workers)->scratch(pass), CACHE_LINE);
+    const conv_pass pass = pass_of(op, false, workers);
+
+    return round_up(algorithm_for(op, workers).forward->scratch(&pass), CACHE_LINE);
 }
 
-static void run_pass(const rn_conv *op, bool backward, int workers)
+static void find_y(const rn_conv *op, int workers)
 {
-    const conv_pass pass = pass_of(op, backward);
-    const int64_t each = pass_scratch(&pass, workers);
+    const pass_method *method = algorithm_for(op, workers).forward;
+    const conv_pass pass = pass_of(op, false, workers);
+    const int64_t each = forward_floats(op, workers);
+    work_queue queue;
 
+    open_queue(&queue, method->units(&pass), workers);
     EACH_WORKER(worker, workers)
-        pass_method_for(&pass, workers)
-            ->run(&pass, worker, workers, (float *)op->scratch + worker * each);
+        EACH_CLAIM(units, &queue, worker)
+            method->run(&pass, units, (float *)op->scratch + worker * each);
 }
 
-/* The scratch memory holds each worker's own, then a gradient for every part but the first. */
-typedef struct gradient_plan {
-    const gradient_method *method;
-    int64_t blocks, parts, weights, each;
-} gradient_plan;
+/* The scratch memory holds each worker's own, then a spare gradient for every part but the first.
+ */
+typedef struct backward_plan {
+    algorithm algorithm;
+    conv_pass pass;
+    int64_t blocks, parts, weights; /* of the weights' gradient */
+    int64_t each, spare_floats;
+} backward_plan;
 
-static gradient_plan plan_gradient(const rn_conv *op, int workers)
+static backward_plan plan_backward(const rn_conv *op, int workers)
 {
-    const gradient_method *method = algorithm_for(op, workers).gradient;
-    const int64_t blocks = method->blocks(op);
+    backward_plan plan = {algorithm_for(op, workers), pass_of(op, true, workers),
+                          .weights = op->out.c * rn_taps(&op->window) * (op->in.c / op->groups)};
 
-    return (gradient_plan){.method = method,
-                           .blocks = blocks,
-                           .parts = parts_for(blocks, 1, lines_in(op->out), workers),
-                           .weights = op->out.c * rn_taps(&op->window) * (op->in.c / op->groups),
-                           .each = round_up(method->scratch(op), CACHE_LINE)};
+    plan.blocks = plan.algorithm.gradient->blocks(op);
+    plan.parts = parts_for(plan.blocks, 1, lines_in(op->out), workers);
+    plan.spare_floats = (plan.parts - 1) * plan.weights;
+    plan.each = round_up(
+        most(plan.algorithm.gradient->scratch(op), plan.algorithm.backward->scratch(&plan.pass)),
+        CACHE_LINE);
+    return plan;
 }
 
-static void add_weight_gradient(const rn_conv *op, int workers)
+static float *spares_of(const backward_plan *plan)
 {
-    const gradient_plan plan = plan_gradient(op, workers);
-    float *scratch = op->scratch, *spares = scratch + workers * plan.each;
-    const int64_t spare_floats = (plan.parts - 1) * plan.weights;
-    const int helpers = workers_for(spare_floats, workers);
+    return (float *)plan->pass.op->scratch + plan->pass.workers * plan->each;
+}
 
-    EACH_WORKER(worker, helpers) {
-        const span mine = part_of(spare_floats, worker, helpers);
+static void clear_spares(const backward_plan *plan)
+{
+    const int workers = workers_for(plan->spare_floats, plan->pass.workers);
 
-        memset(spares + mine.first, 0, (size_t)length(mine) * sizeof *spares);
-    }
     EACH_WORKER(worker, workers) {
-        const span tasks = part_of(plan.blocks * plan.parts, worker, workers);
+        const span mine = part_of(plan->spare_floats, worker, workers);
 
-        for (int64_t task = tasks.first; task < tasks.end; task++) {
-            const int64_t part = task / plan.blocks;
-
-            plan.method->run(op, task % plan.blocks, part, plan.parts,
-                             part == 0 ? op->dweight : spares + (part - 1) * plan.weights,
-                             scratch + worker * plan.each);
-        }
+        memset(spares_of(plan) + mine.first, 0, (size_t)length(mine) * sizeof(float));
     }
-    EACH_WORKER(worker, helpers) {
-        const span mine = part_of(plan.weights, worker, helpers);
+}
 
-        for (const float *spare = spares; spare < spares + spare_floats; spare += plan.weights)
+static void add_spares(const backward_plan *plan)
+{
+    const int workers = workers_for(plan->spare_floats, plan->pass.workers);
+    const float *spares = spares_of(plan);
+    float *dweight = plan->pass.op->dweight;
+
+    EACH_WORKER(worker, workers) {
+        const span mine = part_of(plan->weights, worker, workers);
+
+        for (const float *spare = spares; spare < spares + plan->spare_floats;
+             spare += plan->weights)
             for (int64_t i = mine.first; i < mine.end; i += LANES)
-                add_some(op->dweight + i, load_some(spare + i, mine.end - i), mine.end - i);
+                add_some(dweight + i, load_some(spare + i, mine.end - i), mine.end - i);
     }
+}
+
+static void add_to_weight_gradient(const backward_plan *plan, span tasks, float *scratch)
+{
+    const rn_conv *op = plan->pass.op;
+
+    for (int64_t task = tasks.first; task < tasks.end; task++) {
+        const int64_t part = task / plan->blocks;
+
+        plan->algorithm.gradient->run(
+            op, task % plan->blocks, part, plan->parts,
+            part == 0 ? op->dweight : spares_of(plan) + (part - 1) * plan->weights, scratch);
+    }
+}
+
+/* No worker waits between the two, so the finer work on dx evens out the coarse work on dweight. */
+static void find_gradients(const rn_conv *op, int workers)
+{
+    const backward_plan plan = plan_backward(op, workers);
+    work_queue for_dweight, for_dx;
+
+    open_queue(&for_dweight, op->dweight ? plan.blocks * plan.parts : 0, workers);
+    open_queue(&for_dx, op->dx.f32 ? plan.algorithm.backward->units(&plan.pass) : 0, workers);
+    if (op->dweight)
+        clear_spares(&plan);
+    EACH_WORKER(worker, workers) {
+        float *scratch = (float *)op->scratch + worker * plan.each;
+
+        EACH_CLAIM(tasks, &for_dweight, worker)
+            add_to_weight_gradient(&plan, tasks, scratch);
+        EACH_CLAIM(units, &for_dx, worker)
+            plan.algorithm.backward->run(&plan.pass, units, scratch);
+    }
+    if (op->dweight)
+        add_spares(&plan);
 }
 
 static void sum_dy(const void *conv, int64_t split, span rows, float *sums, float *unused)
@@ -156,24 +196,17 @@ static void fill_with_bias(const rn_conv *op, int workers)
     }
 }
 
-static size_t scratch_bytes(const rn_conv *op, bool backward, int workers)
+rn_room conv_room(rn_backend *backend, const void *arguments)
 {
-    const conv_pass pass = pass_of(op, backward);
-    int64_t floats = workers * pass_scratch(&pass, workers);
+    const rn_conv *op = arguments;
+    const int workers = backend->threads;
+    const backward_plan plan = plan_backward(op, workers);
+    const int64_t backward_floats = most(workers * plan.each + plan.spare_floats,
+                                         sums_scratch((summation){op->out, 1, NULL}, workers));
 
-    if (backward) {
-        const gradient_plan plan = plan_gradient(op, workers);
-
-        floats = most(floats, workers * plan.each + (plan.parts - 1) * plan.weights);
-        floats = most(floats, sums_scratch((summation){op->out, 1, NULL}, workers));
-    }
-    return (size_t)floats * sizeof(float);
-}
-
-rn_room conv_room(rn_backend *backend, const void *op)
-{
-    return (rn_room){.forward_scratch = scratch_bytes(op, false, backend->threads),
-                     .backward_scratch = scratch_bytes(op, true, backend->threads)};
+    return (rn_room){.forward_scratch =
+                         (size_t)(workers * forward_floats(op, workers)) * sizeof(float),
+                     .backward_scratch = (size_t)backward_floats * sizeof(float)};
 }
 
 void conv_forward(rn_backend *backend, const void *arguments)
@@ -182,7 +215,7 @@ void conv_forward(rn_backend *backend, const void *arguments)
 
     if (op->bias)
         fill_with_bias(op, backend->threads);
-    run_pass(op, false, backend->threads);
+    find_y(op, backend->threads);
 }
 
 void conv_backward(rn_backend *backend, const void *arguments)
@@ -191,10 +224,7 @@ void conv_backward(rn_backend *backend, const void *arguments)
 
     if (op->dbias)
         add_bias_gradient(op, backend->threads);
-    if (op->dweight)
-        add_weight_gradient(op, backend->threads);
-    if (op->dx.f32)
-        run_pass(op, true, backend->threads);
+    find_gradients(op, backend->threads);
 }
 
 RN_KERNEL(conv, RN_F32, .room = conv_room, .forward = conv_forward, .backward = conv_backward);

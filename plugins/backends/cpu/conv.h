@@ -19,13 +19,21 @@ typedef struct conv_pass {
     const float *source;
     float *destination;
     bool add;
+    int workers;
 } conv_pass;
 
-/* A way to compute a pass. Each worker has `scratch` floats of the operation's scratch memory. */
+/* A way to compute a pass. Each worker has `scratch` floats of the operation's scratch memory, and
+ * takes spans of the `units` from a queue. */
 typedef struct pass_method {
     int64_t (*scratch)(const conv_pass *);
-    void (*run)(const conv_pass *, int worker, int workers, float *scratch);
+    int64_t (*units)(const conv_pass *);
+    void (*run)(const conv_pass *, span units, float *scratch);
 } pass_method;
+
+static inline int64_t lines_of_result(const conv_pass *pass)
+{
+    return lines_in(pass->to);
+}
 
 /* A way to compute the weights' gradient. It is cut into `blocks`, and where those are too few to
  * go round, the batch is cut into parts as well. `run` adds one part's share of one block to

@@ -44,11 +44,10 @@ static void apply_tap(const conv_pass *pass, const pairs *p, const float *weight
     }
 }
 
-static void run_pass(const conv_pass *pass, int worker, int workers, float *scratch)
+static void run_pass(const conv_pass *pass, span lines, float *scratch)
 {
     const rn_conv *op = pass->op;
     const int64_t taps = rn_taps(&op->window), line_floats = pass->to.w * pass->to.c;
-    const span lines = part_of(lines_in(pass->to), worker, workers);
     workspace w = clear_workspace(op, scratch);
 
     for (int64_t c = 0; c < op->in.c; c++)
@@ -102,5 +101,5 @@ static int64_t one_block(const rn_conv *op)
     return 1;
 }
 
-const pass_method depthwise_pass = {pass_scratch, run_pass};
+const pass_method depthwise_pass = {pass_scratch, lines_of_result, run_pass};
 const gradient_method depthwise_gradient = {gradient_scratch, one_block, run_gradient};

@@ -24,13 +24,17 @@ static vector dot_products(const float *x, const float *weights, int64_t inputs,
     return total;
 }
 
-static void run(const conv_pass *pass, int worker, int workers, float *scratch)
+static int64_t vector_count(const conv_pass *pass)
+{
+    return divide_up(pass->to.c, LANES);
+}
+
+static void run(const conv_pass *pass, span vectors, float *scratch)
 {
     const int64_t inputs = pass->from.c, outputs = pass->to.c;
-    const span mine = aligned_part_of(outputs, LANES, worker, workers);
 
     (void)scratch;
-    for (int64_t k = mine.first; k < mine.end; k += LANES)
+    for (int64_t k = vectors.first * LANES; k < vectors.end * LANES; k += LANES)
         for (int64_t row = 0; row < rn_positions(pass->to); row++) {
             float *y = pass->destination + row * outputs + k;
             const vector sums =
@@ -47,4 +51,4 @@ static int64_t no_scratch(const conv_pass *pass)
     return 0;
 }
 
-const pass_method dots_pass = {no_scratch, run};
+const pass_method dots_pass = {no_scratch, vector_count, run};

@@ -2,6 +2,8 @@
  * statistics, and one for everything else. */
 #include "norm.h"
 
+#include "queue.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -23,14 +25,15 @@ void run_norm_pass(const rn_batch_norm *op, norm_pass *pass, int64_t each, int t
     const int workers = workers_for(rn_volume(op->in), threads);
     const int64_t splits = rn_splits(op), count = op->in.n * each;
     const int64_t stretch = splits == 1 ? count : each;
+    work_queue queue;
 
+    open_queue(&queue, count, workers);
     EACH_WORKER(worker, workers) {
-        const span mine = part_of(count, worker, workers);
-
-        for (int64_t first = mine.first, end; first < mine.end; first = end) {
-            end = least(mine.end, (first / stretch + 1) * stretch);
-            pass(op, first / stretch % splits, (span){first, end});
-        }
+        EACH_CLAIM(mine, &queue, worker)
+            for (int64_t first = mine.first, end; first < mine.end; first = end) {
+                end = least(mine.end, (first / stretch + 1) * stretch);
+                pass(op, first / stretch % splits, (span){first, end});
+            }
         finish_streaming();
     }
 }

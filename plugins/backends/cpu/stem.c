@@ -79,12 +79,11 @@ static int64_t pass_scratch(const conv_pass *pass)
     return measure_band(pass->op, PASS_POSITIONS).floats;
 }
 
-static void run_pass(const conv_pass *pass, int worker, int workers, float *scratch)
+static void run_pass(const conv_pass *pass, span lines, float *scratch)
 {
     const rn_conv *op = pass->op;
     const rn_extent out = op->out;
     const band b = prepare_band(op, PASS_POSITIONS, scratch);
-    const span lines = part_of(lines_in(out), worker, workers);
     void (*const compute)(const product *) = is_grey(op) ? multiply_by_nine : multiply;
 
     for (int64_t k = 0; k < out.c; k += PANEL)
@@ -154,5 +153,5 @@ static void run_gradient(const rn_conv *op, int64_t block, int64_t part, int64_t
             dweight[(k + column) * b.patch + i] += b.panels[i * PANEL + column];
 }
 
-const pass_method stem_pass = {pass_scratch, run_pass};
+const pass_method stem_pass = {pass_scratch, lines_of_result, run_pass};
 const gradient_method stem_gradient = {gradient_scratch, gradient_blocks, run_gradient};

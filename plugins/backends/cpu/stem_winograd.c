@@ -164,10 +164,9 @@ static void leave_tiles(const band *b, bool add, const workspace *w)
     }
 }
 
-static void run_pass(const conv_pass *pass, int worker, int workers, float *scratch)
+static void run_pass(const conv_pass *pass, span lines, float *scratch)
 {
     const rn_conv *op = pass->op;
-    const span lines = part_of(lines_in(op->out), worker, workers);
     workspace *w = (workspace *)scratch;
 
     for (int64_t k = 0; k < op->out.c; k += PANEL) {
@@ -284,5 +283,5 @@ static int64_t gradient_blocks(const rn_conv *op)
     return divide_up(op->out.c, PANEL);
 }
 
-const pass_method stem_winograd_pass = {pass_scratch, run_pass};
+const pass_method stem_winograd_pass = {pass_scratch, lines_of_result, run_pass};
 const gradient_method stem_winograd_gradient = {gradient_scratch, gradient_blocks, run_gradient};

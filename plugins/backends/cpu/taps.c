@@ -161,29 +161,47 @@ static void compute_block(block *b)
     }
 }
 
-static void run(const conv_pass *pass, int worker, int workers, float *scratch)
+static int64_t panels_in_group(const conv_pass *pass)
+{
+    return divide_up(pass->to.c / pass->op->groups, PANEL);
+}
+
+/* As few as will do, since each packs the weights again. */
+static int64_t blocks_of_lines(const conv_pass *pass)
+{
+    const int64_t lines = lines_in(pass->to);
+
+    return parts_for(pass->op->groups * panels_in_group(pass),
+                     divide_up(lines, lines_per_block(pass)), lines, pass->workers);
+}
+
+/* A unit is one panel of a block of lines. */
+static int64_t unit_count(const conv_pass *pass)
+{
+    return blocks_of_lines(pass) * pass->op->groups * panels_in_group(pass);
+}
+
+static void run(const conv_pass *pass, span units, float *scratch)
 {
     const int64_t groups = pass->op->groups, destinations = pass->to.c / groups;
-    const int64_t lines = lines_in(pass->to), fewest = divide_up(lines, lines_per_block(pass));
-    const int64_t panels = divide_up(destinations, PANEL);
-    const int64_t width = most(PANEL, BLOCK_COLUMNS / sparseness(pass));
-    /* Cut the columns first: every further cut of the lines packs the weights again. */
-    const int64_t across =
-        parts_for(groups * fewest, divide_up(destinations, width), panels, workers);
-    const int64_t down = parts_for(groups * across, fewest, lines, workers);
-    const span tasks = part_of(down * groups * across, worker, workers);
+    const int64_t panels = panels_in_group(pass), down = blocks_of_lines(pass);
+    const int64_t widest = most(1, BLOCK_COLUMNS / PANEL / sparseness(pass));
 
-    for (int64_t task = tasks.first; task < tasks.end; task++)
+    for (int64_t unit = units.first, count; unit < units.end; unit += count) {
+        const int64_t first = unit % panels, left = least(units.end - unit, panels - first);
+
+        count = divide_up(left, divide_up(left, widest));
         compute_block(
             &(block){.pass = pass,
-                     .group = task / across % groups,
+                     .group = unit / panels % groups,
                      .sources = pass->from.c / groups,
                      .destinations = destinations,
-                     .lines = part_of(lines, task / across / groups, down),
-                     .columns = aligned_part_of(destinations, PANEL, task % across, across),
+                     .lines = part_of(lines_in(pass->to), unit / panels / groups, down),
+                     .columns = {first * PANEL, least((first + count) * PANEL, destinations)},
                      .pairs = pairs_at(scratch + BLOCK_DEPTH * PANEL, most_pairs(pass)),
                      .panel = scratch});
+    }
     finish_streaming();
 }
 
-const pass_method taps_pass = {scratch_floats, run};
+const pass_method taps_pass = {scratch_floats, unit_count, run};

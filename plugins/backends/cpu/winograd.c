@@ -147,25 +147,55 @@ static piece piece_of(const conv_pass *pass, int64_t turn, span sources, span de
                    .add = pass->add || turn > 0 || sources.first > 0};
 }
 
-static void run(const conv_pass *pass, int worker, int workers, float *scratch)
+/* A unit is a part of the tiles, for a strip of `side` destination channels. */
+typedef struct division {
+    int64_t tiles, side, strips, parts;
+} division;
+
+static division division_of(const conv_pass *pass)
 {
-    const int64_t tiles = rn_positions(tiles_over(pass->to));
-    const int64_t sources = pass->from.c, destinations = pass->to.c;
+    const int64_t tiles = rn_positions(tiles_over(pass->to)), destinations = pass->to.c;
     /* Wide pieces save transforms, but their weights leave the cache: that takes many tiles. */
     const bool wide =
-        tiles > BATCH && tiles * divide_up(destinations, WIDTH) >= 2 * BATCH * workers;
+        tiles > BATCH && tiles * divide_up(destinations, WIDTH) >= 2 * BATCH * pass->workers;
     const int64_t side = wide ? WIDTH : PANEL, strips = divide_up(destinations, side);
-    const int64_t parts = parts_for(strips, 1, tiles, workers);
-    const span tasks = part_of(strips * parts, worker, workers);
+    const int64_t fewest = parts_for(strips, 1, tiles, pass->workers);
+    /* With so many tiles, transforming the weights again costs little. */
+    const int64_t ample = 3 * least(side, destinations);
 
-    for (int64_t task = tasks.first; task < tasks.end; task++)
-        for (int64_t turn = 0; turn < pass->op->window.kernel[0]; turn++)
-            for (int64_t c = 0, k = task % strips * side; c < sources; c += side) {
-                const piece p = piece_of(pass, turn, (span){c, least(c + side, sources)},
-                                         (span){k, least(k + side, destinations)});
+    return (division){tiles, side, strips, fewest * most(1, tiles / fewest / ample)};
+}
 
-                apply_where_needed(p, part_of(tiles, task / strips, parts), (workspace *)scratch);
-            }
+static int64_t unit_count(const conv_pass *pass)
+{
+    const division d = division_of(pass);
+
+    return d.strips * d.parts;
+}
+
+static void apply_strip(const conv_pass *pass, span tiles, int64_t first, int64_t side,
+                        workspace *w)
+{
+    for (int64_t turn = 0; turn < pass->op->window.kernel[0]; turn++)
+        for (int64_t c = 0; c < pass->from.c; c += side) {
+            const piece p = piece_of(pass, turn, (span){c, least(c + side, pass->from.c)},
+                                     (span){first, least(first + side, pass->to.c)});
+
+            apply_where_needed(p, tiles, w);
+        }
+}
+
+static void run(const conv_pass *pass, span units, float *scratch)
+{
+    const division d = division_of(pass);
+
+    for (int64_t strip = units.first / d.parts; strip * d.parts < units.end; strip++) {
+        const int64_t first = most(0, units.first - strip * d.parts);
+        const int64_t end = least(d.parts, units.end - strip * d.parts);
+
+        apply_strip(pass, (span){d.tiles * first / d.parts, d.tiles * end / d.parts},
+                    strip * d.side, d.side, (workspace *)scratch);
+    }
 }
 
 static int64_t scratch_floats(const conv_pass *pass)
@@ -174,4 +204,4 @@ static int64_t scratch_floats(const conv_pass *pass)
     return sizeof(workspace) / sizeof(float);
 }
 
-const pass_method winograd_pass = {scratch_floats, run};
+const pass_method winograd_pass = {scratch_floats, unit_count, run};

@@ -1,5 +1,5 @@
-/* Dividing work between threads. The division depends on nothing but sizes and the number of
- * threads, which is what makes results repeat bit for bit. */
+/* Dividing work between threads. The division of a sum depends on nothing but sizes and the number
+ * of threads, which is what makes results repeat bit for bit. */
 #ifndef CPU_WORK_H
 #define CPU_WORK_H
 

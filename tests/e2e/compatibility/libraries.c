@@ -1,5 +1,6 @@
 /* What differs between versions and builds of the libraries, and between kernels. Stand-ins play
  * those that are not installed; `make libraries-check` runs these tests on the real ones. */
+#include "pictures.h"
 #include "ranks.h"
 #include "v1.h"
 
@@ -92,6 +93,18 @@ Test(libraries, the_weights_do_not_depend_on_the_processors_at_hand)
 {
     train_wide(text("taskset -c %d", sched_getcpu()), "one");
     train_wide("", "all");
+    assert_near(checkpoint_difference("all/last.safetensors", "one/last.safetensors", true), 0, 0);
+}
+
+/* A single real thread plays all the workers in turn, so the first takes the others' work. */
+Test(libraries, the_weights_do_not_depend_on_which_thread_takes_what)
+{
+    const char *train = "runner train runner://models/resnet18.ini data.train=photos data.size=96 "
+                        "run.backend=cpu run.threads=3 train.batch=6 train.iters=2 "
+                        "hook.report.enabled=no";
+
+    write_photos("photos", "ab", 3, 1);
+    succeeds("OMP_THREAD_LIMIT=1 %s run.dir=one && %s run.dir=all", train, train);
     assert_near(checkpoint_difference("all/last.safetensors", "one/last.safetensors", true), 0, 0);
 }
 

@@ -143,26 +143,45 @@ static void apply_phase(const conv_pass *pass, int64_t number, span sources, spa
     apply_group(pass, &from, to, tiles, add, w);
 }
 
-static void run(const conv_pass *pass, int worker, int workers, float *scratch)
+/* A unit is a part of the tiles, for a strip of the destination channels. */
+typedef struct division {
+    int64_t tiles, strips, parts;
+} division;
+
+static division division_of(const conv_pass *pass)
 {
+    const int workers = pass->workers;
     const phase any = phase_of(pass->op, 0);
     const int64_t tiles = rn_positions(tiles_for(pass, &any));
     /* Another cut of the tiles transforms the weights again, unless whole groups are left. */
     const int64_t cuts = parts_for(1, 1, most(1, tiles / (GROUP / 2)), workers);
     const int64_t strips = parts_for(cuts, 1, divide_up(pass->to.c, PANEL), workers);
-    const int64_t parts = parts_for(strips, cuts, tiles, workers);
-    const span tasks = part_of(strips * parts, worker, workers), sources = {0, pass->from.c};
 
-    for (int64_t task = tasks.first; task < tasks.end; task++) {
-        const span mine = part_of(tiles, task / strips, parts);
+    return (division){tiles, strips, parts_for(strips, cuts, tiles, workers)};
+}
+
+static int64_t unit_count(const conv_pass *pass)
+{
+    const division d = division_of(pass);
+
+    return d.strips * d.parts;
+}
+
+static void run(const conv_pass *pass, span units, float *scratch)
+{
+    const division d = division_of(pass);
+    const span sources = {0, pass->from.c};
+
+    for (int64_t unit = units.first; unit < units.end; unit++) {
+        const span mine = part_of(d.tiles, unit / d.strips, d.parts);
 
         for (span group = group_from(pass->op, mine.first, mine); length(group) > 0;
              group = group_from(pass->op, group.end, mine))
             for (int64_t number = 0; number < phase_count(pass->op); number++)
                 for (int64_t c = 0; c < sources.end; c += SIDE)
                     apply_phase(pass, number, stretch_of(sources, c, SIDE),
-                                aligned_part_of(pass->to.c, PANEL, task % strips, strips), group,
-                                (workspace *)scratch);
+                                aligned_part_of(pass->to.c, PANEL, unit % d.strips, d.strips),
+                                group, (workspace *)scratch);
     }
 }
 
@@ -172,4 +191,4 @@ static int64_t scratch_floats(const conv_pass *pass)
     return sizeof(workspace) / sizeof(float);
 }
 
-const pass_method wide_pass = {scratch_floats, run};
+const pass_method wide_pass = {scratch_floats, unit_count, run};
