@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
+from before import against_before
 from common import (
     BUILD,
     DEMO,
@@ -119,21 +120,6 @@ def convnext_tiny(_):
 
 def dinov2_small(_):
     training_step("dinov2_small", 1.15, 0.55)
-
-
-def against_before(_):
-    """BEFORE names the program of another build. A twentieth is within a machine's noise."""
-    if "BEFORE" not in os.environ:
-        print("      set BEFORE to another build's runner to compare with it")
-        return
-    jobs = [(model,) for model in ("small", "resnet18", "resnet50", "r3d18")]
-    for model, *options in [*jobs, ("resnet18", "--inference", "train.batch=1")]:
-        theirs = (os.environ["BEFORE"], "bench", f"runner://bench/{model}.ini", "--json", *options)
-        pairs = [(our_step(model, *options), timed(*theirs)) for _ in range(ROUNDS)]
-        speed = [speed_of(now) / speed_of(before) for now, before in pairs]
-        memory = [now.peak_mib / before.peak_mib for now, before in pairs]
-        name = " ".join([model, *options])
-        verdict(median(speed) >= 0.95, f"{name}: {spread(speed)}, in {spread(memory)} the memory")
 
 
 def threads(_):
