@@ -70,7 +70,7 @@ Test(libraries, open_mpi_5_is_asked_who_chose_the_binding)
 #define LAUNCHED " PRTE_LAUNCHED=1 PMIX_NAMESPACE=job OMPI_COMM_WORLD_SIZE=2 ./a.out"
     if (own_processors() < 2)
         cr_skip_test("this needs two processors");
-    succeeds(STAND_IN "prrte.c $SOURCE/plugins/comms/mpi/binding.c");
+    succeeds(STAND_IN "prrte.c $SOURCE/plugins/comms/mpi/binding.c -rdynamic -ldl");
     assert_near(processors_of("BINDTO=CORE:IF-SUPPORTED MAPBY=BYCORE:NOOVERSUBSCRIBE" LAUNCHED),
                 own_processors(), 0);
     assert_near(processors_of("BINDTO=CORE MAPBY=BYCORE:NOOVERSUBSCRIBE" LAUNCHED), 1, 0);
