@@ -28,6 +28,7 @@ Test(commands, help_is_the_same_however_it_is_asked_for)
 
 Test(commands, every_example_in_the_help_works)
 {
+    needs_published_models();
     write_photos("photos", "012", 2, 1);
     succeeds("cp tiny.ini my.ini");
     const char *examples =

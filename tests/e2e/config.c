@@ -188,6 +188,7 @@ static void assert_round_trip(const char *arguments)
 
 Test(config, every_shipped_config_loads_and_round_trips)
 {
+    needs_published_models();
     const result found = succeeds("cd $SOURCE/configs; find . -name '*.ini' ! -name defaults.ini "
                                   "! -name weight_names.ini ! -path './former/*' "
                                   "! -path './families/*' ! -path './models/blocks/*'");

@@ -6,11 +6,14 @@
 
 #include <stdlib.h>
 
+/* Open MPI 5 refuses the loopback interface on a machine that has another. */
+#define ON_LOOPBACK "$(mpirun --version | grep -q ') 4[.]' && echo --mca oob_tcp_if_include lo) "
+
 /* Ranks talk through shared memory alone. Open MPI's own leaks are not ours to fail on. */
 #define MPIRUN \
     "ASAN_OPTIONS=abort_on_error=1:detect_leaks=0 timeout 200 mpirun --allow-run-as-root " \
     "--oversubscribe --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism " \
-    "none --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 " \
+    "none " ON_LOOPBACK "--mca mpi_yield_when_idle 1 " \
     "--mca odls_base_sigkill_timeout 0 "
 
 /* 50 samples in batches of 12 end in a batch of 2, which leaves some ranks with none. No side of a

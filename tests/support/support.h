@@ -63,6 +63,14 @@ void write_file(const char *path, const char *content);
 char *read_bytes(const char *path, size_t *size);
 char *read_file(const char *path);
 bool exists(const char *path);
+
+/* Skips the test on a machine that neither has the shipped recipes' models nor can download them.
+ */
+#define needs_published_models() \
+    do { \
+        if (strstr(shell("runner config runner://auto.ini").err, "hf://facebook/dinov2-small: ")) \
+            cr_skip_test("it needs models from huggingface.co"); \
+    } while (0)
 int occurrences(const char *whole, const char *part);
 double number_after(const char *whole, const char *label);
 

@@ -127,8 +127,8 @@ static rn_status check_data(rn_hook *hook)
     else if (run->task == RN_MULTI_LABEL)
         EXPECT(hook, run->targets[RN_TRAIN][1] == 1 && run->targets[RN_TRAIN][2] == 0);
     else
-        EXPECT(hook, run->targets[RN_VAL][CLASSES + 2] == 10.5f && run->target_mean[0] == 1 &&
-                         run->target_std[0] > 0);
+        EXPECT(hook, run->targets[RN_VAL][CLASSES + 2] == 10.5f && run->target_mean &&
+                         run->target_mean[0] == 1 && run->target_std[0] > 0);
     return RN_OK;
 }
 

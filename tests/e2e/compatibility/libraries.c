@@ -40,8 +40,8 @@ Test(libraries, a_short_sum_takes_log_p_rounds)
     build_rank();
     succeeds("%s" RANK "1 1 %d",
              "ASAN_OPTIONS=detect_leaks=0 timeout 200 mpirun -n 8 --allow-run-as-root "
-             "--oversubscribe --mca pml ob1,monitoring --mca btl self,vader "
-             "--mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 "
+             "--oversubscribe --mca pml ob1,monitoring --mca btl self,vader " ON_LOOPBACK
+             "--mca mpi_yield_when_idle 1 "
              "--mca pml_monitoring_enable 1 --mca pml_monitoring_enable_output 3 "
              "--mca pml_monitoring_filename sent",
              SUMS);
