@@ -94,7 +94,7 @@ static void enter_patches(const band *b, workspace *w)
                 UNROLLED
                 for (int i = 0; i < POINTS; i++)
                     pairs[i] = load_some(line[tile * TILE + i] + c, PAIR - c);
-                b_transposed(F_6_4, points, pairs);
+                b_transposed(&F_6_4, points, pairs);
                 UNROLLED
                 for (int i = 0; i < POINTS; i++)
                     store_some(w->patches[i][tile][row] + c, points[i], PAIR - c);
@@ -135,7 +135,7 @@ static void transform_weights(const rn_conv *op, span channels, workspace *w)
 
             for (int at = i % PAIR; at < KERNEL_ROW; at += PAIR)
                 taps[at / PAIR] = load(w->kernel[i / PAIR][at] + k);
-            g_plain(F_6_4, points, taps);
+            g_plain(&F_6_4, points, taps);
             for (int point = 0; point < POINTS; point++)
                 store(w->weights[point][i] + k, points[point]);
         }
@@ -154,7 +154,7 @@ static void leave_tiles(const band *b, bool add, const workspace *w)
             UNROLLED
             for (int i = 0; i < POINTS; i++)
                 points[i] = load(w->outputs[i] + tile * PANEL + k);
-            a_transposed(F_6_4, values, points);
+            a_transposed(&F_6_4, values, points);
             UNROLLED
             for (int i = 0; i < TILE; i++)
                 if (i < count)
@@ -209,7 +209,7 @@ static void enter_tiles(const band *b, workspace *w)
             UNROLLED
             for (int i = 0; i < TILE; i++)
                 values[i] = i < count ? load(dy + i * stride + k) : splat(0);
-            a_plain(F_6_4, points, values);
+            a_plain(&F_6_4, points, values);
             UNROLLED
             for (int i = 0; i < POINTS; i++)
                 store(w->outputs[i] + tile * PANEL + k, points[i]);
@@ -226,7 +226,7 @@ static void restore_weights(float *dweight, span channels, const workspace *w)
 
             for (int point = 0; point < POINTS; point++)
                 points[point] = load(w->weights[point][i] + k);
-            g_transposed(F_6_4, taps, points);
+            g_transposed(&F_6_4, taps, points);
             for (int at = i % PAIR; at < KERNEL_ROW; at += PAIR)
                 for (int lane = 0; lane < LANES; lane++)
                     row[lane * SIDE * KERNEL_ROW + at] += taps[at / PAIR][lane];

@@ -10,30 +10,31 @@
 
 enum { MOST_PAIRS = 4, MOST_POINTS = 2 * MOST_PAIRS + 1 };
 
+/* Passed by its address, or GCC for aarch64 loses track of the constants. */
 typedef struct rule {
     int tile, taps;
     float squares[MOST_PAIRS]; /* of each pair's p */
 } rule;
 
 /* These points lose the least precision: in F(4, 3), half as much as the customary 1 and 2. */
-#define F_4_3 ((rule){4, 3, {0.5f, 2}})
-#define F_7_3 ((rule){7, 3, {0.25f, 0.8125f, 1.875f, 16}})
-#define F_6_4 ((rule){6, 4, {0.25f, 0.8125f, 1.875f, 16}})
-#define F_7_2 ((rule){7, 2, {0.3125f, 1, 3.125f}})
+static const rule F_4_3 = {4, 3, {0.5f, 2}};
+static const rule F_7_3 = {7, 3, {0.25f, 0.8125f, 1.875f, 16}};
+static const rule F_6_4 = {6, 4, {0.25f, 0.8125f, 1.875f, 16}};
+static const rule F_7_2 = {7, 2, {0.3125f, 1, 3.125f}};
 
-typedef void matrix(rule, vector *out, const vector *in);
+typedef void matrix(const rule *, vector *out, const vector *in);
 
-INLINE int points_of(rule r)
+INLINE int points_of(const rule *r)
 {
-    return r.tile + r.taps - 1;
+    return r->tile + r->taps - 1;
 }
 
-INLINE int pairs_of(rule r)
+INLINE int pairs_of(const rule *r)
 {
     return (points_of(r) - 1) / 2;
 }
 
-INLINE bool has_infinity(rule r)
+INLINE bool has_infinity(const rule *r)
 {
     return points_of(r) % 2 == 0;
 }
@@ -42,17 +43,16 @@ enum { NO_PAIR = -1 };
 
 /* Sums every other value, times the coefficients of the product of (x - square) over the pairs,
  * but for `left_out`. */
-INLINE vector times_others(rule r, int left_out, const vector *in)
+INLINE vector times_others(const rule *r, int left_out, const vector *in)
 {
     float falling[MOST_PAIRS + 1] = {1};
-    int degree = 0;
+    const int degree = pairs_of(r) - (left_out != NO_PAIR);
 
     UNROLLED
     for (int pair = 0; pair < pairs_of(r); pair++) {
-        degree += pair != left_out;
         UNROLLED
         for (int i = MOST_PAIRS; i > 0; i--)
-            falling[i] -= pair == left_out ? 0 : r.squares[pair] * falling[i - 1];
+            falling[i] -= pair == left_out ? 0 : r->squares[pair] * falling[i - 1];
     }
     vector sum = in[2 * degree];
 
@@ -63,44 +63,44 @@ INLINE vector times_others(rule r, int left_out, const vector *in)
     return sum;
 }
 
-INLINE void b_transposed(rule r, vector *out, const vector *in)
+INLINE void b_transposed(const rule *r, vector *out, const vector *in)
 {
     out[0] = times_others(r, NO_PAIR, in);
     UNROLLED
     for (int pair = 0; pair < pairs_of(r); pair++) {
         const vector even = times_others(r, pair, in + 2), odd = times_others(r, pair, in + 1);
 
-        out[2 * pair + 1] = even + __builtin_sqrtf(r.squares[pair]) * odd;
-        out[2 * pair + 2] = even - __builtin_sqrtf(r.squares[pair]) * odd;
+        out[2 * pair + 1] = even + __builtin_sqrtf(r->squares[pair]) * odd;
+        out[2 * pair + 2] = even - __builtin_sqrtf(r->squares[pair]) * odd;
     }
     if (has_infinity(r))
         out[points_of(r) - 1] = times_others(r, NO_PAIR, in + 1);
 }
 
 /* The reciprocal of Lagrange's denominator at a pair, or at 0. B leaves that to G. */
-INLINE float weight_at(rule r, int pair)
+INLINE float weight_at(const rule *r, int pair)
 {
-    const float square = pair == NO_PAIR ? 0 : r.squares[pair];
+    const float square = pair == NO_PAIR ? 0 : r->squares[pair];
     double denominator = pair == NO_PAIR ? 1 : 2 * square;
 
     UNROLLED
     for (int other = 0; other < pairs_of(r); other++)
-        denominator *= other == pair ? 1 : square - r.squares[other];
+        denominator *= other == pair ? 1 : square - r->squares[other];
     return (float)(1 / denominator);
 }
 
-INLINE void evaluate(rule r, int terms, bool weighs, vector *out, const vector *in)
+INLINE void evaluate(const rule *r, int terms, bool weighs, vector *out, const vector *in)
 {
     out[0] = (weighs ? weight_at(r, NO_PAIR) : 1) * in[0];
     UNROLLED
     for (int pair = 0; pair < pairs_of(r); pair++) {
         const float weight = weighs ? weight_at(r, pair) : 1;
-        const float p = weight * __builtin_sqrtf(r.squares[pair]);
+        const float p = weight * __builtin_sqrtf(r->squares[pair]);
         vector halves[2];
 
         UNROLLED
         for (int i = terms - 1; i >= 0; i--)
-            halves[i % 2] = i + 2 < terms ? in[i] + r.squares[pair] * halves[i % 2] : in[i];
+            halves[i % 2] = i + 2 < terms ? in[i] + r->squares[pair] * halves[i % 2] : in[i];
         out[2 * pair + 1] = weight * halves[0] + p * halves[1];
         out[2 * pair + 2] = weight * halves[0] - p * halves[1];
     }
@@ -108,7 +108,8 @@ INLINE void evaluate(rule r, int terms, bool weighs, vector *out, const vector *
         out[points_of(r) - 1] = in[terms - 1];
 }
 
-INLINE void evaluate_transposed(rule r, int terms, bool weighs, vector *out, const vector *in)
+INLINE void evaluate_transposed(const rule *r, int terms, bool weighs, vector *out,
+                                const vector *in)
 {
     out[0] = (weighs ? weight_at(r, NO_PAIR) : 1) * in[0];
     if (has_infinity(r))
@@ -124,29 +125,29 @@ INLINE void evaluate_transposed(rule r, int terms, bool weighs, vector *out, con
             const bool is_begun = pair > 0 || i == 0 || (i == terms - 1 && has_infinity(r));
 
             out[i] = is_begun ? out[i] + term : term;
-            power *= __builtin_sqrt(r.squares[pair]);
+            power *= __builtin_sqrt(r->squares[pair]);
         }
     }
 }
 
-INLINE void a_plain(rule r, vector *out, const vector *in)
+INLINE void a_plain(const rule *r, vector *out, const vector *in)
 {
-    evaluate(r, r.tile, false, out, in);
+    evaluate(r, r->tile, false, out, in);
 }
 
-INLINE void a_transposed(rule r, vector *out, const vector *in)
+INLINE void a_transposed(const rule *r, vector *out, const vector *in)
 {
-    evaluate_transposed(r, r.tile, false, out, in);
+    evaluate_transposed(r, r->tile, false, out, in);
 }
 
-INLINE void g_plain(rule r, vector *out, const vector *in)
+INLINE void g_plain(const rule *r, vector *out, const vector *in)
 {
-    evaluate(r, r.taps, true, out, in);
+    evaluate(r, r->taps, true, out, in);
 }
 
-INLINE void g_transposed(rule r, vector *out, const vector *in)
+INLINE void g_transposed(const rule *r, vector *out, const vector *in)
 {
-    evaluate_transposed(r, r.taps, true, out, in);
+    evaluate_transposed(r, r->taps, true, out, in);
 }
 
 #endif

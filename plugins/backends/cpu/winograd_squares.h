@@ -40,14 +40,14 @@ INLINE void sandwich_vector(matrix *m, square to, square from, bool add, int64_t
         UNROLLED
         for (int column = 0; column < from.side; column++)
             before[column] = load_some(address(from, row, column) + c, from.padded ? LANES : left);
-        m(F_4_3, half[row], before);
+        m(&F_4_3, half[row], before);
     }
     UNROLLED
     for (int column = 0; column < to.side; column++) {
         UNROLLED
         for (int row = 0; row < from.side; row++)
             before[row] = half[row][column];
-        m(F_4_3, after, before);
+        m(&F_4_3, after, before);
         UNROLLED
         for (int row = 0; row < to.side; row++) {
             float *at = address(to, row, column) + c;

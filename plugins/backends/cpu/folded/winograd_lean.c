@@ -19,7 +19,7 @@ static const float abscissas[PATCH] = {0, NEAR, -NEAR, FAR, -FAR, 0};
 
 static float gain_of(int index)
 {
-    return index % (PATCH - 1) == 0 ? 1 : index <= 2 ? weight_at(F_4_3, 0) : weight_at(F_4_3, 1);
+    return index % (PATCH - 1) == 0 ? 1 : index <= 2 ? weight_at(&F_4_3, 0) : weight_at(&F_4_3, 1);
 }
 
 /* For each vector of outputs, each input's nine weights. */

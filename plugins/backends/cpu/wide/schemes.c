@@ -1,10 +1,10 @@
 #include "schemes.h"
 
-#define F_7_1 ((rule){7, 1, {0}})
+static const rule F_7_1 = {7, 1, {0}};
 
-INLINE void apply_matrix(matrix *m, rule r, vector *out, const vector *in, int count)
+INLINE void apply_matrix(matrix *m, const rule *r, vector *out, const vector *in, int count)
 {
-    if (r.taps > 1) {
+    if (r->taps > 1) {
         m(r, out, in);
         return;
     }
@@ -17,7 +17,7 @@ INLINE void apply_matrix(matrix *m, rule r, vector *out, const vector *in, int c
 
 typedef struct line_job {
     matrix *matrix;
-    rule rule;
+    const rule *rule;
     int inputs, outputs;
 } line_job;
 
@@ -57,16 +57,16 @@ INLINE void map_lines(line_job job, sheet to, sheet from, int64_t lines, int64_t
 
 /* ---- Kernels ---- */
 
-INLINE int kernel_points(rule r)
+INLINE int kernel_points(const rule *r)
 {
-    return r.taps > 1 ? points_of(r) : 1;
+    return r->taps > 1 ? points_of(r) : 1;
 }
 
-INLINE mixture row_of_g(rule r, int point)
+INLINE mixture row_of_g(const rule *r, int point)
 {
-    mixture row = {.taps = r.taps};
+    mixture row = {.taps = r->taps};
 
-    for (int tap = 0; tap < r.taps; tap++) {
+    for (int tap = 0; tap < r->taps; tap++) {
         vector unit[3] = {0}, points[MOST_POINTS];
 
         unit[tap] = splat(1);
@@ -76,7 +76,7 @@ INLINE mixture row_of_g(rule r, int point)
     return row;
 }
 
-INLINE void kernel_in(rule r, float *points, const float *taps, mixture mix, int64_t count)
+INLINE void kernel_in(const rule *r, float *points, const float *taps, mixture mix, int64_t count)
 {
     for (int64_t i = 0; i < count; i += LANES) {
         vector mixed[3] = {0}, made[MOST_POINTS];
@@ -84,7 +84,7 @@ INLINE void kernel_in(rule r, float *points, const float *taps, mixture mix, int
         UNROLLED
         for (int column = 0; column < 3; column++) {
             UNROLLED
-            for (int row = 0; row < r.taps; row++)
+            for (int row = 0; row < r->taps; row++)
                 if (column < mix.taps)
                     mixed[row] +=
                         mix.shares[column] * load(taps + (3 * row + column) * WEIGHT_BLOCK + i);
@@ -96,7 +96,7 @@ INLINE void kernel_in(rule r, float *points, const float *taps, mixture mix, int
     }
 }
 
-INLINE void kernel_out(rule r, float *taps, const float *points, mixture mix, int64_t count,
+INLINE void kernel_out(const rule *r, float *taps, const float *points, mixture mix, int64_t count,
                        bool add)
 {
     for (int64_t i = 0; i < count; i += LANES) {
@@ -109,7 +109,7 @@ INLINE void kernel_out(rule r, float *taps, const float *points, mixture mix, in
         UNROLLED
         for (int column = 0; column < 3; column++) {
             UNROLLED
-            for (int row = 0; row < r.taps; row++) {
+            for (int row = 0; row < r->taps; row++) {
                 float *tap = taps + (3 * row + column) * WEIGHT_BLOCK + i;
 
                 if (column < mix.taps)
@@ -129,20 +129,20 @@ INLINE void kernel_out(rule r, float *taps, const float *points, mixture mix, in
     }
 
 #define SCHEME(name, tile, taps, points) \
-    MAPPING(name##_b, b_transposed, F_##tile##_##taps, points, points) \
-    MAPPING(name##_a, a_plain, F_##tile##_##taps, tile, points) \
-    MAPPING(name##_at, a_transposed, F_##tile##_##taps, points, tile) \
+    MAPPING(name##_b, b_transposed, &F_##tile##_##taps, points, points) \
+    MAPPING(name##_a, a_plain, &F_##tile##_##taps, tile, points) \
+    MAPPING(name##_at, a_transposed, &F_##tile##_##taps, points, tile) \
     static mixture name##_row(int point) \
     { \
-        return row_of_g(F_##tile##_##taps, point); \
+        return row_of_g(&F_##tile##_##taps, point); \
     } \
     static void name##_g(float *to, const float *from, mixture mix, int64_t count) \
     { \
-        kernel_in(F_##tile##_##taps, to, from, mix, count); \
+        kernel_in(&F_##tile##_##taps, to, from, mix, count); \
     } \
     static void name##_gt(float *to, const float *from, mixture mix, int64_t count, bool add) \
     { \
-        kernel_out(F_##tile##_##taps, to, from, mix, count, add); \
+        kernel_out(&F_##tile##_##taps, to, from, mix, count, add); \
     } \
     const scheme name = {tile,      taps,       points,   name##_b, name##_a, \
                          name##_at, name##_row, name##_g, name##_gt}
