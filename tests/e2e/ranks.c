@@ -12,7 +12,7 @@ RANKS_SUITE(ranks);
 /* Two ranks, of which only the second has these further arguments. */
 static const char *with_second(const char *command, const char *more)
 {
-    return text(MPIRUN "-n 1 %s : -n 1 %s %s", command, command, more);
+    return EACH_ITS_OWN(command, text("%s %s", command, more));
 }
 
 Test(ranks, a_signal_or_a_death_on_one_rank_changes_nothing)
@@ -25,8 +25,8 @@ Test(ranks, a_signal_or_a_death_on_one_rank_changes_nothing)
 
     cr_assert_eq(occurrences(stopped.err, "interrupted at step 3 of 20"), 1, "%s", stopped.err);
     cr_assert_eq(occurrences(stopped.err, "to continue: mpirun -n 2 runner train"), 1);
-    fails(75, "interrupted at step 7 of 20",
-          MPIRUN "-n 1 %s hook.sabotage.action=term hook.sabotage.at=7 : -n 1 %s", train, train);
+    fails(75, "interrupted at step 7 of 20", "%s",
+          EACH_ITS_OWN(text("%s hook.sabotage.action=term hook.sabotage.at=7", train), train));
     exits(137, "%s", with_second(train, "hook.sabotage.action=kill hook.sabotage.at=13"));
     assert_has(succeeds(MPIRUN "-n 2 %s", train).err, "at step 10 of 20");
     assert_same_run("b", "a");

@@ -29,13 +29,14 @@ Test(scarce_memory, a_lack_of_memory_is_an_error_that_says_so)
         finished += done.status == 0;
     }
     cr_assert(finished > 0 && finished < tried);
-    claim("jpg", 10000, 10000);
+    claim("jpg", 13000, 13000);
     patch("set/a/x.jpg", "\xff\xc0", 1, "\xc2", 1);
     patch("set/a/x.jpg", "\xff\xda", 12, "", 1); /* a first scan of means alone, as is usual */
     write_photos("set", "b", 1, 1);
     /* Room for the reduced pixels but not for libjpeg's coefficients, with no OpenBLAS to count in.
      */
-    assert_has(capped(320, TRAIN_ON_PHOTOS "run.backend=reference").err, "x.jpg: out of memory");
+    assert_has(capped(320, TRAIN_ON_PHOTOS "data.max_pixels=200000000 run.backend=reference").err,
+               "x.jpg: out of memory");
 }
 
 Test(scarce_memory, large_photos_wait_for_memory_at_any_thread_count)
@@ -56,9 +57,10 @@ Test(scarce_memory, a_photo_that_cannot_fit_stops_the_run_and_is_not_skipped)
 {
     if (!can_cap())
         cr_skip_test("this needs a limit on address space");
-    claim("png", 10000, 10000);
+    claim("png", 13000, 13000);
     write_photos("set", "b", 2, 1);
-    const result done = capped(320, TRAIN_ON_PHOTOS "data.on_error=skip run.backend=reference");
+    const result done = capped(
+        320, TRAIN_ON_PHOTOS "data.max_pixels=200000000 data.on_error=skip run.backend=reference");
 
     assert_has(expect_status(done, 1, __FILE__, __LINE__).err, "x.png: out of memory");
     assert_lacks(done.err, "skipped");

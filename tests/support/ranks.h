@@ -16,6 +16,18 @@
     "none " ON_LOOPBACK "--mca mpi_yield_when_idle 1 " \
     "--mca odls_base_sigkill_timeout 0 "
 
+/* A command that starts a rank for each of these. Open MPI 5.0.7 crashes on `mpirun A : B`. */
+#define EACH_ITS_OWN(...) ranks_that_run((const char *[]){__VA_ARGS__, NULL})
+
+static inline const char *ranks_that_run(const char *const *commands)
+{
+    int count = 0;
+
+    for (; commands[count]; count++)
+        write_file(text("rank%d.sh", count), text("exec %s\n", commands[count]));
+    return text(MPIRUN "-n %d sh -c '. ./rank$OMPI_COMM_WORLD_RANK.sh'", count);
+}
+
 /* 50 samples in batches of 12 end in a batch of 2, which leaves some ranks with none. No side of a
  * grid divides the 5 classes, the 13 hidden units or the 23 validation samples. */
 static inline void enter_ranks_sandbox(void)

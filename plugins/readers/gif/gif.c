@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Browsers and FFmpeg show a frame with a shorter delay, in hundredths of a second, for a tenth. */
+/* Browsers show a frame with a shorter delay, in hundredths of a second, for a tenth. */
 enum { LEAST_DELAY = 2, USUAL_DELAY = 10, MAX_FRAMES = 200000 };
 
 typedef struct source {

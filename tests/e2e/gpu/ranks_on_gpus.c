@@ -15,9 +15,9 @@ Test(cuda_ranks, synchronised_batch_norm_stays_on_the_gpus)
     need_cuda();
     needs_mpi();
     succeeds(TRAIN "run.dir=one");
-    succeeds(MPIRUN "-n 1 %s STAND_IN_COUNTS=counts %s : -n 1 %s STAND_IN_FIRST_GPU=2 %s "
-                    ": -n 1 %s STAND_IN_FIRST_GPU=4 %s",
-             rank, train, rank, train, rank, train);
+    succeeds("%s", EACH_ITS_OWN(text("%s STAND_IN_COUNTS=counts %s", rank, train),
+                                text("%s STAND_IN_FIRST_GPU=2 %s", rank, train),
+                                text("%s STAND_IN_FIRST_GPU=4 %s", rank, train)));
     assert_near(checkpoint_difference("three/last.safetensors", "one/last.safetensors", true), 0,
                 1e-4);
     const json_t *step = counts_of_step("counts", 3);
@@ -32,7 +32,8 @@ Test(cuda_ranks, a_fault_on_one_gpu_ends_the_job)
     need_cuda();
     needs_mpi();
     const char *train = TRAIN "run.dir=a hook.logger.interval=1" ON_STAND_IN;
-    const result done = exits(1, MPIRUN "-n 1 %s : -n 1 env STAND_IN_FAULT=250 %s", train, train);
+    const result done =
+        exits(1, "%s", EACH_ITS_OWN(train, text("env STAND_IN_FAULT=250 %s", train)));
 
     assert_has(done.err, "rank 1: ");
     assert_has(done.err, "an illegal memory access");

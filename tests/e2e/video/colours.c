@@ -4,6 +4,9 @@
 
 SUITE(video_colours);
 
+/* Older versions of ffmpeg heed the option, and newer ones the filter. */
+#define AS_PQ "-color_trc smpte2084 -vf setparams=color_trc=smpte2084 "
+
 /* The mean colour that a model of clips is shown for each video in the folder. */
 static floats colours_of(const char *folder, const char *settings)
 {
@@ -60,8 +63,8 @@ Test(video_colours, highlights_stay_apart)
     load_clip_reader("video");
     /* PQ's greys for 100, 203, 400 and 1000 nits. */
     write_bytes("greys", (uint8_t[]){130, 148, 166, 192}, 4);
-    succeeds(FFMPEG "-f rawvideo -pix_fmt gray -s 1x1 -i greys -s 2x2 -pix_fmt yuv444p10le "
-                    "-color_trc smpte2084 -c:v ffv1 greys.mkv");
+    succeeds(FFMPEG "-f rawvideo -pix_fmt gray -s 1x1 -i greys -s 2x2 -pix_fmt yuv444p10le " AS_PQ
+                    "-c:v ffv1 greys.mkv");
     cr_assert(open_film(&video, "greys.mkv"));
     video.decoding.tone_map = true;
     for (int i = 0; i < 4; i++) {
@@ -131,7 +134,7 @@ Test(video_colours, hdr_keeps_its_alpha)
     /* PQ's grey for 203 nits, which becomes 242, and half clear. */
     write_bytes("grey", (uint8_t[]){148, 148, 148, 128}, 4);
     succeeds("mkdir -p hdr/a; " FFMPEG "-f rawvideo -pix_fmt rgba -s 1x1 -i grey -s 2x2 "
-             "-pix_fmt yuva444p10le -color_trc smpte2084 -c:v ffv1 hdr/a/x.mkv");
+             "-pix_fmt yuva444p10le " AS_PQ "-c:v ffv1 hdr/a/x.mkv");
     const floats seen = colours_of("hdr", "data.background=0,0,255");
 
     for (size_t c = 0; c < 3; c++)

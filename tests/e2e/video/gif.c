@@ -25,8 +25,9 @@ static void write_palette(FILE *file, rn_random *random)
         PUT(file, draw(random, 256));
 }
 
-/* A patch that may reach past the screen, with any delay, disposal, clear colour and palette. */
-static void write_patch(FILE *file, rn_random *random, bool needs_palette)
+/* A patch that may reach past the screen, with any delay, disposal, clear colour and palette.
+ * Returns the hundredths of a second for which a browser shows it; FFmpeg's versions differ. */
+static int write_patch(FILE *file, rn_random *random, bool needs_palette)
 {
     enum { USED_COLOURS = 5 };
     const uint8_t disposal = draw(random, 4), has_clear = draw(random, 2), delay = draw(random, 9);
@@ -50,10 +51,11 @@ static void write_patch(FILE *file, rn_random *random, bool needs_palette)
             PUT(file, draw(random, USED_COLOURS));
     }
     PUT(file, 1, END_CODE, 0);
+    return has_control && delay > 1 ? delay : 10;
 }
 
-/* `ends` gets the place in the file where each frame ends. */
-static void write_gif(const char *path, int seed, long ends[FRAMES])
+/* `ends` gets the place in the file where each frame ends, and `seconds` how long it is shown. */
+static void write_gif(const char *path, int seed, long ends[FRAMES], double seconds[FRAMES])
 {
     rn_random random = rn_random_for(seed, "gif", 0, 0);
     FILE *file = fopen(path, "wb");
@@ -65,7 +67,7 @@ static void write_gif(const char *path, int seed, long ends[FRAMES])
     if (has_palette)
         write_palette(file, &random);
     for (int i = 0; i < FRAMES; i++) {
-        write_patch(file, &random, !has_palette);
+        seconds[i] = write_patch(file, &random, !has_palette) / 100.0;
         ends[i] = ftell(file);
     }
     PUT(file, ';');
@@ -95,23 +97,22 @@ static void check_frame(film *gif, int64_t index, const uint8_t *frames)
             cr_assert_fail("frame %d differs at byte %d", (int)index, i);
 }
 
-Test(gif_clips, every_frame_and_its_time_is_ffmpegs_in_any_order)
+Test(gif_clips, every_frame_is_ffmpegs_in_any_order_and_its_time_a_browsers)
 {
     rn_random random = rn_random_for(1, "reads", 0, 0);
     long ends[FRAMES];
+    double seconds[FRAMES];
     film gif;
 
     load_clip_reader("gif");
     for (int seed = 0; seed < FILES; seed++) {
-        write_gif("x.gif", seed, ends);
+        write_gif("x.gif", seed, ends, seconds);
         const uint8_t *frames = frames_by_ffmpeg("x.gif");
-        char *times = text(
-            "%s", succeeds("ffprobe -v error -show_entries frame=pts_time -of csv=p=0 x.gif").out);
 
         cr_assert(open_film(&gif, "x.gif"));
         cr_assert_eq(gif.clip.frames, FRAMES);
         for (int i = 0; i < FRAMES; i++)
-            assert_near(gif.clip.times[i], strtod(times, &times), 1e-9);
+            assert_near(gif.clip.times[i], i ? gif.clip.times[i - 1] + seconds[i - 1] : 0, 1e-9);
         for (int i = 0; i < 3 * FRAMES; i++)
             check_frame(&gif, i < FRAMES ? i : rn_below(&random, FRAMES), frames);
         cr_assert_null(gif.sample.notice);
@@ -126,7 +127,7 @@ Test(gif_clips, a_cut_or_damaged_file_gives_the_frames_that_remain)
     film gif;
 
     load_clip_reader("gif");
-    write_gif("x.gif", 1, ends);
+    write_gif("x.gif", 1, ends, (double[FRAMES]){0});
     const uint8_t *frames = frames_by_ffmpeg("x.gif");
     char *bytes = read_bytes("x.gif", &size);
 

@@ -1,6 +1,9 @@
 /* The video reader, on files that the ffmpeg program makes. */
 #include "clips.h"
+#include "forged.h"
 #include "frames.h"
+
+#include <arpa/inet.h>
 
 SUITE(video);
 
@@ -151,13 +154,24 @@ static float value_at(int clip, int y, int x, int height, int width)
     return read_floats("batch.f32").values[(clip * 3 * height + y) * width + x];
 }
 
+/* Into the track's header, as the versions of ffmpeg have no option in common for this. */
+static void copy_turned(const char *from, const char *to, int degrees)
+{
+    const int32_t cosine = (int32_t)lround(65536 * cos(degrees * M_PI / 180));
+    const int32_t sine = (int32_t)lround(65536 * sin(degrees * M_PI / 180));
+    const uint32_t matrix[] = {htonl(cosine), htonl(-sine), 0, htonl(sine), htonl(cosine)};
+
+    succeeds("cp %s %s", from, to);
+    patch(to, "tkhd", 44, matrix, sizeof matrix);
+}
+
 Test(video, frames_are_upright_with_square_pixels)
 {
     prepare();
     succeeds(FFMPEG "-f lavfi -i color=black:s=32x16:d=0.08,drawbox=0:0:8:8:white:fill" H264
                     "plain.mp4 -vf setsar=2" H264 "clips/a/wide.mkv");
-    succeeds(FFMPEG "-i plain.mp4 $(for turn in 0 90 180 270; do echo -c copy -metadata:s:v "
-                    "rotate=$turn clips/a/$turn.mp4; done)");
+    for (int degrees = 0; degrees < 360; degrees += 90)
+        copy_turned("plain.mp4", text("clips/a/%d.mp4", degrees), degrees);
     succeeds(TEST_CLIPS "data.test=clips data.frames=1 data.size=8 data.resize=stretch");
     assert_same(succeeds("cut -d' ' -f1,2 pixels.txt").out, "16 32\n16 32\n32 16\n32 16\n16 64\n");
 
