@@ -14,12 +14,13 @@ void spare_address_space(void)
 {
     pthread_attr_t attributes;
 
+    /* A pthreads build would start a thread for each processor as it loads, and we use none. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
     if (isinf(free_address_space()))
         return;
-    /* As it loads, OpenBLAS maps 128 MiB for each thread that these allow, and never gives up
+    /* As it loads, OpenBLAS maps 128 MiB for each thread that this allows, and never gives up
      * trying. A back end's own threads are set by run.threads. */
     setenv("OMP_NUM_THREADS", "1", 1);
-    setenv("OPENBLAS_NUM_THREADS", "1", 1);
     /* Each thread would have a heap of 64 MiB, and a stack of 8. */
     mallopt(M_ARENA_MAX, 1);
     pthread_attr_init(&attributes);

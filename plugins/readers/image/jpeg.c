@@ -69,6 +69,7 @@ static void reduce(j_decompress_ptr jpeg, int64_t least_side)
     const int64_t height = jpeg->image_height, width = jpeg->image_width;
     const int64_t side = height < width ? height : width;
 
+    jpeg->scale_num = jpeg->scale_denom = 1; /* IJG's own libjpeg starts from 8/8 */
     while (least_side && height * width > SMALL_PIXELS && jpeg->scale_denom < DCTSIZE &&
            side >= least_side * 2 * jpeg->scale_denom)
         jpeg->scale_denom *= 2;
