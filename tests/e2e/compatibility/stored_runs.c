@@ -3,6 +3,8 @@
 
 SUITE(stored_runs);
 
+static double allowed = TOLERANCE;
+
 /* A value that lies between two bytes may round to either. */
 #define INT8_TOLERANCE 1e-3
 
@@ -25,7 +27,7 @@ static void assert_same_records(const char *phase, const char *other_key, double
         const json_t *got = json_array_get(actual, i);
 
         assert_near(number(got, "iter"), number(due, "iter"), 0);
-        assert_near(number(got, "loss"), number(due, "loss"), TOLERANCE);
+        assert_near(number(got, "loss"), number(due, "loss"), allowed);
         assert_near(number(got, other_key), number(due, other_key), its_tolerance);
     }
 }
@@ -33,8 +35,8 @@ static void assert_same_records(const char *phase, const char *other_key, double
 static void assert_same_end(ending end)
 {
     assert_same_records("train", "lr", 1e-12);
-    assert_same_records("val", end.score, TOLERANCE);
-    assert_near(checkpoint_difference(end.file, "finished.safetensors", false), 0, TOLERANCE);
+    assert_same_records("val", end.score, allowed);
+    assert_near(checkpoint_difference(end.file, "finished.safetensors", false), 0, allowed);
 }
 
 static void assert_resumes(const char *config, ending end)
@@ -54,8 +56,8 @@ static void assert_scores(const char *config, const char *weights, const char *s
         parse_json(succeeds("runner test %s" BACKEND "--weights %s --json", config, weights).out);
 
     assert_near(number(got, "samples"), number(due, "samples"), 0);
-    assert_near(number(got, score), number(due, score), TOLERANCE);
-    assert_near(number(got, "loss"), number(due, "loss"), TOLERANCE);
+    assert_near(number(got, score), number(due, score), allowed);
+    assert_near(number(got, "loss"), number(due, "loss"), allowed);
 }
 
 /* The samples are named one by one, as a folder may hold some that the release did not read. */
@@ -85,8 +87,8 @@ static void assert_goes_on(const char *paths, ending end)
     assert_resumes(stored_config, end);
     assert_scores("job.ini", "finished.safetensors", end.score);
     assert_scores(stored_config, "finished.safetensors", end.score);
-    assert_answers("predict.jsonl", model, TOLERANCE);
-    assert_answers("predict-tta.jsonl", text("%s --tta", model), TOLERANCE);
+    assert_answers("predict.jsonl", model, allowed);
+    assert_answers("predict-tta.jsonl", text("%s --tta", model), allowed);
 }
 
 /* ---- Release 1.0 ---- */
@@ -116,6 +118,7 @@ Test(stored_runs, videos_keep_their_frames_and_multigrid_cycles)
 {
     if (!exists(BUILD_TREE "/plugins/.libs/video.so"))
         cr_skip_test("built without FFmpeg");
+    allowed = 1e-4; /* versions of FFmpeg round some pixels differently */
     assert_job_of_1_0("videos", "data.train=train data.val=val");
 }
 
@@ -158,7 +161,7 @@ Test(stored_runs, a_mobile_network_keeps_its_recipe_and_teacher)
 Test(stored_runs, a_probe_keeps_its_rounds_calibration_and_what_it_knows)
 {
     assert_job_of_1_1("probe", PHOTOS, "top1");
-    assert_answers("features.jsonl", "finished.safetensors --features", TOLERANCE);
+    assert_answers("features.jsonl", "finished.safetensors --features", allowed);
 }
 
 Test(stored_runs, tags_keep_their_thresholds)
@@ -174,8 +177,8 @@ Test(stored_runs, numbers_keep_their_scale_and_groups)
 Test(stored_runs, clips_keep_their_window)
 {
     assert_job_of_1_1("clips", "data.train=train data.val=val", "top1");
-    assert_answers("windows.jsonl", "finished.safetensors --top 3", TOLERANCE);
-    assert_answers("events.jsonl", "finished.safetensors --events", TOLERANCE);
+    assert_answers("windows.jsonl", "finished.safetensors --top 3", allowed);
+    assert_answers("events.jsonl", "finished.safetensors --events", allowed);
 }
 
 Test(stored_runs, plugins_keep_their_weights_states_and_draws)
