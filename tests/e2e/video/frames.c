@@ -50,6 +50,9 @@ void need_ffmpeg(void)
 {
     if (!exists(BUILD_TREE "/plugins/video.la") || shell("command -v ffmpeg").status != 0)
         cr_skip_test("this needs FFmpeg");
+    /* FFmpeg 4 has only the one name, and FFmpeg 9 only the other. */
+    setenv("FPS_MODE", shell("ffmpeg -h long | grep -qe -fps_mode").status ? "-vsync" : "-fps_mode",
+           true);
 }
 
 void load_clip_reader(const char *name)
@@ -155,7 +158,8 @@ const char *compare_with_ffmpeg(const char *path, const char *turn, int seed)
 {
     const bool is_decodable =
         shell(FFMPEG
-              "-max_error_rate 1 -threads 1 -noautorotate -i %s -an -vsync passthrough -f rawvideo "
+              "-max_error_rate 1 -threads 1 -noautorotate -i %s -an $FPS_MODE passthrough -f "
+              "rawvideo "
               "-vf scale=flags=bilinear+accurate_rnd+full_chroma_int,format=rgb24,%s due.rgb",
               path, turn)
             .status == 0;

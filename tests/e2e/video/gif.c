@@ -78,7 +78,7 @@ static const uint8_t *frames_by_ffmpeg(const char *path)
 {
     size_t size;
 
-    succeeds(FFMPEG "-i %s -vsync passthrough -f rawvideo -pix_fmt rgba due.rgba", path);
+    succeeds(FFMPEG "-i %s $FPS_MODE passthrough -f rawvideo -pix_fmt rgba due.rgba", path);
     const char *frames = read_bytes("due.rgba", &size);
 
     cr_assert_eq(size, (size_t)FRAMES * FRAME_BYTES);

@@ -73,7 +73,7 @@ typedef struct twist {
 } twist;
 
 static const twist twists[] = {
-    {.filter = "select=lt(n\\,20)+not(mod(n\\,3))", .options = "-vsync vfr"},
+    {.filter = "select=lt(n\\,20)+not(mod(n\\,3))", .options = "$FPS_MODE vfr"},
     {.filter = "loop=8:1:20"}, /* a still stretch, for which encoders skip frames */
     {.filter = "scale=70:66,setsar=1"},
     {.filter = "scale=67:65,setsar=1", .containers = "webm|ivf|ogv|gif|apng|mjpeg|nut|y4m"},

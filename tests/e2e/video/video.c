@@ -128,9 +128,9 @@ Test(video, sampling_by_time_finds_the_same_moments_at_any_rate)
     write_raw(240);
     succeeds(FROM_RAW "-vf framestep=4" H264 "clips/a/15.mp4" H264 "clips/a/60.mkv" MPEG(
                  "mpeg2video") "clips/a/60.mpg "
-                               "-vf 'select=lt(n\\,100)+eq(mod(n\\,5)\\,4)' -vsync vfr" H264
+                               "-vf 'select=lt(n\\,100)+eq(mod(n\\,5)\\,4)' $FPS_MODE vfr" H264
                                "clips/a/variable.mkv "
-                               "-vf 'select=lt(n\\,100)+eq(mod(n\\,5)\\,4)' -vsync vfr" LOSSY
+                               "-vf 'select=lt(n\\,100)+eq(mod(n\\,5)\\,4)' $FPS_MODE vfr" LOSSY
                                "-q 2 clips/a/variable_gaps.avi",
              60);
     for (int dense = 0; dense < 2; dense++) {
