@@ -148,6 +148,7 @@ Test(formats, an_animated_webp_is_its_first_frame)
 {
     const picture first = noise_picture(6, 8, 3, 1);
 
+    need_feature("webp");
     need_program("ffmpeg");
     write_picture("1.png", first);
     write_picture("2.png", noise_picture(6, 8, 3, 2));
