@@ -8,13 +8,17 @@ rn_status agree(const ranks *self, rn_status status)
     struct {
         rn_status status;
         char reason[REASON_SIZE];
-    } verdict = {status, ""};
+    } verdict = {0};
 
     rn_reduce(world, &from_the_end, 1, RN_I32, RN_MAX);
     if (!from_the_end || world->size == 1)
         return status;
-    snprintf(verdict.reason, sizeof verdict.reason, "%s", reason());
-    rn_broadcast(world, &verdict, sizeof verdict, world->size - from_the_end);
+    if (world->rank == world->size - from_the_end) {
+        verdict.status = status;
+        snprintf(verdict.reason, sizeof verdict.reason, "%s", reason());
+    }
+    /* Not a broadcast: a rank that failed early may have left an earlier one unreceived. */
+    rn_reduce(world, &verdict, sizeof verdict, RN_U8, RN_MAX);
     explain("%s", verdict.reason);
     return verdict.status;
 }

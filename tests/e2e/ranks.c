@@ -90,6 +90,15 @@ Test(ranks, a_stop_request_on_one_rank_stops_all)
     assert_has(succeeds("runner inspect a/last.safetensors --json").out, "\"iter\": 3");
 }
 
+/* In between, the leader broadcasts what the other never receives. */
+Test(ranks, ranks_that_fail_at_different_points_still_agree)
+{
+    needs_mpi();
+    fails(1, "after the update",
+          MPIRUN "-n 2 " TRAIN "run.dir=a train.accumulate=1 hook.sabotage.action=fail_apart "
+                               "hook.sabotage.priority=highest");
+}
+
 Test(ranks, a_fault_on_one_rank_ends_all)
 {
     needs_mpi();

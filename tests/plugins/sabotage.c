@@ -26,7 +26,8 @@ enum {
     CHDIR,
     PRINT,
     FORGET,
-    WAIT
+    WAIT,
+    FAIL_APART
 };
 
 typedef struct {
@@ -38,7 +39,8 @@ typedef struct {
 static const rn_option options[] = {
     RN_CHOICE(sabotage, action, NULL, "What to do.",
               .choices = "term, int, usr1, usr2, kill, crash, exit, fail, mute, stop, nan_input, "
-                         "nan_gradient, nan_buffer, touch, label, chdir, print, forget, wait"),
+                         "nan_gradient, nan_buffer, touch, label, chdir, print, forget, wait, "
+                         "fail_apart"),
     RN_INTS(sabotage, at, "3", "The steps, from 1."),
     RN_OPTIONS_END,
 };
@@ -105,10 +107,21 @@ static rn_status after_backward(rn_hook *hook, const rn_step *step)
 {
     const sabotage *self = rn_state(hook);
 
+    if (self->action == FAIL_APART && is_due(self, step) && !hook->run->leads)
+        return rn_fail(hook, "before the update");
     return self->action == NAN_GRADIENT && is_due(self, step)
                ? set_first(hook, rn_weight_at(hook, 0)->gradient, NAN)
                : RN_OK;
 }
 
+static rn_status after_train_iter(rn_hook *hook, const rn_step *step)
+{
+    const sabotage *self = rn_state(hook);
+
+    return self->action == FAIL_APART && is_due(self, step) ? rn_fail(hook, "after the update")
+                                                            : RN_OK;
+}
+
 RN_HOOK(sabotage, .summary = "Misbehave.", .options = options,
-        .before_train_iter = before_train_iter, .after_backward = after_backward);
+        .before_train_iter = before_train_iter, .after_backward = after_backward,
+        .after_train_iter = after_train_iter);
