@@ -90,13 +90,14 @@ Test(ranks, a_stop_request_on_one_rank_stops_all)
     assert_has(succeeds("runner inspect a/last.safetensors --json").out, "\"iter\": 3");
 }
 
-/* In between, the leader broadcasts what the other never receives. */
+/* In between, the leader broadcasts what the other never receives. On a device, nothing follows
+ * that would make the leader wait. */
 Test(ranks, ranks_that_fail_at_different_points_still_agree)
 {
     needs_mpi();
     fails(1, "after the update",
           MPIRUN "-n 2 " TRAIN "run.dir=a train.accumulate=1 hook.sabotage.action=fail_apart "
-                               "hook.sabotage.priority=highest");
+                 "hook.sabotage.priority=highest run.backend=guarded");
 }
 
 Test(ranks, a_fault_on_one_rank_ends_all)
