@@ -14,6 +14,10 @@ typedef struct named_view {
     /* If set, the view has no data here, and this fills in rows of it from `first` on. */
     rn_status (*fetch)(const void *context, pool *scratch, int64_t first, const rn_tensor *rows);
     const void *context;
+    /* If set, a writer calls this after each strip, so that a mapped file can give back its pages.
+     */
+    void (*let_go)(const void *owner);
+    const void *owner;
 } named_view;
 
 typedef VECTOR(named_view) named_views;

@@ -20,7 +20,7 @@ static rn_status do_nothing(rn_hook *hook, const rn_step *step)
 static rn_status measure(config *config, int hooks, bool timed)
 {
     static const module module = {.hook = RN_OWN_HOOK(empty, .after_train_iter = do_nothing)};
-    static const hook_settings settings = {.name = "empty", .module = &module};
+    static const hook_settings settings = {.name = "empty", .type = "empty", .module = &module};
     static const rn_run_info info;
     hook_table table = {.timed = timed};
     const rn_step step = {0};

@@ -99,6 +99,8 @@ static rn_status write_contents(FILE *file, const void *context)
             const rn_status status = write_strip(file, &hash, self->backend, &scratch, tensor, row);
 
             pool_free(&scratch);
+            if (tensor->let_go)
+                tensor->let_go(tensor->owner);
             TRY(status);
         }
     }

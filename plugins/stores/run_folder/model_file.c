@@ -221,6 +221,11 @@ static json_t *facts_to_ship(const checkpoint *self, json_t *added)
     return facts;
 }
 
+static void let_go_of(const void *file)
+{
+    safetensors_let_go(file);
+}
+
 rn_status write_model_file(checkpoint *self, model_request request, rn_backend *backend,
                            const char *path)
 {
@@ -230,6 +235,10 @@ rn_status write_model_file(checkpoint *self, model_request request, rn_backend *
     draft draft;
 
     TRY(list_tensors(self, &batches, &views));
+    EACH(view, views) {
+        view->let_go = let_go_of;
+        view->owner = &self->file;
+    }
     for (int64_t i = 0; request.int8 && i < request.int8->tensor_count; i++)
         TRY(put_in_place(self, &request.int8->tensors[i], &views));
     NEED(draft_open(&draft));
